@@ -1,0 +1,1 @@
+"""Files and dataframes become typed columns, and those a Table of one byte per cell."""

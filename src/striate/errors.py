@@ -1,0 +1,40 @@
+"""The one error that a user's mistake raises, and the wording that such errors share."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+
+
+class StriateError(ValueError):
+    """A mistake in the input or the options. The message names the cause and the remedy."""
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    quoted = [repr(name) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def unknown(what: str, name: object, known: Iterable[object]) -> StriateError:
+    """The error for a name that is not among the known ones, with the nearest of those."""
+    by_spelling = {str(choice).casefold(): choice for choice in known}
+    nearest = [by_spelling[match] for match in get_close_matches(str(name).casefold(), by_spelling)]
+    remedy = f"Did you mean {listing(nearest)}?" if nearest else f"Choose from {listing(by_spelling.values(), 12)}."
+    return StriateError(f"There is no {what} {name!r}. {remedy}")
+
+
+def check_choice(what: str, name: object, known: Collection[object]) -> None:
+    if name not in list(known):
+        raise unknown(what, name, known)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a library that only one of Striate's extras installs."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise StriateError(
+            f"This needs {module.partition('.')[0]}, which comes with Striate's {extra!r} extra. "
+            f'In a clone of Striate, run: pip install ".[{extra}]"'
+        ) from error
