@@ -1,0 +1,36 @@
+"""A virtual environment for each peer, because their requirements conflict with ours and each other's."""
+
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+BENCHMARKS = Path(__file__).resolve().parent
+
+# Each peer, and the libraries that bear on its speed.
+REQUIREMENTS = {
+    "subdisc": ["pysubdisc==0.2.1161", "jpype1==1.8.1", "numpy==2.4.6", "pandas==3.1.2", "pyarrow==27.0.0"],
+    "pysubgroup": ["pysubgroup==0.9.0", "numpy==1.26.4", "pandas==3.0.6", "pyarrow==21.0.0"],
+}
+
+
+def peer_python(peer: str) -> Path:
+    """The interpreter of the peer's environment, which is built on first use and when its pins change."""
+    folder = BENCHMARKS / ".peers" / peer
+    python = folder / "bin" / "python"
+    installed = folder / "installed.txt"
+    pins = "\n".join(REQUIREMENTS[peer])
+    if not installed.exists() or installed.read_text() != pins:
+        print(f"Installing {peer} in {folder}", file=sys.stderr)
+        venv.create(folder, clear=True, symlinks=True, with_pip=True)
+        install = [str(python), "-m", "pip", "install", "--quiet", *REQUIREMENTS[peer]]
+        subprocess.run(install, check=True, stdout=sys.stderr)
+        installed.write_text(pins)
+    return python
+
+
+def run_peer(peer: str, *arguments: str | Path) -> None:
+    """Run `benchmarks/runners/<peer>_runner.py` in the peer's environment. Paths must be absolute."""
+    command = [peer_python(peer), "-m", f"benchmarks.runners.{peer}_runner", *arguments]
+    # Standard output is kept for the benchmark's table.
+    subprocess.run(command, check=True, cwd=BENCHMARKS.parent, stdout=sys.stderr)
