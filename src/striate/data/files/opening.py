@@ -1,43 +1,91 @@
-"""A path becomes a Source."""
+"""A path becomes a Source: the format is told, its reader runs, and text gets its types."""
 
 import os
-from collections.abc import Collection
+import re
+from collections.abc import Container
 from pathlib import Path
 
 import pyarrow as pa
 
-from striate.data.files.options import FileOptions
+from striate.data.files.cells import Cells
+from striate.data.files.inputs import File, local_files
+from striate.data.files.joining import joined
+from striate.data.files.options import DEFAULTS, FileOptions
+from striate.data.files.text_columns import type_cells
 from striate.data.source import Source
-from striate.errors import StriateError
+from striate.errors import StriateError, listing
 
-DEFAULTS = FileOptions()
+_FORMAT_BY_START = {
+    rb"PAR1": "parquet",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
+    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': "jsonl",
+    rb"(?i)(\xef\xbb\xbf)?(\s*%.*\n)*\s*@relation\s": "arff",
+}
+_FORMAT_BY_SUFFIX = {".parquet": "parquet", ".arff": "arff", ".xlsx": "excel"} | dict.fromkeys(
+    (".json", ".jsonl", ".ndjson"), "jsonl"
+)
 
 
 def open_file(
-    path: str | os.PathLike[str], options: FileOptions = DEFAULTS, as_text: Collection[str] = ()
+    path: str | os.PathLike[str], options: FileOptions = DEFAULTS, as_text: Container[str] = ()
 ) -> Source:
-    file = Path(path)
-    if not file.exists():
-        raise StriateError(f"There is no file {str(file)!r}.")
-    if file.is_dir() or file.suffix == ".parquet":
-        import pyarrow.parquet as pq
+    """Open a file, a glob, a folder of Parquet files, or "-" for standard input.
 
-        return Source.in_memory(file.name, pq.read_table(file))
-    from pyarrow import csv
+    The columns in `as_text` keep their spelling, and nothing in them is refused.
+    """
+    path = os.fspath(path)
+    name = "standard input" if path == "-" else Path(path).name or path
+    try:
+        with local_files(path) as files:
+            formats = {options.file_format or _format_of(file): file.name for file in files}
+            if len(formats) > 1:
+                raise StriateError(
+                    f"{path} matches files of different formats, such as {listing(formats.values())}. Narrow it."
+                )
+            if "parquet" in formats:
+                from striate.data.files.parquet import open_parquet
 
-    from striate.data.files.text_columns import parse_text_column
+                return open_parquet(name, files, as_text)
+            tables = [_read(file, next(iter(formats)), options) for file in files]
+            return _typed_source(
+                name, tables[0] if len(files) == 1 else joined(files, tables), options, as_text
+            )
+    except OSError as error:
+        raise StriateError(
+            f"{name} cannot be read: {error}. Check that it is whole and that you may read it."
+        ) from error
 
-    with file.open() as lines:
-        separator = options.separator or max(",;\t", key=lines.readline().count)
-    table = csv.read_csv(
-        file,
-        parse_options=csv.ParseOptions(delimiter=separator),
-        convert_options=csv.ConvertOptions(column_types=dict.fromkeys(as_text, pa.string())),
-    )
-    columns = {
-        name: parse_text_column(name, column)
-        if column.type == pa.string() and name not in as_text
-        else column
-        for name, column in zip(table.column_names, table.columns, strict=True)
-    }
-    return Source.in_memory(file.name, pa.table(columns))
+
+def _format_of(file: File) -> str:
+    with file.open() as stream:
+        start = stream.read(1 << 14)
+    by_start = (name for pattern, name in _FORMAT_BY_START.items() if re.match(pattern, start))
+    by_suffix = (_FORMAT_BY_SUFFIX.get(suffix.lower()) for suffix in file.path.suffixes[-2:])
+    return next(by_start, None) or next(filter(None, by_suffix), "csv")
+
+
+def _read(file: File, file_format: str, options: FileOptions) -> Cells:
+    if file_format == "excel":
+        from striate.data.files.excel import read_excel
+
+        return read_excel(file, options)
+    if file_format == "jsonl":
+        from striate.data.files.json_lines import read_json_lines
+
+        return read_json_lines(file, options)
+    if file_format == "arff":
+        from striate.data.files.weka import read_arff
+
+        return read_arff(file, options)
+    from striate.data.files.delimited import read_delimited
+
+    return read_delimited(file, options)
+
+
+def _typed_source(name: str, cells: Cells, options: FileOptions, as_text: Container[str]) -> Source:
+    typed = type_cells(cells, options, as_text)
+    if typed.fits_in_memory:
+        return Source.in_memory(name, pa.Table.from_batches(typed.batches, typed.schema), typed.notes)
+    from striate.data.files.parquet import spill
+
+    return spill(name, typed.schema, typed.batches, typed.notes)

@@ -1,7 +1,12 @@
 """The options that settle an ambiguous file."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+from striate.errors import StriateError, check_choice
+
+FILE_FORMATS = ("csv", "parquet", "excel", "jsonl", "arff")
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class FileOptions:
     skip_rows
         The number of lines above the table.
     decimal
-        The decimal mark: a point or a comma.
+        The decimal mark, a point or a comma, for numbers such as 1,234 that could have either.
     date_format
         How dates are written, such as %d/%m/%Y.
     missing_values
@@ -39,3 +44,29 @@ class FileOptions:
     date_format: str | None = None
     missing_values: Sequence[str] | None = None
     sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.file_format is not None:
+            check_choice("file format", self.file_format, FILE_FORMATS)
+        if self.decimal not in (None, ".", ","):
+            raise StriateError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+        if self.skip_rows is not None and (not isinstance(self.skip_rows, int) or self.skip_rows < 0):
+            raise StriateError(f"skip_rows must be a number of lines, 0 or more, not {self.skip_rows!r}.")
+        if self.header not in (None, True, False) or type(self.header) is int:
+            raise StriateError(f"header must be True or False, not {self.header!r}. See also skip_rows.")
+        if self.date_format is not None and not re.search("%[yYcx]", self.date_format):
+            raise StriateError(f"The date format {self.date_format!r} has no year. Write it like %d/%m/%Y.")
+        if self.encoding is not None:
+            try:
+                "".encode(self.encoding)
+            except LookupError:
+                raise StriateError(
+                    f"There is no encoding {self.encoding!r}. Common ones are cp1252, latin-1 and utf-16."
+                ) from None
+        if self.missing_values is not None:
+            given = self.missing_values
+            markers = [given] if isinstance(given, (str, int, float)) else given
+            object.__setattr__(self, "missing_values", tuple(map(str, markers)))
+
+
+DEFAULTS = FileOptions()

@@ -1,0 +1,197 @@
+"""CSV, TSV and their kin.
+
+Arrow's reader splits a regular file. One that it cannot split, or might split wrongly, first goes line by line
+through Python's, which can say what is wrong and where, into a regular copy.
+"""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from striate.data.files.cells import Batch, Cells
+from striate.data.files.dialect import Dialect, find_dialect
+from striate.data.files.inputs import File
+from striate.data.files.layout import HEAD_ROWS, data_rows, find_layout
+from striate.data.files.options import FileOptions
+from striate.data.files.strings import bytes_of
+from striate.data.files.wording import counted, excerpt, no_table, option
+from striate.data.source import PART_ROWS
+from striate.errors import StriateError
+
+BLOCK_BYTES = 2 << 20
+BATCH_BYTES = 64 << 20
+_MOST_FOOTNOTES = 20
+
+
+def read_delimited(file: File, options: FileOptions) -> Cells:
+    skipped = options.skip_rows or 0
+    lines = list(islice(file.lines(options.encoding), skipped, skipped + HEAD_ROWS))
+    separator = options.separator
+    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\W*', lines[0])):
+        separator, skipped, lines = separator or declared[1], skipped + 1, lines[1:]
+    if not any(re.search(r"[^\s,;\"]", line) for line in lines):
+        raise no_table(f"{file.name} after {counted(skipped, 'line')}" if skipped else file.name)
+    dialect = find_dialect(lines, separator, may_be_spaces=".csv" not in file.name.lower())
+
+    head = list(islice(_records(file, options.encoding, dialect, skipped), HEAD_ROWS))
+    if not any(cell.strip() for _, _, row in head for cell in row):
+        raise no_table(file.name)
+    layout = find_layout([row for _, _, row in head], options)
+    body = _Body(
+        file,
+        options.encoding,
+        dialect,
+        lines_above=head[layout.start - 1][1] if layout.start else skipped,
+        width=len(layout.names),
+        longest_line=max(map(len, lines)),
+        notes=layout.notes,
+    )
+    return Cells(
+        layout.names,
+        lambda: data_rows(body.batches(), layout.notes),
+        body.locate,
+        layout.notes,
+        points_may_group=dialect.separator == ";",
+    )
+
+
+def _records(
+    file: File, encoding: str | None, dialect: Dialect, lines_above: int
+) -> Iterator[tuple[int, int, list[str]]]:
+    """Each row with its first and last line."""
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in islice(file.lines(encoding), lines_above, None):
+            taken.append(line)
+            yield line
+
+    last = lines_above
+    try:
+        for row in dialect.reader(lines()):
+            if len(taken) > 1 or (row and row[-1].endswith("\n")):
+                # A stray quote swallows the rows after it. The strict reader tells it from a value of many lines.
+                list(dialect.reader(taken, strict=True))
+            first, last = last + 1, last + len(taken)
+            taken.clear()
+            yield first, last, row
+    except csv.Error as error:
+        raise StriateError(
+            f"Line {last + 1:,} of {file.name} opens a quote that is not closed properly ({error}): "
+            f'{excerpt(taken[0].strip())}. Close the quote, and write a quote inside a value as "".'
+        ) from error
+
+
+@dataclass
+class _Body:
+    """The lines below the header."""
+
+    file: File
+    encoding: str | None
+    dialect: Dialect
+    lines_above: int
+    width: int
+    longest_line: int
+    notes: list[str]
+    _copy_folder: TemporaryDirectory[str] | None = field(default=None, init=False)
+
+    def batches(self) -> Iterator[Batch]:
+        done = 0
+        if not self._copy_folder and not self.dialect.is_padded:
+            try:
+                for batch in self._split(self.file, self.dialect.separator, self.encoding, self.lines_above):
+                    if any(map(_needs_care, batch)):
+                        break
+                    done += len(batch[0])
+                    yield batch
+                else:
+                    return
+            except (pa.ArrowInvalid, UnicodeError):
+                pass
+        for batch in self._split(self._regular_copy(), ",", None, lines_above=1):
+            if done < len(batch[0]):
+                yield [text[done:] for text in batch]
+            done = max(done - len(batch[0]), 0)
+
+    def locate(self, column: int, value: str) -> str:
+        for line, _, row in _records(self.file, self.encoding, self.dialect, self.lines_above):
+            if column < len(row) and row[column].strip() == value:
+                return f"line {line:,} of {self.file.name}"
+        return self.file.name
+
+    def _split(self, file: File, separator: str, encoding: str | None, lines_above: int) -> Iterator[Batch]:
+        names = [str(at) for at in range(self.width)]
+        reading = arrow_csv.ReadOptions(
+            column_names=names,
+            skip_rows=lines_above,
+            encoding=encoding or "utf8",
+            block_size=max(BLOCK_BYTES, 8 * self.longest_line),
+        )
+        parsing = arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True)
+        converting = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+        # Arrow reads dozens of blocks ahead, so they are small, and joined here.
+        blocks: list[pa.RecordBatch] = []
+        with file.open() as stream, arrow_csv.open_csv(stream, reading, parsing, converting) as reader:
+            for block in reader:
+                blocks.append(block)
+                if len(blocks) * reading.block_size >= BATCH_BYTES or sum(map(len, blocks)) >= PART_ROWS:
+                    yield pa.concat_batches(blocks).columns
+                    blocks = []
+        if blocks:
+            yield pa.concat_batches(blocks).columns
+
+    def _regular_copy(self) -> File:
+        if not self._copy_folder:
+            folder = TemporaryDirectory(prefix="striate-")
+            with Path(folder.name, "copy").open("w", encoding="utf-8", newline="") as copy:
+                writer = csv.writer(copy)
+                writer.writerow(["copy"])  # Arrow refuses a file with no line at all
+                for row in self._checked_rows():
+                    self.longest_line = max(self.longest_line, writer.writerow(row))
+            self._copy_folder = folder
+        return File(Path(self._copy_folder.name, "copy"), self.file.name)
+
+    def _checked_rows(self) -> Iterator[list[str]]:
+        """The rows that Arrow would give for the regular lines, and those that can be put right."""
+        comments: list[str] = []
+        footnotes: list[tuple[int, list[str]]] = []
+        for line, _, row in _records(self.file, self.encoding, self.dialect, self.lines_above):
+            if len(row) != self.width and not "".join(row).strip():
+                continue
+            if len(row) != self.width and row[0].startswith("#"):
+                comments.append(row[0])
+            elif len(row) == 1 < self.width and len(footnotes) < _MOST_FOOTNOTES:
+                footnotes.append((line, row))
+            elif footnotes:
+                raise self._ragged(*footnotes[0])
+            elif len(row) < self.width or (len(row) > self.width and "".join(row[self.width :]).strip()):
+                raise self._ragged(line, row)
+            else:
+                yield row[: self.width]
+        if texts := comments + [row[0] for _, row in footnotes]:
+            self.notes.append(f"Skipped {counted(len(texts), 'line')} of remarks, from {excerpt(texts[0])}.")
+
+    def _ragged(self, line: int, row: list[str]) -> StriateError:
+        separator = self.dialect.separator
+        return StriateError(
+            f"Line {line:,} of {self.file.name} has {counted(len(row), 'value')}, but the table has "
+            f"{counted(self.width, 'column')}: {excerpt(separator.join(row))}. Correct the line; a value with "
+            f"{separator!r} in it needs quotes. If the table is laid out otherwise, pass its separator or the "
+            f"number of lines above it, such as {option('separator', ';')} or {option('skip_rows', 2)}."
+        )
+
+
+def _needs_care(text: pa.StringArray) -> bool:
+    """A line break in a value may come from a stray quote. Arrow keeps a quote that follows a space."""
+    _, data = bytes_of(text)
+    if b"\n" in data or b"\r" in data:
+        return True
+    return b'"' in data and bool(pc.starts_with(text, ' "').true_count)

@@ -1,0 +1,130 @@
+"""A path, a glob, a folder or standard input becomes local files, whose bytes or lines can be read often."""
+
+import glob
+import io
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from striate.data.files.wording import option
+from striate.errors import StriateError, listing
+
+_COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+@dataclass(frozen=True)
+class File:
+    """`name` is for messages. `folders` lie between the path that the user gave and the file."""
+
+    path: Path
+    name: str
+    folders: tuple[str, ...] = ()
+    is_copy: bool = False
+
+    def open(self) -> pa.NativeFile:
+        """The bytes, uncompressed."""
+        with self.path.open("rb") as file:
+            start = file.read(8)
+        compression = next((name for magic, name in _COMPRESSIONS.items() if re.match(magic, start)), None)
+        return pa.input_stream(pa.OSFile(str(self.path)), compression)
+
+    def lines(self, encoding: str | None) -> Iterator[str]:
+        """The lines with their ends, and without a byte-order mark."""
+        with io.TextIOWrapper(self.open(), encoding or "utf-8", "surrogateescape", newline="") as text:
+            try:
+                for number, line in enumerate(text, 1):
+                    if (number == 1 and "\0" in line) or (not line.isascii() and _UNDECODED.search(line)):
+                        raise self._wrong_encoding(encoding, f"Line {number:,} of {self.name}")
+                    yield line.removeprefix("\ufeff")
+            except UnicodeError as error:
+                raise self._wrong_encoding(encoding, self.name) from error
+
+    def _wrong_encoding(self, encoding: str | None, place: str) -> StriateError:
+        return StriateError(
+            f"{place} is not {encoding or 'UTF-8'} text. Name the file's encoding, such as "
+            f"{option('encoding', 'cp1252')} for Excel's CSV in the West or utf-16 for its Unicode text."
+        )
+
+
+@contextmanager
+def local_files(path: str) -> Iterator[list[File]]:
+    """The files in the order of their rows. A stream is copied to a file that lasts as long as the context."""
+    if re.match(r"\w{2,}://", path):
+        raise StriateError(f"Striate reads local files only. Download {path} first.")
+    given = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on a name such as ~old.csv)
+    if path == "-":
+        if sys.stdin.isatty():
+            raise StriateError("Nothing is piped to standard input. Pipe a table in, or name a file.")
+        with _copied(sys.stdin.buffer, "standard input") as copy:
+            yield [copy]
+    elif given.is_file():
+        yield [File(given.absolute(), given.name)]
+    elif given.is_fifo():
+        with given.open("rb") as stream, _copied(stream, given.name) as copy:
+            yield [copy]
+    else:
+        yield _in_folder(given) if given.is_dir() else _matching(given)
+
+
+@contextmanager
+def _copied(stream: BinaryIO, name: str) -> Iterator[File]:
+    with TemporaryDirectory(prefix="striate-") as folder:
+        copy = Path(folder, "input")
+        with copy.open("wb") as file:
+            shutil.copyfileobj(stream, file)
+        yield File(copy, name, is_copy=True)
+
+
+def _in_folder(folder: Path) -> list[File]:
+    if (folder / "_delta_log").exists():
+        raise StriateError(
+            f"{folder} is a Delta table, whose folder also holds deleted rows. Export it to Parquet first."
+        )
+    files = [file for file in _files_below(folder, folder.rglob("*")) if _is_parquet(file)]
+    if not files:
+        raise StriateError(
+            f"There are no Parquet files in {folder}. For other files, pass a glob such as '{folder / '*.csv'}'."
+        )
+    return files
+
+
+def _is_parquet(file: File) -> bool:
+    with file.path.open("rb") as stream:
+        return file.path.suffix.lower() == ".parquet" or stream.read(4) == b"PAR1"
+
+
+def _matching(pattern: Path) -> list[File]:
+    root = next(parent for parent in pattern.absolute().parents if parent.is_dir())
+    rest = pattern.absolute().relative_to(root)
+    files = _files_below(
+        root, (root / match for match in glob.glob(str(rest), root_dir=root, recursive=True))
+    )  # noqa: PTH207
+    if files:
+        return files
+    nearest = get_close_matches(rest.parts[0], [path.name for path in root.iterdir()])
+    remedy = f"Did you mean {listing(nearest)}?" if nearest else "Check the path."
+    raise StriateError(f"There is no file {str(pattern)!r}. {remedy}")
+
+
+def _files_below(root: Path, paths: Iterable[Path]) -> list[File]:
+    """Without the hidden files that writers and editors leave, and with part-2 before part-10."""
+    files = []
+    for path in paths:
+        below = path.relative_to(root)
+        is_hidden = any(part.startswith((".", "_", "~$")) and "=" not in part for part in below.parts)
+        if path.is_file() and not is_hidden:
+            files.append(File(path.absolute(), below.as_posix(), below.parts[:-1]))
+    return sorted(
+        files, key=lambda file: (re.sub("[0-9]+", lambda run: run[0].zfill(20), file.name), file.name)
+    )

@@ -1,0 +1,110 @@
+"""JSON Lines, or one JSON array of objects. Nested objects become columns such as address.city."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+
+from striate.data.files.cells import Cells
+from striate.data.files.inputs import File
+from striate.data.files.options import FileOptions
+from striate.data.files.strings import EMPTY, strings
+from striate.data.files.wording import excerpt, no_table
+from striate.errors import StriateError
+
+_BATCH_ROWS = 1 << 15
+
+
+def read_json_lines(file: File, options: FileOptions) -> Cells:
+    names: dict[str, None] = {}
+    with_text: set[str] = set()
+    batches = []
+    records = _records(file, options)
+    while True:
+        columns: dict[str, list[str]] = defaultdict(list)
+        rows = 0
+        for _, record in islice(records, _BATCH_ROWS):
+            for name, value in record.items():
+                column = columns[name]
+                if len(column) < rows:
+                    column += [""] * (rows - len(column))
+                if isinstance(value, str):
+                    with_text.add(name)
+                column.append(_spelled(value))
+            rows += 1
+        if not rows:
+            break
+        names |= dict.fromkeys(columns)
+        batches.append(
+            (rows, {n: strings(cells + [""] * (rows - len(cells))) for n, cells in columns.items()})
+        )
+    # A key that is null in some records and an object in others has its columns already.
+    parents = {name.rpartition(".")[0] for name in names if "." in name}
+    kept = [
+        name
+        for name in names
+        if name not in parents or any(any(texts[name].to_pylist()) for _, texts in batches if name in texts)
+    ]
+    if not kept:
+        raise no_table(file.name)
+
+    def locate(column: int, value: str) -> str:
+        places = (
+            at for at, row in _records(file, options) if _spelled(row.get(kept[column])).strip() == value
+        )
+        return f"{next(places, 'a record')} of {file.name}"
+
+    return Cells(
+        [name.strip() for name in kept],
+        lambda: (
+            [texts[n] if n in texts else pa.repeat(EMPTY, rows) for n in kept] for rows, texts in batches
+        ),
+        locate,
+        stored_numbers={at for at, name in enumerate(kept) if name not in with_text},
+    )
+
+
+def _records(file: File, options: FileOptions) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each flat record, with its place in the file."""
+    numbered = islice(enumerate(file.lines(options.encoding), 1), options.skip_rows, None)
+    lines = ((number, line) for number, line in numbered if line.strip())
+    first = list(islice(lines, 1))
+    if first and first[0][1].lstrip().startswith("["):
+        array = _parsed(first[0][1] + "".join(line for _, line in numbered), first[0][0], file)
+        values = ((f"record {number:,}", value) for number, value in enumerate(array, 1))
+    else:
+        values = ((f"line {number:,}", _parsed(line, number, file)) for number, line in chain(first, lines))
+    for place, value in values:
+        if not isinstance(value, dict):
+            raise StriateError(
+                f"{place.capitalize()} of {file.name} is {excerpt(_spelled(value))}, not an object. Write each "
+                'row as an object, such as {"age": 41}.'
+            )
+        yield place, dict(_flattened(value)) if dict in map(type, value.values()) else value
+
+
+def _parsed(text: str, first_line: int, file: File) -> Any:
+    try:
+        return json.loads(text.rstrip())
+    except json.JSONDecodeError as error:
+        raise StriateError(
+            f"Line {first_line + error.lineno - 1:,} of {file.name} is not JSON ({error.msg}, at character "
+            f"{error.colno}). The file needs one whole object on each line, or one array of objects."
+        ) from error
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _spelled(value: object) -> str:
+    if value is None:
+        return ""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, (list, bool)) else str(value)

@@ -1,0 +1,248 @@
+"""Where the table lies among the rows of a text file or a sheet: titles, header, units, totals, footnotes."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from striate.data.files.cells import Batch
+from striate.data.files.dates import date_shape
+from striate.data.files.markers import is_marker
+from striate.data.files.numbers import CURRENCY, SHORT_UNIT, number_shape
+from striate.data.files.options import FileOptions
+from striate.data.files.wording import counted, excerpt
+
+HEAD_ROWS = 100
+_MOST_TITLE_ROWS = 40
+_MOST_FOOTER_ROWS = 20
+_BODY_ROWS = 20
+_NINES = str.maketrans("12345678", "9" * 8)
+_UNIT = re.compile(rf"[(\[].*[)\]]|{CURRENCY}|{SHORT_UNIT}|[^\W\d]+/[^\W\d]+|USD|EUR|GBP|years|days")
+_TOTAL = re.compile(r"((grand|overall) )?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`names` are empty where the file has none. The data begin at row `start`, counted from 0."""
+
+    names: list[str]
+    start: int
+    notes: list[str]
+
+
+def find_layout(head: Sequence[Row], options: FileOptions) -> Layout:
+    """Lay out a table by its first rows, which hold at least one value."""
+    rows = [[cell.strip() for cell in row] for row in head]
+    first = next(at for at, row in enumerate(rows) if any(row))
+    top = first if options.skip_rows is not None else _top_row(rows, first)
+    notes = []
+    if titles := [" ".join(filter(None, row)) for row in rows[:top] if any(row)]:
+        notes.append(f"Skipped {counted(len(titles), 'row')} above the table, from {excerpt(titles[0])}.")
+
+    body = _body(rows, top)
+    if not (_is_header(rows[top], body) if options.header is None else options.header):
+        if options.header is None:
+            notes.append(
+                "The first row looks like data, so the columns are named column_1, column_2 and so on. "
+                "If it holds the names, pass header=True (--header)."
+            )
+        return Layout([""] * len(rows[top]), top, notes)
+
+    names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in rows[top]]
+    if body and all(len(row) == len(names) + 1 for row in body):
+        # Either each line ends with a separator, or the rows have names, as R writes them.
+        names = ["", *names] if all(row[-1] for row in body) else [*names, ""]
+    if len(body) > 1 and rows[top + 1] is body[0] and _is_units(body[0], body[1:]):
+        notes.append(f"Skipped the row of units below the names: {excerpt(' '.join(filter(None, body[0])))}.")
+        return Layout(names, top + 2, notes)
+    return Layout(names, top + 1, notes)
+
+
+def _body(rows: Sequence[Row], top: int) -> list[Row]:
+    return [row for row in rows[top + 1 :] if any(row)][:_BODY_ROWS]
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+@lru_cache(maxsize=1 << 12)
+def _kind_of_shape(shape: str) -> str:
+    if not shape or is_marker(shape):
+        return ""
+    number = number_shape(shape)
+    if number and not number.unit.isalpha():
+        return "number"
+    return "date" if date_shape(shape) else "truth" if shape.casefold() in ("true", "false") else "word"
+
+
+def _kind(cell: str) -> str:
+    return _kind_of_shape(cell.translate(_NINES))
+
+
+def _over_typed_columns(row: Row, body: Sequence[Row]) -> list[tuple[str, str]]:
+    """The cells of the row that stand over numbers, dates or truth values, each with that kind."""
+    pairs = []
+    for cell, *below in zip(row, *(other for other in body if len(other) >= len(row)), strict=False):
+        kinds = Counter(filter(None, map(_kind, below))).most_common(1)
+        if kinds and kinds[0][0] != "word":
+            pairs.append((cell, kinds[0][0]))
+    return pairs
+
+
+def _top_row(rows: Sequence[Row], first: int) -> int:
+    """The header or first data row. Titles are rows above a fuller row that names the columns."""
+    used = [row for row in rows if any(row) and not row[0].startswith("#")] or [rows[first]]
+    length = Counter(len(row) for row in reversed(used)).most_common(1)[0][0]
+    fullest = max(_filled(row) for row in used if len(row) == length)
+    for at in range(first, min(len(rows), first + _MOST_TITLE_ROWS)):
+        row = rows[at]
+        if not any(row) or len(row) < length - 1 or 2 * _filled(row) <= fullest:
+            continue
+        body = _body(rows, at)
+        if body and len(row) < length and _filled(row) == 1:
+            continue
+        if body and _gives_way(row, rows[at + 1 :], length):
+            continue
+        above = [other for other in rows[first:at] if len(other) == len(row) and any(other)]
+        if above and not _is_header(row, body):
+            # What stands above is then a header with few names, or data with gaps.
+            return rows.index(above[-1] if _is_header(above[-1], body) else above[0])
+        if (
+            above
+            and rows[at - 1] is above[-1]
+            and not row[0].startswith("#")
+            and _is_pandas_header(above[-1])
+        ):
+            return at - 1
+        return at
+    return first
+
+
+def _is_pandas_header(row: Row) -> bool:
+    return len(row) == 2 and not row[0]
+
+
+def _gives_way(row: Row, below: Sequence[Row], length: int) -> bool:
+    """Whether a row that is full enough for a header is still a detail or a group name above the real one."""
+    for at, other in enumerate(below[:_MOST_TITLE_ROWS]):
+        if (
+            len(other) == length
+            and _filled(other) > 1
+            and {_kind(cell) for cell in other if cell} == {"word"}
+        ):
+            typed = _over_typed_columns(other, _body(below, at)[:5])
+            if not any(cell for cell, _ in typed) or _is_units(other, _body(below, at)):
+                return False
+            is_fuller = all(_filled(other) > _filled(above) for above in [row, *below[:at]])
+            follows_gap = at > 0 and not any(below[at - 1]) and row[0].endswith(":")
+            return is_fuller or follows_gap or row[0].startswith("#")
+    return False
+
+
+def _is_header(row: Row, body: Sequence[Row]) -> bool:
+    typed = _over_typed_columns(row, body)
+    if not typed:
+        repeats = sum(cell in below for cell, *below in zip(row, *body, strict=False) if cell)
+        return 2 * repeats <= len(row) and (bool(body) or "word" in map(_kind, row))
+    if any(_kind(cell) not in ("", kind) for cell, kind in typed):
+        return True
+    if not any(cell for cell, _ in typed):
+        return not any(cell in below for cell, *below in zip(row, *body, strict=False) if cell)
+    # Names can be numbers too: years, or the 0, 1, 2 of an unnamed dataframe.
+    numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 9]
+    steps = {after - before for before, after in pairwise(numbers)}
+    are_years = len(steps) == 1 and steps != {0} and all(1800 <= number <= 2200 for number in numbers)
+    if len(numbers) == 2:
+        are_years = (
+            are_years and not any(cell in other for cell, _ in typed for other in body) and max(steps) < 11
+        )
+    return len(numbers) >= len(typed) - 1 and (
+        are_years or (len(numbers) > 2 and steps == {1} and not numbers[0])
+    )
+
+
+def _is_units(row: Row, body: Sequence[Row]) -> bool:
+    typed = [cell for cell, _ in _over_typed_columns(row, body[:5])]
+    units = [cell for cell in typed if _kind(cell)]
+    if not units:
+        return bool(typed) and set(row) - {""} == {"-"}
+    return all(_kind(cell) == "word" for cell in units) and any(map(_UNIT.fullmatch, units))
+
+
+def data_rows(batches: Iterable[Batch], notes: list[str]) -> Iterator[Batch]:
+    """Leave out empty rows, and totals and footnotes at the end. The first run adds what it left to the notes."""
+    found: list[str] = []
+    empty_rows = 0
+    last: Batch | None = None
+    for batch in batches:
+        if last is not None and len(batch[0]) <= _MOST_FOOTER_ROWS:
+            batch = [pa.concat_arrays(pair) for pair in zip(last, batch, strict=True)]
+        elif last is not None:
+            kept = _without_empty_rows(last)
+            empty_rows += len(last[0]) - len(kept[0])
+            yield kept
+        last = batch
+    if last is not None:
+        end = _end_of_data(last, found)
+        kept = _without_empty_rows(last if end == len(last[0]) else [text[:end] for text in last])
+        empty_rows += end - len(kept[0])
+        yield kept
+    if empty_rows:
+        found.append(f"Skipped {counted(empty_rows, 'empty row')}.")
+    notes.extend(note for note in found if note not in notes)
+
+
+def _without_empty_rows(batch: Batch) -> Batch:
+    filled = None
+    for text in batch:
+        here = pc.binary_length(pc.utf8_trim_whitespace(text)).cast(pa.bool_())
+        filled = here if filled is None else pc.or_(filled, here)
+        if not filled.false_count:
+            return batch
+    return [text.filter(filled) for text in batch]
+
+
+def _end_of_data(batch: Batch, notes: list[str]) -> int:
+    offset = max(len(batch[0]) - _MOST_FOOTER_ROWS, 0)
+    columns = (text[offset:].to_pylist() for text in batch)
+    rows = [[cell.strip() for cell in row] for row in zip(*columns, strict=True)]
+    end = max((at + 1 for at, row in enumerate(rows) if _filled(row) > 1), default=0)
+    if not end:
+        return len(batch[0])
+    gap = next((at for at in range(end, len(rows)) if not any(rows[at])), len(rows))
+    lone = [cell for row in rows[gap:] for cell in row if cell]
+    if not all(_kind(cell) == "word" for cell in lone):
+        return len(batch[0])
+    if lone:
+        notes.append(f"Skipped {counted(len(lone), 'row')} below the table, from {excerpt(lone[0])}.")
+    if gap == end and end > 1 and _is_total(rows[end - 1], [text[: offset + end - 1] for text in batch]):
+        notes.append("Skipped the row of totals at the end.")
+        return offset + end - 1
+    return offset + gap
+
+
+def _is_total(row: Row, above: Batch) -> bool:
+    """A row of numbers that alone is labelled as a total, and one of which reaches its column's sum."""
+    words = [at for at, cell in enumerate(row) if _kind(cell) == "word"]
+    if len(words) != 1 or not _TOTAL.fullmatch(row[words[0]]):
+        return False
+    if pc.match_substring_regex(above[words[0]], rf"^\s*{row[words[0]]}\s*$").true_count:
+        return False
+    reaches_sum = []
+    for cell, text in zip(row, above, strict=True):
+        try:
+            total = float(cell)
+            numbers = pc.utf8_trim_whitespace(text.filter(pc.match_substring_regex(text, "[0-9]")))
+            reaches_sum.append(abs(total) >= 0.99 * abs(pc.sum(numbers.cast(pa.float64())).as_py() or 0))
+        except ValueError:
+            continue
+    return any(reaches_sum) or not reaches_sum
