@@ -9,7 +9,7 @@ from striate.errors import StriateError, check_choice
 FILE_FORMATS = ("csv", "parquet", "excel", "jsonl", "arff")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FileOptions:
     """How to read a file. Most files need none of these, and a message names the one that is needed.
 
