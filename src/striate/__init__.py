@@ -1,0 +1,44 @@
+"""Find the rows of a table that behave differently, and the columns that matter."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from striate.errors import StriateError as StriateError
+
+if TYPE_CHECKING:
+    from striate.binning.discretize import discretize as discretize
+    from striate.binning.result import Binning as Binning
+    from striate.data.table import Table as Table
+    from striate.data.verbs import read_table as read_table
+    from striate.demos import demo as demo
+    from striate.loading import load_result as load_result
+    from striate.rules.rule import Rule as Rule
+    from striate.subgroups.find import find as find
+    from striate.subgroups.result import Subgroup as Subgroup
+    from striate.subgroups.result import Subgroups as Subgroups
+
+# Each name is imported on first use, so that the command line starts without the compiled libraries.
+_HOMES = {
+    "Binning": "binning.result",
+    "Rule": "rules.rule",
+    "Subgroup": "subgroups.result",
+    "Subgroups": "subgroups.result",
+    "Table": "data.table",
+    "demo": "demos",
+    "discretize": "binning.discretize",
+    "find": "subgroups.find",
+    "load_result": "loading",
+    "read_table": "data.verbs",
+}
+__all__ = ["StriateError"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'striate' has no attribute {name!r}")
+    return getattr(import_module(f"striate.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -20,7 +20,11 @@ def unknown(what: str, name: object, known: Iterable[object]) -> StriateError:
     """The error for a name that is not among the known ones, with the nearest of those."""
     by_spelling = {str(choice).casefold(): choice for choice in known}
     nearest = [by_spelling[match] for match in get_close_matches(str(name).casefold(), by_spelling)]
-    remedy = f"Did you mean {listing(nearest)}?" if nearest else f"Choose from {listing(by_spelling.values(), 12)}."
+    remedy = (
+        f"Did you mean {listing(nearest)}?"
+        if nearest
+        else f"Choose from {listing(by_spelling.values(), 12)}."
+    )
     return StriateError(f"There is no {what} {name!r}. {remedy}")
 
 

@@ -24,7 +24,9 @@ class Source:
     @classmethod
     def in_memory(cls, name: str, table: pa.Table, notes: Sequence[str] = ()) -> "Source":
         starts = range(0, max(table.num_rows, 1), PART_ROWS)
-        return cls(name, table.schema, [_Slice(table.slice(start, PART_ROWS)) for start in starts], tuple(notes))
+        return cls(
+            name, table.schema, [_Slice(table.slice(start, PART_ROWS)) for start in starts], tuple(notes)
+        )
 
 
 @dataclass(frozen=True)

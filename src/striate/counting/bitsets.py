@@ -1,0 +1,142 @@
+"""The rows of a pattern as one bit for each row."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from striate.arrays import Array, Bits, Codes, Integers, Mask
+from striate.rules.selectors import Pattern
+from striate.runtime.intrinsics import codes_within, lowest_bit, popcount
+from striate.runtime.kernel import kernel
+
+_WORDS_AT_ONCE = 512
+_WORDS_COMPARED = 128
+
+
+class Patterns(NamedTuple):
+    """Patterns as arrays. Selector s belongs to pattern `owners[s]`, and tests line `slots[s]` of the codes."""
+
+    size: int
+    owners: Integers
+    slots: Integers
+    code_sets: Bits
+
+    @classmethod
+    def pack(cls, patterns: Sequence[Pattern], table_slots: Integers) -> "Patterns":
+        selectors = [selector for pattern in patterns for selector in pattern]
+        code_sets = bytearray().join([selector.codes.to_bytes(32, "little") for selector in selectors])
+        return cls(
+            len(patterns),
+            np.array([owner for owner, pattern in enumerate(patterns) for _ in pattern], np.int64),
+            table_slots[[selector.column for selector in selectors]],
+            np.frombuffer(code_sets, np.uint64).reshape(-1, 4),
+        )
+
+    def rows(self, codes: Codes, active: Bits) -> Bits:
+        """A line of bits for each pattern: the active rows that it selects."""
+        bits = np.empty((self.size, len(active)), np.uint64)
+        _select(codes, active, self.owners, self.slots, self.code_sets, bits)
+        return bits
+
+
+def to_bits(mask: Mask) -> Bits:
+    bits = np.zeros(-(-len(mask) // 64), np.uint64)
+    bits.view(np.uint8)[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
+    return bits
+
+
+def all_bits(rows: int) -> Bits:
+    bits = np.full(-(-rows // 64), ~np.uint64(0))
+    bits[-1:] >>= np.uint64(-rows % 64)
+    return bits
+
+
+def to_mask(bits: Bits, rows: int) -> Mask:
+    return np.unpackbits(bits.view(np.uint8), axis=-1, count=rows, bitorder="little").view(bool)
+
+
+@kernel
+def _select(
+    codes: Codes, active: Bits, owners: Integers, slots: Integers, code_sets: Bits, bits: Bits
+) -> None:
+    words = len(active)
+    for owner in range(len(bits)):
+        line = bits[owner]
+        for word in range(words):
+            line[word] = active[word]
+    runs = np.empty((128, 2), np.uint8)
+    found = np.empty(_WORDS_AT_ONCE, np.uint64)
+    for selector in range(len(owners)):
+        # A set of codes is a few runs, whose starts and stops are where its bits change.
+        changes, carry = 0, np.uint64(0)
+        runs[:, 1] = 255
+        for quarter in range(4):
+            members = code_sets[selector, quarter]
+            change = members ^ (members << np.uint64(1) | carry)
+            carry = members >> np.uint64(63)
+            while change:
+                runs[changes // 2, changes % 2] = 64 * quarter + lowest_bit(change) - changes % 2
+                change &= change - np.uint64(1)
+                changes += 1
+        column = codes[slots[selector]]
+        for start in range(0, words, _WORDS_AT_ONCE):
+            line = bits[owners[selector], start : start + _WORDS_AT_ONCE]
+            found[: len(line)] = 0
+            for run in range((changes + 1) // 2):
+                low, span = runs[run, 0], np.uint8(runs[run, 1] - runs[run, 0])
+                for word in range(len(line)):
+                    found[word] |= codes_within(column, 64 * (start + word), low, span)
+            for word in range(len(line)):
+                line[word] &= found[word]
+
+
+@kernel
+def fingerprint(bits: Bits, salt: int) -> Bits:
+    """A 64-bit hash of each line. Hashes of different blocks, salted differently, may be added."""
+    hashes = np.zeros(len(bits), np.uint64)
+    for owner in range(len(bits)):
+        line, total = bits[owner], np.uint64(0)
+        for word in range(len(line)):
+            mixed = line[word] ^ np.uint64(salt + word + 1) * np.uint64(0x9E3779B97F4A7C15)
+            mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
+            mixed = (mixed ^ mixed >> np.uint64(29)) * np.uint64(0x94D049BB133111EB)
+            total += mixed ^ mixed >> np.uint64(32)
+        hashes[owner] = total
+    return hashes
+
+
+@kernel
+def nearest_sets(bits: Bits, known: int) -> tuple[Integers, Integers, int]:
+    """Plan how to reach every line after the first `known` from a similar one, changing few rows.
+
+    This is Prim's spanning tree, on a sample of the words. Returns the lines in order, for each the
+    line that it starts from, and about how many rows change in all.
+    """
+    count, step = len(bits), -(-bits.shape[1] // _WORDS_COMPARED) or 1
+    sample = np.empty((count, -(-bits.shape[1] // step)), np.uint64)
+    for line in range(count):
+        for word in range(sample.shape[1]):
+            sample[line, word] = bits[line, word * step]
+    distances, nearest = np.full(count, 1 << 62), np.zeros(count, np.int64)
+    order, changed = np.arange(count), 0
+    for done in range(count):
+        if done >= known:
+            best = done
+            for place in range(done, count):
+                if distances[order[place]] < distances[order[best]]:
+                    best = place
+            order[done], order[best] = order[best], order[done]
+            changed += distances[order[done]] * step
+        reached = order[done]
+        for place in range(max(done + 1, known), count):
+            line, distance = order[place], 0
+            for word in range(sample.shape[1]):
+                distance += popcount(sample[reached, word] ^ sample[line, word])
+            if distance < distances[line]:
+                distances[line], nearest[line] = distance, reached
+    return order[known:], nearest, changed
+
+
+def sizes(bits: Bits) -> Array:
+    return np.asarray(np.bitwise_count(bits).sum(axis=-1, dtype=np.int64))

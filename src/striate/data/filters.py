@@ -1,0 +1,58 @@
+"""Which rows of a source are used."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import pyarrow as pa
+
+from striate.arrays import Mask
+from striate.data import buffers
+from striate.errors import StriateError
+
+
+@runtime_checkable
+class RowFilter(Protocol):
+    """A Rule, or anything else that picks rows by the values of its columns."""
+
+    @property
+    def columns(self) -> Sequence[str]: ...
+
+    def mask(self, data: Any) -> Mask: ...
+
+
+@dataclass(frozen=True)
+class SqlFilter:
+    condition: str
+    columns: Sequence[str]
+
+    def mask(self, data: pa.Table) -> Mask:
+        import duckdb
+
+        with duckdb.connect(config={"enable_external_access": False}) as connection:
+            try:
+                holds = connection.from_arrow(data).select(duckdb.SQLExpression(self.condition))
+                if [str(kind) for kind in holds.types] != ["BOOLEAN"]:
+                    raise duckdb.Error("It must be true or false for each row.")
+                mask = buffers.to_mask(holds.to_arrow_table().column(0))
+                if len(mask) != data.num_rows:
+                    raise duckdb.Error("It must be true or false for each row.")
+            except duckdb.Error as error:
+                cause = " ".join(str(error).split("\n\nLINE")[0].split())
+                raise StriateError(f"The SQL condition {self.condition!r} does not run. {cause}") from error
+        return mask
+
+
+def row_filters(given: object, names: Sequence[str]) -> list[RowFilter]:
+    """From a Rule, an SQL condition, a list of those, or None."""
+    if given is None:
+        return []
+    if isinstance(given, list | tuple):
+        return [found for entry in given for found in row_filters(entry, names)]
+    if isinstance(given, str):
+        spelling = given.replace('""', '"').casefold()
+        # With no name in it, the condition gets all columns, so that DuckDB can suggest the nearest.
+        return [SqlFilter(given, [name for name in names if name.casefold() in spelling] or names)]
+    if isinstance(given, RowFilter) and callable(getattr(given, "sql", None)):
+        return [given]
+    raise StriateError(f"Rows are chosen by a Rule or an SQL condition, not by this {type(given).__name__}.")

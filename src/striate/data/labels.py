@@ -1,0 +1,152 @@
+"""A column of labels as its distinct values and one index for each row."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from striate.arrays import Array, Codes
+from striate.data import buffers
+from striate.data.numbers import to_numbers
+from striate.data.storage import Value, from_number, storage_of
+from striate.runtime.intrinsics import load_word
+from striate.runtime.kernel import inlined, kernel
+
+_FEW = 255
+_TABLE_BITS = 12
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Labels(NamedTuple):
+    """`levels` holds each value that occurs once, in no set order, with None for missing."""
+
+    indices: Array
+    levels: list[Value | None]
+
+    def translate(self, outcomes: Array) -> Array:
+        """For each row, the entry of `outcomes` that belongs to its level."""
+        translated = np.empty(len(self.indices), outcomes.dtype)
+        _look_up(outcomes, self.indices, translated)
+        return translated
+
+    def counts(self) -> dict[Value | None, int]:
+        return dict(zip(self.levels, np.bincount(self.indices).tolist(), strict=True))
+
+
+def to_labels(column: pa.Array | pa.ChunkedArray, name: str) -> Labels:
+    storage = storage_of(column.type)
+    if pa.types.is_dictionary(column.type):
+        return _from_dictionary(buffers.whole(column), name)
+    if storage == "text":
+        text = buffers.whole(
+            column if pa.types.is_large_string(column.type) else column.cast(pa.large_string())
+        )
+        return _few_texts(text) or _by_arrow(text)
+    numbers = to_numbers(column, name)
+    # Adding zero turns -0.0 into 0.0, which Arrow would tell apart.
+    indices, found = _by_arrow(buffers.from_numbers(numbers.values + 0))
+    assert storage is not None
+    levels: list[Value | None] = [
+        bool(number) if storage == "boolean" else from_number(number, storage)  # type: ignore[arg-type]
+        for number in found
+    ]
+    if numbers.missing is None:
+        return Labels(indices, levels)
+    levels = [] if numbers.missing.all() else levels
+    return Labels(np.where(numbers.missing, len(levels), indices), [*levels, None])
+
+
+def _by_arrow(array: pa.Array) -> Labels:
+    encoded = pc.dictionary_encode(array, null_encoding="encode")
+    return Labels(buffers.view(encoded.indices, np.int32), encoded.dictionary.to_pylist())
+
+
+def _from_dictionary(array: pa.DictionaryArray, name: str) -> Labels:
+    # A dictionary may hold values that no row uses, and the same value twice.
+    indices, used = _by_arrow(array.indices.cast(pa.int32()))
+    entries = to_labels(array.dictionary, name)
+    values = [None if entry is None else entries.levels[entries.indices[entry]] for entry in used]  # type: ignore[index]
+    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
+    merged = np.array([places[value] for value in values], np.int32)
+    return Labels(Labels(indices, used).translate(merged), list(places))
+
+
+def _few_texts(text: pa.Array) -> Labels | None:
+    """Several times faster than Arrow's dictionary_encode, for the usual column of a few labels."""
+    offsets = buffers.view(text, np.int64, extra=1)
+    data = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    offsets.flags.writeable = data.flags.writeable = False
+    missing = buffers.nulls(text)
+    indices, firsts = np.empty(len(text), np.uint8), np.empty(_FEW, np.int64)
+    count = _index_texts(offsets, data, np.zeros(0, bool) if missing is None else missing, indices, firsts)
+    if count < 0:
+        return None
+    levels: list[Value | None] = [text[row].as_py() for row in firsts[:count].tolist()]
+    if missing is not None:
+        np.minimum(indices, count, out=indices)
+        levels.append(None)
+    return Labels(indices, levels)
+
+
+@inlined
+def _word(data: Codes, start: int, stop: int) -> np.uint64:
+    """The first eight bytes from start to stop, padded with zeros."""
+    size = min(stop - start, 8)
+    if start + 8 <= len(data):
+        half = np.uint64(4 * size)  # Two shifts, because one of 64 bits is undefined.
+        return load_word(data, start) & ~(~np.uint64(0) << half << half)  # type: ignore[no-any-return]
+    word = np.uint64(0)
+    for place in range(size):
+        word |= np.uint64(data[start + place]) << np.uint64(8 * place)
+    return word
+
+
+@kernel
+def _index_texts(offsets: Array, data: Codes, missing: Array, indices: Codes, firsts: Array) -> int:
+    """Number the texts in order of appearance, and missing ones _FEW. Returns their count, or -1 if too many."""
+    table = np.full(1 << _TABLE_BITS, _FEW, np.uint8)
+    known = np.empty((_FEW, 4), np.uint64)
+    count = 0
+    for row in range(len(indices)):
+        if len(missing) and missing[row]:
+            indices[row] = _FEW
+            continue
+        start, stop = offsets[row], offsets[row + 1]
+        size = np.uint64(stop - start)
+        # Three words hold all of a short text, and their reading takes no branch on its length.
+        head = _word(data, start, stop)
+        middle = _word(data, min(start + 8, stop), stop)
+        tail = _word(data, max(start, stop - 8), stop)
+        slot = (((head + size) * _MIX + middle) * _MIX + tail) * _MIX >> np.uint64(64 - _TABLE_BITS)
+        while True:
+            index = table[slot]
+            if index == _FEW:
+                if count == _FEW:
+                    return -1
+                known[count, 0], known[count, 1], known[count, 2], known[count, 3] = head, middle, tail, size
+                table[slot] = index = np.uint8(count)
+                firsts[count] = row
+                count += 1
+                break
+            differs = (
+                (known[index, 0] ^ head)
+                | (known[index, 1] ^ middle)
+                | (known[index, 2] ^ tail)
+                | (known[index, 3] ^ size)
+            )
+            if size > 24 and not differs:
+                first = offsets[firsts[index]]
+                for place in range(16, stop - start - 8, 8):
+                    differs |= load_word(data, start + place) ^ load_word(data, first + place)
+            if not differs:
+                break
+            slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
+        indices[row] = index
+    return count
+
+
+@kernel
+def _look_up(outcomes: Array, indices: Array, translated: Array) -> None:
+    for row in range(len(indices)):
+        translated[row] = outcomes[np.uint64(indices[row])]

@@ -1,0 +1,163 @@
+"""From whatever the user passes as `data` to a Table."""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from striate.data.block import Block
+from striate.data.column import Column
+from striate.data.encoding import encode
+from striate.data.files import FileOptions
+from striate.data.filters import row_filters
+from striate.data.frames import frame_source, to_arrow
+from striate.data.kinds import column_types
+from striate.data.options import MOST_COLUMNS, TableOptions
+from striate.data.source import Source
+from striate.data.table import Table
+from striate.errors import StriateError, unknown
+from striate.runtime.progress import report
+from striate.runtime.shards import LocalShards, Shards
+from striate.wording import count_of
+
+
+def open_source(data: Any, options: TableOptions) -> Source:
+    if isinstance(data, str | os.PathLike):
+        from striate.data.files.opening import open_file
+
+        as_text = [name for name, kind in (options.types or {}).items() if kind == "nominal"]
+        return open_file(data, options.file_options, as_text)
+    if options.file_options != FileOptions():
+        raise StriateError(
+            "Options for reading a file were given, but the data is not a file. Leave them out."
+        )
+    return data.source if isinstance(data, Table) else frame_source(data)
+
+
+def prepare(data: Any, options: TableOptions, reserved: Collection[str] = ()) -> Table:
+    """`reserved` columns, such as a target, stay readable but are not among the columns in use."""
+    report("Reading")
+    source = open_source(data, options)
+    _check_names(source.schema, [*reserved, *(options.columns or ()), *(options.drop_columns or ())])
+    if not isinstance(data, Table):
+        return _build(source, options, reserved)
+    combined = _combine(data.options, options)
+    same_rows = all(
+        value is None
+        for value in (options.where, options.drop_rows, options.types, options.weights, options.client)
+    )
+    wanted = set(_chosen_names(source, combined, reserved))
+    if same_rows and wanted <= {*data.names, *data.set_aside}:
+        return replace(data.without(set(source.schema.names) - wanted), options=combined)
+    return _build(source, combined, reserved)
+
+
+def read_columns(data: Any, names: Sequence[str], options: TableOptions) -> pa.Table:
+    """Some columns with their own values, for applying a result. A Table gives the rows that it uses."""
+    if isinstance(data, Table):
+        _check_names(data.source.schema, names)
+        return data.to_arrow(names)
+    if isinstance(data, str | os.PathLike):
+        source = open_source(data, options)
+        _check_names(source.schema, names)
+        return pa.concat_tables([part(names or source.schema.names[:1]) for part in source.parts])
+    table = to_arrow(data, only=names or None)
+    if not set(names) <= set(table.column_names):
+        _check_names(to_arrow(data).schema, names)
+    return table
+
+
+def _check_names(schema: pa.Schema, names: Sequence[str]) -> None:
+    known = dict.fromkeys(schema.names)
+    for name in names:
+        if name not in known:
+            raise unknown("column", name, known)
+
+
+def _combine(earlier: TableOptions, later: TableOptions) -> TableOptions:
+    """The options of a prepared table, narrowed by those of a later call."""
+    given = {
+        field.name: value
+        for field in fields(TableOptions)
+        if (value := getattr(later, field.name)) is not None
+    }
+    given["where"], given["drop_rows"] = [earlier.where, later.where], [earlier.drop_rows, later.drop_rows]
+    given["drop_columns"] = [*(earlier.drop_columns or ()), *(later.drop_columns or ())]
+    given["types"] = {**(earlier.types or {}), **(later.types or {})}
+    return TableOptions(
+        **{field.name: getattr(earlier, field.name) for field in fields(TableOptions)} | given
+    )
+
+
+def _chosen_names(source: Source, options: TableOptions, reserved: Collection[str]) -> list[str]:
+    unwanted = {*reserved, *(options.drop_columns or ()), options.weights}
+    wanted = set(source.schema.names if options.columns is None else options.columns) - unwanted
+    return [name for name in source.schema.names if name in wanted]
+
+
+def _build(source: Source, options: TableOptions, reserved: Collection[str]) -> Table:
+    names = _chosen_names(source, options, reserved)
+    if len(names) > MOST_COLUMNS:
+        raise StriateError(
+            f"The table has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}. Choose some with `columns`."
+        )
+    types = column_types(source, options.types or {})
+    blocks, rows, notes, weighted = _choose_rows(source, options)
+    readable = [column_type for name in names if (column_type := types[name])]
+    blocks, verdicts = encode(blocks, readable, rows, options.seed)
+    set_aside = {name: "unsupported" for name in names if types[name] is None}
+    set_aside |= {
+        column_type.name: verdict
+        for column_type, verdict in zip(readable, verdicts, strict=True)
+        if isinstance(verdict, str)
+    }
+    usable = {slot: verdict for slot, verdict in enumerate(verdicts) if isinstance(verdict, Column)}
+    slots = np.array(list(usable), np.int64)
+    return Table(
+        source, options, types, blocks, rows, list(usable.values()), slots, set_aside, notes, weighted
+    )
+
+
+def _choose_rows(source: Source, options: TableOptions) -> tuple[Shards[Block], int, list[str], bool]:
+    """The blocks with their rows numbered; the count of rows; notes; and whether weights differ."""
+    keep, drop = (row_filters(given, source.schema.names) for given in (options.where, options.drop_rows))
+    weights = options.weights
+    _check_names(
+        source.schema,
+        [name for rule in (*keep, *drop) for name in rule.columns] + ([weights] if weights else []),
+    )
+    blocks: Shards[Block] = LocalShards([Block(part, index) for index, part in enumerate(source.parts)])
+    blocks = blocks.map(lambda block: block.filter(keep, drop, weights))
+    tallies = blocks.reduce(
+        lambda block: [
+            (
+                block.rows,
+                block.filtered_out,
+                block.weightless,
+                block.weights.min(initial=np.inf),
+                block.weights.max(initial=0),
+            )
+        ]
+    )
+    sizes, filtered_out, weightless, lightest, heaviest = zip(*tallies, strict=True)
+    notes = []
+    if sum(filtered_out):
+        notes.append(f"Left out {count_of(sum(filtered_out), 'row')}, as asked.")
+    if sum(weightless):
+        notes.append(f"Left out {count_of(sum(weightless), 'row')} whose weight is zero or missing.")
+    if not sum(sizes):
+        remedy = "Check `where`, `drop_rows` and `weights`." if notes else "Give a table with data in it."
+        raise StriateError(f"There are no rows {'left ' if notes else ''}in {source.name}. {remedy}")
+
+    starts, unit = np.cumsum([0, *sizes]).tolist(), max(heaviest)
+    weighted = bool(min(lightest) < unit)
+
+    def numbered(block: Block) -> Block:
+        return replace(
+            block, first_row=starts[block.index], weights=block.weights / unit if weighted else np.zeros(0)
+        )
+
+    return blocks.map(numbered), starts[-1], notes, weighted

@@ -1,0 +1,23 @@
+"""What all plots share."""
+
+from typing import TYPE_CHECKING
+
+from striate.errors import import_extra
+from striate.wording import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    """A figure that a notebook shows once, as the value of a cell, and that `savefig` can write."""
+    pyplot = import_extra("matplotlib.pyplot", "plot")
+    figure: Figure = pyplot.figure(figsize=(width, height), layout="constrained")
+    pyplot.close(figure)
+    return figure
+
+
+def label(text: str, most: int = 60) -> str:
+    """Users' text, shortened, and safe from matplotlib's reading of dollar signs as formulas."""
+    text = printable(text)
+    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")

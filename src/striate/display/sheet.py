@@ -1,0 +1,59 @@
+"""A result as lines of text around a table, with no thought of where it is shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Bar(NamedTuple):
+    """A bar from `start` to `stop`, both shares of the cell's width."""
+
+    start: float
+    stop: float
+    is_low: bool = False
+
+
+class Shade(NamedTuple):
+    """A cell of a heat map, with a strength from 0 to 1."""
+
+    strength: float
+
+
+class Remarked(NamedTuple):
+    """Text with a quieter line below it."""
+
+    text: str
+    remark: str
+
+
+Cell = str | Bar | Shade | Remarked
+
+
+class Heading(NamedTuple):
+    """`is_figure` columns align right and never wrap. `is_optional` ones give way on a narrow terminal."""
+
+    text: str
+    is_figure: bool = False
+    is_optional: bool = False
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """All text is plain. Renderers escape it."""
+
+    title: str
+    above: Sequence[str] = ()
+    headings: Sequence[Heading] = ()
+    rows: Sequence[Sequence[Cell]] = ()
+    below: Sequence[str] = ()
+
+
+def figure(number: float, digits: int = 3) -> str:
+    """About so many significant digits, without an exponent for everyday sizes."""
+    if 10 ** (digits - 1) <= abs(number) < 1e15:
+        return f"{number:,.0f}"
+    return f"{number:#.{digits}g}".rstrip(".") if number else "0"
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if share == 0 or abs(share) >= 0.00995 else f"{100 * share:.2g}%"

@@ -1,0 +1,90 @@
+"""A Sheet as text, in colour on a terminal."""
+
+import io
+import shutil
+from collections.abc import Iterator
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from striate.display.sheet import Bar, Cell, Remarked, Shade, Sheet
+from striate.wording import printable
+
+_BAR_WIDTH = 12
+_ROOM_FOR_TEXT = 36
+_SHADES = " ·░▒▓█"
+
+
+def renderables(sheet: Sheet, width: int) -> Iterator[RenderableType]:
+    yield Text(printable(sheet.title), "bold")
+    yield from (Text(printable(line)) for line in sheet.above)
+    if sheet.rows:
+        yield Text()
+        yield _table(sheet, width)
+    if sheet.below:
+        yield Text()
+        yield from (Text(printable(line), "dim" if sheet.rows else "") for line in sheet.below)
+
+
+def show(sheet: Sheet, console: Console) -> None:
+    for renderable in renderables(sheet, console.width):
+        console.print(renderable)
+
+
+def plain_text(sheet: Sheet) -> str:
+    page = io.StringIO()
+    show(
+        sheet,
+        Console(
+            file=page,
+            width=shutil.get_terminal_size((120, 24)).columns,
+            color_system=None,
+            force_jupyter=False,
+        ),
+    )
+    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
+
+
+def _table(sheet: Sheet, width: int) -> Table:
+    headings = sheet.headings
+    cells = [[_cell(cell) for cell in row] for row in sheet.rows]
+    needs = [
+        max(len(heading.text), *(max(map(len, row[place].plain.split("\n"))) for row in cells))
+        for place, heading in enumerate(headings)
+    ]
+    wraps = [
+        not heading.is_figure and isinstance(cell, str | Remarked)
+        for heading, cell in zip(headings, sheet.rows[0], strict=True)
+    ]
+    least = [min(need, _ROOM_FOR_TEXT) if wrap else need for need, wrap in zip(needs, wraps, strict=True)]
+    shown = list(range(len(headings)))
+    for place in reversed(range(len(headings))):
+        if headings[place].is_optional and sum(least[kept] + 2 for kept in shown) > width:
+            shown.remove(place)
+
+    table = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="bold"
+    )
+    for place in shown:
+        justify = "right" if headings[place].is_figure else "left"
+        table.add_column(
+            Text(printable(headings[place].text)), justify=justify, no_wrap=not wraps[place], overflow="fold"
+        )  # type: ignore[arg-type]
+    for row in cells:
+        table.add_row(*(row[place] for place in shown))
+    return table
+
+
+def _cell(cell: Cell) -> Text:
+    match cell:
+        case Bar(start, stop, is_low):
+            first, halves = round(start * _BAR_WIDTH), max(round((stop - start) * 2 * _BAR_WIDTH), 1)
+            bar = " " * min(first, _BAR_WIDTH - 1) + "█" * (halves // 2) + "▌" * (halves % 2)
+            return Text(bar[:_BAR_WIDTH].ljust(_BAR_WIDTH), "dark_orange" if is_low else "dodger_blue2")
+        case Shade(strength):
+            return Text(_SHADES[round(min(max(strength, 0), 1) * (len(_SHADES) - 1))] * 2, "dodger_blue2")
+        case Remarked(text, remark):
+            return Text.assemble(printable(text), ("\n" + printable(remark), "dim"))
+    return Text(printable(cell))

@@ -1,0 +1,97 @@
+"""Conditions on codes, in which all searching is done, and their translation to a table's own values."""
+
+from typing import NamedTuple
+
+from striate.data.column import Column
+from striate.data.storage import NUMBERS, from_number
+from striate.data.table import Table
+from striate.rules.conditions import Condition, Interval, Missing, ValueSet
+from striate.rules.rule import Rule
+
+
+class Selector(NamedTuple):
+    """The rows whose code in a column, given by its place in the table, is in a set.
+
+    Bit c of `codes` stands for code c. `negated` only chooses the wording "not in" for a nominal column.
+    """
+
+    column: int
+    codes: int
+    negated: bool = False
+
+
+# Selectors that must all hold, one to a column, in the order of the columns. The empty pattern is all rows.
+Pattern = tuple[Selector, ...]
+
+
+def code_range(start: int, stop: int) -> int:
+    return (1 << stop) - (1 << start)
+
+
+def code_span(codes: int) -> tuple[int, int]:
+    """The first code of a set, and one past its last."""
+    return (codes & -codes).bit_length() - 1, codes.bit_length()
+
+
+def refine(pattern: Pattern, selector: Selector) -> Pattern:
+    """The pattern with one more selector, which merges with an earlier one on its column."""
+    column = selector.column
+    for place, old in enumerate(pattern):
+        if old.column > column:
+            return (*pattern[:place], selector, *pattern[place:])
+        if old.column == column:
+            merged = Selector(column, old.codes & selector.codes, old.negated and selector.negated)
+            return (*pattern[:place], merged, *pattern[place + 1 :])
+    return (*pattern, selector)
+
+
+def listed_count(column: Column, selector: Selector) -> int:
+    """How many values the selector's condition lists."""
+    if column.is_ordered or selector.codes >> column.bins:
+        return 0
+    return column.bins - selector.codes.bit_count() if selector.negated else selector.codes.bit_count()
+
+
+def to_rule(table: Table, pattern: Pattern) -> Rule:
+    return Rule(tuple(to_condition(table.columns[selector.column], selector) for selector in pattern))
+
+
+def to_condition(column: Column, selector: Selector, tiling: bool = False) -> Condition:
+    """A selector is either the missing code alone, or present codes: a run of them on an ordered column.
+
+    With `tiling`, intervals run up to the next edge, so that neighbours leave no gap for new values.
+    """
+    name, storage, codes = column.name, column.type.storage, selector.codes
+    if codes >> column.bins or codes == code_range(0, column.bins):
+        return Missing(name, not codes >> column.bins, storage, storage == "text" and column.type.has_edges)
+    start, stop = code_span(codes)
+    if column.type.has_edges:
+        return _interval(column, start, stop, tiling)
+    levels = column.levels
+    if column.is_ordered:
+        # Levels of the order that no row has belong to the run below them.
+        order, is_last = column.type.order, stop == column.bins
+        values = order[
+            order.index(levels[start]) if start else 0 : None if is_last else order.index(levels[stop])
+        ]
+        return ValueSet(
+            name, values, False, storage, (values[0] if start else None, None if is_last else values[-1])
+        )
+    negated = selector.negated or (column.has_other and bool(codes >> len(levels)))
+    values = tuple(level for code, level in enumerate(levels) if bool(codes >> code & 1) != negated)
+    return ValueSet(name, values, negated, storage)
+
+
+def _interval(column: Column, start: int, stop: int, tiling: bool) -> Interval:
+    name, storage, distinct = column.name, column.type.storage, column.distinct
+    low = from_number(column.edges[start - 1].item(), storage) if start else None
+    high = from_number(column.edges[stop - 1].item(), storage) if stop < column.bins else None
+    if not tiling and distinct is not None and storage in NUMBERS:
+        # Whole numbers read best as "x = 3" and "x <= 7".
+        last = from_number(distinct[stop - 1].item(), storage)
+        if isinstance(last, int) and (storage == "integer" or (distinct == distinct.round()).all()):
+            if stop - start == 1 and (0 < start < column.bins - 1 or column.bins == 2 or last == 0):
+                return Interval(name, last, last, True, storage)
+            if high == last + 1:
+                return Interval(name, low, last, True, storage)
+    return Interval(name, low, high, False, storage)

@@ -1,0 +1,22 @@
+"""The one way in which Striate compiles a function.
+
+numba checks a cached kernel only against its own file, so a kernel calls no kernel from another file.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    # nogil lets our own threads run kernels side by side. numba's `parallel` is unsafe under a
+    # threaded server or after a fork.
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper for the inner loops of the kernels in its file, where a call would count references."""
+    return cast(Function, njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True)(function))

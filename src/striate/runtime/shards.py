@@ -1,0 +1,49 @@
+"""One value for each part of a table, kept wherever that part's rows are.
+
+The functions given to shards are pure, so that a lost shard can be computed again, and they close over
+small values only, since they may travel.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from striate.runtime.threads import parallel_map, thread_count
+
+Shard = TypeVar("Shard", covariant=True)
+Outcome = TypeVar("Outcome")
+
+
+class Shards(Protocol[Shard]):
+    def map(self, function: Callable[[Shard], Outcome]) -> "Shards[Outcome]":
+        """The function of each shard, which stays beside it."""
+
+    def reduce(
+        self,
+        function: Callable[[Shard], Outcome],
+        merge: Callable[[Outcome, Outcome], Outcome] = operator.add,
+    ) -> Outcome:
+        """The function of each shard, merged in row order and brought here. `merge` is associative."""
+
+
+@dataclass(frozen=True)
+class LocalShards(Shards[Shard]):
+    shards: Sequence[Shard]
+
+    def map(self, function: Callable[[Shard], Outcome]) -> Shards[Outcome]:
+        return LocalShards(list(self._outcomes(function)))
+
+    def reduce(
+        self,
+        function: Callable[[Shard], Outcome],
+        merge: Callable[[Outcome, Outcome], Outcome] = operator.add,
+    ) -> Outcome:
+        return functools.reduce(merge, self._outcomes(function))
+
+    def _outcomes(self, function: Callable[[Shard], Outcome]) -> Iterator[Outcome]:
+        # Many shards go to one thread each, a wave at a time to bound memory. Few share all threads.
+        wave = 4 * thread_count() if len(self.shards) >= 2 * thread_count() else 1
+        for start in range(0, len(self.shards), wave):
+            yield from parallel_map(function, self.shards[start : start + wave])
