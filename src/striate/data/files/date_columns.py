@@ -1,12 +1,13 @@
 """Whether a column of text is dates, and in which order day, month and year stand."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import pyarrow as pa
 
 from striate.data.files.column import TextColumn
-from striate.data.files.dates import LAST_SHORT_YEAR, ORDERS, date_shape, date_type
+from striate.data.files.dates import LAST_SHORT_YEAR, ORDERS, DateShape, date_shape, date_type
 from striate.data.files.number_columns import stray_error
 from striate.data.files.reading import Reading
 from striate.data.files.wording import option
@@ -15,25 +16,21 @@ from striate.errors import StriateError
 
 def date_readings(column: TextColumn, date_format: str | None) -> dict[str, Reading]:
     """The reading for each order that the values allow; none if they are not dates."""
+    dates = {shape: date for shape in column.values if (date := date_shape(shape))}
     if date_format and column.values:
+        # The format's order also settles the file's other dates, which may have a time or another gap.
+        order = "".join(re.findall("%-?([dmybB]|Y)", date_format)).lower().replace("b", "m")
+        if len(dates) == len(column.values) and all(order in date.formats for date in dates.values()):
+            return dict.fromkeys(ORDERS, _readings_by_order(column, dates)[order])
         given = _reading(column, [date_format], has_zone="%z" in date_format)
         if _reads_most(column, given):
             return dict.fromkeys(ORDERS, given)
 
-    dates = {shape: date for shape in column.values if (date := date_shape(shape))}
     if 2 * sum(column.values[shape] for shape in dates) <= column.values.total():
         return {}
     if strays := column.values.keys() - dates.keys():
         raise stray_error(column, "dates", column.first_of(strays))
-    zoned = [shape for shape, date in dates.items() if date.has_zone]
-    if 0 < len(zoned) < len(dates):
-        raise stray_error(column, "times with a time zone", column.first_of(dates.keys() - zoned))
-
-    readings = {
-        order: _reading(column, sorted({date.formats[order] for date in dates.values()}), bool(zoned))
-        for order in ORDERS
-        if all(order in date.formats for date in dates.values())
-    }
+    readings = _readings_by_order(column, dates)
     # Codes such as 20-45-77 have the shape of a date.
     if any("%y" in spelling for reading in readings.values() for spelling in reading.date_formats):
         readings = {order: reading for order, reading in readings.items() if _reads_most(column, reading)}
@@ -61,6 +58,18 @@ def check_dates(column: TextColumn, reading: Reading, text: pa.StringArray, date
     if dates.null_count > text.null_count:
         value = text.filter(dates.is_null()).drop_null()[0].as_py()
         raise stray_error(column, f"dates written as {reading.date_formats[0]}", value)
+
+
+def _readings_by_order(column: TextColumn, dates: dict[str, DateShape]) -> dict[str, Reading]:
+    zoned = [shape for shape, date in dates.items() if date.has_zone]
+    if 0 < len(zoned) < len(dates):
+        raise stray_error(column, "times with a time zone", column.first_of(dates.keys() - zoned))
+
+    return {
+        order: _reading(column, sorted({date.formats[order] for date in dates.values()}), bool(zoned))
+        for order in ORDERS
+        if all(order in date.formats for date in dates.values())
+    }
 
 
 def _reading(column: TextColumn, formats: Sequence[str], has_zone: bool) -> Reading:

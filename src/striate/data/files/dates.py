@@ -12,13 +12,14 @@ from striate.errors import StriateError
 ORDERS = ("dmy", "mdy", "ymd")
 LAST_SHORT_YEAR = 2039
 
-_MONTHS = "january february march april may june july august september october november december".split()
+_MONTHS = "january february march april may june july august september october november december"
 _TWO, _FOUR = "[09]{1,2}", "[09]{4}"
-_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS)
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split())
 _FIELD = f"{_FOUR}|{_TWO}|{_MONTH}"
 _DATE = re.compile(
     rf"({_FIELD})([-/. ]|\. )({_FIELD})([-/. ]|[,.] )({_FIELD})"
-    rf"(?:(T|,? +){_TWO}:[09]{{2}}(:[09]{{2}})?([.,][09]+)?( ?[ap]m)?( ?(?:Z|UTC|GMT|[-+][09]{{2}}:?(?:[09]{{2}})?))?)?",
+    rf"(?:(T|,? +){_TWO}:[09]{{2}}(:[09]{{2}})?([.,][09]+)?( ?[ap]m)?"
+    r"( ?(?:Z|UTC|GMT|[-+][09]{2}:?(?:[09]{2})?))?)?",
     re.IGNORECASE,
 )
 

@@ -1,7 +1,7 @@
 """CSV, TSV and their kin.
 
-Arrow's reader splits a regular file. One that it cannot split, or might split wrongly, first goes line by line
-through Python's, which can say what is wrong and where, into a regular copy.
+Arrow's reader splits a regular file. One that it cannot split, or might split wrongly, first goes line by
+line through Python's, which can say what is wrong and where, into a regular copy.
 """
 
 import csv
@@ -22,9 +22,10 @@ from striate.data.files.inputs import File
 from striate.data.files.layout import HEAD_ROWS, data_rows, find_layout
 from striate.data.files.options import FileOptions
 from striate.data.files.strings import bytes_of
-from striate.data.files.wording import counted, excerpt, no_table, option
+from striate.data.files.wording import excerpt, no_table, option
 from striate.data.source import PART_ROWS
 from striate.errors import StriateError
+from striate.wording import count_of
 
 BLOCK_BYTES = 2 << 20
 BATCH_BYTES = 64 << 20
@@ -38,7 +39,7 @@ def read_delimited(file: File, options: FileOptions) -> Cells:
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?\W*', lines[0])):
         separator, skipped, lines = separator or declared[1], skipped + 1, lines[1:]
     if not any(re.search(r"[^\s,;\"]", line) for line in lines):
-        raise no_table(f"{file.name} after {counted(skipped, 'line')}" if skipped else file.name)
+        raise no_table(f"{file.name} after {count_of(skipped, 'line')}" if skipped else file.name)
     dialect = find_dialect(lines, separator, may_be_spaces=".csv" not in file.name.lower())
 
     head = list(islice(_records(file, options.encoding, dialect, skipped), HEAD_ROWS))
@@ -78,7 +79,7 @@ def _records(
     try:
         for row in dialect.reader(lines()):
             if len(taken) > 1 or (row and row[-1].endswith("\n")):
-                # A stray quote swallows the rows after it. The strict reader tells it from a value of many lines.
+                # A stray quote swallows the next rows. The strict reader tells it from a long value.
                 list(dialect.reader(taken, strict=True))
             first, last = last + 1, last + len(taken)
             taken.clear()
@@ -135,7 +136,10 @@ class _Body:
             encoding=encoding or "utf8",
             block_size=max(BLOCK_BYTES, 8 * self.longest_line),
         )
-        parsing = arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True)
+        # In a single column, an empty line may be a missing value, so it is counted.
+        parsing = arrow_csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=self.width > 1
+        )
         converting = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
         # Arrow reads dozens of blocks ahead, so they are small, and joined here.
         blocks: list[pa.RecordBatch] = []
@@ -164,6 +168,7 @@ class _Body:
         comments: list[str] = []
         footnotes: list[tuple[int, list[str]]] = []
         for line, _, row in _records(self.file, self.encoding, self.dialect, self.lines_above):
+            row = row or [""]
             if len(row) != self.width and not "".join(row).strip():
                 continue
             if len(row) != self.width and row[0].startswith("#"):
@@ -177,15 +182,16 @@ class _Body:
             else:
                 yield row[: self.width]
         if texts := comments + [row[0] for _, row in footnotes]:
-            self.notes.append(f"Skipped {counted(len(texts), 'line')} of remarks, from {excerpt(texts[0])}.")
+            self.notes.append(f"Skipped {count_of(len(texts), 'line')} of remarks, from {excerpt(texts[0])}.")
 
     def _ragged(self, line: int, row: list[str]) -> StriateError:
         separator = self.dialect.separator
         return StriateError(
-            f"Line {line:,} of {self.file.name} has {counted(len(row), 'value')}, but the table has "
-            f"{counted(self.width, 'column')}: {excerpt(separator.join(row))}. Correct the line; a value with "
-            f"{separator!r} in it needs quotes. If the table is laid out otherwise, pass its separator or the "
-            f"number of lines above it, such as {option('separator', ';')} or {option('skip_rows', 2)}."
+            f"Line {line:,} of {self.file.name} has {count_of(len(row), 'value')}, but the table has "
+            f"{count_of(self.width, 'column')}: {excerpt(separator.join(row))}. Correct the line; a value "
+            f"with {separator!r} in it needs quotes. If the table is laid out otherwise, pass its separator "
+            f"or the number of lines above it, such as {option('separator', ';')} or "
+            f"{option('skip_rows', 2)}."
         )
 
 

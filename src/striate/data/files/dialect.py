@@ -12,6 +12,9 @@ from striate.errors import StriateError
 _SEPARATORS = "\t;|,"
 _WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
 
+# The default of 128 KiB is less than a document or a polygon in a cell.
+csv.field_size_limit(max(csv.field_size_limit(), 1 << 26))
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -53,10 +56,7 @@ def _regularity(lines: Sequence[str], separator: str) -> float:
     """The share of rows that have the commonest number of values, or 0 if most rows have one value."""
     if not any(separator in line for line in lines):
         return 0
-    try:
-        lengths = [len(row) for row in Dialect(separator).reader(lines)]
-    except csv.Error:  # a value past the csv module's limit: this separator hardly splits the line
-        return 0
+    lengths = [len(row) for row in Dialect(separator).reader(lines)]
     split = Counter(length for length in lengths if length > 1)
     if 2 * split.total() < len(lengths) and not (lengths[0] > 1 and separator != ","):
         return 0

@@ -12,8 +12,9 @@ from striate.data.files.inputs import File
 from striate.data.files.layout import HEAD_ROWS, data_rows, find_layout
 from striate.data.files.options import FileOptions
 from striate.data.files.strings import EMPTY, NULL
-from striate.data.files.wording import counted, no_table, option
+from striate.data.files.wording import no_table, option
 from striate.errors import StriateError, check_choice, listing
+from striate.wording import count_of
 
 
 def read_excel(file: File, options: FileOptions) -> Cells:
@@ -36,16 +37,17 @@ def _read_workbook(book: fastexcel.ExcelReader, name: str, options: FileOptions)
     try:
         sheet = _first_table((load(title, dtypes="string") for title in titles), name)
     except fastexcel.InvalidParametersError as error:
-        raise no_table(f"{name} after {counted(skipped, 'row')}") from error
+        raise no_table(f"{name} after {count_of(skipped, 'row')}") from error
     notes = []
-    if others := [title for title in titles if title != sheet.name]:
+    others = [title for title in titles if title != sheet.name]
+    if other := next((title for title in others if book.load_sheet(title, dtypes="string").width), None):
         notes.append(
-            f"Read the sheet {sheet.name!r}, not {listing(others)}. To choose, pass {option('sheet', others[0])}."
+            f"Read the sheet {sheet.name!r} of {listing(titles)}. For another, pass {option('sheet', other)}."
         )
     texts, errors = sheet.to_arrow_with_errors()
     if errors and errors.errors:
         notes.append(
-            f"Read {counted(len(errors.errors), 'cell')} with an error, such as #DIV/0!, as missing."
+            f"Read {count_of(len(errors.errors), 'cell')} with an error, such as #DIV/0!, as missing."
         )
     grid = list(map(_exact_text, texts.columns, load(sheet.name, dtypes="float").to_arrow().columns))
 

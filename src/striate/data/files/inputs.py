@@ -62,7 +62,7 @@ def local_files(path: str) -> Iterator[list[File]]:
     """The files in the order of their rows. A stream is copied to a file that lasts as long as the context."""
     if re.match(r"\w{2,}://", path):
         raise StriateError(f"Striate reads local files only. Download {path} first.")
-    given = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on a name such as ~old.csv)
+    given = Path(os.path.expanduser(path))  # noqa: PTH111 (Path raises on a name such as ~old.csv)
     if path == "-":
         if sys.stdin.isatty():
             raise StriateError("Nothing is piped to standard input. Pipe a table in, or name a file.")
@@ -94,7 +94,8 @@ def _in_folder(folder: Path) -> list[File]:
     files = [file for file in _files_below(folder, folder.rglob("*")) if _is_parquet(file)]
     if not files:
         raise StriateError(
-            f"There are no Parquet files in {folder}. For other files, pass a glob such as '{folder / '*.csv'}'."
+            f"There are no Parquet files in {folder}. For other files, pass a glob such as "
+            f"'{folder / '*.csv'}'."
         )
     return files
 
@@ -107,9 +108,9 @@ def _is_parquet(file: File) -> bool:
 def _matching(pattern: Path) -> list[File]:
     root = next(parent for parent in pattern.absolute().parents if parent.is_dir())
     rest = pattern.absolute().relative_to(root)
-    files = _files_below(
-        root, (root / match for match in glob.glob(str(rest), root_dir=root, recursive=True))
-    )  # noqa: PTH207
+    # Path.glob finds no files for a pattern that ends in **.
+    matches = glob.glob(str(rest), root_dir=root, recursive=True)  # noqa: PTH207
+    files = _files_below(root, (root / match for match in matches))
     if files:
         return files
     nearest = get_close_matches(rest.parts[0], [path.name for path in root.iterdir()])

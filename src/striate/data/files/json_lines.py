@@ -1,7 +1,6 @@
 """JSON Lines, or one JSON array of objects. Nested objects become columns such as address.city."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
@@ -15,32 +14,30 @@ from striate.data.files.strings import EMPTY, strings
 from striate.data.files.wording import excerpt, no_table
 from striate.errors import StriateError
 
-_BATCH_ROWS = 1 << 15
+_BATCH_ROWS = 1 << 13
+_MANY_KEYS = 2_000
 
 
 def read_json_lines(file: File, options: FileOptions) -> Cells:
     names: dict[str, None] = {}
     with_text: set[str] = set()
     batches = []
-    records = _records(file, options)
-    while True:
-        columns: dict[str, list[str]] = defaultdict(list)
-        rows = 0
-        for _, record in islice(records, _BATCH_ROWS):
-            for name, value in record.items():
-                column = columns[name]
-                if len(column) < rows:
-                    column += [""] * (rows - len(column))
-                if isinstance(value, str):
-                    with_text.add(name)
-                column.append(_spelled(value))
-            rows += 1
-        if not rows:
-            break
-        names |= dict.fromkeys(columns)
-        batches.append(
-            (rows, {n: strings(cells + [""] * (rows - len(cells))) for n, cells in columns.items()})
-        )
+    records = (record for _, record in _records(file, options))
+    while batch := list(islice(records, _BATCH_ROWS)):
+        keys = dict.fromkeys(chain.from_iterable(batch))
+        names |= keys
+        if len(names) > max(_MANY_KEYS, 100 * sum(map(len, batch)) / len(batch)):
+            raise StriateError(
+                f"The records of {file.name} have {len(names):,} different keys, and each only a few of them. "
+                "If keys such as ids or dates are data, write them as values."
+            )
+        texts = {}
+        for key in keys:
+            values = [record.get(key) for record in batch]
+            texts[key] = strings(map(_spelled, values))
+            if str in map(type, values):
+                with_text.add(key)
+        batches.append((len(batch), texts))
     # A key that is null in some records and an object in others has its columns already.
     parents = {name.rpartition(".")[0] for name in names if "." in name}
     kept = [
@@ -80,8 +77,8 @@ def _records(file: File, options: FileOptions) -> Iterator[tuple[str, dict[str, 
     for place, value in values:
         if not isinstance(value, dict):
             raise StriateError(
-                f"{place.capitalize()} of {file.name} is {excerpt(_spelled(value))}, not an object. Write each "
-                'row as an object, such as {"age": 41}.'
+                f"{place.capitalize()} of {file.name} is {excerpt(_spelled(value))}, not an object. Write "
+                'each row as an object, such as {"age": 41}.'
             )
         yield place, dict(_flattened(value)) if dict in map(type, value.values()) else value
 

@@ -16,7 +16,8 @@ from striate.data.files.dates import date_shape
 from striate.data.files.markers import is_marker
 from striate.data.files.numbers import CURRENCY, SHORT_UNIT, number_shape
 from striate.data.files.options import FileOptions
-from striate.data.files.wording import counted, excerpt
+from striate.data.files.wording import excerpt
+from striate.wording import count_of
 
 HEAD_ROWS = 100
 _MOST_TITLE_ROWS = 40
@@ -41,11 +42,10 @@ class Layout:
 def find_layout(head: Sequence[Row], options: FileOptions) -> Layout:
     """Lay out a table by its first rows, which hold at least one value."""
     rows = [[cell.strip() for cell in row] for row in head]
-    first = next(at for at, row in enumerate(rows) if any(row))
-    top = first if options.skip_rows is not None else _top_row(rows, first)
+    top = _top_row(rows) if options.skip_rows is None else next(at for at, row in enumerate(rows) if any(row))
     notes = []
     if titles := [" ".join(filter(None, row)) for row in rows[:top] if any(row)]:
-        notes.append(f"Skipped {counted(len(titles), 'row')} above the table, from {excerpt(titles[0])}.")
+        notes.append(f"Skipped {count_of(len(titles), 'row')} above the table, from {excerpt(titles[0])}.")
 
     body = _body(rows, top)
     if not (_is_header(rows[top], body) if options.header is None else options.header):
@@ -92,60 +92,46 @@ def _over_typed_columns(row: Row, body: Sequence[Row]) -> list[tuple[str, str]]:
     """The cells of the row that stand over numbers, dates or truth values, each with that kind."""
     pairs = []
     for cell, *below in zip(row, *(other for other in body if len(other) >= len(row)), strict=False):
-        kinds = Counter(filter(None, map(_kind, below))).most_common(1)
-        if kinds and kinds[0][0] != "word":
-            pairs.append((cell, kinds[0][0]))
+        kinds = Counter(filter(None, map(_kind, below)))
+        if 2 * kinds["word"] < kinds.total():
+            del kinds["word"]
+            pairs.append((cell, kinds.most_common(1)[0][0]))
     return pairs
 
 
-def _top_row(rows: Sequence[Row], first: int) -> int:
-    """The header or first data row. Titles are rows above a fuller row that names the columns."""
-    used = [row for row in rows if any(row) and not row[0].startswith("#")] or [rows[first]]
-    length = Counter(len(row) for row in reversed(used)).most_common(1)[0][0]
-    fullest = max(_filled(row) for row in used if len(row) == length)
-    for at in range(first, min(len(rows), first + _MOST_TITLE_ROWS)):
-        row = rows[at]
-        if not any(row) or len(row) < length - 1 or 2 * _filled(row) <= fullest:
-            continue
-        body = _body(rows, at)
-        if body and len(row) < length and _filled(row) == 1:
-            continue
-        if body and _gives_way(row, rows[at + 1 :], length):
-            continue
-        above = [other for other in rows[first:at] if len(other) == len(row) and any(other)]
-        if above and not _is_header(row, body):
-            # What stands above is then a header with few names, or data with gaps.
-            return rows.index(above[-1] if _is_header(above[-1], body) else above[0])
-        if (
-            above
-            and rows[at - 1] is above[-1]
-            and not row[0].startswith("#")
-            and _is_pandas_header(above[-1])
-        ):
-            return at - 1
-        return at
-    return first
+def _top_row(rows: Sequence[Row]) -> int:
+    """The header, or the first row of data if there is none."""
+    used = [at for at, row in enumerate(rows) if any(row)]
+    sample = [rows[at] for at in used if not rows[at][0].startswith("#")] or [rows[used[0]]]
+    length = Counter(map(len, reversed(sample))).most_common(1)[0][0]
+    # The header may be one short: see `find_layout`.
+    fitting = [at for at in used[:_MOST_TITLE_ROWS] if len(rows[at]) >= max(length - 1, min(length, 2))]
+    for at in reversed(fitting):
+        if _outranks(rows[at], rows[:at]) and _names_typed_columns(rows[at], _body(rows, at)):
+            return at
+
+    # With no such proof, only rows that are mostly empty count as titles.
+    fullest = max(_filled(row) for row in sample if len(row) == length)
+    for at in fitting:
+        is_index_and_name = len(rows[at]) == 2 and not rows[at][0]
+        if 2 * _filled(rows[at]) > fullest or is_index_and_name:
+            is_below_data = at != fitting[0] and not _is_header(rows[at], _body(rows, at))
+            return fitting[0] if is_below_data else at
+    return used[0]
 
 
-def _is_pandas_header(row: Row) -> bool:
-    return len(row) == 2 and not row[0]
+def _outranks(row: Row, above: Sequence[Row]) -> bool:
+    """Whether all that is above may be titles, group names, comments or details such as "Exported:"."""
+    return all(
+        _filled(other) < _filled(row) or other[0].startswith("#") or other[0].endswith(":") for other in above
+    )
 
 
-def _gives_way(row: Row, below: Sequence[Row], length: int) -> bool:
-    """Whether a row that is full enough for a header is still a detail or a group name above the real one."""
-    for at, other in enumerate(below[:_MOST_TITLE_ROWS]):
-        if (
-            len(other) == length
-            and _filled(other) > 1
-            and {_kind(cell) for cell in other if cell} == {"word"}
-        ):
-            typed = _over_typed_columns(other, _body(below, at)[:5])
-            if not any(cell for cell, _ in typed) or _is_units(other, _body(below, at)):
-                return False
-            is_fuller = all(_filled(other) > _filled(above) for above in [row, *below[:at]])
-            follows_gap = at > 0 and not any(below[at - 1]) and row[0].endswith(":")
-            return is_fuller or follows_gap or row[0].startswith("#")
-    return False
+def _names_typed_columns(row: Row, body: Sequence[Row]) -> bool:
+    if any(_kind(cell) != "word" for cell in row if cell) or not body:
+        return False
+    typed = [cell for cell, _ in _over_typed_columns(row, body)]
+    return bool(typed) and all(typed) and not all(map(_UNIT.fullmatch, typed))
 
 
 def _is_header(row: Row, body: Sequence[Row]) -> bool:
@@ -157,17 +143,19 @@ def _is_header(row: Row, body: Sequence[Row]) -> bool:
         return True
     if not any(cell for cell, _ in typed):
         return not any(cell in below for cell, *below in zip(row, *body, strict=False) if cell)
-    # Names can be numbers too: years, or the 0, 1, 2 of an unnamed dataframe.
-    numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 9]
-    steps = {after - before for before, after in pairwise(numbers)}
-    are_years = len(steps) == 1 and steps != {0} and all(1800 <= number <= 2200 for number in numbers)
-    if len(numbers) == 2:
-        are_years = (
-            are_years and not any(cell in other for cell, _ in typed for other in body) and max(steps) < 11
-        )
-    return len(numbers) >= len(typed) - 1 and (
-        are_years or (len(numbers) > 2 and steps == {1} and not numbers[0])
-    )
+    return _are_numbered_names([cell for cell, _ in typed], body)
+
+
+def _are_numbered_names(cells: Sequence[str], body: Sequence[Row]) -> bool:
+    """Years at even steps that do not come again below, or the 0, 1, 2 of a dataframe without names."""
+    if not all(re.fullmatch("[0-9]{1,6}", cell) for cell in cells if cell):
+        return False
+    numbers = [int(cell) for cell in cells if cell]
+    if len(numbers) > 2 and numbers == list(range(len(numbers))):
+        return True
+    steps = {abs(after - before) for before, after in pairwise(numbers)}
+    are_years = len(steps) == 1 and 0 < min(steps) <= 10 and all(1800 <= number <= 2200 for number in numbers)
+    return are_years and not any(cell in body[0] for cell in cells if cell)
 
 
 def _is_units(row: Row, body: Sequence[Row]) -> bool:
@@ -179,7 +167,7 @@ def _is_units(row: Row, body: Sequence[Row]) -> bool:
 
 
 def data_rows(batches: Iterable[Batch], notes: list[str]) -> Iterator[Batch]:
-    """Leave out empty rows, and totals and footnotes at the end. The first run adds what it left to the notes."""
+    """Leave out empty rows, and totals and footnotes at the end, and say so in the notes."""
     found: list[str] = []
     empty_rows = 0
     last: Batch | None = None
@@ -197,7 +185,7 @@ def data_rows(batches: Iterable[Batch], notes: list[str]) -> Iterator[Batch]:
         empty_rows += end - len(kept[0])
         yield kept
     if empty_rows:
-        found.append(f"Skipped {counted(empty_rows, 'empty row')}.")
+        found.append(f"Skipped {count_of(empty_rows, 'empty row')}.")
     notes.extend(note for note in found if note not in notes)
 
 
@@ -223,7 +211,7 @@ def _end_of_data(batch: Batch, notes: list[str]) -> int:
     if not all(_kind(cell) == "word" for cell in lone):
         return len(batch[0])
     if lone:
-        notes.append(f"Skipped {counted(len(lone), 'row')} below the table, from {excerpt(lone[0])}.")
+        notes.append(f"Skipped {count_of(len(lone), 'row')} below the table, from {excerpt(lone[0])}.")
     if gap == end and end > 1 and _is_total(rows[end - 1], [text[: offset + end - 1] for text in batch]):
         notes.append("Skipped the row of totals at the end.")
         return offset + end - 1

@@ -10,6 +10,9 @@ _AMONG_NUMBERS = {marker.casefold() for marker in _AMONG_WORDS} | {
 }
 
 
+_PLACES = {"US", "GB", "UK", "DE", "FR", "CN", "IN", "BR", "ZA", "EU", "EMEA", "APAC", "LATAM", "ASIA", "ROW"}
+
+
 def is_marker(text: str) -> bool:
     """Whether the text means "missing" among numbers or dates, where it cannot be a value."""
     return text.casefold() in _AMONG_NUMBERS
@@ -21,6 +24,8 @@ def markers_among_words(shapes: Collection[str], has_more_shapes: bool) -> set[s
         return set(_AMONG_WORDS)
     markers = _AMONG_WORDS.intersection(shapes)
     others = [shape for shape in shapes if shape not in markers]
-    if others and all(re.fullmatch("[A-Z]{2,5}", shape) for shape in others):
+    codes = [shape for shape in others if re.fullmatch("[A-Z]{2,5}", shape)]
+    are_letter_pairs = codes == others and {len(code) for code in codes} == {2}
+    if are_letter_pairs or (2 * len(codes) > len(others) and not _PLACES.isdisjoint(codes)):
         markers.discard("NA")
     return markers

@@ -21,7 +21,7 @@ _NEARLY_NUMBER = re.compile(rf"[-<>≤≥~]?=?\s?({CURRENCY})?[09][09.,]*\s?[^\W
 
 
 def file_decimal_mark(columns: Iterable[TextColumn], points_may_group: bool) -> str | None:
-    """The decimal mark for columns such as 1,234 that do not show their own. None if nothing tells."""
+    """The decimal mark for values such as 1,234 that do not show their own. None if nothing tells."""
     numeric = [column for column in columns if all(map(number_shape, column.values))]
     numbers = [number for column in numeric for number in _numbers(column).values()]
     shown = _marks_shown(numbers)
@@ -54,10 +54,11 @@ def number_reading(column: TextColumn, usual_decimal: str | None) -> Reading | N
         )
 
     decimal = _decimal_mark(column, numbers, usual_decimal)
-    is_whole = all(
-        decimal in n.whole and (n.is_plain or len(n.digits) <= _INT64_DIGITS) for n in numbers.values()
-    )
     is_plain = all(n.is_plain and (decimal == "." or "." not in n.digits) for n in numbers.values())
+    # Plain numbers that are too long for an integer were taken for codes above.
+    is_whole = all(
+        decimal in n.whole and (is_plain or len(n.digits) <= _INT64_DIGITS) for n in numbers.values()
+    )
     unit = next(iter(units))
     return replace(
         column.typed(pa.int64() if is_whole else pa.float64()),
@@ -66,9 +67,9 @@ def number_reading(column: TextColumn, usual_decimal: str | None) -> Reading | N
     )
 
 
-def stray_error(column: TextColumn, holds: str, value: str, remedy: str = "") -> StriateError:
+def stray_error(column: TextColumn, holds: str, value: str) -> StriateError:
     return StriateError(
-        f"Column {column.name!r} holds {holds}, but also {column.cite(value)}. Correct that cell{remedy}; or, "
+        f"Column {column.name!r} holds {holds}, but also {column.cite(value)}. Correct that cell; or, "
         f'if it means "missing", pass missing_values=[{value!r}] (--missing-values {value!r}); or read the '
         f"column as categories with {as_text_option(column.name)}."
     )
@@ -94,7 +95,10 @@ def _mixed_reading(column: TextColumn, strays: set[str]) -> Reading | None:
             return column.as_text("Read as categories, since letters or signs go with the digits: {}.")
         return None
     are_codes = sum(values[shape] for shape in strays if _CODE.search(shape)) >= _FEWEST_CODES
-    if are_codes or column.survey.has_few_values:
+    are_codes |= any(re.fullmatch("0[09]+", shape) for shape in values)
+    # Such as 1, 2, 3+. A word that occurs once is more likely a slip.
+    are_labels = column.survey.has_few_values and (stray_cells > len(strays) or not has_few_words)
+    if are_codes or are_labels:
         return column.as_text("Read as categories, since not all values are numbers: {}.")
     raise stray_error(column, "numbers", column.first_of(strays))
 
@@ -123,13 +127,14 @@ def _decimal_mark(column: TextColumn, numbers: dict[str, NumberShape], usual: st
             for mark in ".,"
         )
         raise StriateError(
-            f"Column {column.name!r} mixes decimal points and commas: {point}, but {comma}. Write its numbers "
-            f"in one way, or read it as categories with {as_text_option(column.name)}."
+            f"Column {column.name!r} mixes decimal points and commas: {point}, but {comma}. Write its "
+            f"numbers in one way, or read it as categories with {as_text_option(column.name)}."
         )
     ambiguous = [shape for shape, number in numbers.items() if number.is_ambiguous]
     if shown or usual or not ambiguous:
         return shown.pop() if shown else usual or "."
     raise StriateError(
-        f"Column {column.name!r} has {column.cite(column.first_of(ambiguous))}, which may have three decimals "
-        f"or a thousands mark. Name the decimal mark: {option('decimal', '.')} or {option('decimal', ',')}."
+        f"Column {column.name!r} has {column.cite(column.first_of(ambiguous))}, which may have three "
+        f"decimals or a thousands mark. Name the decimal mark: {option('decimal', '.')} or "
+        f"{option('decimal', ',')}."
     )

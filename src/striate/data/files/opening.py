@@ -12,6 +12,7 @@ from striate.data.files.inputs import File, local_files
 from striate.data.files.joining import joined
 from striate.data.files.options import DEFAULTS, FileOptions
 from striate.data.files.text_columns import type_cells
+from striate.data.files.wording import no_table
 from striate.data.source import Source
 from striate.errors import StriateError, listing
 
@@ -37,10 +38,11 @@ def open_file(
     name = "standard input" if path == "-" else Path(path).name or path
     try:
         with local_files(path) as files:
-            formats = {options.file_format or _format_of(file): file.name for file in files}
+            formats = {_format_of(file, options.file_format): file.name for file in files}
             if len(formats) > 1:
                 raise StriateError(
-                    f"{path} matches files of different formats, such as {listing(formats.values())}. Narrow it."
+                    f"{path} matches files of different formats, such as {listing(formats.values())}. "
+                    "Narrow it to one."
                 )
             if "parquet" in formats:
                 from striate.data.files.parquet import open_parquet
@@ -56,12 +58,14 @@ def open_file(
         ) from error
 
 
-def _format_of(file: File) -> str:
+def _format_of(file: File, given: str | None) -> str:
     with file.open() as stream:
         start = stream.read(1 << 14)
+    if not start:
+        raise no_table(file.name)
     by_start = (name for pattern, name in _FORMAT_BY_START.items() if re.match(pattern, start))
     by_suffix = (_FORMAT_BY_SUFFIX.get(suffix.lower()) for suffix in file.path.suffixes[-2:])
-    return next(by_start, None) or next(filter(None, by_suffix), "csv")
+    return given or next(by_start, None) or next(filter(None, by_suffix), "csv")
 
 
 def _read(file: File, file_format: str, options: FileOptions) -> Cells:

@@ -30,7 +30,7 @@ class FileOptions:
     date_format
         How dates are written, such as %d/%m/%Y.
     missing_values
-        The texts that mean "missing", besides an empty cell. They replace the usual ones, such as NA and ?.
+        More texts that mean "missing", such as -999. An empty list turns off the usual ones, such as NA.
     sheet
         The name of the sheet to read from a workbook.
     """

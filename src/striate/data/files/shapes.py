@@ -15,7 +15,7 @@ from striate.data.files.strings import bytes_of
 
 MAX_SHAPES = 5_000
 FEW_VALUES = 12
-_SAMPLE_ROWS = 500
+_GLANCE_ROWS = 50
 _NINES = bytes.maketrans(b"0123456789", b"9" * 10)
 
 
@@ -50,5 +50,6 @@ class Survey:
         if not self.is_free_text:
             shapes, counts = pc.value_counts(shapes_of(text))[: MAX_SHAPES + 1].flatten()
             self.shapes.update(dict(zip(shapes.to_pylist(), counts.to_pylist(), strict=True)))
-        if len(self.sample) <= FEW_VALUES:
-            self.sample.update(text[:_SAMPLE_ROWS].unique()[: FEW_VALUES + 1].to_pylist())
+        for rows in text[:_GLANCE_ROWS], text[_GLANCE_ROWS:]:  # a glance settles most columns
+            if len(self.sample) <= FEW_VALUES:
+                self.sample.update(rows.unique()[: FEW_VALUES + 1].to_pylist())

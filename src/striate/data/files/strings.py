@@ -1,10 +1,13 @@
-"""Arrow strings from Python's. `pa.array` and `pa.scalar` would import pandas, which doubles a warm start."""
+"""Arrow strings from Python's, without `pa.array` and `pa.scalar`, which import pandas."""
 
 from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from striate.arrays import Array
+from striate.data.buffers import view
 
 
 def strings(values: Iterable[str]) -> pa.StringArray:
@@ -22,10 +25,7 @@ def null_where_in(text: pa.StringArray, values: Iterable[str]) -> pa.StringArray
     return pc.if_else(pc.is_in(text, strings(values)), NULL, text)
 
 
-def bytes_of(text: pa.StringArray) -> tuple[np.ndarray, bytes]:
+def bytes_of(text: pa.StringArray) -> tuple[Array, bytes]:
     """All values end to end, and the n + 1 offsets that part them."""
-    if not len(text):
-        return np.zeros(1, np.int32), b""
-    _, offset_buffer, data = text.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int32, len(text) + 1, 4 * text.offset)
+    offsets, data = view(text, np.int32, extra=1), text.buffers()[2]
     return offsets - offsets[0], data[int(offsets[0]) : int(offsets[-1])].to_pybytes() if data else b""

@@ -38,7 +38,7 @@ class TypedTable:
 
 
 def parse_text_column(name: str, column: pa.ChunkedArray, options: FileOptions = DEFAULTS) -> pa.ChunkedArray:
-    """Type a column that is already in memory. Real text comes back trimmed, with nulls for missing markers."""
+    """Type a column that is in memory. Real text comes back trimmed, with nulls for missing markers."""
     starts = range(0, max(len(column), 1), PART_ROWS)
     texts = [column.slice(at, PART_ROWS).cast(pa.string()).combine_chunks().fill_null(EMPTY) for at in starts]
     cells = Cells(
@@ -73,7 +73,7 @@ def type_cells(cells: Cells, options: FileOptions, as_text: Container[str] = ())
     def texts(position: int) -> Iterator[pa.StringArray]:
         return (batch[position] for batch in batches())
 
-    usual_markers = options.missing_values is None
+    usual_markers = options.missing_values != ()
     columns = {
         at: TextColumn(name, surveys[at], partial(texts, at), partial(cells.locate, at), usual_markers)
         for at, name in enumerate(names)

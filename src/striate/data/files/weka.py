@@ -25,7 +25,7 @@ def read_arff(file: File, options: FileOptions) -> Cells:
     last_line = 0, ""
 
     def lines() -> Iterator[str]:
-        """With values declared as strings: liac-arff reads no dates, and cuts off the fraction of an integer."""
+        """With values declared as strings: liac-arff reads no dates, and truncates integers such as 1.5."""
         nonlocal last_line
         for last_line in enumerate(file.lines(options.encoding), 1):
             if attribute := _ATTRIBUTE.match(last_line[1]):
@@ -48,8 +48,8 @@ def read_arff(file: File, options: FileOptions) -> Cells:
             arff.BadAttributeName: "repeats an attribute's name",
         }.get(type(error), "is not what ARFF expects there")
         raise StriateError(
-            f"Line {last_line[0]:,} of {file.name} {cause}: {excerpt(last_line[1].strip())}. Correct the line, "
-            "or export the file again."
+            f"Line {last_line[0]:,} of {file.name} {cause}: {excerpt(last_line[1].strip())}. Correct "
+            "the line, or export the file again."
         ) from error
 
     def locate(column: int, value: str) -> str:
