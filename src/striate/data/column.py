@@ -50,6 +50,7 @@ class Column:
     distinct: Array | None = None
     levels: tuple[Value, ...] = ()
     has_other: bool = False
+    middles: Array | None = None  # Without `distinct`: the median of each code's sampled values.
 
     @property
     def name(self) -> str:

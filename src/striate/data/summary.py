@@ -61,12 +61,16 @@ class NumberSummary:
         )
 
     def column(self, column_type: ColumnType, rows: int) -> Column:
+        middles = None
         if self.distinct is not None:
             edges = edges_between(self.distinct, column_type.storage)
         else:  # A column that is nearly all missing may have no value in the sample.
-            sample = self.sample if len(self.sample) else np.array([self.low, self.high])
+            sample = np.sort(self.sample) if len(self.sample) else np.array([self.low, self.high])
             edges = quantile_edges(sample, MOST_BINS, column_type.storage)
-        return Column(column_type, self.present < rows, edges, (self.low, self.high), self.distinct)
+            starts = np.concatenate([[0], np.searchsorted(sample, edges), [len(sample) - 1]])
+            middles = sample[(starts[:-1] + starts[1:]) // 2]
+        ends = self.low, self.high
+        return Column(column_type, self.present < rows, edges, ends, self.distinct, middles=middles)
 
 
 @dataclass(frozen=True)
