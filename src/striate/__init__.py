@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from striate.data.table import Table as Table
     from striate.data.verbs import read_table as read_table
     from striate.demos import demo as demo
+    from striate.demos import demo_table as demo_table
     from striate.loading import load_result as load_result
     from striate.rules.rule import Rule as Rule
     from striate.subgroups.find import find as find
@@ -25,6 +26,7 @@ _HOMES = {
     "Subgroups": "subgroups.result",
     "Table": "data.table",
     "demo": "demos",
+    "demo_table": "demos",
     "discretize": "binning.discretize",
     "find": "subgroups.find",
     "load_result": "loading",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from striate.arrays import Array, Bits, Floats, Integers
-from striate.counting.bitsets import nearest_sets
+from striate.counting.bitsets import Patterns, nearest_sets
 from striate.counting.kernels import Terms, add_changes, add_moments, rounders
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Moments, Sums
@@ -169,10 +169,29 @@ class Counter:
         if list(patterns) == [()]:
             yield patterns, root[None]
             return
-        size = min(max(_BATCH_BYTES // root.lanes.nbytes, 1), _BATCH_PATTERNS)
+        size = _batch_size(root.lanes.nbytes)
         for start in range(0, len(patterns), size):
             batch = patterns[start : start + size]
             yield batch, self._histograms(batch)
+
+    def totals(self, patterns: Sequence[Pattern]) -> Sums:
+        """The sums of each pattern's rows."""
+        # A histogram of one column is the quickest way, as it counts only what differs between patterns.
+        bins = int(self.table.offsets[1])
+        layout = self._layout._replace(columns=self._layout.columns[:1], bins=bins, remembered_bytes=0)
+
+        def of_batch(packed: Patterns) -> Floats:
+            histograms: Floats = self._tallies.reduce(
+                lambda tally: _Tally(tally.rows, tally.terms).histograms(tally.rows.select(packed), layout)
+            )
+            return histograms.sum(axis=1)
+
+        size = _batch_size(8 * bins * layout.lanes)
+        batches = [
+            of_batch(self.rows.pack(patterns[start : start + size]))
+            for start in range(0, len(patterns), size)
+        ]
+        return self._sums(np.concatenate([np.zeros((0, layout.lanes)), *batches]))
 
     def moments(self, patterns: Sequence[Pattern], cells: int = 1, power: int = 1) -> Moments:
         """For each pattern and each of so many cells, unshifted, with the weights raised to `power`."""
@@ -202,4 +221,11 @@ class Counter:
     def _histograms(self, patterns: Sequence[Pattern]) -> Sums:
         packed, layout = self.rows.pack(patterns), self._layout
         lanes = self._tallies.reduce(lambda tally: tally.histograms(tally.rows.select(packed), layout))
+        return self._sums(lanes)
+
+    def _sums(self, lanes: Floats) -> Sums:
         return Sums(lanes, 1 + self.table.weighted, len(self.bounds))
+
+
+def _batch_size(histogram_bytes: int) -> int:
+    return min(max(_BATCH_BYTES // histogram_bytes, 1), _BATCH_PATTERNS)

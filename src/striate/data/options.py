@@ -84,6 +84,6 @@ def describe_options(options_class: type[TableOptions]) -> tuple[list[inspect.Pa
     declared = inspect.signature(options_class).parameters
     parameters = {"data": inspect.Parameter("data", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=Any)}
     for ancestor in options_class.__mro__[:-1]:
-        parameters |= {name: declared[name] for name in inspect.get_annotations(ancestor)}
+        parameters |= {name: declared[name] for name in inspect.get_annotations(ancestor) if name in declared}
         text += inspect.cleandoc(ancestor.__doc__ or "").partition(heading)[2] + "\n"
     return sorted(parameters.values(), key=lambda parameter: parameter.kind), text.replace("\n\n", "\n")

@@ -58,7 +58,7 @@ def verb(
         )
         public.__doc__ = f"{inspect.getdoc(work)}\n\n{documentation}"
         public.__signature__ = signature  # type: ignore[attr-defined]
-        return public
+        return cast("Callable[Concatenate[Any, Given], Answer]", public)
 
     return publish
 

@@ -39,7 +39,8 @@ def _cell(cell: Cell) -> str:
     match cell:
         case Bar(start, stop, is_low):
             shape = f"margin-left:{start:.1%};width:{stop - start:.1%};min-width:1px;height:.8em"
-            return f'<div style="width:8em"><div style="{shape};background:{LOW_COLOUR if is_low else HIGH_COLOUR}"></div></div>'
+            colour = LOW_COLOUR if is_low else HIGH_COLOUR
+            return f'<div style="width:8em"><div style="{shape};background:{colour}"></div></div>'
         case Shade(strength):
             return f'<div style="min-width:1.6em;height:1.2em;background:{HIGH_COLOUR};opacity:{strength:.2f}"></div>'
         case Remarked(text, remark):

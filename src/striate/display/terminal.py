@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import sys
 from collections.abc import Iterator
 
 from rich import box
@@ -28,23 +29,24 @@ def renderables(sheet: Sheet, width: int) -> Iterator[RenderableType]:
         yield from (Text(printable(line), "dim" if sheet.rows else "") for line in sheet.below)
 
 
-def show(sheet: Sheet, console: Console) -> None:
-    for renderable in renderables(sheet, console.width):
-        console.print(renderable)
+def print_sheet(sheet: Sheet) -> None:
+    """In colour on a terminal, and otherwise as plain text."""
+    if sys.stdout.isatty():
+        _show(sheet, Console())
+    else:
+        encoding = sys.stdout.encoding or "utf-8"
+        print(plain_text(sheet).encode(encoding, "replace").decode(encoding))
 
 
 def plain_text(sheet: Sheet) -> str:
-    page = io.StringIO()
-    show(
-        sheet,
-        Console(
-            file=page,
-            width=shutil.get_terminal_size((120, 24)).columns,
-            color_system=None,
-            force_jupyter=False,
-        ),
-    )
+    page, width = io.StringIO(), shutil.get_terminal_size((120, 24)).columns
+    _show(sheet, Console(file=page, width=width, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
+
+
+def _show(sheet: Sheet, console: Console) -> None:
+    for renderable in renderables(sheet, console.width):
+        console.print(renderable)
 
 
 def _table(sheet: Sheet, width: int) -> Table:
@@ -68,10 +70,13 @@ def _table(sheet: Sheet, width: int) -> Table:
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="bold"
     )
     for place in shown:
-        justify = "right" if headings[place].is_figure else "left"
+        text, is_figure, _ = headings[place]
         table.add_column(
-            Text(printable(headings[place].text)), justify=justify, no_wrap=not wraps[place], overflow="fold"
-        )  # type: ignore[arg-type]
+            Text(printable(text)),
+            justify="right" if is_figure else "left",
+            no_wrap=not wraps[place],
+            overflow="fold",
+        )
     for row in cells:
         table.add_row(*(row[place] for place in shown))
     return table

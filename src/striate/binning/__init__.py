@@ -1,0 +1,1 @@
+"""FLEXI and the other ways to cut a column, all from its histogram."""

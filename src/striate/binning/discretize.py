@@ -1,0 +1,58 @@
+"""`striate.discretize`."""
+
+from itertools import pairwise
+from typing import Any
+
+from striate.binning.methods import bin_bounds, pose_for_binning
+from striate.binning.options import BinningOptions
+from striate.binning.result import Bin, BinnedColumn, Binning
+from striate.data.verbs import verb
+from striate.errors import listing
+from striate.measures.description import Question
+from striate.measures.problem import Problem
+from striate.measures.profiles import profiles
+from striate.rules.rule import Rule
+from striate.rules.selectors import Pattern, Selector, code_range, to_condition
+from striate.runtime.progress import report
+
+
+@verb(BinningOptions)
+def discretize(data: Any, options: BinningOptions) -> Binning:
+    """Cut each numeric, date and ordinal column into the bins that best show the target."""
+    target, kind = pose_for_binning(data, options, preferred=("wracc", "zscore"))
+    problem = Problem.of(target, kind.fit(target))
+    table, root = problem.table, problem.counter.root
+    ordered = [place for place, column in enumerate(table.columns) if column.is_ordered]
+
+    selectors = []
+    for done, place in enumerate(ordered):
+        report("Binning", done, len(ordered))
+        bounds = bin_bounds(problem, (), place, root, options)
+        if root.rows[table.offsets[place + 1] - 1]:
+            bounds.append(bounds[-1] + 1)  # The missing code follows the others.
+        selectors += [Selector(place, code_range(start, stop)) for start, stop in pairwise(bounds)]
+
+    patterns: list[Pattern] = [(selector,) for selector in selectors]
+    [rows, *sizes], [overall, *seen] = profiles(target, target.rows, [(), *patterns])
+    qualities = problem.measure.qualities(problem.counter, patterns).tolist()
+    bins: dict[int, list[Bin]] = {place: [] for place in ordered}
+    for selector, size, quality, profile in zip(selectors, sizes, qualities, seen, strict=True):
+        rule = Rule((to_condition(table.columns[selector.column], selector, tiling=True),))
+        bins[selector.column].append(Bin(rule, size, quality, profile))
+
+    notes = problem.notes
+    if unordered := [column.name for column in table.columns if not column.is_ordered]:
+        notes.append(f"Not binned, as their values have no order: {listing(unordered, 20)}.")
+    columns = tuple(
+        BinnedColumn.of(
+            table.columns[place], root.rows[table.offsets[place] : table.offsets[place + 1] - 1], bins[place]
+        )
+        for place in ordered
+    )
+    return Binning(
+        rows=rows,
+        notes=notes,
+        question=Question.of(problem, overall, options),
+        binning=options.binning,
+        columns=columns,
+    )

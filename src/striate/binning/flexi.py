@@ -1,0 +1,29 @@
+"""FLEXI: the bins with the highest mean quality, for any measure (Nguyen and Vreeken, 2016)."""
+
+import numpy as np
+
+from striate.arrays import Floats, Integers
+from striate.binning.histogram import ColumnHistogram
+from striate.binning.programme import best_partition, best_priced_partition
+
+
+def flexi(histogram: ColumnHistogram, bins: int | None) -> list[int]:
+    # Signed scores would cancel: WRAcc sums to zero over every partition.
+    scores = np.abs(histogram.scores())
+    if bins:
+        return histogram.cuts_at(best_partition(scores, bins))
+
+    # Dinkelbach's method. A partition's mean exceeds λ exactly if its total stays positive when each
+    # bin costs λ. So start from the best single cut, and charge the best mean so far until nothing gains.
+    cut = 1 + int((scores[0, 1:-1] + scores[1:-1, -1]).argmax())
+    best = np.array([0, cut, len(histogram)])
+    while True:
+        price = _mean(scores, best) * (1 + 1e-12)  # The margin lets fewer bins win a tie.
+        rival = best_priced_partition(scores, price)
+        if _mean(scores, rival) <= price:
+            return histogram.cuts_at(best) if price else []
+        best = rival
+
+
+def _mean(scores: Floats, bounds: Integers) -> float:
+    return float(scores[bounds[:-1], bounds[1:]].mean())

@@ -1,0 +1,39 @@
+"""The command line. Nothing here imports a compiled library until a command runs."""
+
+import atexit
+import os
+import sys
+from collections.abc import Sequence
+
+from striate.errors import StriateError
+from striate.wording import printable
+
+USER_ERROR, INTERRUPTED, READER_LEFT = 2, 130, 141
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and return its exit status."""
+    from cyclopts import CycloptsError
+
+    from striate.cli.app import app
+
+    try:
+        app(arguments)
+    except (CycloptsError, StriateError) as error:
+        print("Error:", *map(printable, str(error).splitlines()), file=sys.stderr)
+        return USER_ERROR
+    return 0
+
+
+def main() -> None:
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr, flush=True)
+        atexit._run_exitfuncs()  # They remove temporary files.
+        os._exit(INTERRUPTED)  # A normal exit would wait for threads that are still compiling.
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = READER_LEFT
+    sys.exit(status)

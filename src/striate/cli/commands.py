@@ -1,0 +1,30 @@
+"""The commands that run a verb and show its result."""
+
+from collections.abc import Callable
+from typing import Any
+
+import striate
+from striate.cli.flags import with_flags
+from striate.cli.output import Format, Output, check_output, deliver
+from striate.data.options import TableOptions
+
+
+def verb_command(name: str, options_class: type[TableOptions], summary: str) -> Callable[..., None]:
+    """The command for `striate.<name>`, with a flag for each of its options."""
+
+    def command(data: str, options: dict[str, Any], *, format: Format = None, output: Output = None) -> None:
+        check_output(output, data)
+        deliver(getattr(striate, name)(data, **options), format, output)
+
+    command.__name__, command.__doc__ = name, summary
+    return with_flags(options_class)(command)
+
+
+def demo(*, format: Format = None, output: Output = None) -> None:
+    """Find the subgroups that were planted in a synthetic table."""
+    from striate.demos import PLANTED_STORY
+
+    check_output(output)
+    if output is None and format != "json":
+        print(PLANTED_STORY, end="\n\n")
+    deliver(striate.demo(), format, output)

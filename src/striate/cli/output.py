@@ -1,0 +1,65 @@
+"""Where a result goes, and in which form."""
+
+import glob
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from striate.cli.flags import OUTPUT_GROUP
+from striate.display.files import replacing
+from striate.errors import StriateError
+from striate.wording import printable
+
+if TYPE_CHECKING:
+    from striate.display.result import Result
+
+Format = Annotated[
+    Literal["text", "json"] | None,
+    Parameter(group=OUTPUT_GROUP, help="By default text, or json for an output file that ends in .json."),
+]
+Output = Annotated[
+    Path | None,
+    Parameter(
+        group=OUTPUT_GROUP,
+        help="A file to write the result to. One that ends in .png, .svg or .pdf gets its plot.",
+    ),
+]
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+def check_output(output: Path | None, *inputs: str | Path) -> None:
+    """Refuse, before any work is done, an output that cannot be written or that would replace an input."""
+    if output is None:
+        return
+    output = output.expanduser()
+    if output.is_dir() or not output.parent.is_dir():
+        raise StriateError(f"Cannot write {output}: it must be a file in a folder that exists.")
+    for given in inputs if output.exists() else ():
+        pattern = str(Path(given).expanduser())
+        for match in map(Path, [pattern, *glob.iglob(pattern, recursive=True)]):  # noqa: PTH207
+            if match.exists() and (match.samefile(output) or match.resolve() in output.resolve().parents):
+                raise StriateError(f"{output} is also an input. Choose another name for the output.")
+
+
+def deliver(result: "Result", format: str | None, output: Path | None) -> None:
+    suffix = output.suffix.lower() if output else ""
+    as_json = format == "json" or (format is None and suffix == ".json")
+    if output is None and as_json:
+        print(result.to_json())
+    elif output is None:
+        from striate.display.terminal import print_sheet
+
+        print_sheet(result.sheet())
+    elif as_json:
+        result.save(output)
+    else:
+        with replacing(output) as draft:
+            if format is None and suffix in _PICTURES:
+                result.plot().savefig(draft, dpi=150)
+            else:
+                draft.write_text(f"{result}\n", encoding="utf-8")
+    sys.stdout.flush()
+    for note in result.notes:
+        print("Note:", printable(note), file=sys.stderr)

@@ -1,0 +1,72 @@
+"""A table, a target and a measure that suit each other, ready for counting."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from striate.counting.counter import Counter
+from striate.data.preparing import prepare
+from striate.data.table import Table
+from striate.errors import StriateError, check_choice, listing
+from striate.measures.losses import read_loss
+from striate.measures.measure import Measure, MeasureKind
+from striate.measures.options import TargetOptions
+from striate.measures.reading import read_target
+from striate.measures.signed import SignedKind
+from striate.measures.target import Target
+
+MEASURES: dict[str, MeasureKind] = {
+    kind.name: kind for kind in (SignedKind("contrast"), SignedKind("wracc"), SignedKind("zscore"))
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    target: Target
+    measure: Measure
+    counter: Counter
+
+    @classmethod
+    def of(cls, target: Target, measure: Measure) -> "Problem":
+        return cls(target, measure, Counter.of(target.rows, measure.statistics))
+
+    @property
+    def table(self) -> Table:
+        return self.counter.table
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.table.notes, *self.target.notes, *self.measure.notes]
+
+
+def prepare_table(data: Any, options: TargetOptions) -> Table:
+    table = prepare(data, options, options.reserved)
+    if not table.columns:
+        for name in options.targets:  # A useless target is the more telling mistake.
+            read_target(table, [name], None, None)
+        raise StriateError(
+            " ".join(["No column is left to describe rows with. Give one besides the target.", *table.notes])
+        )
+    return table
+
+
+def pose(table: Table, options: TargetOptions, preferred: tuple[str, ...]) -> tuple[Target, MeasureKind]:
+    """The target, and the measure that was asked for, or else the first of `preferred` that fits it."""
+    asked = options.measure
+    if not (asked is None or isinstance(asked, MeasureKind)):
+        check_choice("measure", asked, MEASURES)
+        asked = MEASURES[asked]
+    if options.prediction is None:
+        target = read_target(table, options.targets, options.positive, asked and asked.wants)
+    else:
+        target = read_loss(table, options.targets[0], options.prediction, options.positive, options.loss)
+    fitting = [name for name in dict.fromkeys([*preferred, *MEASURES]) if MEASURES[name].fits(target)]
+    if asked.fits(target) if asked else fitting:
+        return target, asked or MEASURES[fitting[0]]
+    if not fitting:
+        raise StriateError(
+            f"No measure fits {target}. Explain them one at a time, or change a type with `types`."
+        )
+    binary = (
+        " Or name one class with `positive`." if len(target.columns) == 1 and target.columns[0].levels else ""
+    )
+    raise StriateError(f"The measure {asked.name!r} does not fit {target}. Use {listing(fitting)}.{binary}")

@@ -1,0 +1,1 @@
+"""The search for subgroups, their ranking, and their significance."""

@@ -1,0 +1,79 @@
+"""The bins of each ordered column as conditions, for every binning but the search's own best interval."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from striate.arrays import Bits, Integers
+from striate.binning.methods import bin_bounds
+from striate.counting.sums import Sums
+from striate.data.table import Table
+from striate.measures.problem import Problem
+from striate.rules.selectors import Pattern, code_range, code_span
+from striate.runtime.progress import report
+from striate.subgroups.goal import Goal
+from striate.subgroups.proposals import Proposals, Proposer
+
+# Entry c holds the codes below c, as four words.
+_CODES_BELOW: Bits = np.frombuffer(
+    b"".join(code_range(0, stop).to_bytes(32, "little") for stop in range(257)), np.uint64
+).reshape(-1, 4)
+
+
+def run_proposals(table: Table, histograms: Sums, runs: Integers) -> Proposals:
+    """`runs` has a line of (parent, column, first code, one past the last code) for each proposal."""
+    parents, columns, starts, stops = runs.reshape(-1, 4).T
+    lanes = histograms.lanes.reshape(-1, histograms.lanes.shape[2])
+    origins = parents * histograms.lanes.shape[1] + table.offsets[columns]
+    # reduceat adds from each index up to the next, so every other result is one that is wanted.
+    ends = np.stack([origins + starts, origins + stops], axis=1).ravel()
+    sums = np.add.reduceat(np.concatenate([lanes, lanes[:1]]), ends)[::2] if len(ends) else lanes[:0]
+    return Proposals(
+        parents,
+        columns,
+        _CODES_BELOW[stops] & ~_CODES_BELOW[starts],
+        np.zeros_like(parents),
+        histograms.holding(sums),
+    )
+
+
+def bin_proposer(problem: Problem, goal: Goal) -> Proposer:
+    table = problem.table
+    ordered = [(place, column) for place, column in enumerate(table.columns) if column.is_ordered]
+
+    def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
+        runs = []
+        for parent, pattern in enumerate(patterns):
+            report("Binning", parent, len(patterns))
+            for place, column in ordered:
+                bounds = (
+                    [0, 1, 2]
+                    if column.bins == 2
+                    else bin_bounds(problem, pattern, place, histograms[parent], goal.options)
+                )
+                spans = list(pairwise(bounds)) if len(bounds) > 2 else []
+                if column.has_missing:
+                    spans += [(0, column.bins), (column.bins, column.bins + 1)]
+                runs += [(parent, place, *span) for span in spans]
+        return run_proposals(table, histograms, np.array(runs, np.int64))
+
+    return propose
+
+
+def fixed_proposer(problem: Problem, on_whole_table: Proposer) -> Proposer:
+    """Offers every pattern the conditions on ordered columns that were proposed for the whole table."""
+    table = problem.table
+    once = on_whole_table([()], problem.counter.root[None])
+    spans = {
+        (0, column, *code_span(int.from_bytes(codes.tobytes(), "little"))): None
+        for column, codes in zip(once.columns.tolist(), once.code_sets, strict=True)
+        if table.columns[column].is_ordered
+    }
+
+    def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
+        runs = np.tile(np.array(list(spans), np.int64).reshape(-1, 4), (len(patterns), 1, 1))
+        runs[:, :, 0] = np.arange(len(patterns))[:, None]
+        return run_proposals(table, histograms, runs)
+
+    return propose

@@ -1,0 +1,100 @@
+"""The options of `find`."""
+
+from dataclasses import KW_ONLY, dataclass
+from math import ceil
+from numbers import Integral, Real
+
+from striate.binning.options import BinningOptions
+from striate.checks import check_count, check_flag, check_share
+from striate.errors import StriateError, check_choice
+
+MOST_DEPTH, MOST_WIDTH, MOST_RESULTS, MOST_DISTINCT_RESULTS = 20, 10_000, 10_000, 100
+
+
+@dataclass(frozen=True)
+class FindOptions(BinningOptions):
+    """What to search for, and what to list.
+
+    Parameters
+    ----------
+    direction
+        Whether subgroups lie higher or lower than the rest, or both. By default higher for a binary
+        target or a loss, and both for a numeric one.
+    depth
+        The most conditions in a rule. An interval or a set of values is one.
+    top
+        The most subgroups to list.
+    min_size
+        The smallest subgroup: a share of the rows, or a number of rows if it is a whole number.
+    max_values
+        The most values that a nominal condition lists, or none for any number.
+    ranking
+        With distinct, each next subgroup is the best on what the earlier ones leave unexplained. With
+        quality, the list is simply the best rules, however much they overlap.
+    alpha
+        The chance of any false finding, allowing for the whole search, or none for no test.
+    prune
+        Drop the conditions that do not significantly sharpen their rule.
+    holdout
+        A share of the rows to keep out of the search, on which each subgroup is measured again.
+    search
+        Either beam, which is fast, or exact, which proves that no rule is better.
+    width
+        How many rules the beam search refines at each depth.
+    local
+        Bin again inside each subgroup that is refined, and not just once on the whole table.
+    time_limit
+        Seconds after which an exact search returns the best that it has found.
+    """
+
+    _: KW_ONLY
+    direction: str | None = None
+    depth: int = 3
+    top: int = 10
+    min_size: float = 0.01
+    max_values: int | None = 6
+    ranking: str = "distinct"
+    alpha: float | None = 0.05
+    prune: bool = True
+    holdout: float | None = None
+    search: str = "beam"
+    width: int = 20
+    local: bool = True
+    time_limit: float | None = None
+    binning: str = "best-interval"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.direction is not None:
+            check_choice("direction", self.direction, ("higher", "lower", "both"))
+        check_choice("ranking", self.ranking, ("distinct", "quality"))
+        check_choice("search", self.search, ("beam", "exact"))
+        check_count("depth", self.depth, most=MOST_DEPTH)
+        check_count("width", self.width, most=MOST_WIDTH)
+        check_count(
+            "top", self.top, most=MOST_DISTINCT_RESULTS if self.ranking == "distinct" else MOST_RESULTS
+        )
+        check_count("max_values", self.max_values, optional=True)
+        (check_count if isinstance(self.min_size, Integral | None) else check_share)(
+            "min_size", self.min_size
+        )
+        check_share("alpha", self.alpha)
+        check_share("holdout", self.holdout)
+        check_flag("prune", self.prune)
+        check_flag("local", self.local)
+        if self.time_limit is not None:
+            if not (isinstance(self.time_limit, Real) and self.time_limit > 0):
+                raise StriateError(
+                    f"`time_limit` must be a number of seconds above 0, not {self.time_limit!r}."
+                )
+            if self.search != "exact":
+                raise StriateError(
+                    "`time_limit` applies to the exact search. Set `search` to exact, or leave it out."
+                )
+
+    def least_rows(self, rows: int) -> int:
+        return (
+            int(self.min_size)
+            if isinstance(self.min_size, Integral)
+            else max(ceil(self.min_size * rows - 1e-9), 1)
+        )

@@ -1,0 +1,318 @@
+"""The best conditions on every column for a signed measure, found exactly and in close to linear time.
+
+A set of rows has an excess, the sum of its deviations from the mean, and its score is that excess over
+the root of a parabola in its weight. The kernels compare signed squares of scores, and so need no roots.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from striate.arrays import Array, Floats, Integers
+from striate.counting.sums import Sums
+from striate.measures.problem import Problem
+from striate.measures.signed import Parabola, Signed, mean_of
+from striate.rules.selectors import Pattern
+from striate.runtime.kernel import inlined, kernel
+from striate.runtime.threads import parallel_map, shares, thread_count
+from striate.subgroups.goal import Goal
+from striate.subgroups.proposals import Proposals, Proposer
+
+_SKIPPED, _ORDERED, _NOMINAL, _NOMINAL_WITH_OTHER = range(4)
+_BINS_WORTH_A_THREAD = 15_000
+_BLOCK = 8
+# The lines of a column's compact histogram, and the fields of a proposal.
+_WEIGHT, _ROWS, _TOTAL, _EXCESS, _CODE = range(5)
+_PARENT, _COLUMN, _NEGATED, _SET = range(4)
+
+
+class _Aim(NamedTuple):
+    mean: float
+    parabola: Parabola
+    least_rows: float
+    least_weight: float
+    most_values: int
+    first_lane: int
+
+
+def signed_proposer(problem: Problem, measure: Signed, goal: Goal, with_ordered: bool) -> Proposer:
+    table, whole = problem.table, problem.counter.whole
+    ordered = _ORDERED if with_ordered else _SKIPPED
+    modes = np.array(
+        [ordered if column.is_ordered else _NOMINAL + column.has_other for column in table.columns]
+    )
+    least = float(goal.least_rows)
+    aim = _Aim(
+        mean_of(whole),
+        measure.parabola(whole),
+        least,
+        0.0 if table.weighted else least,
+        goal.options.max_values or 255,
+        whole.first,
+    )
+    signs = np.array(goal.signs, float)
+    most = 8 * len(modes) + int(np.diff(table.offsets)[modes >= _NOMINAL].sum())
+
+    def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
+        def of_parents(span: tuple[int, int]) -> Proposals:
+            room = most * (span[1] - span[0])
+            found, sums = np.empty((room, _SET + 4), np.int64), np.empty((room, histograms.lanes.shape[2]))
+            count = _propose(histograms.lanes, span, table.offsets, modes, signs, aim, found, sums)
+            found = found[:count]
+            return Proposals(
+                found[:, _PARENT],
+                found[:, _COLUMN],
+                found[:, _SET:].view(np.uint64),
+                found[:, _NEGATED],
+                histograms.holding(sums[:count]),
+            )
+
+        threads = min(thread_count(), 1 + histograms.rows.size // _BINS_WORTH_A_THREAD)
+        return Proposals.joined(parallel_map(of_parents, shares(len(patterns), threads)))
+
+    return propose
+
+
+@kernel
+def _propose(
+    lanes: Floats,
+    parents: tuple[int, int],
+    offsets: Integers,
+    modes: Integers,
+    signs: Floats,
+    aim: _Aim,
+    found: Integers,
+    sums: Floats,
+) -> int:
+    # Bin b of `bins` stands at place b + 1, so that place b of `prefixes` totals the bins before it.
+    bins, prefixes = np.zeros((5, 257)), np.zeros((4, 257))
+    scratch, listed, chosen = np.empty((2, 257)), np.empty((3, 256), np.int64), np.empty((3, 2), np.int64)
+    count = 0
+    for parent in range(parents[0], parents[1]):
+        for column in range(len(modes)):
+            if modes[column] == _SKIPPED:
+                continue
+            histogram = lanes[parent, offsets[column] : offsets[column + 1]]
+            size, missing, start = _compact(histogram, aim, bins, prefixes), len(histogram) - 1, count
+            if size and histogram[missing, aim.first_lane - 1]:
+                count = _add_run(found, count, missing, missing + 1)
+                count = _add_run(found, count, 0, missing)
+            for sign in signs[: len(signs) if size > 1 else 0]:
+                for place in range(size + 1):
+                    bins[_EXCESS, place] = sign * (bins[_TOTAL, place] - aim.mean * bins[_WEIGHT, place])
+                    prefixes[_EXCESS, place] = sign * (
+                        prefixes[_TOTAL, place] - aim.mean * prefixes[_WEIGHT, place]
+                    )
+                if modes[column] == _ORDERED:
+                    for run in range(_best_runs(prefixes, size, aim, scratch, chosen)):
+                        first, stop = chosen[run, 0], chosen[run, 1]
+                        count = _add_run(
+                            found,
+                            count,
+                            int(bins[_CODE, first + 1]) if first else 0,
+                            int(bins[_CODE, stop]) + 1 if stop < size else missing,
+                        )
+                elif size > 2 or modes[column] == _NOMINAL_WITH_OTHER:
+                    # "Other" is the last code. It can never be listed.
+                    other = modes[column] == _NOMINAL_WITH_OTHER and bins[_CODE, size] == missing - 1
+                    count = _best_sets(
+                        bins, prefixes[:, size], size - other, missing, aim, scratch[0], listed, found, count
+                    )
+            for place in range(1, size + 1 if modes[column] >= _NOMINAL and size > 1 else 0):
+                code = int(bins[_CODE, place])
+                if bins[_ROWS, place] >= aim.least_rows and code < missing - (
+                    modes[column] == _NOMINAL_WITH_OTHER
+                ):
+                    count = _add_run(found, count, code, code + 1)
+            for entry in range(start, count):
+                found[entry, _PARENT], found[entry, _COLUMN] = parent, column
+                _sum_codes(bins, size, histogram, found[entry, _SET:], aim.first_lane, sums[entry])
+    return count
+
+
+@inlined
+def _compact(histogram: Floats, aim: _Aim, bins: Floats, prefixes: Floats) -> int:
+    """Copy the present bins that have rows, and return their count."""
+    size, weight, rows, total, lane = np.uint64(1), 0.0, 0.0, 0.0, np.uint64(aim.first_lane)
+    for code in range(len(histogram) - 1):
+        own_weight, own_rows, own_total = (
+            histogram[code, 0],
+            histogram[code, lane - np.uint64(1)],
+            histogram[code, lane],
+        )
+        weight, rows, total = weight + own_weight, rows + own_rows, total + own_total
+        bins[_WEIGHT, size], bins[_ROWS, size], bins[_TOTAL, size], bins[_CODE, size] = (
+            own_weight,
+            own_rows,
+            own_total,
+            code,
+        )
+        prefixes[_WEIGHT, size], prefixes[_ROWS, size], prefixes[_TOTAL, size] = weight, rows, total
+        size += np.uint64(own_rows > 0)
+    return np.int64(size) - 1  # type: ignore[return-value]
+
+
+@inlined
+def _add_run(found: Integers, count: int, start: int, stop: int) -> int:
+    found[count, _NEGATED] = 0
+    for word in range(4):
+        found[count, _SET + word] = _bits_below(stop - 64 * word) & ~_bits_below(start - 64 * word)
+    return count + 1
+
+
+@inlined
+def _bits_below(place: int) -> int:
+    return 0 if place <= 0 else -1 if place >= 64 else (1 << place) - 1
+
+
+@inlined
+def _sum_codes(
+    bins: Floats, size: int, histogram: Floats, words: Integers, first_lane: int, sums: Floats
+) -> None:
+    missing = len(histogram) - 1
+    is_missing = words[missing >> 6] >> (missing & 63) & 1
+    for lane in range(len(sums)):
+        sums[lane] = histogram[missing, lane] * is_missing
+    weight, rows, total = 0.0, 0.0, 0.0
+    for place in range(1, size + 1):
+        code = np.uint8(bins[_CODE, place])
+        member = words[code >> 6] >> (code & 63) & 1
+        weight, rows, total = (
+            weight + member * bins[_WEIGHT, place],
+            rows + member * bins[_ROWS, place],
+            total + member * bins[_TOTAL, place],
+        )
+    if not is_missing:
+        sums[0], sums[first_lane - 1], sums[first_lane] = weight, rows, total
+
+
+@inlined
+def _spread(weight: float, aim: _Aim) -> float:
+    return max(aim.parabola[0] + weight * (aim.parabola[1] + weight * aim.parabola[2]), 1e-300)
+
+
+@inlined
+def _merit(excess: float, weight: float, rows: float, aim: _Aim) -> float:
+    return excess * abs(excess) / _spread(weight, aim) if rows >= aim.least_rows else -np.inf
+
+
+@kernel
+def _best_runs(prefixes: Floats, size: int, aim: _Aim, scratch: Floats, chosen: Integers) -> int:
+    """The best run from the left, the best to the right, and the best between if it beats both."""
+    weight, rows, excess = prefixes[_WEIGHT], prefixes[_ROWS], prefixes[_EXCESS]
+    left, right = scratch[0], scratch[1]
+    for cut in range(size):
+        left[cut] = _merit(excess[cut], weight[cut], rows[cut], aim)
+        right[cut] = _merit(
+            excess[size] - excess[cut], weight[size] - weight[cut], rows[size] - rows[cut], aim
+        )
+    count, best = 0, 0.0
+    for side in range(2):
+        merit, at = -np.inf, 0
+        for cut in range(1, size):
+            if scratch[side, cut] > merit:
+                merit, at = scratch[side, cut], cut
+        if at:
+            chosen[count, 0], chosen[count, 1] = (at, size) if side else (0, at)
+            count, best = count + 1, max(best, merit)
+
+    # Branch and bound over blocks of starts and of stops. The parabola opens downward, so within a
+    # range of weights it is least at one end.
+    lowest, highest, blocks, between = scratch[0], scratch[1], (size + _BLOCK - 2) // _BLOCK, 0
+    for block in range(blocks):
+        lowest[block], highest[block] = np.inf, -np.inf
+        for cut in range(1 + block * _BLOCK, min(1 + (block + 1) * _BLOCK, size)):
+            lowest[block], highest[block] = min(lowest[block], excess[cut]), max(highest[block], excess[cut])
+    for first in range(blocks):
+        starts = np.uint64(1 + first * _BLOCK), np.uint64(min((first + 1) * _BLOCK, size - 1))
+        for last in range(blocks - 1, first - 1, -1):
+            stops = np.uint64(1 + last * _BLOCK), np.uint64(min((last + 1) * _BLOCK, size - 1))
+            if rows[stops[1]] - rows[starts[0]] < aim.least_rows:
+                break
+            gain = max(highest[last] - lowest[first], 0.0)
+            lightest = max(weight[stops[0]] - weight[starts[1]], aim.least_weight)
+            if gain * gain <= best * min(
+                _spread(lightest, aim), _spread(weight[stops[1]] - weight[starts[0]], aim)
+            ):
+                continue
+            for start in range(starts[0], starts[1] + np.uint64(1)):
+                for stop in range(stops[0], stops[1] + np.uint64(1)):
+                    gain = excess[stop] - excess[start]
+                    spread = _spread(weight[stop] - weight[start], aim)
+                    if gain * abs(gain) > best * spread and rows[stop] - rows[start] >= aim.least_rows:
+                        best, between = gain * gain / spread * (1 + 1e-14), 1
+                        chosen[count, 0], chosen[count, 1] = start, stop
+    return count + between
+
+
+@kernel
+def _best_sets(
+    bins: Floats,
+    present: Array,
+    size: int,
+    codes: int,
+    aim: _Aim,
+    keys: Floats,
+    listed: Integers,
+    found: Integers,
+    count: int,
+) -> int:
+    """The best "in" and the best "not in" among the first `size` bins.
+
+    Without limits, the best set holds the values whose means are highest. A limit on the values listed
+    or on the size can rule that out, so values are also ranked by the score's gradient at the best set.
+    """
+    merits, lengths = [-np.inf, -np.inf], [0, 0]
+    order, most = listed[2], min(aim.most_values, size)
+    for negated in range(2):
+        side, price = 1.0 - 2.0 * negated, 0.0
+        for attempt in range(5 if most < size - 1 or aim.least_rows > 1 else 1):
+            for place in range(1, size + 1):
+                excess, weight = bins[_EXCESS, place], bins[_WEIGHT, place]
+                key = side * (excess - price * weight if attempt else excess / max(weight, 1e-300))
+                rank = min(place - 1, most)
+                while rank > 0 and keys[rank - 1] < key:
+                    keys[rank], order[rank] = keys[rank - 1], order[rank - 1]
+                    rank -= 1
+                keys[rank], order[rank] = key, place
+            excess, weight, rows = (
+                present[_EXCESS] * negated,
+                present[_WEIGHT] * negated,
+                present[_ROWS] * negated,
+            )
+            earlier_price, price = price, 0.0
+            best_here = -np.inf
+            for length in range(1, most + 1):
+                place = order[length - 1]
+                excess, weight, rows = (
+                    excess + side * bins[_EXCESS, place],
+                    weight + side * bins[_WEIGHT, place],
+                    rows + side * bins[_ROWS, place],
+                )
+                merit = _merit(excess, weight, rows, aim) if rows < present[_ROWS] else -np.inf
+                if merit > best_here and attempt:
+                    best_here, price = (
+                        merit,
+                        excess
+                        * (aim.parabola[1] + 2 * weight * aim.parabola[2])
+                        / (2 * _spread(weight, aim)),
+                    )
+                if merit > merits[negated] + 1e-14 * abs(merit):
+                    merits[negated], lengths[negated] = merit, length
+                    for rank in range(length):
+                        listed[negated, rank] = order[rank]
+            if attempt and price == earlier_price:
+                break
+    for negated in range(2):
+        # Where both wordings give the same set, the shorter one does.
+        is_twin = abs(merits[0] - merits[1]) <= 1e-12 * abs(merits[0])
+        is_longer = lengths[negated] + 0.5 * negated > lengths[1 - negated] + 0.5 * (1 - negated)
+        if lengths[negated] + negated > 1 and not (is_twin and is_longer and lengths[1 - negated]):
+            _add_run(found, count, 0, codes * negated)
+            for place in listed[negated, : lengths[negated]]:
+                code = int(bins[_CODE, place])
+                found[count, _SET + (code >> 6)] ^= 1 << (code & 63)
+            found[count, _NEGATED] = negated
+            count += 1
+    return count
