@@ -134,7 +134,8 @@ class _Body:
             column_names=names,
             skip_rows=lines_above,
             encoding=encoding or "utf8",
-            block_size=max(BLOCK_BYTES, 8 * self.longest_line),
+            # Each block costs some time for each column, so a wide file gets larger ones.
+            block_size=max(BLOCK_BYTES, min(2000 * self.width, 4 * BLOCK_BYTES), 8 * self.longest_line),
         )
         # In a single column, an empty line may be a missing value, so it is counted.
         parsing = arrow_csv.ParseOptions(

@@ -26,6 +26,6 @@ def markers_among_words(shapes: Collection[str], has_more_shapes: bool) -> set[s
     others = [shape for shape in shapes if shape not in markers]
     codes = [shape for shape in others if re.fullmatch("[A-Z]{2,5}", shape)]
     are_letter_pairs = codes == others and {len(code) for code in codes} == {2}
-    if are_letter_pairs or (2 * len(codes) > len(others) and not _PLACES.isdisjoint(codes)):
+    if are_letter_pairs or (2 * len(codes) > sum(map(str.isascii, others)) and not _PLACES.isdisjoint(codes)):
         markers.discard("NA")
     return markers
