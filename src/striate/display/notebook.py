@@ -2,7 +2,8 @@
 
 from html import escape
 
-from striate.display.sheet import Bar, Cell, Remarked, Shade, Sheet
+from striate.display.heat_maps import html_table
+from striate.display.sheet import Bar, Cell, Remarked, Sheet
 
 HIGH_COLOUR, LOW_COLOUR = "#2b7bba", "#e08214"
 
@@ -24,7 +25,9 @@ def html(sheet: Sheet) -> str:
     )
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>" if sheet.rows else ""
     above = "".join(f"<div>{escape(line)}</div>" for line in sheet.above)
-    below = "".join(map(_quiet, sheet.below))
+    above += html_table(sheet.heat_map, HIGH_COLOUR) if sheet.heat_map else ""
+    below = "".join(f'<div style="white-space:pre-wrap">{escape(line)}</div>' for line in sheet.closing)
+    below += "".join(map(_quiet, sheet.below))
     # The classes keep MathJax from reading the dollar signs in users' data as formulas.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(sheet.title)}</b>{above}{table}{below}</div>'
@@ -41,8 +44,6 @@ def _cell(cell: Cell) -> str:
             shape = f"margin-left:{start:.1%};width:{stop - start:.1%};min-width:1px;height:.8em"
             colour = LOW_COLOUR if is_low else HIGH_COLOUR
             return f'<div style="width:8em"><div style="{shape};background:{colour}"></div></div>'
-        case Shade(strength):
-            return f'<div style="min-width:1.6em;height:1.2em;background:{HIGH_COLOUR};opacity:{strength:.2f}"></div>'
         case Remarked(text, remark):
             return escape(text) + _quiet(remark)
     return escape(cell)

@@ -13,10 +13,13 @@ class Bar(NamedTuple):
     is_low: bool = False
 
 
-class Shade(NamedTuple):
-    """A cell of a heat map, with a strength from 0 to 1."""
+class HeatMap(NamedTuple):
+    """`strengths[line][column]` runs from 0 to 1. Each line is about as thick as its entry in `shares`."""
 
-    strength: float
+    lines: Sequence[str]
+    columns: Sequence[str]
+    strengths: Sequence[Sequence[float]]
+    shares: Sequence[float]
 
 
 class Remarked(NamedTuple):
@@ -26,7 +29,7 @@ class Remarked(NamedTuple):
     remark: str
 
 
-Cell = str | Bar | Shade | Remarked
+Cell = str | Bar | Remarked
 
 
 class Heading(NamedTuple):
@@ -46,6 +49,8 @@ class Sheet:
     headings: Sequence[Heading] = ()
     rows: Sequence[Sequence[Cell]] = ()
     below: Sequence[str] = ()
+    heat_map: HeatMap | None = None
+    closing: Sequence[str] = ()  # Findings of their own, which unlike `below` are not played down.
 
 
 def figure(number: float, digits: int = 3) -> str:

@@ -10,23 +10,29 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from striate.display.sheet import Bar, Cell, Remarked, Shade, Sheet
+from striate.display.heat_maps import terminal_lines
+from striate.display.sheet import Bar, Cell, Remarked, Sheet
 from striate.wording import printable
 
 _BAR_WIDTH = 12
 _ROOM_FOR_TEXT = 36
-_SHADES = " ·░▒▓█"
 
 
 def renderables(sheet: Sheet, width: int) -> Iterator[RenderableType]:
     yield Text(printable(sheet.title), "bold")
     yield from (Text(printable(line)) for line in sheet.above)
+    if sheet.heat_map:
+        yield Text()
+        yield from terminal_lines(sheet.heat_map, width)
     if sheet.rows:
         yield Text()
         yield _table(sheet, width)
     if sheet.below:
         yield Text()
         yield from (Text(printable(line), "dim" if sheet.rows else "") for line in sheet.below)
+    if sheet.closing:
+        yield Text()
+        yield from (Text(printable(line)) for line in sheet.closing)
 
 
 def print_sheet(sheet: Sheet) -> None:
@@ -88,8 +94,6 @@ def _cell(cell: Cell) -> Text:
             first, halves = round(start * _BAR_WIDTH), max(round((stop - start) * 2 * _BAR_WIDTH), 1)
             bar = " " * min(first, _BAR_WIDTH - 1) + "█" * (halves // 2) + "▌" * (halves % 2)
             return Text(bar[:_BAR_WIDTH].ljust(_BAR_WIDTH), "dark_orange" if is_low else "dodger_blue2")
-        case Shade(strength):
-            return Text(_SHADES[round(min(max(strength, 0), 1) * (len(_SHADES) - 1))] * 2, "dodger_blue2")
         case Remarked(text, remark):
             return Text.assemble(printable(text), ("\n" + printable(remark), "dim"))
     return Text(printable(cell))

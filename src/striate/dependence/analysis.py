@@ -1,0 +1,139 @@
+"""A table in buckets, with some rows switched off: what stripes, associations and selection all look at."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from striate.arrays import Floats
+from striate.counting.contingency import Folding, cross, weight_sums
+from striate.counting.filtering import outside
+from striate.counting.rows import Rows
+from striate.data.filters import RowFilter, row_filters
+from striate.data.table import Table
+from striate.dependence.bucketing import default_partition
+from striate.dependence.edits import apply_edit
+from striate.dependence.partition import Edit, Partition
+from striate.errors import StriateError
+from striate.rules.selectors import Selector
+from striate.runtime.progress import report
+from striate.wording import count_of
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Immutable: each change gives a new one, which shares the codes. Partitions are in the table's order."""
+
+    table: Table
+    partitions: tuple[Partition, ...]
+    defaults: tuple[Partition, ...]
+    off: tuple[RowFilter, ...] = ()
+
+    @classmethod
+    def of(cls, table: Table, buckets: int = 12, bucket_rows: int | None = None) -> "Analysis":
+        """With default buckets: at most so many, holding `bucket_rows` rows on average."""
+        rows, bins = Rows.of(table), Folding.of_bins(table)
+        counts, offsets = cross(rows, bins[:0], bins) * _unit(rows), table.offsets
+        partitions = []
+        for place, column in enumerate(table.columns):
+            report("Making buckets", place, len(table.columns))
+            present = counts[offsets[place] : offsets[place + 1] - 1]
+            partitions.append(default_partition(column, present, buckets, bucket_rows))
+        return cls(table, tuple(partitions), tuple(partitions))
+
+    def partition(self, name: object) -> Partition:
+        return self.partitions[self.table.place(name)]
+
+    def edited(self, edits: Iterable[Edit]) -> "Analysis":
+        """After the edits, in order. Only a boundary that is not yet an edge makes a column be read again."""
+        table, partitions = self.table, list(self.partitions)
+
+        def recoded() -> Table:
+            pairs = zip(partitions, table.columns, strict=True)
+            changed = [partition.column for partition, column in pairs if partition.column is not column]
+            return table.recoded(changed) if changed else table
+
+        for edit in edits:
+            if not isinstance(edit, Mapping) or "column" not in edit:
+                raise StriateError(f"{str(edit)[:200]} is not an edit. One has a 'column' and an 'op'.")
+            if table.set_aside.get(str(edit["column"])) in ("constant", "empty") and not edit.get("deleted"):
+                continue
+            place = table.place(edit["column"])
+            if edit.get("op") == "reset":
+                edit = self.defaults[place].to_edit()
+            counts = partial(lambda place: _bin_weights(Rows.of(recoded()), place)[:-1], place)
+            partitions[place] = apply_edit(partitions[place], edit, counts)
+        return replace(self, table=recoded(), partitions=tuple(partitions))
+
+    @property
+    def edits(self) -> list[Edit]:
+        """One edit for each column whose buckets are not its default ones. JSON can hold them."""
+        pairs = zip(self.partitions, self.defaults, strict=True)
+        return [now.to_edit() for now, was in pairs if now is not was and now.to_edit() != was.to_edit()]
+
+    def switched_off(self, rules: object) -> "Analysis":
+        """With the same buckets, and without the rows of these Rules or SQL conditions in place of `off`."""
+        changed = replace(self, off=tuple(row_filters(rules, self.table.source.schema.names)))
+        vars(changed)["folding"] = self.folding
+        return changed
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The active rows: those that are neither switched off nor in a deleted bucket."""
+        deleted = [
+            (Selector(place, sum(map(partition.codes, partition.deleted))),)
+            for place, partition in enumerate(self.partitions)
+            if partition.deleted
+        ]
+        rows = Rows.of(self.table)
+        rows = rows.outside(deleted) if deleted else rows
+        return outside(rows, self.off) if self.off else rows
+
+    @cached_property
+    def folding(self) -> Folding:
+        lookups = np.array([partition.lookup for partition in self.partitions], np.uint8).reshape(-1, 256)
+        offsets = np.cumsum([0] + [len(partition.groups) + 1 for partition in self.partitions])
+        return Folding(self.table.slots, lookups, offsets)
+
+    @cached_property
+    def unit(self) -> float:
+        """The factor that turns weights into effective rows: 1 without weights."""
+        return _unit(self.rows)
+
+    @cached_property
+    def counts(self) -> Floats:
+        """The effective rows in every bucket, laid out as in `folding`."""
+        return self.cross([])
+
+    def cross(self, by: Sequence[int]) -> Floats:
+        """`counts` within each combination of the buckets of a few columns, with an axis for each."""
+        return cross(self.rows, self.folding[list(by)], self.folding) * self.unit
+
+    def bucket_sizes(self, name: object, active: bool = True) -> list[int]:
+        """The rows in each of a column's buckets: the active ones, or all."""
+        place = self.table.place(name)
+        partition, rows = self.partitions[place], self.rows if active else Rows.of(self.table)
+        patterns = [(Selector(place, partition.codes(bucket)),) for bucket in range(len(partition))]
+        return list(rows.sizes(patterns).tolist())
+
+    def bin_weights(self, name: object, active: bool = True) -> Floats:
+        """The weight in each of a column's micro bins, and last that of its missing values."""
+        return _bin_weights(self.rows if active else Rows.of(self.table), self.table.place(name))
+
+    @property
+    def notes(self) -> list[str]:
+        notes = self.table.notes
+        if inactive := self.table.rows - self.rows.count:
+            notes.append(f"Left out {count_of(inactive, 'row')} switched off or in a deleted bucket.")
+        return notes
+
+
+def _unit(rows: Rows) -> float:
+    weight, squares = weight_sums(rows)[0]
+    return float(weight / squares) if squares else 1.0
+
+
+def _bin_weights(rows: Rows, place: int) -> Floats:
+    bins = Folding.of_bins(rows.table)
+    return cross(rows, bins[:0], bins[[place]])

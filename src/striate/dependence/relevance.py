@@ -1,0 +1,179 @@
+"""Selection for a target: by χ² alone, by relevance against redundancy (mRMR), or jointly (JMI)."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from striate.arrays import Floats, Mask
+from striate.counting.contingency import cross
+from striate.dependence.analysis import Analysis
+from striate.dependence.coverage import Extents
+from striate.dependence.statistics import Tables
+from striate.runtime.progress import report
+
+_ALPHA = 0.05
+# Information below this share of the best column's is not worth a column, however significant.
+_NEGLIGIBLE = 0.02
+_IS_COPY = 0.999
+_MOST_PAIR_STEPS = 2e9
+
+
+class Evidence(NamedTuple):
+    """What each column tells of the target, in nats less what chance gives; its standard error if it
+    tells nothing; and the p-value of that."""
+
+    information: Floats
+    error: Floats
+    p: Floats
+
+
+class Beside(NamedTuple):
+    """All columns, seen from one. `evidence` is what they tell of the target once that one is known."""
+
+    cover: Floats
+    redundancy: Floats
+    evidence: Evidence | None
+
+
+class Relevance:
+    def __init__(self, analysis: Analysis, pairwise: bool, target: int, method: str) -> None:
+        self.analysis, self.pairwise, self.target, self.method = analysis, pairwise, target, method
+        self.extents = Extents.of(analysis, pairwise)
+        self.is_usable = Extents.of(analysis, False).buckets > 1
+        self.is_usable[target] = False
+        self.alpha = _ALPHA / max(int(self.is_usable.sum()), 1)
+        counts = analysis.cross([target])
+        self.evidence = self._evidence(counts[None])
+        self.association = np.nan_to_num(self._tables(counts[None], g=False).cramers_v[0])
+        self.negligible = _NEGLIGIBLE * self.evidence.information[self.is_usable].max(initial=0)
+        self.is_relevant = self.tells(self.evidence, self.alpha)
+        self._besides: dict[int, Beside] = {}
+
+    def start(self) -> "RelevanceSoFar":
+        return RelevanceSoFar(self)
+
+    def losses(self, selected: Sequence[int]) -> Floats:
+        places = list(selected)
+        terms = np.array([self.terms(place)[places] for place in places])
+        return self.gains(terms.sum(axis=0) - terms.diagonal(), len(places) - 1, places)
+
+    def terms(self, place: int) -> Floats:
+        """What a selected column adds to the sums from which `gains` come."""
+        beside = self.beside(place)
+        return beside.evidence.information if beside.evidence else beside.redundancy
+
+    def gains(self, sums: Floats, count: int, places: list[int] | slice) -> Floats:
+        if self.method == "chi2":
+            return self.association[places]
+        if self.method == "jmi" and count:
+            return sums / count
+        return self.evidence.information[places] - sums / max(count, 1)
+
+    def tells(self, evidence: Evidence, alpha: float) -> Mask:
+        return (evidence.p < alpha) & (evidence.information > self.negligible) & self.is_usable
+
+    def stands_in(self, place: int) -> Mask:
+        """For which columns the one at `place` makes them needless."""
+        cover, _, given = self.beside(place)
+        is_similar = self.extents.stands_in(place, cover)
+        if given is None:
+            return is_similar
+        is_explained = self.is_relevant & (
+            given.information + 2 * given.error < self.evidence.information / 2
+        )
+        return (is_similar | is_explained) & ~self.tells(given, self.alpha)
+
+    def beside(self, place: int) -> Beside:
+        if place not in self._besides:
+            counts = self.analysis.cross([place, self.target] if self.method == "jmi" else [place])
+            pair = (counts.sum(axis=1) if self.method == "jmi" else counts)[None]
+            chi2, g = (self._tables(pair, g=g, pairwise=self.pairwise) for g in (False, True))
+            cover = self.extents.cover(chi2.cramers_v[0], chi2.rows[0], slice(None))
+            cover[place] = 1
+            redundancy = np.maximum(g.statistic - g.freedom, 0)[0] / np.maximum(2 * g.rows[0], 1e-300)
+            evidence = self._evidence(counts) if self.method == "jmi" else None
+            self._besides[place] = Beside(cover, redundancy, evidence)
+        return self._besides[place]
+
+    @cached_property
+    def pairs(self) -> list[tuple[int, int, float]]:
+        """Two columns that tell something only together, as in an exclusive or, and how much they tell.
+
+        No stepwise search sees those. Tables too large to try all pairs in about a second have none.
+        """
+        analysis, folding = self.analysis, self.analysis.folding
+        idle = np.flatnonzero(self.is_usable & ~self.is_relevant)
+        cells = folding.widths[idle].sum() ** 2 * folding.widths[self.target]
+        if len(idle) ** 2 * analysis.table.rows / 2 + 10 * cells > _MOST_PAIR_STEPS:
+            return []
+        found = []
+        for done, place in enumerate(idle[:-1].tolist()):
+            report("Trying pairs of columns", done, len(idle))
+            others = idle[done + 1 :]
+            counts = cross(analysis.rows, folding[[place, self.target]], folding[others]) * analysis.unit
+            information, _, p = self._evidence(counts, folding[others].offsets)
+            tells = (p < 2 * _ALPHA / len(idle) ** 2) & (information > self.negligible)
+            found += [(place, int(others[at]), float(information[at])) for at in np.flatnonzero(tells)]
+        return found
+
+    def _tables(
+        self, counts: Floats, *, g: bool, pairwise: bool = False, across: Floats | None = None
+    ) -> Tables:
+        """From (strata, buckets of one column, buckets of all) counts."""
+        strata, height, width = counts.shape
+        offsets = self.analysis.folding.offsets if across is None else across
+        return Tables.of(
+            counts.reshape(-1, width), np.arange(strata + 1) * height, offsets, g=g, pairwise=pairwise
+        )
+
+    def _evidence(self, counts: Floats, across: Floats | None = None) -> Evidence:
+        chi2, g = (self._tables(counts, g=g, across=across) for g in (False, True))
+        doubled, freedom = np.maximum(2 * g.rows.sum(axis=0), 1e-300), g.freedom.sum(axis=0)
+        # In thin tables each of the two statistics overstates in its own way, so the smaller one is tested.
+        # Pearson's has the mean freedom × n / (n - 1) in a stratum of n rows.
+        pearson = (chi2.statistic * (1 - 1 / np.maximum(chi2.rows, 1))).sum(axis=0)
+        p = chdtrc(np.maximum(freedom, 1), np.minimum(pearson, g.statistic.sum(axis=0)))
+        return Evidence((g.statistic.sum(axis=0) - freedom) / doubled, np.sqrt(2 * freedom) / doubled, p)
+
+
+class RelevanceSoFar:
+    def __init__(self, whole: Relevance) -> None:
+        self._whole, self._selected = whole, list[int]()
+        self._sums, self._best = np.zeros((2, len(whole.is_usable)))
+        self._is_needless, self._pair_gains = np.zeros(len(self._sums), bool), np.zeros(len(self._sums))
+
+    @property
+    def coverage(self) -> float:
+        """As without a target, but each column counts by what it tells of the target."""
+        worth = self._whole.evidence.information * self._whole.is_relevant
+        return float(worth @ self._best / worth.sum()) if worth.any() else 0.0
+
+    def gains(self) -> Floats:
+        gains = self._whole.gains(self._sums, len(self._selected), slice(None))
+        return np.where(self._pair_gains > 0, np.maximum(gains, self._pair_gains), gains)
+
+    def helpful(self, free: Mask) -> Mask:
+        whole, free = self._whole, free & ~self._is_needless
+        tells = whole.is_relevant.copy()
+        for place in self._selected:
+            if given := whole.beside(place).evidence:
+                tells |= whole.tells(given, whole.alpha / len(self._selected))
+        self._pair_gains[:] = 0
+        if whole.method == "jmi" and not (tells & free).any():
+            for *pair, information in whole.pairs:
+                if free[pair].all():
+                    tells[pair] = True
+                    self._pair_gains[pair] = np.maximum(self._pair_gains[pair], information / 2)
+        return tells & free
+
+    def add(self, place: int) -> Floats:
+        whole = self._whole
+        cover, represents = whole.beside(place).cover, whole.stands_in(place)
+        self._selected.append(place)
+        self._sums += whole.terms(place)
+        self._best = np.maximum(self._best, cover)
+        self._is_needless |= cover >= _IS_COPY if whole.method == "chi2" else represents
+        return np.where(represents & whole.is_usable, cover, 0.0)

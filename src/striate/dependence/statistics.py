@@ -1,0 +1,91 @@
+"""What is computed from contingency tables that lie side by side in one array."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from striate.arrays import Array, Floats, Integers
+from striate.runtime.kernel import kernel
+
+
+class Tables(NamedTuple):
+    """For each of an array of tables: its rows, a statistic, and its buckets that have rows on each side."""
+
+    rows: Floats
+    statistic: Floats
+    height: Floats
+    width: Floats
+
+    @classmethod
+    def of(
+        cls, counts: Array, down: Integers, across: Integers, *, g: bool, pairwise: bool, unit: float = 1.0
+    ) -> "Tables":
+        """Table [i, j] is counts[down[i] : down[i + 1], across[j] : across[j + 1]], times `unit`.
+
+        The statistic is Pearson's χ², or G. `pairwise` leaves out the last bucket of each side.
+        """
+        summary = _summarise(counts, down, across, g, int(pairwise))
+        summary[:2] *= unit
+        return cls(*summary)
+
+    @property
+    def freedom(self) -> Floats:
+        return np.maximum(self.height - 1, 0) * np.maximum(self.width - 1, 0)
+
+    @property
+    def cramers_v(self) -> Floats:
+        """From χ², with Bergsma's correction for chance. NaN for a table without rows."""
+        return np.where(self.rows > 0, corrected_v(*self), np.nan)
+
+    @property
+    def information(self) -> Floats:
+        """From G: the mutual information in nats. NaN for a table without rows."""
+        return self.statistic / np.where(self.rows > 0, 2 * self.rows, np.nan)
+
+
+def corrected_v(rows: Array, chi2: Array, height: Array | float, width: Array | float) -> Floats:
+    """Cramér's V after Bergsma (2013): 0 where chance explains the table, or where it is too small to tell."""
+    spare = np.maximum(rows - 1, 1e-9)
+    excess = chi2 / np.maximum(rows, 1e-9) - (height - 1) * (width - 1) / spare
+    most = np.minimum((height - 1) * (1 - (height - 1) / spare), (width - 1) * (1 - (width - 1) / spare))
+    can_tell = (most > 1e-9) & (excess > 1e-13) & (rows > 1)
+    return np.sqrt(np.minimum(np.divide(excess, most, out=np.zeros_like(excess), where=can_tell), 1))
+
+
+@kernel
+def _summarise(counts: Array, down: Integers, across: Integers, g: bool, skipped: int) -> Floats:
+    summary = np.zeros((4, len(down) - 1, len(across) - 1))
+    column_sums, inverses = np.empty(counts.shape[1]), np.empty(counts.shape[1])
+    for first in range(len(down) - 1):
+        lines = counts[down[first] : down[first + 1] - skipped]
+        column_sums[:] = 0.0
+        for line in range(len(lines)):
+            for place in range(len(column_sums)):
+                column_sums[place] += lines[line, place]
+        for place in range(len(column_sums)):
+            inverses[place] = 1 / column_sums[place] if column_sums[place] else 0.0
+        for second in range(len(across) - 1):
+            start, stop = np.uint64(across[second]), np.uint64(across[second + 1] - skipped)
+            rows, width, height, total = 0.0, 0, 0, 0.0
+            for place in range(start, stop):
+                rows += column_sums[place]
+                width += column_sums[place] > 0
+            for line in range(len(lines)):
+                line_sum, terms = 0.0, 0.0
+                for place in range(start, stop):
+                    line_sum += lines[line, place]
+                if not line_sum:
+                    continue
+                height += 1
+                share, stretch = line_sum / rows, rows / line_sum
+                for place in range(start, stop):
+                    observed = lines[line, place]
+                    if not g:
+                        terms += (observed - share * column_sums[place]) ** 2 * inverses[place]
+                    elif observed:
+                        terms += observed * math.log(observed * stretch * inverses[place])
+                total += 2 * terms if g else terms * stretch
+            summary[0, first, second], summary[1, first, second] = rows, max(total, 0.0)
+            summary[2, first, second], summary[3, first, second] = height, width
+    return summary

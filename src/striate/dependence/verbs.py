@@ -1,0 +1,177 @@
+"""`striate.stripes`, `striate.associations` and `striate.select`."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from striate.checks import names_of
+from striate.data.preparing import prepare
+from striate.data.table import Table
+from striate.data.verbs import verb
+from striate.dependence.analysis import Analysis
+from striate.dependence.associations_result import Associations
+from striate.dependence.distortions import distortions_of
+from striate.dependence.options import AssociationOptions, BucketOptions, SelectOptions, StripesOptions
+from striate.dependence.pairs import association_matrix, most_connected
+from striate.dependence.partition import Edit
+from striate.dependence.selection_result import Selection
+from striate.dependence.stepwise import Choice, Stepwise, with_target
+from striate.dependence.stripes import names_a_column, stripes_of
+from striate.dependence.stripes_result import StripeColumn, Stripes
+from striate.errors import StriateError, listing
+from striate.rules.rule import Rule
+from striate.wording import count_of
+
+
+@verb(StripesOptions)
+def stripes(data: Any, options: StripesOptions) -> Stripes:
+    """Show in which rows each column depends on a focus: the Dependency View of SmartStripes."""
+    focus, target = options.target if options.focus is None else options.focus, options.target
+    table = _table(data, options, [*(names_of(focus) if names_a_column(focus) else ()), *names_of(target)])
+    analysis = _analysis(table, options, target if options.binning == "flexi" else None)
+    notes = analysis.notes
+    if target is not None:
+        notes += _targetless(analysis, analysis := with_target(analysis, target), target)
+    if focus is None:
+        focus = most_connected(analysis)
+        notes.append(
+            f"The focus is {focus!r}, on which the other columns depend most. Choose another with `focus`."
+        )
+    found = stripes_of(analysis, focus, options.statistic, options.order)
+    flat = [StripeColumn.constant(name, len(found.buckets)) for name in _constants(table)]
+    return replace(found, notes=notes + found.notes[len(analysis.notes) :], columns=[*found.columns, *flat])
+
+
+@verb(AssociationOptions)
+def associations(data: Any, options: AssociationOptions) -> Associations:
+    """Measure how strongly each pair of columns depends on each other, whatever their types."""
+    table = _table(data, options)
+    analysis = _analysis(table, options)
+    shown = {*table.names, *_constants(table)}
+    names = [name for name in table.types if name in shown]
+    matrix, notes = association_matrix(analysis, options.measure, options.missing, names), analysis.notes
+    if undefined := int(np.isnan(matrix).sum() - np.isnan(matrix.diagonal()).sum()) // 2:
+        notes.append(
+            f"Undefined: {count_of(undefined, 'pair')} of columns that are never present in the same row."
+        )
+    return Associations(
+        rows=analysis.rows.count,
+        notes=notes,
+        measure=options.measure,
+        missing=options.missing,
+        columns=names,
+        matrix=matrix,
+    )
+
+
+@verb(SelectOptions)
+def select(data: Any, options: SelectOptions) -> Selection:
+    """Select the columns that matter, with or without a target, and find the rows that distort the choice."""
+    table = _table(data, options, names_of(options.target))
+    for name in (*(options.pin or ()), *(options.start or ())):
+        table.place(name)
+    for name in options.ban or ():
+        table.type_of(name)
+    flexi_target = options.target if options.binning == "flexi" else None
+    whole = _analysis(table, options, flexi_target)
+    selection = _selection(whole, options)
+    if not options.diagnose:
+        return selection
+
+    def selected_without(rule: Rule) -> list[str]:
+        """Exactly what `drop_rows` would give, so with buckets made anew."""
+        rest = prepare(table, BucketOptions(drop_rows=rule))
+        if options.target not in (None, *rest.names):
+            return []
+        return _selection(_analysis(rest, options, flexi_target, whole.edits), options).selected
+
+    found = distortions_of(whole, options.target, options.missing)
+    changes = [
+        distortion.with_changes(selection.selected, selected_without(distortion.rule)) for distortion in found
+    ]
+    return replace(selection, distortions=changes, diagnosed=True)
+
+
+def _selection(analysis: Analysis, options: SelectOptions) -> Selection:
+    target, usable = options.target, set(analysis.table.names)
+    stepwise = Stepwise.of(analysis, target, options.method, options.missing)
+    given = (options.start, options.pin, options.ban)
+    start, pin, ban = (tuple(name for name in names or () if name in usable) for names in given)
+    choice = stepwise.run(Choice(start, pin, ban), options.k)
+    notes = analysis.notes + (_targetless(analysis, stepwise.analysis, target) if target is not None else [])
+    if options.k is not None and len(choice.selected) < options.k:
+        notes.append(f"Asked for {options.k:,} columns, but only {len(choice.selected):,} can be selected.")
+    if ban:
+        notes.append(f"Banned: {listing(ban, 20)}.")
+    return Selection(
+        rows=stepwise.analysis.rows.count,
+        notes=notes,
+        target=target,
+        method=stepwise.method,
+        offered=len(usable - {target}),
+        steps=stepwise.steps(choice),
+        distortions=[],
+        diagnosed=False,
+        edits=analysis.edits,
+    )
+
+
+def _table(data: Any, options: BucketOptions, needed: Sequence[str] = ()) -> Table:
+    """The `needed` columns are in use even if `columns` does not list them."""
+    if dropped := [name for name in needed if name in (*(options.drop_columns or ()), options.weights)]:
+        raise StriateError(
+            f"Column {dropped[0]!r} is needed here, so it cannot be in `drop_columns` or `weights`."
+        )
+    columns = options.columns
+    if isinstance(data, Table) and not set(needed) <= {*data.names, *data.set_aside}:
+        kept = [name for name in data.options.drop_columns or () if name not in needed]
+        columns = columns or [*data.names, *data.set_aside]
+        data = replace(data, options=replace(data.options, drop_columns=kept))
+    table = prepare(data, options if columns is None else replace(options, columns=[*columns, *needed]))
+    for name in needed:
+        table.place(name)
+    return table
+
+
+def _analysis(
+    table: Table, options: BucketOptions, flexi_target: str | None = None, edits: Sequence[Edit] | None = None
+) -> Analysis:
+    analysis = Analysis.of(table, options.buckets, options.bucket_rows).switched_off(options.switch_off)
+    if flexi_target is not None:
+        from striate.dependence.supervised import flexi_edits
+
+        analysis = analysis.edited(flexi_edits(analysis, flexi_target))
+    analysis = analysis.edited(_read_edits(options.edits) if edits is None else edits)
+    if not analysis.rows.count:
+        raise StriateError("No rows are left. Check `switch_off` and the deleted buckets.")
+    return analysis
+
+
+def _read_edits(given: Any) -> Sequence[Edit]:
+    if isinstance(given, str | os.PathLike):
+        try:
+            given = json.loads(Path(given).expanduser().read_bytes())
+        except (OSError, RecursionError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not JSON"
+            raise StriateError(f"Cannot read edits from {given}: {cause}. Check the file.") from error
+    if isinstance(given, Mapping):
+        given = given.get("edits", [given])
+    if not isinstance(given, list | tuple | None):
+        raise StriateError("`edits` must be a list of edits, or a JSON file that holds one.")
+    return given or []
+
+
+def _targetless(before: Analysis, after: Analysis, target: str) -> list[str]:
+    if not after.rows.count:
+        raise StriateError(f"No row that is left has a value of {target!r}. Leave out fewer rows.")
+    lacking = before.rows.count - after.rows.count
+    return [f"Left out {count_of(lacking, 'row')} with no value of {target!r}."] if lacking else []
+
+
+def _constants(table: Table) -> list[str]:
+    return [name for name, why in table.set_aside.items() if why == "constant"]
