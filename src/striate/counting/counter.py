@@ -184,7 +184,7 @@ class Counter:
             histograms: Floats = self._tallies.reduce(
                 lambda tally: _Tally(tally.rows, tally.terms).histograms(tally.rows.select(packed), layout)
             )
-            return histograms.sum(axis=1)
+            return np.asarray(histograms.sum(axis=1))
 
         size = _batch_size(8 * bins * layout.lanes)
         batches = [

@@ -43,6 +43,15 @@ class SqlFilter:
         return mask
 
 
+def mentions(given: object, name: str) -> bool:
+    """Whether filters may depend on a column. SQL is not parsed, so this errs towards yes."""
+    if isinstance(given, list | tuple):
+        return any(mentions(entry, name) for entry in given)
+    if isinstance(given, str):
+        return name.casefold() in given.replace('""', '"').casefold()
+    return name in getattr(given, "columns", ())
+
+
 def row_filters(given: object, names: Sequence[str]) -> list[RowFilter]:
     """From a Rule, an SQL condition, a list of those, or None."""
     if given is None:
@@ -50,9 +59,8 @@ def row_filters(given: object, names: Sequence[str]) -> list[RowFilter]:
     if isinstance(given, list | tuple):
         return [found for entry in given for found in row_filters(entry, names)]
     if isinstance(given, str):
-        spelling = given.replace('""', '"').casefold()
         # With no name in it, the condition gets all columns, so that DuckDB can suggest the nearest.
-        return [SqlFilter(given, [name for name in names if name.casefold() in spelling] or names)]
+        return [SqlFilter(given, [name for name in names if mentions(given, name)] or names)]
     if isinstance(given, RowFilter) and callable(getattr(given, "sql", None)):
         return [given]
     raise StriateError(f"Rows are chosen by a Rule or an SQL condition, not by this {type(given).__name__}.")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from striate.data.block import Block
 from striate.data.column import Column
 from striate.data.encoding import encode
 from striate.data.files import FileOptions
-from striate.data.filters import row_filters
+from striate.data.filters import mentions, row_filters
 from striate.data.frames import frame_source, to_arrow
 from striate.data.kinds import column_types
 from striate.data.options import MOST_COLUMNS, TableOptions
@@ -24,12 +24,29 @@ from striate.runtime.shards import LocalShards, Shards
 from striate.wording import count_of
 
 
-def open_source(data: Any, options: TableOptions) -> Source:
+@dataclass(frozen=True)
+class _KeptAsText:
+    """The columns of a file that need no type: labels, and those that play no part and so must stop nothing."""
+
+    options: TableOptions
+    also_needed: Collection[str] | None
+
+    def __contains__(self, name: object) -> bool:
+        options = self.options
+        if (options.types or {}).get(str(name)) == "nominal":
+            return True
+        if self.also_needed is None or name in (*self.also_needed, options.weights):
+            return False
+        is_chosen = name in (options.columns or [name]) and name not in (options.drop_columns or ())
+        return not is_chosen and not mentions([options.where, options.drop_rows], str(name))
+
+
+def open_source(data: Any, options: TableOptions, also_needed: Collection[str] | None = None) -> Source:
+    """`also_needed` names the columns that matter besides those that the options choose. None means any may."""
     if isinstance(data, str | os.PathLike):
         from striate.data.files.opening import open_file
 
-        as_text = [name for name, kind in (options.types or {}).items() if kind == "nominal"]
-        return open_file(data, options.file_options, as_text)
+        return open_file(data, options.file_options, _KeptAsText(options, also_needed))
     if options.file_options != FileOptions():
         raise StriateError(
             "Options for reading a file were given, but the data is not a file. Leave them out."
@@ -37,10 +54,13 @@ def open_source(data: Any, options: TableOptions) -> Source:
     return data.source if isinstance(data, Table) else frame_source(data)
 
 
-def prepare(data: Any, options: TableOptions, reserved: Collection[str] = ()) -> Table:
-    """`reserved` columns, such as a target, stay readable but are not among the columns in use."""
+def prepare(data: Any, options: TableOptions, reserved: Collection[str] | None = ()) -> Table:
+    """`reserved` columns, such as a target, stay readable but are not among the columns in use.
+
+    None reserves none yet, for a table whose later uses may need any column.
+    """
     report("Reading")
-    source = open_source(data, options)
+    source, reserved = open_source(data, options, reserved), reserved or ()
     _check_names(source.schema, [*reserved, *(options.columns or ()), *(options.drop_columns or ())])
     if not isinstance(data, Table):
         return _build(source, options, reserved)
@@ -61,7 +81,7 @@ def read_columns(data: Any, names: Sequence[str], options: TableOptions) -> pa.T
         _check_names(data.source.schema, names)
         return data.to_arrow(names)
     if isinstance(data, str | os.PathLike):
-        source = open_source(data, options)
+        source = open_source(data, replace(options, columns=names), ())
         _check_names(source.schema, names)
         return pa.concat_tables([part(names or source.schema.names[:1]) for part in source.parts])
     table = to_arrow(data, only=names or None)

@@ -66,4 +66,4 @@ def verb(
 @verb(TableOptions)
 def read_table(data: Any, options: TableOptions) -> Table:
     """Read and encode a table once, for any number of analyses."""
-    return prepare(data, options)
+    return prepare(data, options, reserved=None)

@@ -23,6 +23,7 @@ class Measure(ABC):
     name: str
     statistics: Statistics
     notes: Sequence[str] = ()
+    is_additive = True
 
     @abstractmethod
     def score(self, sums: Sums, whole: Sums) -> Floats:

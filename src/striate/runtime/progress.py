@@ -19,6 +19,15 @@ def reporting_to(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
+@contextmanager
+def step(stage: str, done: int, total: int) -> Iterator[None]:
+    """One step of a stage. The work inside still calls the listener, but as this step."""
+    listener = _listener.get()
+    report(stage, done, total)
+    with reporting_to((lambda *_: listener(stage, done, total)) if listener else None):
+        yield
+
+
 def report(stage: str, done: int = 0, total: int = 1) -> None:
     if listener := _listener.get():
         listener(stage, done, total)

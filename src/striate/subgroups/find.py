@@ -1,56 +1,89 @@
 """`striate.find`."""
 
+from dataclasses import replace
 from typing import Any
 
 from striate.binning.methods import pose_for_binning
+from striate.counting.rows import Rows
 from striate.data.verbs import verb
+from striate.errors import StriateError
 from striate.measures.description import Question
 from striate.measures.problem import Problem
 from striate.measures.profiles import profiles
+from striate.measures.target import Target
 from striate.rules.selectors import to_rule
-from striate.subgroups.beam import beam_search
+from striate.runtime.draws import uniform
 from striate.subgroups.goal import Goal
+from striate.subgroups.leaks import leak_notes
 from striate.subgroups.options import FindOptions
-from striate.subgroups.refining import Refiner
-from striate.subgroups.result import Subgroup, Subgroups
-
-_SETTINGS = (
-    "binning",
-    "micro_bins",
-    "bins",
-    "local",
-    "depth",
-    "width",
-    "top",
-    "min_size",
-    "max_values",
-    "ranking",
-    "alpha",
-    "prune",
-    "search",
-    "seed",
-)
+from striate.subgroups.rankings import by_quality, distinct
+from striate.subgroups.result import HeldOut, Subgroup, Subgroups
+from striate.subgroups.searching import Searcher
 
 
 @verb(FindOptions)
 def find(data: Any, options: FindOptions) -> Subgroups:
     """Find the groups of rows in which the target behaves differently, and describe each by a short rule."""
     target, kind = pose_for_binning(data, options, preferred=("contrast",))
-    problem = Problem.of(target, kind.fit(target))
+    searched, held_out = _split(target, options)
+    problem = Problem.of(searched, kind.fit(searched))
     goal = Goal.of(problem, options)
-    patterns = [hit.pattern for hit in beam_search(Refiner(problem, goal), options.top)]
+    searcher = Searcher(goal)
+    listed = (distinct if options.ranking == "distinct" else by_quality)(problem, searcher)
 
-    [rows, *sizes], [overall, *seen] = profiles(target, target.rows, [(), *patterns])
-    qualities = problem.measure.qualities(problem.counter, patterns).tolist()
+    patterns = [entry.pattern for entry in listed]
+    qualities = problem.measure.qualities(problem.counter, patterns)
+    [rows, *sizes], [overall, *seen] = profiles(target, searched.rows, [(), *patterns])
+    unseen = (
+        [None] * (len(listed) + 1)
+        if held_out is None
+        else list(map(HeldOut, *profiles(target, held_out, [(), *patterns])))
+    )
     subgroups = [
-        Subgroup(to_rule(problem.table, pattern), size, quality, profile)
-        for pattern, size, quality, profile in zip(patterns, sizes, qualities, seen, strict=True)
+        Subgroup(
+            to_rule(problem.table, entry.pattern),
+            size,
+            quality,
+            profile,
+            *entry.evidence,
+            entry.gain,
+            entry.new_rows,
+            check,
+        )
+        for entry, size, quality, profile, check in zip(
+            listed, sizes, qualities.tolist(), seen, unseen[1:], strict=True
+        )
     ]
-    settings = {name: getattr(options, name) for name in _SETTINGS} | {"direction": goal.direction}
+    if options.ranking == "quality":  # A measure may report more precisely than it searches.
+        subgroups = [subgroups[place] for place in (-goal.merits(qualities)).argsort(kind="stable")]
     return Subgroups(
         rows=rows,
-        notes=problem.notes,
-        question=Question.of(problem, overall, options),
-        settings=settings,
+        notes=problem.notes + leak_notes(problem),
+        question=Question.of(replace(problem, target=target), overall, options),
+        settings=options.settings | {"direction": goal.direction},
         subgroups=tuple(subgroups),
+        holdout=unseen[0],
+        proof=searcher.proof,
     )
+
+
+def _split(target: Target, options: FindOptions) -> tuple[Target, Rows | None]:
+    """The target on the rows to search, and the rows held out."""
+    share, seed = options.holdout, options.seed
+    if share is None:
+        return target, None
+
+    def side(is_held: bool) -> Rows:
+        return target.rows.map(
+            lambda shard: shard.keeping(
+                (uniform(shard.block.row_numbers, seed, "holdout") < share) == is_held
+            )
+        )
+
+    searched, held_out = side(False), side(True)
+    if searched.count < 2 or not held_out.count:
+        raise StriateError(
+            f"A `holdout` of {share} splits the {target.rows.count:,} rows into {searched.count:,} and "
+            f"{held_out.count:,}. Choose another share, or none."
+        )
+    return replace(target, rows=searched), held_out

@@ -1,8 +1,10 @@
 """The options of `find`."""
 
 from dataclasses import KW_ONLY, dataclass
+from inspect import get_annotations
 from math import ceil
 from numbers import Integral, Real
+from typing import Any
 
 from striate.binning.options import BinningOptions
 from striate.checks import check_count, check_flag, check_share
@@ -91,6 +93,13 @@ class FindOptions(BinningOptions):
                 raise StriateError(
                     "`time_limit` applies to the exact search. Set `search` to exact, or leave it out."
                 )
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The options that shape the search, as plain values for a result to keep."""
+        names = [*get_annotations(FindOptions), "micro_bins", "bins", "seed"]
+        values = {name: getattr(self, name) for name in names if name != "_"}
+        return {name: value.item() if hasattr(value, "item") else value for name, value in values.items()}
 
     def least_rows(self, rows: int) -> int:
         return (

@@ -65,7 +65,7 @@ def _interval(target: ShownTarget, profile: Profile) -> str:
 
 def _explanations(found: Subgroups) -> list[str]:
     lines, settings = [], found.settings
-    if settings["ranking"] == "distinct":
+    if found[0].gain is not None:
         explained = percent(sum(subgroup.gain or 0 for subgroup in found))
         lines.append(
             f"Each subgroup adds to what those above it explain: together, {explained} of the variance."

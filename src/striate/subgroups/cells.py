@@ -1,0 +1,108 @@
+"""What the subgroups listed so far explain, and what they leave.
+
+The listed rules cut the table into cells: sets of rows that satisfy the same rules.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from striate.arrays import Floats, Mask
+from striate.counting.bitsets import to_mask
+from striate.counting.rows import RowBlock
+from striate.counting.sums import Moments
+from striate.measures.problem import Problem
+from striate.rules.selectors import Pattern
+
+
+@dataclass(frozen=True)
+class Cells:
+    """`members[cell, rule]` says whether a cell lies within a listed rule. Rows know their cells."""
+
+    problem: Problem
+    listed: tuple[Pattern, ...]
+    members: Mask
+
+    @classmethod
+    def whole(cls, problem: Problem) -> "Cells":
+        return cls(problem, (), np.zeros((1, 0), bool))
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def moments_of(self, patterns: Sequence[Pattern], power: int = 1) -> Moments:
+        """For each pattern and cell."""
+        return self.problem.counter.moments(patterns, len(self), power)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return self.moments_of([()])[0]
+
+    def split(self, pattern: Pattern) -> "Cells":
+        """With one more rule listed."""
+        rows, inside = self.moments_of([(), pattern], power=0).weight
+        is_cut = (inside > 0) & (inside < rows)
+        # The rows of a cut cell that satisfy the rule move to a new cell.
+        moved = np.where(is_cut, len(self) + np.cumsum(is_cut) - 1, np.arange(len(self))).astype(np.int32)
+        packed = self.problem.counter.rows.pack([pattern])
+
+        def regroup(shard: RowBlock) -> RowBlock:
+            cells = shard.cells.copy() if len(shard.cells) else np.zeros(shard.block.rows, np.int32)
+            places = np.flatnonzero(to_mask(shard.select(packed)[0], len(cells)))
+            cells[places] = moved[cells[places]]
+            return replace(shard, cells=cells)
+
+        within = np.concatenate([inside == rows, np.ones(is_cut.sum(), bool)])
+        members = np.column_stack([np.concatenate([self.members, self.members[is_cut]]), within])
+        return Cells(
+            replace(self.problem, counter=self.problem.counter.regrouped(regroup)),
+            (*self.listed, pattern),
+            members,
+        )
+
+    @cached_property
+    def additive_fit(self) -> Floats:
+        """Each cell's statistics, as a least-squares fit on the listed rules' indicators predicts them."""
+        design, roots = (
+            np.column_stack([np.ones(len(self)), self.members]),
+            np.sqrt(self.moments.weight)[:, None],
+        )
+        return np.asarray(design @ np.linalg.lstsq(design * roots, self.moments.mean * roots)[0])
+
+    @property
+    def explained(self) -> float:
+        """The share of the statistics' variance that the additive fit explains."""
+        whole = self.moments.total()
+        left = self.moments.squares_about(self.additive_fit).sum()
+        return float(1 - left / max(whole.squares_about(whole.mean).sum(), 1e-300))
+
+    @property
+    def deviation(self) -> float:
+        """The statistics' standard deviation within cells."""
+        return float(
+            np.sqrt(
+                (self.moments.variance.sum(axis=1) * self.moments.weight).sum() / self.moments.weight.sum()
+            )
+        )
+
+    def residuals(self, exact: bool = False) -> "Residuals":
+        """What the additive fit leaves, or with `exact` what the cells' own means leave."""
+        shifts = self.moments.total().mean - (self.moments.mean if exact else self.additive_fit)
+        counter = self.problem.counter.shifted(shifts) if len(self) > 1 else self.problem.counter
+        return Residuals(self, replace(self.problem, counter=counter))
+
+    @property
+    def is_fit_exact(self) -> bool:
+        return len(self) <= len(self.listed) + 1 and bool(
+            np.allclose(self.additive_fit, self.moments.mean, rtol=0)
+        )
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """The problem with each cell's rows shifted to the overall mean, so that any measure scores what is left."""
+
+    cells: Cells
+    problem: Problem

@@ -1,0 +1,50 @@
+"""Columns that all but determine the target, which usually means that they were derived from it."""
+
+import numpy as np
+
+from striate.errors import listing
+from striate.measures.problem import Problem
+from striate.measures.signed import Signed, mean_of
+
+_SUSPICIOUS = 0.9
+_ROWS_IN_A_BIN = 10
+
+
+def leak_notes(problem: Problem) -> list[str]:
+    table, counter, measure = problem.table, problem.counter, problem.measure
+    if not measure.is_additive:
+        return []
+    root, whole, rows = counter.root, counter.whole, counter.rows.count
+    # Tiny bins explain anything, so neighbours on an ordered column are joined.
+    is_lone = np.repeat([not column.is_ordered for column in table.columns], np.diff(table.offsets))
+    is_lone[table.offsets[1:] - 1] = is_lone[table.offsets[:-1]] = True
+    starts = np.flatnonzero(
+        is_lone | (np.diff((np.cumsum(root.rows) - root.rows) // _ROWS_IN_A_BIN, prepend=0) > 0)
+    )
+    bins, firsts = (
+        root.holding(np.add.reduceat(root.lanes, starts)),
+        np.searchsorted(starts, table.offsets[:-1]),
+    )
+
+    excess = bins.statistics - bins.weight[:, None] * whole.statistics / whole.weight
+    between = (
+        np.add.reduceat((excess**2).sum(axis=1) / np.maximum(bins.weight, 1e-300), firsts) / whole.weight
+    )
+    if problem.target.is_one("binary") and isinstance(measure, Signed):
+        variance = mean_of(whole) * (1 - mean_of(whole))
+    else:
+        variance = (
+            measure.deviation**2 if isinstance(measure, Signed) else counter.moments([()]).variance.sum()
+        )
+    freedom = rows - np.add.reduceat(bins.rows > 0, firsts, dtype=np.int64)
+    unexplained = (1 - between / max(variance, 1e-300)) * (rows - 1) / np.maximum(freedom, 1)
+    suspects = [
+        table.columns[place].name
+        for place in np.flatnonzero((unexplained < 1 - _SUSPICIOUS) & (2 * freedom > rows))
+    ]
+    if not suspects:
+        return []
+    return [
+        f"By itself, {'each of ' if len(suspects) > 1 else ''}{listing(suspects)} all but determines the "
+        "target. That is usually a leak: if so, leave it out with `drop_columns`."
+    ]

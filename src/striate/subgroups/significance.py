@@ -1,0 +1,88 @@
+"""Whether a subgroup is more than the best that the same search finds by chance.
+
+A bound settles the clear cases at no cost. For the rest, the search runs again on shuffled targets. The
+two tests share `alpha`, so that together they keep to it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from striate.arrays import Floats
+from striate.counting.shuffling import Pool
+from striate.measures.problem import Problem
+from striate.measures.signed import Signed
+from striate.rules.selectors import Pattern
+from striate.runtime.progress import step
+from striate.subgroups.bound import bounded_p
+from striate.subgroups.cells import Cells
+from striate.subgroups.goal import Goal, Hit
+
+_BOUND_SHARE = 0.2
+_MOST_SHUFFLES = 2_500
+_SMALL_TABLE_CELLS = 2_000_000
+
+
+class Evidence(NamedTuple):
+    p_adjusted: float | None
+    p_method: str | None
+
+
+UNTESTED = Evidence(None, None)
+
+
+def by_bound(cells: Cells, goal: Goal, patterns: Sequence[Pattern]) -> list[Evidence | None]:
+    """None for each pattern that the bound leaves open."""
+    alpha = goal.options.alpha
+    if alpha is None:
+        return [UNTESTED] * len(patterns)
+    if not cells.problem.measure.is_additive:
+        return [None] * len(patterns)
+    p_values = bounded_p(cells, goal, patterns) / _BOUND_SHARE
+    return [Evidence(p, "bound") if p <= alpha else None for p in p_values.tolist()]
+
+
+def by_shuffles(
+    cells: Cells, goal: Goal, merits: Sequence[float], search: Callable[[Problem], list[Hit]]
+) -> list[Evidence | None]:
+    """None for each merit that is not significant. `search` found them on what the cells' means leave."""
+    table, alpha = cells.problem.table, goal.options.alpha
+    assert alpha is not None
+    # The test fails once so many shuffles do as well. More make it sharper, and slower.
+    strikes = 2 if table.rows * len(table.columns) <= _SMALL_TABLE_CELLS else 1
+    shuffles = ceil(strikes / (alpha * (1 - _BOUND_SHARE)) - 1e-9) - 1
+    if shuffles > _MOST_SHUFFLES or goal.options.search == "exact":
+        return [None] * len(merits)
+
+    pool, as_good = Pool.of(cells.problem.counter.rows), np.zeros(len(merits))
+    observed: Floats = np.array(merits) * (1 - 1e-9)  # A tie counts against the finding.
+    # Weights may belong to the columns, as in a survey, or to the target. A finding must stand either way.
+    for with_weights in (False, True) if table.weighted else (False,):
+        count = np.zeros(len(merits))
+        for number in range(shuffles):
+            with step("Testing against shuffled targets", number, shuffles):
+                count += _best_by_chance(cells, pool, number, with_weights, search) >= observed
+            if count.min() >= strikes:
+                return [None] * len(merits)
+        as_good = np.maximum(as_good, count)
+    p_values = np.minimum((as_good + 1) / (shuffles + 1) / (1 - _BOUND_SHARE), alpha)
+    return [
+        Evidence(p, "shuffles") if count < strikes else None
+        for p, count in zip(p_values.tolist(), as_good, strict=True)
+    ]
+
+
+def _best_by_chance(
+    cells: Cells, pool: Pool, number: int, with_weights: bool, search: Callable[[Problem], list[Hit]]
+) -> float:
+    problem = cells.problem
+    target = replace(problem.target, rows=pool.deal(problem.counter.rows, number, with_weights))
+    shuffled = replace(cells, problem=Problem.of(target, problem.measure))
+    hits = search(shuffled.residuals(exact=True).problem)
+    merit = hits[0].merit if hits else 0.0
+    if isinstance(problem.measure, Signed):  # Draws from a pool, unlike a permutation, vary in spread.
+        return merit * cells.deviation / shuffled.deviation if shuffled.deviation else np.inf
+    return merit
