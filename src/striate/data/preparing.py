@@ -37,7 +37,9 @@ class _KeptAsText:
             return True
         if self.also_needed is None or name in (*self.also_needed, options.weights):
             return False
-        is_chosen = name in (options.columns or [name]) and name not in (options.drop_columns or ())
+        is_chosen = (options.columns is None or name in options.columns) and name not in (
+            options.drop_columns or ()
+        )
         return not is_chosen and not mentions([options.where, options.drop_rows], str(name))
 
 

@@ -44,7 +44,7 @@ def bounded_p(cells: Cells, goal: Goal, patterns: Sequence[Pattern]) -> Floats:
     )
     tests = log(len(goal.signs) * excess.shape[1])
     rivals = [_log_rivals(pattern, problem.table.columns, goal.options.depth) for pattern in patterns]
-    return np.exp(np.minimum(np.array(rivals) + tests - surprise.max(axis=1), 0))
+    return np.asarray(np.exp(np.minimum(np.array(rivals) + tests - surprise.max(axis=1), 0)))
 
 
 def _log_rivals(pattern: Pattern, columns: Sequence[Column], depth: int) -> float:

@@ -40,7 +40,7 @@ def leak_notes(problem: Problem) -> list[str]:
     unexplained = (1 - between / max(variance, 1e-300)) * (rows - 1) / np.maximum(freedom, 1)
     suspects = [
         table.columns[place].name
-        for place in np.flatnonzero((unexplained < 1 - _SUSPICIOUS) & (2 * freedom > rows))
+        for place in np.flatnonzero((unexplained < 1 - _SUSPICIOUS) & (2 * freedom > rows)).tolist()
     ]
     if not suspects:
         return []
