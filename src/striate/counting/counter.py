@@ -1,27 +1,26 @@
 """The one question that algorithms ask: the histograms of all columns within each of these patterns."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from striate.arrays import Array, Bits, Floats, Integers
-from striate.counting.bitsets import Patterns, nearest_sets
-from striate.counting.kernels import Terms, add_changes, add_moments, rounders
+from striate.arrays import Array, Floats
+from striate.counting.bitsets import Patterns
+from striate.counting.bundles import NO_COLUMNS, bundles_of
+from striate.counting.kernels import Terms, add_moments, rounders
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Moments, Sums
+from striate.counting.tally import Layout, Tally
 from striate.data.table import Table
 from striate.rules.selectors import Pattern
-from striate.runtime.kernel import kernel
 from striate.runtime.shards import Shards
-from striate.runtime.threads import parallel_map, shares, thread_count
 
 _BATCH_BYTES = 1 << 26
 _BATCH_PATTERNS = 256
 _REMEMBERED_BYTES = 1 << 26
-_CELLS_WORTH_A_THREAD = 150_000
 
 
 class Statistics(NamedTuple):
@@ -35,99 +34,26 @@ class Statistics(NamedTuple):
     of_rows: Callable[[RowBlock], Array]
 
 
-class _Layout(NamedTuple):
-    columns: Integers  # Each column's line in the codes, and its first bin.
-    bins: int
-    lanes: int
-    rounder: Floats
-    remembered_bytes: int
-
-
-@dataclass
-class _Tally:
-    """A block's terms, and the last sets that were counted, from which similar ones are reached quickly."""
-
-    rows: RowBlock
-    terms: Terms
-    known: tuple[Bits, Floats] | None = field(default=None, repr=False)
-
-    def histograms(self, bits: Bits, layout: _Layout) -> Floats:
-        known_bits, known = self.known or (
-            np.zeros((1, bits.shape[1]), np.uint64),
-            np.zeros((1, layout.bins, layout.lanes)),
-        )
-        bits = np.concatenate([known_bits, bits])
-        order, bases, changed = nearest_sets(bits, len(known))
-        changes = self._count((bits, np.arange(len(known), len(bits)), bases[len(known) :]), changed, layout)
-        histograms = _accumulate(known, changes, order, bases)
-        # The empty set stays first, and the first set counted, mostly the whole table, second.
-        kept = min(len(known), 2)
-        fresh = min(
-            len(histograms), max(layout.remembered_bytes // (bits[0].nbytes + known[0].nbytes), 2 - kept)
-        )
-        self.known = (
-            np.concatenate([bits[:kept], bits[len(known) :][:fresh]]),
-            np.concatenate([known[:kept], histograms[:fresh]]),
-        )
-        return histograms
-
-    def _count(self, changes: tuple[Bits, Integers, Integers], changed: int, layout: _Layout) -> Floats:
-        """Threads share out the columns of a wide table, and the rows of a narrow one."""
-        columns, words = layout.columns, changes[0].shape[1]
-        threads = min(
-            thread_count(), 1 + changed * len(columns) * layout.lanes // (2 * _CELLS_WORTH_A_THREAD)
-        )
-        column_shares = shares(len(columns), min(threads, len(columns) // 48))
-        row_shares = shares(words, threads // len(column_shares))
-        parts = [np.zeros((len(changes[1]), layout.bins, layout.lanes)) for _ in row_shares]
-        codes = self.rows.block.codes
-        parallel_map(
-            lambda job: add_changes(codes, job[0], changes, self.terms, layout.rounder, job[1], job[2]),
-            [
-                (columns[start:stop], span, part)
-                for start, stop in column_shares
-                for span, part in zip(row_shares, parts, strict=True)
-            ],
-        )
-        for part in parts[1:]:
-            parts[0] += part
-        return parts[0]
-
-
-def _accumulate(known: Floats, changes: Floats, order: Integers, bases: Integers) -> Floats:
-    _add_bases(known.reshape(len(known), -1), changes.reshape(len(changes), -1), order, bases)
-    return changes
-
-
-@kernel
-def _add_bases(known: Floats, changes: Floats, order: Integers, bases: Integers) -> None:
-    for line in order:
-        own = changes[line - len(known)]
-        base = known[bases[line]] if bases[line] < len(known) else changes[bases[line] - len(known)]
-        for place in range(len(own)):
-            own[place] += base[place]
-
-
 @dataclass(frozen=True)
 class Counter:
     """Sums of statistics over the active rows. Results are the same for any threads and partitions."""
 
     rows: Rows
     bounds: Floats
-    _tallies: Shards[_Tally]
+    _tallies: Shards[Tally]
 
     @classmethod
     def of(cls, rows: Rows, statistics: Statistics) -> "Counter":
         of_rows = statistics.of_rows
 
-        def tally(shard: RowBlock) -> _Tally:
+        def tally(shard: RowBlock) -> Tally:
             given = of_rows(shard)
             values, labels = np.zeros((0, 0)), np.zeros((0, 0), np.int32)
             if given.dtype.kind == "f":
                 values = np.require(given, np.float64, ["C", "W"])
             else:
                 labels = np.require(given, np.int32, ["C", "W"])
-            return _Tally(shard, Terms(values, labels, shard.weights, shard.cells, np.zeros((0, 0))))
+            return Tally(shard, Terms(values, labels, shard.weights, shard.cells, np.zeros((0, 0))))
 
         return cls(rows, statistics.bounds, rows.shards.map(tally))
 
@@ -138,16 +64,16 @@ class Counter:
     def regrouped(self, change: Callable[[RowBlock], RowBlock]) -> "Counter":
         """The same statistics, after a change to the rows' cells or to which rows are active."""
 
-        def changed(tally: _Tally) -> _Tally:
+        def changed(tally: Tally) -> Tally:
             rows = change(tally.rows)
-            return _Tally(rows, tally.terms._replace(cells=rows.cells))
+            return Tally(rows, tally.terms._replace(cells=rows.cells))
 
         tallies = self._tallies.map(changed)
         return Counter(Rows(self.table, tallies.map(lambda tally: tally.rows)), self.bounds, tallies)
 
     def shifted(self, shifts: Floats) -> "Counter":
         """In its histograms, each row's statistics have the line of `shifts` for the row's cell added."""
-        tallies = self._tallies.map(lambda tally: _Tally(tally.rows, tally.terms._replace(shifts=shifts)))
+        tallies = self._tallies.map(lambda tally: Tally(tally.rows, tally.terms._replace(shifts=shifts)))
         return replace(self, bounds=self.bounds + np.abs(shifts).max(axis=0), _tallies=tallies)
 
     @cached_property
@@ -176,17 +102,14 @@ class Counter:
 
     def totals(self, patterns: Sequence[Pattern]) -> Sums:
         """The sums of each pattern's rows."""
-        # A histogram of one column is the quickest way, as it counts only what differs between patterns.
-        bins = int(self.table.offsets[1])
-        layout = self._layout._replace(columns=self._layout.columns[:1], bins=bins, remembered_bytes=0)
+        layout = self._layout._replace(bundles=NO_COLUMNS, bins=1, remembered_bytes=0)
 
         def of_batch(packed: Patterns) -> Floats:
-            histograms: Floats = self._tallies.reduce(
-                lambda tally: _Tally(tally.rows, tally.terms).histograms(tally.rows.select(packed), layout)
-            )
-            return np.asarray(histograms.sum(axis=1))
+            return self._tallies.reduce(lambda tally: tally.histograms(tally.rows.select(packed), layout))[
+                :, 0
+            ]
 
-        size = _batch_size(8 * bins * layout.lanes)
+        size = _batch_size(8 * layout.lanes)
         batches = [
             of_batch(self.rows.pack(patterns[start : start + size]))
             for start in range(0, len(patterns), size)
@@ -198,7 +121,7 @@ class Counter:
         packed, bounds = self.rows.pack(patterns), np.concatenate([[1.0], self.bounds])
         rounder = rounders(np.stack([bounds, bounds**2]), self.table.rows)
 
-        def of_block(tally: _Tally) -> Floats:
+        def of_block(tally: Tally) -> Floats:
             moments = np.zeros((packed.size, cells, *rounder.shape))
             add_moments(tally.rows.select(packed), tally.terms, power, rounder, moments)
             return moments
@@ -207,12 +130,13 @@ class Counter:
         return Moments(moments[..., 0, 0], moments[..., 0, 1:], moments[..., 1, 1:])
 
     @cached_property
-    def _layout(self) -> _Layout:
+    def _layout(self) -> Layout:
         table = self.table
         lanes = 1 + table.weighted + len(self.bounds)
-        return _Layout(
-            np.stack([table.slots, table.offsets[:-1]], axis=1),
+        return Layout(
+            bundles_of(table),
             int(table.offsets[-1]),
+            int(table.offsets[1]),
             2 if lanes <= 2 else -(-lanes // 4) * 4,
             rounders(np.concatenate([[1.0], self.bounds]), table.rows),
             _REMEMBERED_BYTES // len(table.source.parts),

@@ -9,10 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from striate.arrays import Array, Bits, Codes, Floats, Integers
+from striate.counting.bundles import Bundles
 from striate.runtime.intrinsics import add_four, add_two, lowest_bit
 from striate.runtime.kernel import inlined, kernel
 
-_TILE_BYTES = 1 << 18
+# So many bundles of so many rows are counted at a time, for all histograms while they are in the cache.
+TILE_BUNDLES, _TILE_ROWS = 32, 4096
+_TILE_STRIDE = _TILE_ROWS + 32  # Keeps a row's entries in different sets of the cache.
+_ADDENDS_AT_ONCE = 1 << 15
 
 
 class Terms(NamedTuple):
@@ -43,8 +47,8 @@ def _rounded(term: float, rounder: float) -> float:
 @kernel
 def add_changes(
     codes: Codes,
-    columns: Integers,
-    changes: tuple[Bits, Integers, Integers],
+    bundles: Bundles,
+    changes: tuple[Bits, Integers],
     terms: Terms,
     rounder: Floats,
     words: tuple[int, int],
@@ -52,55 +56,97 @@ def add_changes(
 ) -> None:
     """Add to each histogram the rows that its set has and its base lacks, and subtract the opposite.
 
-    columns: (count, 2), each column's line in the codes and first bin. changes: lines of bits, and for
-    each histogram its own line and its base's. rounder: for the weight, then for each statistic.
+    changes: lines of bits, the last of which are the histograms' own sets; and for each of those the
+    line of its base. rounder: for the weight, then for each statistic.
     """
-    bits, lines, bases = changes
+    bits, bases = changes
     values, labels, weights, _, shifts = terms
-    lanes = histograms.shape[2]
-    first = 2 if len(weights) else 1
+    lanes, first, lines = histograms.shape[2], 2 if len(weights) else 1, len(bundles.offsets) - 1
     # With many classes, a row touches few lanes. Otherwise all lanes go in as vectors.
     sparse = labels.shape[1] > 0 and len(shifts) == 0 and lanes > 16 * labels.shape[1]
     dense = 2 if sparse else lanes
-    # The codes of a tile of rows stay in the cache for all the histograms.
-    tile = max(min(_TILE_BYTES // (64 * len(columns)), _TILE_BYTES // (256 * dense)), 1)
+    tile = min(max(_ADDENDS_AT_ONCE // dense, 64), _TILE_ROWS) // 64
+    bins = np.empty(lines * _TILE_STRIDE, np.uint16)
     rows, addends = np.empty(64 * tile, np.uint32), np.zeros((64 * tile, dense))
-    is_plain = lanes == 2 and first == 1 and values.shape[1] == 1 and len(shifts) == 0
 
     for start in range(words[0], words[1], tile):
+        stop, origin, has_bins = min(start + tile, words[1]), np.uint32(64 * start), False
         for target in range(len(histograms)):
-            own, base, count = bits[lines[target]], bits[bases[target]], np.uint64(0)
-            for word in range(start, min(start + tile, words[1])):
-                members = own[np.uint64(word)]
-                changed = members ^ base[np.uint64(word)]
-                while changed:
-                    bit = np.uint64(lowest_bit(changed))
-                    rows[count] = np.uint64(64 * word) + bit
-                    addends[count, 0] = 2.0 * np.int64(members >> bit & np.uint64(1)) - 1.0
-                    changed &= changed - np.uint64(1)
-                    count += np.uint64(1)
-            if is_plain:
-                for entry in range(count):
-                    addends[entry, 1] = _rounded(addends[entry, 0] * values[rows[entry], 0], rounder[1])
+            count = _list_changes(
+                bits[len(bits) - len(bases) + target, start:stop],
+                bits[bases[target], start:stop],
+                rows,
+                addends,
+            )
+            if count == 0:
+                continue
+            if not has_bins:
+                _find_bins(codes, bundles, 64 * start, 64 * stop, bins)
+                has_bins = True
+            histogram = histograms[target, bundles.offsets[0] :]
+            if lanes == 2 and values.shape[1]:
+                _fill_one_addend(rows[:count], origin, terms, rounder[1], addends)
             else:
-                _fill_addends(rows[:count], terms, rounder, sparse, addends)
-            _add_dense(codes, columns, rows[:count], addends, histograms[target])
-            if sparse:
-                for slot, offset in columns:
-                    column, part = codes[slot], histograms[target, offset:, first:]
-                    for entry in range(count):
-                        for label in labels[rows[entry]]:
-                            part[column[rows[entry]], np.uint32(label)] += addends[entry, 0]
+                _fill_addends(rows[:count], origin, terms, rounder, sparse, addends)
+            _add_dense(bins, lines, rows[:count], addends, histogram)
+            for entry in range(count if sparse else 0):
+                for place in range(labels.shape[1]):
+                    lane = np.uint32(first + labels[origin + rows[entry], place])
+                    for line in range(lines):
+                        histogram[bins[np.uint64(line * _TILE_STRIDE + rows[entry])], lane] += addends[
+                            entry, 0
+                        ]
+
+
+@inlined
+def _list_changes(own: Bits, base: Bits, rows: Array, addends: Floats) -> int:
+    """The rows that differ, with 1 or -1 in lane 0."""
+    count = np.uint64(0)
+    for word in range(len(own)):
+        members = own[word]
+        changed = members ^ base[word]
+        while changed:
+            bit = np.uint64(lowest_bit(changed))
+            rows[count] = np.uint64(64 * word) + bit
+            addends[count, 0] = 2.0 * np.int64(members >> bit & np.uint64(1)) - 1.0
+            changed &= changed - np.uint64(1)
+            count += np.uint64(1)
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@inlined
+def _find_bins(codes: Codes, bundles: Bundles, start: int, stop: int, bins: Array) -> None:
+    """Each row's joint bin in each bundle, counted from the first bundle's first."""
+    members, offsets = bundles
+    for line in range(len(offsets) - 1):
+        bins[line * _TILE_STRIDE : line * _TILE_STRIDE + stop - start] = offsets[line] - offsets[0]
+    for member in range(len(members)):
+        joint, column = bins[members[member, 0] * _TILE_STRIDE :], codes[members[member, 1], start:stop]
+        factor = np.uint16(members[member, 2])
+        for row in range(len(column)):
+            joint[row] += factor * column[row]
+
+
+@inlined
+def _fill_one_addend(rows: Array, origin: int, terms: Terms, rounder: float, addends: Floats) -> None:
+    """`_fill_addends` for the commonest case, one statistic and no weights."""
+    values, _, _, cells, shifts = terms
+    for entry in range(len(rows)):
+        row = origin + rows[entry]
+        value = values[row, 0] + shifts[np.uint32(cells[row]), 0] if len(shifts) else values[row, 0]
+        addends[entry, 1] = _rounded(addends[entry, 0] * value, rounder)
 
 
 @kernel
-def _fill_addends(rows: Array, terms: Terms, rounder: Floats, sparse: bool, addends: Floats) -> None:
+def _fill_addends(
+    rows: Array, origin: int, terms: Terms, rounder: Floats, sparse: bool, addends: Floats
+) -> None:
     """Lane 0 comes in as the sign of each row's change."""
     values, labels, weights, cells, shifts = terms
     first = np.uint64(2 if len(weights) else 1)
     width = np.uint64(0 if sparse else len(rounder) - 1)
     for entry in range(len(rows)):
-        row, weight = rows[entry], addends[entry, 0]
+        row, weight = origin + rows[entry], addends[entry, 0]
         if len(weights):
             addends[entry, 1] = weight
             weight = addends[entry, 0] = _rounded(weight * weights[row], rounder[0])
@@ -122,35 +168,26 @@ def _fill_addends(rows: Array, terms: Terms, rounder: Floats, sparse: bool, adde
             )
 
 
-@kernel
-def _add_dense(codes: Codes, columns: Integers, rows: Array, addends: Floats, histogram: Floats) -> None:
-    lanes, done = histogram.shape[1], 0
-    # Four columns at a time, so that runs of one code do not make each addition wait for the last.
-    while addends.shape[1] == 2 and done + 4 <= len(columns):
-        a, b, c, d = (
-            codes[columns[done, 0]],
-            codes[columns[done + 1, 0]],
-            codes[columns[done + 2, 0]],
-            codes[columns[done + 3, 0]],
-        )
-        to_a, to_b = histogram[columns[done, 1] :], histogram[columns[done + 1, 1] :]
-        to_c, to_d = histogram[columns[done + 2, 1] :], histogram[columns[done + 3, 1] :]
-        for entry in range(len(rows)):
-            row = rows[entry]
-            add_two(to_a, a[row] * lanes, addends, 2 * entry)
-            add_two(to_b, b[row] * lanes, addends, 2 * entry)
-            add_two(to_c, c[row] * lanes, addends, 2 * entry)
-            add_two(to_d, d[row] * lanes, addends, 2 * entry)
-        done += 4
-    for entry in range(len(rows) if done < len(columns) else 0):
-        row = rows[entry]
-        for place in range(done, len(columns)):
-            at = (columns[place, 1] + codes[np.uint64(columns[place, 0]), row]) * lanes
-            if addends.shape[1] == 2:
-                add_two(histogram, at, addends, 2 * entry)
-            else:
-                for lane in range(0, lanes, 4):
+@inlined
+def _add_dense(bins: Array, lines: int, rows: Array, addends: Floats, histogram: Floats) -> None:
+    """A row goes to all its bins at once, so that a run of one code does not wait on each addition."""
+    lanes, stride = np.uint64(histogram.shape[1]), np.uint64(_TILE_STRIDE)
+    if addends.shape[1] > 2:
+        for entry in range(np.uint64(len(rows))):
+            for line in range(np.uint64(lines)):
+                at = bins[line * stride + rows[entry]] * lanes
+                for lane in range(np.uint64(0), lanes, np.uint64(4)):
                     add_four(histogram, at + lane, addends, lanes * entry + lane)
+    elif len(histogram) == 1:
+        weight, total = 0.0, 0.0
+        for entry in range(len(rows)):
+            weight, total = weight + addends[entry, 0], total + addends[entry, 1]
+        add_two(histogram, 0, weight, total)
+    else:
+        for entry in range(len(rows)):
+            row, weight, total = rows[entry], addends[entry, 0], addends[entry, 1]
+            for line in range(np.uint64(lines)):
+                add_two(histogram, bins[line * stride + row] * lanes, weight, total)
 
 
 @kernel

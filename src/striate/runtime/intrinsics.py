@@ -61,21 +61,31 @@ def codes_within(typing, codes, position, low, span):
     return types.uint64(codes, position, types.uint8, types.uint8), generate
 
 
-def _vector_addition(lanes):
-    vector = ir.VectorType(ir.DoubleType(), lanes)
+def _add_vector(context, builder, signature, arguments, term):
+    total = _pointer(context, builder, signature, arguments, 0, term.type)
+    builder.store(builder.fadd(builder.load(total, align=8), term), total, align=8)
+    return context.get_dummy_value()
+
+
+@intrinsic
+def add_two(typing, totals, at, first, second):
+    """totals[at : at + 2] += first, second, in one instruction."""
 
     def generate(context, builder, signature, arguments):
-        total = _pointer(context, builder, signature, arguments, 0, vector)
-        term = _pointer(context, builder, signature, arguments, 2, vector)
-        builder.store(builder.fadd(builder.load(total, align=8), builder.load(term, align=8)), total, align=8)
-        return context.get_dummy_value()
+        term = ir.Constant(ir.VectorType(ir.DoubleType(), 2), None)
+        for lane in range(2):
+            term = builder.insert_element(term, arguments[2 + lane], ir.IntType(32)(lane))
+        return _add_vector(context, builder, signature, arguments, term)
 
-    @intrinsic
-    def add(typing, totals, at, terms, source):
-        """totals[at : at + lanes] += terms[source : source + lanes], in one instruction."""
-        return types.void(totals, at, terms, source), generate
-
-    return add
+    return types.void(totals, at, types.float64, types.float64), generate
 
 
-add_two, add_four = _vector_addition(2), _vector_addition(4)
+@intrinsic
+def add_four(typing, totals, at, terms, source):
+    """totals[at : at + 4] += terms[source : source + 4], in one instruction."""
+
+    def generate(context, builder, signature, arguments):
+        term = _pointer(context, builder, signature, arguments, 2, ir.VectorType(ir.DoubleType(), 4))
+        return _add_vector(context, builder, signature, arguments, builder.load(term, align=8))
+
+    return types.void(totals, at, terms, source), generate
