@@ -12,6 +12,12 @@ if TYPE_CHECKING:
     from striate.data.verbs import read_table as read_table
     from striate.demos import demo as demo
     from striate.demos import demo_table as demo_table
+    from striate.dependence.associations_result import Associations as Associations
+    from striate.dependence.selection_result import Selection as Selection
+    from striate.dependence.stripes_result import Stripes as Stripes
+    from striate.dependence.verbs import associations as associations
+    from striate.dependence.verbs import select as select
+    from striate.dependence.verbs import stripes as stripes
     from striate.loading import load_result as load_result
     from striate.rules.rule import Rule as Rule
     from striate.subgroups.find import find as find
@@ -20,17 +26,23 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that the command line starts without the compiled libraries.
 _HOMES = {
+    "Associations": "dependence.associations_result",
     "Binning": "binning.result",
     "Rule": "rules.rule",
+    "Selection": "dependence.selection_result",
+    "Stripes": "dependence.stripes_result",
     "Subgroup": "subgroups.result",
     "Subgroups": "subgroups.result",
     "Table": "data.table",
+    "associations": "dependence.verbs",
     "demo": "demos",
     "demo_table": "demos",
     "discretize": "binning.discretize",
     "find": "subgroups.find",
     "load_result": "loading",
     "read_table": "data.verbs",
+    "select": "dependence.verbs",
+    "stripes": "dependence.verbs",
 }
 __all__ = ["StriateError"]
 __all__ += list(_HOMES)

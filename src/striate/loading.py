@@ -12,7 +12,13 @@ from striate.errors import StriateError
 MOST_SAVED_BYTES = 1 << 31
 
 # The public class that opens each kind of result.
-_CLASSES = {"subgroups": "Subgroups", "binning": "Binning"}
+_CLASSES = {
+    "subgroups": "Subgroups",
+    "binning": "Binning",
+    "stripes": "Stripes",
+    "associations": "Associations",
+    "selection": "Selection",
+}
 
 
 def load_result(path: str | os.PathLike[str]) -> Any:

@@ -21,10 +21,17 @@ def verb_command(name: str, options_class: type[TableOptions], summary: str) -> 
 
 
 def demo(*, format: Format = None, output: Output = None) -> None:
-    """Find the subgroups that were planted in a synthetic table."""
+    """Find the subgroups, and the gaps that distort a selection, that were planted in synthetic tables."""
     from striate.demos import PLANTED_STORY
 
     check_output(output)
     if output is None and format != "json":
         print(PLANTED_STORY, end="\n\n")
     deliver(striate.demo(), format, output)
+    if output is None and format != "json":
+        from striate.dependence.example import GAPS_STORY, patients_table
+
+        print(f"\n{GAPS_STORY}")
+        for result in (striate.stripes(patients_table(), "glucose"), striate.select(patients_table())):
+            print()
+            deliver(result, format, output)

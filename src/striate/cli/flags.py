@@ -55,6 +55,7 @@ def _number(text: object) -> object:
 _SPECIAL: dict[str, tuple[Any, Callable[[Any], object]]] = {
     "types": (list[str], _types),
     "progress": (bool, bool),
+    "edits": (str, str),
 }
 
 

@@ -11,7 +11,6 @@ from striate.counting.bitsets import Patterns, to_mask
 from striate.counting.kernels import rounders
 from striate.counting.rows import RowBlock, Rows
 from striate.data.table import Table
-from striate.rules.selectors import Pattern
 from striate.runtime.intrinsics import popcount
 from striate.runtime.kernel import kernel
 from striate.runtime.threads import parallel_map, shares, thread_count
@@ -98,17 +97,18 @@ def cross_all(rows: Rows, first: Folding, second: Folding) -> Array:
     return rows.shards.reduce(of_block)
 
 
-def weight_sums(rows: Rows, patterns: Sequence[Pattern] = ((),)) -> Floats:
-    """For each pattern, the sum of its rows' weights and of their squares."""
+def effective_unit(rows: Rows) -> float:
+    """The factor that makes the weights add up to the effective sample size, (Σw)² / Σw²."""
     if not rows.table.weighted:
-        return np.repeat(rows.sizes(patterns)[:, None], 2, axis=1).astype(float)
-    packed, total = rows.pack(patterns), rows.table.rows
+        return 1.0
+    total = rows.table.rows
 
     def of_block(shard: RowBlock) -> Floats:
-        powers = _on_grid(np.stack([shard.weights, shard.weights**2], axis=1), total)
-        return np.array([powers[to_mask(bits, len(powers))].sum(axis=0) for bits in shard.select(packed)])
+        weights = shard.weights[shard.is_active]
+        return np.array([_on_grid(weights, total).sum(), _on_grid(weights**2, total).sum()])
 
-    return rows.shards.reduce(of_block)
+    weight, squares = rows.shards.reduce(of_block)
+    return float(weight / squares) if squares else 1.0
 
 
 def _on_grid(weights: Floats, rows: int) -> Floats:

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from striate.arrays import Floats
-from striate.counting.contingency import Folding, cross, weight_sums
+from striate.counting.contingency import Folding, cross, effective_unit
 from striate.counting.filtering import outside
 from striate.counting.rows import Rows
 from striate.data.filters import RowFilter, row_filters
@@ -34,7 +34,7 @@ class Analysis:
     def of(cls, table: Table, buckets: int = 12, bucket_rows: int | None = None) -> "Analysis":
         """With default buckets: at most so many, holding `bucket_rows` rows on average."""
         rows, bins = Rows.of(table), Folding.of_bins(table)
-        counts, offsets = cross(rows, bins[:0], bins) * _unit(rows), table.offsets
+        counts, offsets = cross(rows, bins[:0], bins) * effective_unit(rows), table.offsets
         partitions = []
         for place, column in enumerate(table.columns):
             report("Making buckets", place, len(table.columns))
@@ -99,7 +99,7 @@ class Analysis:
     @cached_property
     def unit(self) -> float:
         """The factor that turns weights into effective rows: 1 without weights."""
-        return _unit(self.rows)
+        return effective_unit(self.rows)
 
     @cached_property
     def counts(self) -> Floats:
@@ -127,11 +127,6 @@ class Analysis:
         if inactive := self.table.rows - self.rows.count:
             notes.append(f"Left out {count_of(inactive, 'row')} switched off or in a deleted bucket.")
         return notes
-
-
-def _unit(rows: Rows) -> float:
-    weight, squares = weight_sums(rows)[0]
-    return float(weight / squares) if squares else 1.0
 
 
 def _bin_weights(rows: Rows, place: int) -> Floats:

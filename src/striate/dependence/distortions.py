@@ -4,8 +4,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from striate.counting.contingency import effective_unit
+from striate.counting.filtering import rule_sizes
+from striate.counting.rows import Rows
+from striate.counting.sampling import sampled
+from striate.data.storage import from_number
+from striate.data.table import Table
 from striate.dependence.analysis import Analysis
+from striate.dependence.leads import LEAST_ROWS, Scene
+from striate.dependence.pairs import MOST_PAIRED_COLUMNS, dependence_without
+from striate.dependence.partition import describe
+from striate.dependence.stepwise import with_target
+from striate.dependence.suspects import SAME_ROWS, Suspect, best_suspect, overlap
+from striate.rules.conditions import Condition, Interval
 from striate.rules.rule import Rule
+from striate.rules.selectors import Pattern, Selector
+
+MOST_DISTORTIONS = 3
+_SAMPLE_ROWS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -61,5 +77,55 @@ class Distortion:
 def distortions_of(
     analysis: Analysis, target: str | None = None, missing: str = "pairwise"
 ) -> list[Distortion]:
-    """Strongest first, among the active rows. The target takes no part, and rows without one do not count."""
-    raise NotImplementedError
+    """Strongest first, among the active rows. The target takes no part, and rows without one do not count.
+
+    Each is searched for in a sample, without the rows of earlier ones, and then measured alone on all rows.
+    """
+    analysis = analysis if target is None else with_target(analysis, target)
+    table = analysis.table.without([] if target is None else [target])
+    if not 2 <= len(table.columns) <= MOST_PAIRED_COLUMNS or analysis.rows.count < 2 * LEAST_ROWS:
+        return []
+    rows, pairwise = Rows(table, analysis.rows.shards), missing == "pairwise"
+    folding = analysis.folding[[analysis.table.place(name) for name in table.names]]
+    sample = sampled(rows, _SAMPLE_ROWS, table.options.seed)
+    suspects: list[Suspect] = []
+    for _ in range(MOST_DISTORTIONS):
+        if not (suspect := best_suspect(Scene(sample, folding, effective_unit(sample), pairwise))):
+            break
+        if all(overlap(rows, suspect.pattern, earlier.pattern) < SAME_ROWS for earlier in suspects):
+            suspects.append(suspect)
+        sample = sample.outside([suspect.pattern])
+
+    if not suspects:
+        return []
+    before, *afters = dependence_without(
+        rows, [rows.outside([one.pattern]) for one in suspects], folding, pairwise
+    )
+    found = [
+        Distortion(
+            _rule(rows, pattern),
+            int(rows.sizes([pattern])[0]),
+            tuple(table.columns[place].name for place in apart),
+            before,
+            after,
+        )
+        for (pattern, apart, *_), after in zip(suspects, afters, strict=True)
+        if after < before
+    ]
+    return sorted(found, key=lambda distortion: distortion.after)
+
+
+def _rule(rows: Rows, pattern: Pattern) -> Rule:
+    return Rule(tuple(_condition(rows.table, selector) for selector in pattern))
+
+
+def _condition(table: Table, selector: Selector) -> Condition:
+    """A micro bin that holds a single number reads as that number: `x = -999`, not `x < -500`."""
+    column, code = table.columns[selector.column], selector.codes.bit_length() - 1
+    values = column.middles if column.distinct is None else column.distinct
+    if values is not None and selector.codes.bit_count() == 1 and code < column.bins:
+        value, everyone = from_number(values[code].item(), column.type.storage), Rows.of(table)
+        point = Interval(column.name, value, value, True, column.type.storage)
+        if rule_sizes(everyone, [Rule((point,))]) == everyone.sizes([(selector,)]).tolist():
+            return point
+    return describe(column, selector.codes)

@@ -1,12 +1,13 @@
 """All pairs of columns, a tile at a time, so that memory beyond the answer stays small."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
 from striate.arrays import Array, Floats
-from striate.counting.contingency import Folding, cross_all
+from striate.counting.contingency import Folding, cross_all, effective_unit
 from striate.counting.rows import Rows
 from striate.dependence.analysis import Analysis
 from striate.dependence.statistics import Tables
@@ -68,20 +69,24 @@ def association_matrix(
     return matrix
 
 
-def association_sums(rows: Rows, folding: Folding, unit: float, pairwise: bool) -> Floats:
-    """For each column, the sum of its Cramér's V with all others."""
-    check_width(len(folding))
-    sums = np.zeros(len(folding))
-    for down, across, tables in table_tiles(rows, folding, unit, False, pairwise):
-        values = np.nan_to_num(np.triu(tables.cramers_v, 1) if down == across else tables.cramers_v)
-        sums[down] += values.sum(axis=1)
-        sums[across] += values.sum(axis=0)
-    return sums
+def dependence_without(rows: Rows, rests: Sequence[Rows], folding: Folding, pairwise: bool) -> list[float]:
+    """The mean Cramér's V of all pairs, counted where chance is ruled out: among the rows, then in each rest."""
+    tiles = [table_tiles(among, folding, effective_unit(among), False, pairwise) for among in (rows, *rests)]
+    sums = np.zeros(len(tiles))
+    for (down, across, whole), *parts in zip(*tiles, strict=True):
+        values = np.array([whole.clear_v, *(whole.v_after(tables) for _, _, tables in parts)])
+        sums += (np.triu(values, 1) if down == across else values).sum(axis=(1, 2))
+    return list((sums / math.comb(len(folding), 2)).tolist())
 
 
 def most_connected(analysis: Analysis) -> str:
     """The column on which the others depend most, missing values included: a good first focus."""
     if not analysis.partitions:
         raise StriateError("No column has two different values, so there is nothing to focus on.")
-    sums = association_sums(analysis.rows, analysis.folding, analysis.unit, pairwise=False)
+    check_width(len(analysis.partitions))
+    sums = np.zeros(len(analysis.partitions))
+    for down, across, tables in table_tiles(analysis.rows, analysis.folding, analysis.unit, False, False):
+        values = np.triu(tables.clear_v, 1) if down == across else tables.clear_v
+        sums[down] += values.sum(axis=1)
+        sums[across] += values.sum(axis=0)
     return analysis.table.names[int(sums.round(9).argmax())]

@@ -93,9 +93,8 @@ class Relevance:
             chi2, g = (self._tables(pair, g=g, pairwise=self.pairwise) for g in (False, True))
             cover = self.extents.cover(chi2.cramers_v[0], chi2.rows[0], slice(None))
             cover[place] = 1
-            redundancy = np.maximum(g.statistic - g.freedom, 0)[0] / np.maximum(2 * g.rows[0], 1e-300)
             evidence = self._evidence(counts) if self.method == "jmi" else None
-            self._besides[place] = Beside(cover, redundancy, evidence)
+            self._besides[place] = Beside(cover, g.corrected_information[0], evidence)
         return self._besides[place]
 
     @cached_property

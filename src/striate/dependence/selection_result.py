@@ -147,10 +147,9 @@ class Selection(Result):
             yield "No group of rows distorts the dependence between the columns."
         for distortion in self.distortions:
             yield f"Distortion: {distortion.text}"
-            yield (
-                f"  These {count_of(distortion.size, 'row')} ({percent(distortion.size / self.rows)}) stand apart in "
-                f"{_some(distortion.columns)}, and account for {percent(distortion.share)} of all dependence."
-            )
+            size = f"{count_of(distortion.size, 'row')} ({percent(distortion.size / self.rows)})"
+            yield f"  {size} stand apart in {_some(distortion.columns)}."
+            yield f"  They account for {percent(distortion.share)} of the dependence in the table."
             changes = [
                 f"{_some(names)} would {verb}"
                 for names, verb in ((distortion.enter, "enter"), (distortion.leave, "leave"))

@@ -8,6 +8,8 @@ import numpy as np
 from striate.arrays import Array, Floats, Integers
 from striate.runtime.kernel import kernel
 
+_SURPRISE = 9.0
+
 
 class Tables(NamedTuple):
     """For each of an array of tables: its rows, a statistic, and its buckets that have rows on each side."""
@@ -37,6 +39,29 @@ class Tables(NamedTuple):
     def cramers_v(self) -> Floats:
         """From χ², with Bergsma's correction for chance. NaN for a table without rows."""
         return np.where(self.rows > 0, corrected_v(*self), np.nan)
+
+    @property
+    def clear_v(self) -> Floats:
+        """`cramers_v` where chance is ruled out, else 0, so that the noise of many pairs cannot outweigh a few."""
+        # Laurent and Massart's bound: χ² passes this with a probability below exp(-_SURPRISE).
+        bound = self.freedom + 2 * np.sqrt(self.freedom * _SURPRISE) + 2 * _SURPRISE
+        return np.where(self.statistic > bound, corrected_v(*self), 0.0)
+
+    def v_after(self, rest: "Tables") -> Floats:
+        """What `clear_v` becomes among the `rest` of the rows, for the same tables.
+
+        It stays as it was where the rest is too small to show a change, or where a column stops varying.
+        """
+        before = self.clear_v
+        excess = rest.rows * before**2 * np.maximum(np.minimum(rest.height, rest.width) - 1, 0)
+        spread = np.sqrt(2 * rest.freedom + 4 * excess)  # That of a noncentral χ².
+        has_changed = np.abs(rest.statistic - rest.freedom - excess) > 2 * spread
+        return np.where((before > 0) & (rest.freedom > 0) & has_changed, corrected_v(*rest), before)
+
+    @property
+    def corrected_information(self) -> Floats:
+        """From G: the mutual information less what chance gives, and never below 0."""
+        return np.maximum(self.statistic - self.freedom, 0) / np.maximum(2 * self.rows, 1e-300)
 
     @property
     def information(self) -> Floats:

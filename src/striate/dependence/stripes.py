@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtri
 
 from striate.arrays import Floats, Integers
 from striate.counting.contingency import cross_sets
@@ -15,6 +16,7 @@ from striate.errors import StriateError
 from striate.rules.rule import Rule
 
 MOST_RULES = 200
+_CHANCE = 0.01  # The share of cells that independent columns leave coloured.
 _RULES_IN_A_PASS = 6
 _MOST_CLUSTERED = 2000
 _MOST_FINELY_ORDERED = 300
@@ -127,7 +129,9 @@ def _cells(
         most = 2 * rows * entropy - (widths - 1)
         effects = np.sqrt(np.clip(_ratio(both - (widths - 1), most), 0, 1))
     else:
-        effects = corrected_v(rows, _ratio(chi2, rest), 2, widths)
+        both = _ratio(chi2, rest)
+        effects = corrected_v(rows, both, 2, widths)
+    effects *= both > chdtri(np.maximum(widths - 1, 1), _CHANCE)
     return chi2, g, effects, corrected_v(rows, chi2.sum(axis=0), np.count_nonzero(shares), widths)
 
 
