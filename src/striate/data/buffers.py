@@ -18,6 +18,14 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
+def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Without dictionary encoding. Arrow cannot decode string views, in which Polars keeps its categories."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    values = pa.large_string() if pa.types.is_string_view(column.type.value_type) else column.type.value_type
+    return column.cast(pa.dictionary(column.type.index_type, values)).cast(values)
+
+
 def view(array: pa.Array, dtype: DTypeLike, extra: int = 0) -> Array:
     """The array's fixed-width values, or with `extra=1` its string offsets. Nulls hold anything."""
     if len(array) == 0:
