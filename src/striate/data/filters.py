@@ -26,6 +26,9 @@ class SqlFilter:
     condition: str
     columns: Sequence[str]
 
+    def sql(self) -> str:
+        return self.condition
+
     def mask(self, data: pa.Table) -> Mask:
         import duckdb
 
