@@ -11,6 +11,7 @@ BENCHMARKS = Path(__file__).resolve().parent
 REQUIREMENTS = {
     "subdisc": ["pysubdisc==0.2.1161", "jpype1==1.8.1", "numpy==2.4.6", "pandas==3.1.2", "pyarrow==27.0.0"],
     "pysubgroup": ["pysubgroup==0.9.0", "numpy==1.26.4", "pandas==3.0.6", "pyarrow==21.0.0"],
+    "fast_select": ["fast-select==0.3.0", "numba==0.68.1", "numpy==2.4.6"],
 }
 
 
