@@ -10,7 +10,7 @@ import numpy as np
 from striate.arrays import Array, Floats
 from striate.counting.bitsets import Patterns
 from striate.counting.bundles import NO_COLUMNS, bundles_of
-from striate.counting.kernels import Terms, add_moments, rounders
+from striate.counting.kernels import Terms, add_moments, fill_addends, rounders
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Moments, Sums
 from striate.counting.tally import Layout, Tally
@@ -128,6 +128,19 @@ class Counter:
 
         moments = self._tallies.reduce(of_block)
         return Moments(moments[..., 0, 0], moments[..., 0, 1:], moments[..., 1, 1:])
+
+    def addends(self) -> Shards[tuple[Codes, Array, Floats]]:
+        """For each block: its codes, the places of its active rows, and the lanes that each of them adds."""
+        layout = self._layout
+
+        def of_block(tally: _Tally) -> tuple[Codes, Array, Floats]:
+            places = np.flatnonzero(tally.rows.is_active).astype(np.uint32)
+            addends = np.zeros((len(places), layout.lanes))
+            addends[:, 0] = 1
+            fill_addends(places, tally.terms, layout.rounder, False, addends)
+            return tally.rows.block.codes, places, addends
+
+        return self._tallies.map(of_block)
 
     @cached_property
     def _layout(self) -> Layout:

@@ -87,7 +87,7 @@ def add_changes(
             if lanes == 2 and values.shape[1]:
                 _fill_one_addend(rows[:count], origin, terms, rounder[1], addends)
             else:
-                _fill_addends(rows[:count], origin, terms, rounder, sparse, addends)
+                fill_addends(rows[:count], origin, terms, rounder, sparse, addends)
             _add_dense(bins, lines, rows[:count], addends, histogram)
             for entry in range(count if sparse else 0):
                 for place in range(labels.shape[1]):
@@ -129,7 +129,7 @@ def _find_bins(codes: Codes, bundles: Bundles, start: int, stop: int, bins: Arra
 
 @inlined
 def _fill_one_addend(rows: Array, origin: int, terms: Terms, rounder: float, addends: Floats) -> None:
-    """`_fill_addends` for the commonest case, one statistic and no weights."""
+    """`fill_addends` for the commonest case, one statistic and no weights."""
     values, _, _, cells, shifts = terms
     for entry in range(len(rows)):
         row = origin + rows[entry]
@@ -138,7 +138,7 @@ def _fill_one_addend(rows: Array, origin: int, terms: Terms, rounder: float, add
 
 
 @kernel
-def _fill_addends(
+def fill_addends(
     rows: Array, origin: int, terms: Terms, rounder: Floats, sparse: bool, addends: Floats
 ) -> None:
     """Lane 0 comes in as the sign of each row's change."""
