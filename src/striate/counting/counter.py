@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.arrays import Array, Floats
+from striate.arrays import Array, Codes, Floats
 from striate.counting.bitsets import Patterns
 from striate.counting.bundles import NO_COLUMNS, bundles_of
 from striate.counting.kernels import Terms, add_moments, fill_addends, rounders
@@ -133,7 +133,7 @@ class Counter:
         """For each block: its codes, the places of its active rows, and the lanes that each of them adds."""
         layout = self._layout
 
-        def of_block(tally: _Tally) -> tuple[Codes, Array, Floats]:
+        def of_block(tally: Tally) -> tuple[Codes, Array, Floats]:
             places = np.flatnonzero(tally.rows.is_active).astype(np.uint32)
             addends = np.zeros((len(places), layout.lanes))
             addends[:, 0] = 1
