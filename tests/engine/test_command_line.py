@@ -1,0 +1,147 @@
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+from messy import messy_table
+
+import striate
+from striate.cli import run
+
+
+@pytest.fixture(scope="module")
+def customers(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "customers.csv"
+    pyarrow.csv.write_csv(striate.demo_table(3_000), path)
+    return str(path)
+
+
+@pytest.mark.parametrize(
+    ("verb", "flags", "options"),
+    [
+        ("find", "", {}),
+        (
+            "find",
+            "--ranking quality --alpha none --no-prune --max-values none --min-size 40 --top 3 --columns "
+            "age,bill region",
+            {
+                "ranking": "quality",
+                "alpha": None,
+                "prune": False,
+                "max_values": None,
+                "min_size": 40,
+                "top": 3,
+                "columns": ["age", "bill", "region"],
+            },
+        ),
+        (
+            "find",
+            "--positive no --types contract=monthly,yearly,two-year age=nominal --where bill>50",
+            {
+                "positive": "no",
+                "types": {"contract": ["monthly", "yearly", "two-year"], "age": "nominal"},
+                "where": "bill>50",
+            },
+        ),
+        ("discretize", "--bins 3", {"bins": 3}),
+    ],
+)
+def test_flags_are_the_options(customers, capsys, verb, flags, options):
+    assert run([verb, customers, "--target", "churned", "--format", "json", *flags.split()]) == 0
+    assert (
+        json.loads(capsys.readouterr().out)
+        == getattr(striate, verb)(customers, "churned", **options).to_dict()
+    )
+
+
+def test_results_go_to_standard_output_and_notes_to_standard_error(capsys):
+    assert run(["demo"]) == 0
+    shown, notes = capsys.readouterr()
+    assert all(part in shown for part in ("synthetic", "20,000 rows", "1 date", "14.2%", "tenure <= 5", "█"))
+    assert notes.startswith("Note:")
+
+
+@pytest.mark.parametrize("verb", ["find", "discretize"])
+def test_a_saved_result_opens_as_it_was(customers, tmp_path, verb):
+    assert run([verb, customers, "--target", "churned", "--output", str(tmp_path / "saved.json")]) == 0
+    loaded, fresh = striate.load_result(tmp_path / "saved.json"), getattr(striate, verb)(customers, "churned")
+    assert loaded.to_dict() == fresh.to_dict()
+    assert str(loaded) == str(fresh)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--target churnd", "Did you mean 'churned'"),
+        ("--target churned --columns agee", "Did you mean 'age'"),
+        ("--target churned --positive yse", "Did you mean 'yes'"),
+        ("--target churned --where churned='no'", "in every row"),
+        ("--target churned --where age>200", "no rows left"),
+        ("--target churned --where agee>2", "does not run"),
+        ("--target churned --depth 0", "`depth` must be a whole number from 1"),
+        ("--target churned --min-size 1.5", "`min_size` must be"),
+        ("--target churned --min-size 9999", "Choose a smaller one"),
+        ("--target churned --alpha five", "`alpha` must be"),
+        ("--target churned --binning flexy", "Did you mean 'flexi'"),
+        ("--target bill --measure wracc", "does not fit one numeric target. Use 'contrast'"),
+        ("--target last_visit", "holds dates"),
+        ("--target churned --depht 2", "--depth"),
+        ("--target churned --output {data}", "is also an input"),
+        ("", "--target"),
+    ],
+)
+def test_a_mistake_gives_one_message(customers, capsys, flags, message):
+    assert run(["find", customers, *flags.format(data=customers).split()]) == 2
+    shown, errors = capsys.readouterr()
+    assert shown == ""
+    assert message in errors
+    assert errors.count("\n") == 1
+
+
+def test_an_empty_table_is_refused(tmp_path, capsys):
+    pyarrow.parquet.write_table(messy_table(0).slice(0, 0), tmp_path / "empty.parquet")
+    assert run(["find", str(tmp_path / "empty.parquet"), "--target", "y"]) == 2
+    assert "no rows" in capsys.readouterr().err
+
+
+def test_text_from_the_data_stays_text():
+    label = "[bold]<b>\x1b[2J"
+    found = striate.find({"x": [label, "plain"] * 40, "y": [True, False] * 40}, "y")
+    assert "[bold]<b>\\x1b[2J" in str(found)
+    assert "&lt;b&gt;" in found._repr_html_()
+
+
+def test_help_loads_no_compiled_library():
+    script = "import sys; from striate.cli import run; run(['--help']); run(['find', '--help']); print(*sys.modules)"
+    shown = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert "--min-size" in shown
+    assert not {"numpy", "numba", "pyarrow", "duckdb", "scipy"} & set(shown.split())
+
+
+def test_a_first_run_says_that_it_compiles_and_stops_on_ctrl_c(customers, tmp_path):
+    pty = pytest.importorskip("pty")
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "TERM": "xterm", "COLUMNS": "120"}
+    command = [sys.executable, "-m", "striate", "find", customers, "--target", "churned"]
+    # A shell starts background jobs with Ctrl-C ignored, and children inherit that.
+    with subprocess.Popen(
+        command,
+        stdout=terminal,
+        stderr=terminal,
+        env=environment,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        shown = b""
+        while b"compiling" not in shown and process.poll() is None:
+            shown += os.read(screen, 4096) if select.select([screen], [], [], 1)[0] else b""
+        process.send_signal(signal.SIGINT)
+        while process.poll() is None or select.select([screen], [], [], 0)[0]:
+            shown += os.read(screen, 4096) if select.select([screen], [], [], 0.1)[0] else b""
+    assert process.returncode == 130
+    assert b"Stopped." in shown
+    assert b"Traceback" not in shown

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import striate
+from striate.counting.counter import Counter, Statistics
+from striate.counting.rows import Rows
+from striate.rules.selectors import Selector
+from striate.runtime.threads import using_threads
+
+
+def random_patterns(random, table, count):
+    def selector(place):
+        members = random.random(table.columns[place].bins + 1) < 0.8
+        return Selector(int(place), sum(1 << int(code) for code in np.flatnonzero(members)))
+
+    return [
+        tuple(map(selector, sorted(random.choice(len(table.columns), 2, replace=False))))
+        for _ in range(count)
+    ]
+
+
+def mask_of(pattern, codes):
+    return np.all(
+        [[selector.codes >> code & 1 for code in codes[selector.column].tolist()] for selector in pattern],
+        axis=0,
+    )
+
+
+def random_table(random, rows, columns, weighted):
+    data = {f"c{place}": random.integers(0, random.choice([2, 3, 9, 1000]), rows) for place in range(columns)}
+    data["gappy"] = np.where(random.random(rows) < 0.3, np.nan, random.integers(0, 2, rows))
+    table = striate.read_table(
+        data | {"w": random.uniform(0.1, 1, rows) if weighted else np.ones(rows)}, weights="w"
+    )
+    [block] = table.blocks.shards
+    return table, block.codes[table.slots, :rows], block.weights if weighted else np.ones(rows)
+
+
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([(70, 40), (5_000, 4)]),
+    st.sampled_from([1, 3, 40]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_sums_equal_a_recount(seed, shape, width, weighted, as_labels):
+    random = np.random.default_rng(seed)
+    table, codes, weights = random_table(random, *shape, weighted)
+    labels = random.integers(0, width, (table.rows, 1))
+    values = np.eye(width)[labels[:, 0]] if as_labels else random.uniform(-1, 1, (table.rows, width))
+    counter = Counter.of(
+        Rows.of(table), Statistics(np.ones(width), lambda shard: labels if as_labels else values)
+    )
+    terms = np.column_stack([np.ones(table.rows), weights, weights[:, None] * values])
+
+    def figures(sums):
+        return np.column_stack([sums.rows, sums.weight, sums.statistics])
+
+    for _ in range(2):  # The second batch starts from the histograms of the first.
+        patterns = random_patterns(random, table, 4)
+        [(_, histograms)] = counter.histograms(patterns)
+        totals, moments = counter.totals(patterns), counter.moments(patterns)
+        for place, pattern in enumerate(patterns):
+            inside = mask_of(pattern, codes)
+            expected = np.zeros((table.offsets[-1], 2 + width))
+            np.add.at(expected, (codes.T + table.offsets[:-1])[inside], terms[inside, None])
+            assert np.allclose(figures(histograms[place]), expected, atol=1e-7)
+            assert np.allclose(figures(totals)[place], terms[inside].sum(axis=0), atol=1e-7)
+            assert np.allclose(moments.squares[place, 0], weights[inside] @ values[inside] ** 2, atol=1e-7)
+
+
+@pytest.mark.parametrize("shape", [(60_000, 12), (3_000, 700)])
+def test_threads_and_batches_change_no_bit(shape):
+    random = np.random.default_rng(0)
+    table, _, _ = random_table(random, *shape, weighted=True)
+    values, patterns = random.uniform(-1, 1, (table.rows, 1)), random_patterns(random, table, 6)
+
+    def counted(threads, batches):
+        counter = Counter.of(Rows.of(table), Statistics(np.ones(1), lambda shard: values))
+        with using_threads(threads):
+            return np.concatenate([sums.lanes for batch in batches for _, sums in counter.histograms(batch)])
+
+    alone = counted(1, [[pattern] for pattern in patterns])
+    assert np.array_equal(alone, counted(2, [patterns]))
+    assert np.array_equal(alone, counted(7, [patterns]))
+
+
+def test_fingerprints_are_equal_exactly_for_equal_rows():
+    random = np.random.default_rng(1)
+    table, codes, _ = random_table(random, 30, 3, weighted=False)
+    patterns = random_patterns(random, table, 200)
+    row_sets = [mask_of(pattern, codes).tobytes() for pattern in patterns]
+    fingerprints = Rows.of(table).fingerprints(patterns)
+    assert (
+        len(set(row_sets))
+        == len(set(fingerprints))
+        == len(set(zip(row_sets, fingerprints, strict=True)))
+        < 200
+    )
