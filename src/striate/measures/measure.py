@@ -2,14 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from striate.arrays import Floats
+from striate.arrays import Floats, Integers
 from striate.counting.counter import Counter, Statistics
 from striate.counting.sums import Sums
+from striate.data.column import MOST_BINS
 from striate.measures.target import Target
 from striate.rules.selectors import Pattern
+from striate.runtime.threads import parallel_map, shares, thread_count
+
+_LANES_AT_ONCE = 1 << 17
+_LANES_WORTH_A_THREAD = 40_000
 
 
 class Measure(ABC):
@@ -23,22 +29,53 @@ class Measure(ABC):
     name: str
     statistics: Statistics
     notes: Sequence[str] = ()
-    is_additive = True
+    is_additive = True  # Whether the score is a function of the statistics' sums.
+    micro_bins = MOST_BINS  # How finely columns are cut, unless the user says.
 
     @abstractmethod
     def score(self, sums: Sums, whole: Sums) -> Floats:
         """The quality of each set of rows within `whole`. It is 0 for no rows and for all of them."""
 
+    def difference_scores(self, sums: Sums, highs: Integers, lows: Integers, whole: Sums) -> Floats:
+        """The scores of `sums[highs] - sums[lows]`, which are never all in memory at once."""
+        spans = shares(len(highs), 1 + len(highs) * sums.lanes.shape[1] // _LANES_AT_ONCE)
+        return np.concatenate([self.score(sums[highs[a:b]] - sums[lows[a:b]], whole) for a, b in spans])
+
     def interval_scores(self, prefixes: Sums, whole: Sums) -> Floats:
         """Entry [start, stop] scores that run of bins, for start < stop. The other entries mean nothing."""
         scores = np.zeros((len(prefixes), len(prefixes)))
-        for start in range(len(prefixes) - 1):
-            scores[start, start + 1 :] = self.score(prefixes[start + 1 :] - prefixes[start], whole)
+        starts, stops = _runs(len(prefixes))
+        scores[starts, stops] = self.difference_scores(prefixes, stops, starts, whole)
         return scores
+
+    def view(self, counter: Counter, patterns: Sequence[Pattern], histograms: Sums) -> Sums:
+        """The patterns' histograms in the form that `score` reads."""
+        return histograms
 
     def qualities(self, counter: Counter, patterns: Sequence[Pattern]) -> Floats:
         """The qualities to report."""
         return self.score(counter.totals(patterns), counter.whole)
+
+
+class CompiledMeasure(Measure):
+    """A measure whose formula is one kernel, which subtracts as it scores and runs on all threads."""
+
+    @abstractmethod
+    def scores_of(self, sums: Sums, highs: Integers, lows: Integers, whole: Sums) -> Floats:
+        """As `difference_scores`, on one thread."""
+
+    def score(self, sums: Sums, whole: Sums) -> Floats:
+        lanes = sums.lanes.reshape(-1, sums.lanes.shape[-1])
+        after_zero = sums.holding(np.concatenate([np.zeros((1, lanes.shape[1])), lanes]))
+        highs = np.arange(1, len(after_zero))
+        return self.difference_scores(after_zero, highs, 0 * highs, whole).reshape(sums.weight.shape)
+
+    def difference_scores(self, sums: Sums, highs: Integers, lows: Integers, whole: Sums) -> Floats:
+        threads = min(thread_count(), 1 + len(highs) * sums.width // _LANES_WORTH_A_THREAD)
+        spans = [slice(*span) for span in shares(len(highs), threads)]
+        return np.concatenate(
+            parallel_map(lambda at: self.scores_of(sums, highs[at], lows[at], whole), spans)
+        )
 
 
 class MeasureKind(ABC):
@@ -52,3 +89,9 @@ class MeasureKind(ABC):
 
     @abstractmethod
     def fit(self, target: Target) -> Measure: ...
+
+
+@lru_cache(maxsize=32)
+def _runs(bounds: int) -> tuple[Integers, Integers]:
+    starts, stops = np.triu_indices(bounds, 1)
+    return starts, stops

@@ -7,15 +7,26 @@ from striate.counting.counter import Counter
 from striate.data.preparing import prepare
 from striate.data.table import Table
 from striate.errors import StriateError, check_choice, listing
+from striate.measures.divergences import DivergenceKind
 from striate.measures.losses import read_loss
 from striate.measures.measure import Measure, MeasureKind
 from striate.measures.options import TargetOptions
+from striate.measures.quadratic import QuadraticKind
 from striate.measures.reading import read_target
 from striate.measures.signed import SignedKind
 from striate.measures.target import Target
 
+# In order of preference.
 MEASURES: dict[str, MeasureKind] = {
-    kind.name: kind for kind in (SignedKind("contrast"), SignedKind("wracc"), SignedKind("zscore"))
+    kind.name: kind
+    for kind in (
+        SignedKind("contrast"),
+        SignedKind("wracc"),
+        SignedKind("zscore"),
+        DivergenceKind("kl"),
+        DivergenceKind("hellinger"),
+        QuadraticKind(),
+    )
 }
 
 

@@ -21,6 +21,10 @@ _CODES_BELOW: Bits = np.frombuffer(
 ).reshape(-1, 4)
 
 
+def code_runs(starts: Integers, stops: Integers) -> Bits:
+    return np.asarray(_CODES_BELOW[stops] & ~_CODES_BELOW[starts])
+
+
 def run_proposals(table: Table, histograms: Sums, runs: Integers) -> Proposals:
     """`runs` has a line of (parent, column, first code, one past the last code) for each proposal."""
     parents, columns, starts, stops = runs.reshape(-1, 4).T
@@ -32,7 +36,7 @@ def run_proposals(table: Table, histograms: Sums, runs: Integers) -> Proposals:
     return Proposals(
         parents,
         columns,
-        _CODES_BELOW[stops] & ~_CODES_BELOW[starts],
+        code_runs(starts, stops),
         np.zeros_like(parents),
         histograms.holding(sums),
     )

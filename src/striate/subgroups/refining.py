@@ -14,25 +14,31 @@ from striate.subgroups.bin_proposals import bin_proposer, fixed_proposer
 from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.proposals import Proposals, Proposer
 from striate.subgroups.signed_proposals import signed_proposer
+from striate.subgroups.unsigned.proposer import unsigned_proposer
 
 _HITS_AT_ONCE = 128
 
 
 def _proposers(problem: Problem, goal: Goal) -> list[Proposer]:
     measure, options = problem.measure, goal.options
-    assert isinstance(measure, Signed)
 
     def best_conditions(with_ordered: bool) -> Proposer:
-        return signed_proposer(problem, measure, goal, with_ordered)
+        if isinstance(measure, Signed):
+            return signed_proposer(problem, measure, goal, with_ordered)
+        return unsigned_proposer(problem, goal, with_ordered)
+
+    def viewing(propose: Proposer) -> Proposer:
+        return lambda patterns, histograms: propose(patterns, measure.view(problem.counter, patterns, histograms))
 
     if options.binning == "best-interval" and options.local:
-        return [best_conditions(with_ordered=True)]
+        return [viewing(best_conditions(with_ordered=True))]
     binned = (
         best_conditions(with_ordered=True)
         if options.binning == "best-interval"
         else bin_proposer(problem, goal)
     )
-    return [binned if options.local else fixed_proposer(problem, binned), best_conditions(with_ordered=False)]
+    ordered = binned if options.local else fixed_proposer(problem, viewing(binned))
+    return [viewing(ordered), viewing(best_conditions(with_ordered=False))]
 
 
 class Refiner:

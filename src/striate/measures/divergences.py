@@ -1,0 +1,121 @@
+"""`kl` and `hellinger`: how far a subgroup's classes are from those of all rows, or of the rest."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from striate.arrays import Array, Floats, Integers
+from striate.counting.counter import Statistics
+from striate.counting.rows import RowBlock
+from striate.counting.sums import Sums
+from striate.errors import StriateError
+from striate.measures.measure import CompiledMeasure, MeasureKind
+from striate.measures.target import Target
+from striate.runtime.kernel import kernel
+
+MOST_JOINT_VALUES = 1_000
+_LEAST_ROWS_A_JOINT_VALUE = 4
+_MOST_HISTOGRAM_CELLS = 1 << 25
+
+
+@dataclass(frozen=True)
+class Divergence(CompiledMeasure):
+    """Each statistic counts a class. With the classes of several targets side by side, their scores add up."""
+
+    name: str
+    statistics: Statistics
+    notes: tuple[str, ...] = ()
+
+    def scores_of(self, sums: Sums, highs: Integers, lows: Integers, whole: Sums) -> Floats:
+        formula = _kl if self.name == "kl" else _hellinger
+        return formula(sums.lanes, highs, lows, sums.first, float(whole.weight), whole.statistics.clip(0))
+
+
+@dataclass(frozen=True)
+class DivergenceKind(MeasureKind):
+    name: str
+    wants: str | None = "classes"
+
+    def fits(self, target: Target) -> bool:
+        return target.are_all("binary", "nominal", "ordinal")
+
+    def fit(self, target: Target) -> Divergence:
+        statistics, notes = _joint_labels(target) if len(target.columns) > 1 else None, []
+        if statistics is None:
+            statistics = _separate_labels(target)
+            if len(target.columns) > 1:
+                notes.append(
+                    "The targets take too many combinations of values to compare those, so the quality is "
+                    f"the sum of each target's own {self.name}."
+                )
+        classes, bins = len(statistics.bounds), int(target.rows.table.offsets[-1])
+        if classes * bins > _MOST_HISTOGRAM_CELLS:
+            raise StriateError(
+                f"{classes:,} classes in each of the columns' {bins:,} micro bins are more than the limit of "
+                f"{_MOST_HISTOGRAM_CELLS:,} counts. Choose fewer `columns`, or merge rare classes."
+            )
+        return Divergence(self.name, statistics, tuple(notes))
+
+
+def _separate_labels(target: Target) -> Statistics:
+    firsts = np.cumsum([0, *(column.classes for column in target.columns)], dtype=np.int32)
+    return Statistics(np.ones(firsts[-1]), lambda shard: shard.outcomes.astype(np.int32) + firsts[:-1])
+
+
+def _joint_labels(target: Target) -> Statistics | None:
+    """A label for each combination of classes that occurs, or None if there are too many."""
+    classes = [column.classes for column in target.columns]
+    if prod(classes) >= 1 << 63:
+        return None
+    strides = np.cumprod([1, *classes[:-1]])
+
+    def keys(shard: RowBlock) -> Array:
+        return shard.outcomes.astype(np.int64) @ strides
+
+    seen = target.rows.shards.reduce(
+        lambda shard: np.unique(keys(shard)[shard.is_active])[: MOST_JOINT_VALUES + 1], np.union1d
+    )
+    # If nearly every row had a combination of its own, a score would reflect only the subgroup's size.
+    if len(seen) > min(max(target.rows.count // _LEAST_ROWS_A_JOINT_VALUE, sum(classes)), MOST_JOINT_VALUES):
+        return None
+    return Statistics(
+        np.ones(len(seen)), lambda shard: np.searchsorted(seen[:-1], keys(shard)).astype(np.int32)[:, None]
+    )
+
+
+@kernel
+def _kl(lanes: Floats, highs: Integers, lows: Integers, first: int, total: float, counts: Floats) -> Floats:
+    scores = np.zeros(len(highs))
+    for entry in range(len(highs)):
+        high, low = np.uint64(highs[entry]), np.uint64(lows[entry])
+        share = (lanes[high, 0] - lanes[low, 0]) / total
+        if 0 < share < 1:
+            divergence = 0.0
+            for label in range(len(counts)):
+                lane, expected = np.uint64(first + label), share * counts[label]
+                count = min(lanes[high, lane] - lanes[low, lane], counts[label])
+                # The terms expected - count add up to 0 for real rows. They keep a shifted score positive.
+                divergence += expected + (count * (np.log(count / expected) - 1) if count > 0 else 0.0)
+            scores[entry] = max(divergence / total, 0.0)
+    return scores
+
+
+@kernel
+def _hellinger(
+    lanes: Floats, highs: Integers, lows: Integers, first: int, total: float, counts: Floats
+) -> Floats:
+    scores = np.zeros(len(highs))
+    for entry in range(len(highs)):
+        high, low = np.uint64(highs[entry]), np.uint64(lows[entry])
+        weight = lanes[high, 0] - lanes[low, 0]
+        if 0 < weight < total:
+            distance, own, rest = 0.0, 1 / weight, 1 / (total - weight)
+            for label in range(len(counts)):
+                lane = np.uint64(first + label)
+                count = max(min(lanes[high, lane] - lanes[low, lane], counts[label]), 0.0)
+                inside, outside = count * own, (counts[label] - count) * rest
+                distance += inside + outside - 2 * np.sqrt(inside * outside)
+            share, other = weight / total, (total - weight) / total
+            scores[entry] = -(share * np.log2(share) + other * np.log2(other)) * max(distance, 0.0)
+    return scores

@@ -1,0 +1,103 @@
+"""The conditions to offer on every column, for a measure that is known only by its scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from striate.arrays import Floats, Integers
+from striate.counting.sums import Sums
+from striate.data.column import MOST_BINS
+from striate.measures.problem import Problem
+from striate.rules.selectors import Pattern
+from striate.subgroups.bin_proposals import code_runs
+from striate.subgroups.goal import Goal
+from striate.subgroups.proposals import Proposals, Proposer
+from striate.subgroups.unsigned.intervals import best_runs
+from striate.subgroups.unsigned.strips import Strips
+from striate.subgroups.unsigned.value_sets import climb
+
+
+def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Proposer:
+    table, measure, whole, least = problem.table, problem.measure, problem.counter.whole, goal.least_rows
+    is_ordered = np.array([column.is_ordered for column in table.columns])
+    has_other = np.array([column.has_other for column in table.columns])
+    missing_codes, most_values = np.diff(table.offsets) - 1, goal.options.max_values or MOST_BINS
+    micro_bins = goal.options.micro_bins or measure.micro_bins
+
+    def score(sums: Sums, highs: Integers, lows: Integers) -> Floats:
+        return measure.difference_scores(sums, highs, lows, whole)
+
+    def runs(strips: Strips, owners: Integers, starts: Integers, stops: Integers, sums: Sums) -> Proposals:
+        return Proposals(
+            strips.parents[owners], strips.columns[owners], code_runs(starts, stops), 0 * owners, sums
+        )
+
+    def by_presence(strips: Strips, histograms: Sums) -> list[Proposals]:
+        bins = table.offsets[strips.columns + 1] - 1
+        owners = np.flatnonzero((histograms.rows[strips.parents, bins] > 0) & (strips.sizes > 0))
+        codes = missing_codes[strips.columns[owners]]
+        return [
+            runs(strips, owners, codes, codes + 1, histograms[strips.parents[owners], bins[owners]]),
+            runs(strips, owners, 0 * codes, codes, strips.prefixes[strips.lasts[owners]]),
+        ]
+
+    def intervals(strips: Strips, patterns: Sequence[Pattern]) -> Proposals:
+        is_first = np.array([not pattern for pattern in patterns])[strips.parents]
+        owners, (lows, highs, _) = best_runs(strips, is_first, score, least)
+        starts = np.where(lows > strips.firsts[owners], strips.starts[lows], 0)
+        stops = np.where(
+            highs < strips.lasts[owners], strips.stops[highs], missing_codes[strips.columns[owners]]
+        )
+        return runs(strips, owners, starts, stops, strips.prefixes[highs] - strips.prefixes[lows])
+
+    def values(strips: Strips) -> list[Proposals]:
+        # "Other" is the last code. It can never be listed.
+        sizes, columns = strips.sizes, strips.columns
+        listable = sizes - (
+            has_other[columns] & (sizes > 0) & (strips.stops[strips.lasts] == missing_codes[columns])
+        )
+        owners, places = np.nonzero((np.arange(sizes.max()) < listable[:, None]) & (sizes > 1)[:, None])
+        lows = strips.firsts[owners] + places
+        large = strips.prefixes.rows[lows + 1] - strips.prefixes.rows[lows] >= least
+        lows, codes = lows[large], strips.starts[lows[large]]
+        singles = runs(
+            strips, owners[large], codes, codes + 1, strips.prefixes[lows + 1] - strips.prefixes[lows]
+        )
+        chosen = np.flatnonzero((sizes > 2) | (sizes > listable) & (sizes > 1))
+        return [singles, value_sets(strips, chosen, listable[chosen])] if len(chosen) else [singles]
+
+    def value_sets(strips: Strips, chosen: Integers, listable: Integers) -> Proposals:
+        listed, sums = climb(strips, chosen, listable, score, least, most_values)
+        owners, negated, lengths = (
+            np.tile(chosen, 2),
+            np.arange(len(listed)) >= len(chosen),
+            listed.sum(axis=1),
+        )
+        # Where both wordings give the same set, the shorter one does.
+        sizes = strips.sizes[owners]
+        turned = (np.tile(listable, 2) == sizes) & (2 * lengths + negated > sizes)
+        listed ^= turned[:, None] & (np.arange(listed.shape[1]) < sizes[:, None])
+        negated ^= turned
+        holds, (sets, places) = np.zeros((len(listed), 256), bool), np.nonzero(listed)
+        holds[sets, strips.starts[strips.firsts[owners[sets]] + places]] = True
+        holds ^= negated[:, None] & (np.arange(256) < missing_codes[strips.columns[owners], None])
+        code_sets = np.packbits(holds, axis=1, bitorder="little").view(np.uint64)
+        kept = np.flatnonzero(listed.sum(axis=1) + negated > 1)
+        owners = owners[kept]
+        return Proposals(
+            strips.parents[owners],
+            strips.columns[owners],
+            code_sets[kept],
+            negated[kept].astype(np.int64),
+            sums[kept],
+        )
+
+    def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
+        ordered = Strips.of(histograms, table.offsets, np.flatnonzero(is_ordered & with_ordered), micro_bins)
+        found = [*by_presence(ordered, histograms), intervals(ordered, patterns)]
+        if not is_ordered.all():
+            nominal = Strips.of(histograms, table.offsets, np.flatnonzero(~is_ordered), MOST_BINS)
+            found += [*by_presence(nominal, histograms), *values(nominal)]
+        return Proposals.joined(found)
+
+    return propose

@@ -1,0 +1,69 @@
+"""Good sets of a nominal column's values, by hill climbing in all strips at once."""
+
+import numpy as np
+
+from striate.arrays import Integers, Mask
+from striate.counting.sums import Sums
+from striate.subgroups.unsigned.strips import Scorer, Strips
+
+_SPARE_MOVES = 12
+
+
+def climb(
+    strips: Strips, chosen: Integers, listable: Integers, score: Scorer, least_rows: int, most_values: int
+) -> tuple[Mask, Sums]:
+    """For each chosen strip an "in" set, and then for each a "not in" set: which bins it lists, and its sums.
+
+    Only a strip's first `listable` bins may be listed. Starting from an empty list, each move lists or
+    unlists the value that gains most, or exchanges two once the list is full. A set that is still too small
+    has to grow, whatever that costs.
+    """
+    prefixes, firsts = strips.prefixes, np.tile(strips.firsts[chosen], 2)
+    present = prefixes[np.tile(strips.lasts[chosen], 2)]
+    is_in = np.arange(len(firsts)) < len(chosen)
+    allowed = np.arange(listable.max()) < np.tile(listable, 2)[:, None]
+    listed, scores = np.zeros_like(allowed), np.full(len(firsts), -np.inf)
+    sets = present.holding(present.lanes * ~is_in[:, None])
+
+    # A move subtracts a line of this table from one of its last lines: a bin to take it out, or its negative.
+    bins, longest = np.diff(prefixes.lanes, axis=0), min(most_values, int(listable.max()))
+    room = len(firsts) * (1 + longest * (longest == most_values))
+    table = prefixes.holding(np.concatenate([bins, -bins, np.empty((room, bins.shape[1]))]))
+    origin, climbing = 2 * len(bins), np.arange(len(firsts))
+
+    def lines(owners: Integers, values: Integers) -> Integers:
+        return np.asarray(firsts[owners] + values + len(bins) * (is_in[owners] != listed[owners, values]))
+
+    for _ in range(longest + _SPARE_MOVES):
+        # A base is a set as it is, or a full list without one of its values.
+        is_full = listed[climbing].sum(axis=1) == most_values
+        full, dropped = np.nonzero(listed[climbing] & is_full[:, None])
+        owners = np.concatenate([climbing, climbing[full]])
+        bases = table.lanes[origin : origin + len(owners)]
+        bases[:] = sets.lanes[owners]
+        bases[len(climbing) :] -= table.lanes[lines(climbing[full], dropped)]
+        is_open = allowed[owners] & ~listed[owners]
+        is_open[: len(climbing)] = is_open[: len(climbing)] & ~is_full[:, None] | listed[climbing]
+
+        base, value = np.nonzero(is_open)
+        owner, highs = owners[base], origin + base
+        lows = lines(owner, value)
+        rows, rows_now = table.rows[highs] - table.rows[lows], sets.rows[owner]
+        is_growing = (rows > rows_now) & (is_in[owner] & (base < len(climbing)))
+        moves = np.flatnonzero(((rows >= least_rows) | is_growing) & (rows < present.rows[owner]))
+        reached = np.full(is_open.shape, -np.inf)
+        reached[base[moves], value[moves]] = score(table, highs[moves], lows[moves])
+
+        values, tops = reached.argmax(axis=1), reached.max(axis=1)
+        order = np.lexsort((-tops, owners))
+        best = order[np.searchsorted(owners[order], climbing)]
+        best = best[tops[best] > scores[climbing]]
+        if not len(best):
+            break
+        exchanges = best[best >= len(climbing)]
+        unlisted, climbing = dropped[exchanges - len(climbing)], owners[best]
+        sets.lanes[climbing] = bases[best] - table.lanes[lines(climbing, values[best])]
+        listed[climbing, values[best]] ^= True
+        listed[owners[exchanges], unlisted] = False
+        scores[climbing] = np.where(sets.rows[climbing] >= least_rows, tops[best], -np.inf)
+    return listed, sets
