@@ -137,7 +137,7 @@ class Counter:
             places = np.flatnonzero(tally.rows.is_active).astype(np.uint32)
             addends = np.zeros((len(places), layout.lanes))
             addends[:, 0] = 1
-            fill_addends(places, tally.terms, layout.rounder, False, addends)
+            fill_addends(places, 0, tally.terms, layout.rounder, False, addends)
             return tally.rows.block.codes, places, addends
 
         return self._tallies.map(of_block)
