@@ -57,7 +57,8 @@ class Analysis:
         for edit in edits:
             if not isinstance(edit, Mapping) or "column" not in edit:
                 raise StriateError(f"{str(edit)[:200]} is not an edit. One has a 'column' and an 'op'.")
-            if table.set_aside.get(str(edit["column"])) in ("constant", "empty") and not edit.get("deleted"):
+            # Saved buckets may meet rows among which their column has nothing to tell apart.
+            if str(edit["column"]) in table.set_aside and edit.get("op") == "set" and not edit.get("deleted"):
                 continue
             place = table.place(edit["column"])
             if edit.get("op") == "reset":
@@ -77,6 +78,17 @@ class Analysis:
         changed = replace(self, off=tuple(row_filters(rules, self.table.source.schema.names)))
         vars(changed)["folding"] = self.folding
         return changed
+
+    @property
+    def left_out(self) -> list[RowFilter]:
+        """The rules of all rows that are not active: those switched off, and the deleted buckets."""
+        deleted = [
+            one.rules[bucket]
+            for one in self.partitions
+            for bucket in sorted(one.deleted)
+            if bucket < len(one)
+        ]
+        return [*self.off, *deleted]
 
     @cached_property
     def rows(self) -> Rows:

@@ -9,7 +9,7 @@ import numpy as np
 from striate.arrays import Floats
 from striate.display.result import Result
 from striate.display.sheet import Bar, Cell, Heading, HeatMap, Sheet
-from striate.errors import check_choice
+from striate.errors import StriateError, check_choice
 from striate.wording import count_of
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _MEASURE_NAMES = {"cramers-v": "Cramér's V", "mutual-information": "mutual information, nats"}
 _PAIRS_SHOWN = 20
+MOST_SAVED_COLUMNS = 2_500
 
 
 @dataclass(frozen=True, repr=False, kw_only=True, eq=False)
@@ -37,15 +38,27 @@ class Associations(Result):
 
     def strongest(self, count: int = _PAIRS_SHOWN) -> list[tuple[str, str, float]]:
         """The pairs with the highest associations above zero."""
-        pairs = [
-            (-line[second], first, second)
-            for first, line in enumerate(self.matrix)
-            for second in first + 1 + np.argsort(-line[first + 1 :], kind="stable")[:count]
-            if line[second] > 0
-        ]
-        return [(self.columns[a], self.columns[b], float(-value)) for value, a, b in sorted(pairs)[:count]]
+        # They lie on the lines with the highest peaks.
+        peaks = [np.nan_to_num(line[first + 1 :]).max(initial=0) for first, line in enumerate(self.matrix)]
+        pairs = sorted(
+            (-value, first, second)
+            for first in np.argsort(np.negative(peaks), kind="stable")[:count].tolist()
+            for second, value in enumerate(self.matrix[first].tolist())
+            if second > first and value > 0
+        )
+        return [(self.columns[first], self.columns[second], -value) for value, first, second in pairs[:count]]
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """The square matrix. The names of its lines are the index in pandas, and otherwise the first column."""
+        frame = super().to_frame(library)
+        return frame.set_index(frame.columns[0]) if library == "pandas" else frame
 
     def _content(self) -> dict[str, Any]:
+        if len(self.columns) > MOST_SAVED_COLUMNS:
+            raise StriateError(
+                f"The associations of {len(self.columns):,} columns are too many for JSON, whose limit is "
+                f"{MOST_SAVED_COLUMNS:,}. Choose some `columns`, or in Python use `matrix` or `strongest`."
+            )
         return {
             "measure": self.measure,
             "missing": self.missing,
@@ -61,13 +74,10 @@ class Associations(Result):
         )
 
     def _records(self) -> dict[str, list[Any]]:
-        firsts, seconds = np.triu_indices(len(self.columns), 1)
-        names = np.array(self.columns, object)
-        return {
-            "first": names[firsts].tolist(),
-            "second": names[seconds].tolist(),
-            "association": self.matrix[firsts, seconds].tolist(),
-        }
+        heading = "column"
+        while heading in self.columns:
+            heading += "_"
+        return {heading: list(self.columns), **dict(zip(self.columns, self.matrix, strict=True))}
 
     def sheet(self) -> Sheet:
         title = f"Associations of {count_of(len(self.columns), 'column')}, in {count_of(self.rows, 'row')}"

@@ -37,7 +37,7 @@ def positions(column: Column) -> Floats:
     if known is None:
         return np.arange(column.bins, dtype=float)
     # Infinite and absurdly large values stay the farthest, but their distances must add up.
-    return np.clip(known.astype(float), -1e250, 1e250)
+    return np.asarray(np.clip(known.astype(float), -1e250, 1e250))
 
 
 def k_medoids(places: Floats, counts: Floats, buckets: int) -> list[int]:

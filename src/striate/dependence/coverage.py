@@ -68,7 +68,7 @@ class Coverage:
         owners, everywhere = covers.argmax(axis=0), np.arange(covers.shape[1])
         best = covers[owners, everywhere]
         covers[owners, everywhere] = 0
-        return np.bincount(owners, best - covers.max(axis=0), len(selected)) * self.unit
+        return np.asarray(np.bincount(owners, best - covers.max(axis=0), len(selected)) * self.unit)
 
 
 class CoverageSoFar:
@@ -81,7 +81,7 @@ class CoverageSoFar:
         return float(self._best.sum() * self._whole.unit)
 
     def gains(self) -> Floats:
-        return np.maximum(self._gains, 0) * self._whole.unit
+        return np.asarray(np.maximum(self._gains, 0) * self._whole.unit)
 
     def helpful(self, free: Mask) -> Mask:
         return self._is_open & free

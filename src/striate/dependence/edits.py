@@ -26,7 +26,7 @@ from striate.arrays import Array, Floats
 from striate.checks import check_count
 from striate.data.column import MOST_BINS, Column
 from striate.data.kinds import as_level
-from striate.data.storage import CALENDAR, TEMPORAL, Value, to_number
+from striate.data.storage import CALENDAR, Value, to_number
 from striate.dependence.bucketing import k_medoids, positions
 from striate.dependence.options import MOST_BUCKETS
 from striate.dependence.partition import Edit, Partition
@@ -35,6 +35,13 @@ from striate.rules.selectors import code_range, code_span
 from striate.rules.stored import restore_value
 
 _DAY = to_number(timedelta(days=1))
+# By storage: a boundary's type, how it is read from text, and what to ask for.
+_BOUNDARIES: dict[str, tuple[type, Callable[[str], Any], str]] = {
+    "float": (Real, lambda text: as_level(text, "float"), "a number"),
+    "date": (date, datetime.fromisoformat, "a date such as 2024-03-31"),
+    "time": (time, time.fromisoformat, "a time such as 14:30"),
+    "duration": (timedelta, lambda text: timedelta(seconds=float(text)), "a timedelta, or seconds as text"),
+}
 
 
 def apply_edit(partition: Partition, edit: Edit, counts: Callable[[], Floats]) -> Partition:
@@ -228,43 +235,26 @@ def _with_edges(column: Column, wanted: Array) -> Column:
 def _number(column: Column, given: Any) -> float:
     """A boundary as the column's edges hold it: rounded up, if no value can lie in between."""
     storage = column.type.storage
-    kinds: Any = date if storage in CALENDAR else {"time": time, "duration": timedelta}.get(storage, Real)
+    kind, parse, example = _BOUNDARIES.get("date" if storage in CALENDAR else storage, _BOUNDARIES["float"])
     try:
-        value = restore_value(given) if isinstance(given, dict) else given
-        if isinstance(value, str):
-            readers: dict[Any, Any] = {date: datetime.fromisoformat, time: time.fromisoformat}
-            value = readers[kinds](value) if storage in TEMPORAL else as_level(value, "float")
-        number = to_number(value.item() if isinstance(value, np.generic) else value)
-        if not isinstance(value, kinds) or not math.isfinite(number):
+        value: Any = restore_value(given) if isinstance(given, dict) else given
+        value = parse(value) if isinstance(value, str) else value
+        number = to_number(value)
+        if not (isinstance(value, kind) and math.isfinite(number)):
             raise ValueError
         if storage == "date":
             number = -(-number // _DAY) * _DAY
-        return np.array(
-            math.ceil(number) if column.edges.dtype.kind == "i" else number, column.edges.dtype
-        ).item()  # type: ignore[no-any-return]
-    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
-        example = (
-            "a date such as 2024-03-31"
-            if storage in CALENDAR
-            else f"a {storage}"
-            if storage in TEMPORAL
-            else "a number"
-        )
+        return int(np.int64(math.ceil(number))) if column.edges.dtype.kind == "i" else float(number)
+    except (LookupError, OverflowError, TypeError, ValueError) as error:
         raise StriateError(f"{given!r} cannot be a boundary of {column.name!r}. Give {example}.") from error
 
 
 def _level(column: Column, given: Any) -> Value:
     try:
-        return as_level(
-            restore_value(given) if isinstance(given, dict) else _hashable(given), column.type.storage
-        )
-    except (LookupError, TypeError, ValueError) as error:
+        value = restore_value(given) if isinstance(given, dict | list) else given
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise unknown(f"value of {column.name!r} like", given, column.levels) from error
-
-
-def _hashable(given: Any) -> Any:
-    hash(given)
-    return given
+    return as_level(value, column.type.storage)
 
 
 def _code(column: Column, given: Any) -> int:

@@ -3,6 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+from striate.arrays import Floats
+
 LAB_TESTS = ("glucose", "cholesterol", "ferritin", "cortisol")
 GAPS_STORY = """\
 This table of patients is synthetic. Glucose, cholesterol, ferritin and cortisol are independent and
@@ -16,8 +18,8 @@ def patients_table(rows: int = 6_000, no_data: float | None = -999, seed: int = 
     build, pressure, fitness = random.normal(size=(3, rows))
     untested = random.random(rows) < 1 / 3
 
-    def measure(factor: np.ndarray, mean: float, spread: float) -> np.ndarray:
-        return (mean + spread * (0.95 * factor + 0.3 * random.normal(size=rows))).round(1)
+    def measure(factor: Floats, mean: float, spread: float) -> Floats:
+        return np.asarray((mean + spread * (0.95 * factor + 0.3 * random.normal(size=rows))).round(1))
 
     def lab_test(median: float, spread: float) -> pa.Array:
         values = (median * random.lognormal(0, spread, rows)).round(1)

@@ -67,7 +67,7 @@ class Scene:
     def fits(self, size: Floats) -> Array:
         """Whether so many rows could be a distortion."""
         total = self.overall[: self.folding.offsets[1]].sum()
-        return (size >= max(LEAST_ROWS, _LEAST_SHARE * total)) & (size <= _MOST_SHARE * total)
+        return np.asarray((size >= max(LEAST_ROWS, _LEAST_SHARE * total)) & (size <= _MOST_SHARE * total))
 
     def distances(self, inside: Floats, columns: slice = slice(None)) -> Floats:
         """From (sets, buckets) counts, how far each set's rows are from all others in each of the columns."""

@@ -48,7 +48,7 @@ class Partition:
         code_sets = np.frombuffer(b"".join(group.to_bytes(32, "little") for group in self.groups), np.uint8)
         holds = np.ones((len(self.groups) + 1, 256), np.uint8)
         holds[:-1] = np.unpackbits(code_sets, bitorder="little").reshape(-1, 256)
-        return holds.argmax(axis=0).astype(np.uint8)
+        return np.asarray(holds.argmax(axis=0).astype(np.uint8))
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from striate.arrays import Floats, Mask
+from striate.arrays import Floats, Integers, Mask
 from striate.counting.contingency import cross
 from striate.dependence.analysis import Analysis
 from striate.dependence.coverage import Extents
@@ -67,13 +67,13 @@ class Relevance:
 
     def gains(self, sums: Floats, count: int, places: list[int] | slice) -> Floats:
         if self.method == "chi2":
-            return self.association[places]
+            return np.asarray(self.association[places])
         if self.method == "jmi" and count:
-            return sums / count
-        return self.evidence.information[places] - sums / max(count, 1)
+            return np.asarray(sums / count)
+        return np.asarray(self.evidence.information[places] - sums / max(count, 1))
 
     def tells(self, evidence: Evidence, alpha: float) -> Mask:
-        return (evidence.p < alpha) & (evidence.information > self.negligible) & self.is_usable
+        return np.asarray((evidence.p < alpha) & (evidence.information > self.negligible) & self.is_usable)
 
     def stands_in(self, place: int) -> Mask:
         """For which columns the one at `place` makes them needless."""
@@ -119,7 +119,7 @@ class Relevance:
         return found
 
     def _tables(
-        self, counts: Floats, *, g: bool, pairwise: bool = False, across: Floats | None = None
+        self, counts: Floats, *, g: bool, pairwise: bool = False, across: Integers | None = None
     ) -> Tables:
         """From (strata, buckets of one column, buckets of all) counts."""
         strata, height, width = counts.shape
@@ -128,7 +128,7 @@ class Relevance:
             counts.reshape(-1, width), np.arange(strata + 1) * height, offsets, g=g, pairwise=pairwise
         )
 
-    def _evidence(self, counts: Floats, across: Floats | None = None) -> Evidence:
+    def _evidence(self, counts: Floats, across: Integers | None = None) -> Evidence:
         chi2, g = (self._tables(counts, g=g, across=across) for g in (False, True))
         doubled, freedom = np.maximum(2 * g.rows.sum(axis=0), 1e-300), g.freedom.sum(axis=0)
         # In thin tables each of the two statistics overstates in its own way, so the smaller one is tested.

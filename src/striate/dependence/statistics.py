@@ -75,7 +75,9 @@ def corrected_v(rows: Array, chi2: Array, height: Array | float, width: Array | 
     excess = chi2 / np.maximum(rows, 1e-9) - (height - 1) * (width - 1) / spare
     most = np.minimum((height - 1) * (1 - (height - 1) / spare), (width - 1) * (1 - (width - 1) / spare))
     can_tell = (most > 1e-9) & (excess > 1e-13) & (rows > 1)
-    return np.sqrt(np.minimum(np.divide(excess, most, out=np.zeros_like(excess), where=can_tell), 1))
+    return np.asarray(
+        np.sqrt(np.minimum(np.divide(excess, most, out=np.zeros_like(excess), where=can_tell), 1))
+    )
 
 
 @kernel

@@ -84,7 +84,9 @@ def names_a_column(focus: Any) -> bool:
 
 
 def _rules_in(focus: Any) -> list[Rule]:
-    rules = [getattr(entry, "rule", entry) for entry in (focus if isinstance(focus, Iterable) else [focus])]
+    rules: list[Any] = [
+        getattr(entry, "rule", entry) for entry in (focus if isinstance(focus, Iterable) else [focus])
+    ]
     if not all(isinstance(rule, Rule) for rule in rules):
         raise StriateError("The focus must be one column, a Rule, or a list of Rules or subgroups.")
     if not 0 < len(rules) <= MOST_RULES:
@@ -132,7 +134,7 @@ def _cells(
         both = _ratio(chi2, rest)
         effects = corrected_v(rows, both, 2, widths)
     effects *= both > chdtri(np.maximum(widths - 1, 1), _CHANCE)
-    return chi2, g, effects, corrected_v(rows, chi2.sum(axis=0), np.count_nonzero(shares), widths)
+    return chi2, g, effects, corrected_v(rows, chi2.sum(axis=0), int(np.count_nonzero(shares)), widths)
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:

@@ -14,7 +14,6 @@ from striate.runtime.threads import thread_count
 def flexi_edits(analysis: Analysis, target: str, columns: Sequence[str] | None = None) -> list[Edit]:
     """For these ordered columns, or all, the edits that give them FLEXI's bins on the active rows."""
     table = analysis.table
-    deleted = [partition.rules[bucket] for partition in analysis.partitions for bucket in partition.deleted]
     names = [name for name in (table.names if columns is None else columns) if name != target]
     if not (names := [name for name in names if analysis.partition(name).column.is_ordered]):
         return []
@@ -22,7 +21,7 @@ def flexi_edits(analysis: Analysis, target: str, columns: Sequence[str] | None =
         table,
         target,
         columns=names,
-        drop_rows=[*analysis.off, *deleted] or None,
+        drop_rows=analysis.left_out or None,
         threads=thread_count(),
         progress=False,
     )

@@ -19,7 +19,7 @@ from striate.rules.selectors import Pattern, refine
 from striate.runtime.progress import report
 
 # Frozen rows nearly all have one value, whose share among the others is lower by the margin.
-_FROZEN_SHARE, _FROZEN_MARGIN = 0.95, 0.6
+_FROZEN_SHARE, _FROZEN_PAIR_SHARE, _FROZEN_MARGIN = 0.95, 0.99, 0.6
 # Shifted rows are this far from the others in total variation, beyond what chance gives.
 _SHIFTED, _LEAST_SHIFTED = 0.8, 3
 _MOST_MODAL_SHARE = 0.9
@@ -131,7 +131,8 @@ def _columns_apart(scene: Scene, pattern: Pattern) -> tuple[list[int], list[int]
     fewest = np.minimum(np.add.reduceat(inside, starts), np.add.reduceat(rest, starts))
     is_shifted = distances - np.sqrt(scene.folding.widths / np.maximum(fewest, 1)) / 2 >= _SHIFTED
 
-    frozen, shifted = [], []
+    frozen: dict[int, float] = {}
+    shifted = []
     for place, *counts in scene.bin_counts(pattern, leads if len(leads) > 1 else []):
         own, others = (bins[:-1] if scene.pairwise else bins for bins in counts)
         peak = int(own.argmax())
@@ -140,10 +141,13 @@ def _columns_apart(scene: Scene, pattern: Pattern) -> tuple[list[int], list[int]
         if remainder.max(initial=0) >= _MOST_MODAL_SHARE * remainder.sum():
             continue
         if share >= max(_FROZEN_SHARE, others[peak] / others.sum() + _FROZEN_MARGIN):
-            frozen.append(place)
+            frozen[place] = share
         if is_shifted[place]:
             shifted.append(place)
-    return frozen, shifted
+    # One pair of columns is thin evidence, unless it has hardly an exception.
+    return list(frozen) if len(frozen) > 2 or min(
+        frozen.values(), default=0
+    ) >= _FROZEN_PAIR_SHARE else [], shifted
 
 
 def _explains(scene: Scene, pattern: Pattern, places: list[int], most_inside: float) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from striate.checks import names_of
+from striate.data.options import TableOptions
 from striate.data.preparing import prepare
 from striate.data.table import Table
 from striate.data.verbs import verb
@@ -36,7 +37,8 @@ def stripes(data: Any, options: StripesOptions) -> Stripes:
     analysis = _analysis(table, options, target if options.binning == "flexi" else None)
     notes = analysis.notes
     if target is not None:
-        notes += _targetless(analysis, analysis := with_target(analysis, target), target)
+        everyone, analysis = analysis, with_target(analysis, target)
+        notes += _targetless(everyone, analysis, target)
     if focus is None:
         focus = most_connected(analysis)
         notes.append(
@@ -44,7 +46,9 @@ def stripes(data: Any, options: StripesOptions) -> Stripes:
         )
     found = stripes_of(analysis, focus, options.statistic, options.order)
     flat = [StripeColumn.constant(name, len(found.buckets)) for name in _constants(table)]
-    return replace(found, notes=notes + found.notes[len(analysis.notes) :], columns=[*found.columns, *flat])
+    return replace(
+        found, notes=[*notes, *found.notes[len(analysis.notes) :]], columns=[*found.columns, *flat]
+    )
 
 
 @verb(AssociationOptions)
@@ -83,12 +87,17 @@ def select(data: Any, options: SelectOptions) -> Selection:
     if not options.diagnose:
         return selection
 
+    # The user's edits number the buckets of all rows, so among fewer rows only their outcome applies.
+    edited = {str(edit["column"]) for edit in _read_edits(options.edits)}
+    outcomes = [{**edit, "deleted": []} for edit in whole.edits if edit["column"] in edited]
+    again = replace(options, edits=outcomes, switch_off=whole.left_out)
+
     def selected_without(rule: Rule) -> list[str]:
         """Exactly what `drop_rows` would give, so with buckets made anew."""
-        rest = prepare(table, BucketOptions(drop_rows=rule))
+        rest = prepare(table, TableOptions(drop_rows=rule, seed=options.seed))
         if options.target not in (None, *rest.names):
             return []
-        return _selection(_analysis(rest, options, flexi_target, whole.edits), options).selected
+        return _selection(_analysis(rest, again, flexi_target), options).selected
 
     found = distortions_of(whole, options.target, options.missing)
     changes = [
@@ -138,15 +147,13 @@ def _table(data: Any, options: BucketOptions, needed: Sequence[str] = ()) -> Tab
     return table
 
 
-def _analysis(
-    table: Table, options: BucketOptions, flexi_target: str | None = None, edits: Sequence[Edit] | None = None
-) -> Analysis:
+def _analysis(table: Table, options: BucketOptions, flexi_target: str | None = None) -> Analysis:
     analysis = Analysis.of(table, options.buckets, options.bucket_rows).switched_off(options.switch_off)
     if flexi_target is not None:
         from striate.dependence.supervised import flexi_edits
 
         analysis = analysis.edited(flexi_edits(analysis, flexi_target))
-    analysis = analysis.edited(_read_edits(options.edits) if edits is None else edits)
+    analysis = analysis.edited(_read_edits(options.edits))
     if not analysis.rows.count:
         raise StriateError("No rows are left. Check `switch_off` and the deleted buckets.")
     return analysis
