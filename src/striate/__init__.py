@@ -23,11 +23,15 @@ if TYPE_CHECKING:
     from striate.subgroups.find import find as find
     from striate.subgroups.result import Subgroup as Subgroup
     from striate.subgroups.result import Subgroups as Subgroups
+    from striate.workbench.exploration import Exploration as Exploration
+    from striate.workbench.verbs import explore as explore
+    from striate.workbench.verbs import report as report
 
 # Each name is imported on first use, so that the command line starts without the compiled libraries.
 _HOMES = {
     "Associations": "dependence.associations_result",
     "Binning": "binning.result",
+    "Exploration": "workbench.exploration",
     "Rule": "rules.rule",
     "Selection": "dependence.selection_result",
     "Stripes": "dependence.stripes_result",
@@ -38,9 +42,11 @@ _HOMES = {
     "demo": "demos",
     "demo_table": "demos",
     "discretize": "binning.discretize",
+    "explore": "workbench.verbs",
     "find": "subgroups.find",
     "load_result": "loading",
     "read_table": "data.verbs",
+    "report": "workbench.verbs",
     "select": "dependence.verbs",
     "stripes": "dependence.verbs",
 }

@@ -18,6 +18,7 @@ _CLASSES = {
     "stripes": "Stripes",
     "associations": "Associations",
     "selection": "Selection",
+    "exploration": "Exploration",
 }
 
 

@@ -7,6 +7,7 @@ from cyclopts import App
 from striate.binning.options import BinningOptions
 from striate.cli.commands import demo, verb_command
 from striate.cli.dependence import DEPENDENCE_COMMANDS
+from striate.cli.workbench import WORKBENCH_COMMANDS
 from striate.subgroups.options import FindOptions
 
 app = App(
@@ -27,6 +28,7 @@ _COMMANDS = [
         "discretize", BinningOptions, "Cut each ordered column into the bins that best show a target."
     ),
     *DEPENDENCE_COMMANDS,
+    *WORKBENCH_COMMANDS,
     demo,
 ]
 for _place, _command in enumerate(_COMMANDS):

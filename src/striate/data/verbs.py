@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import MISSING, fields
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
@@ -33,9 +33,12 @@ def running(options: TableOptions) -> Iterator[None]:
 
 
 def verb(
-    options_class: Callable[Given, Options],
+    options_class: Callable[Given, Options], runs: bool = True
 ) -> Callable[[Callable[[Any, Options], Answer]], Callable[Concatenate[Any, Given], Answer]]:
-    """Turn `work(data, options)` into a public function that takes the options class's fields as arguments."""
+    """Turn `work(data, options)` into a public function that takes the options class's fields as arguments.
+
+    Without `runs`, the work calls `running` itself, for the part that needs it.
+    """
     declared = cast(type[TableOptions], options_class)
     parameters, documentation = describe_options(declared)
     signature = inspect.Signature(parameters)
@@ -48,7 +51,7 @@ def verb(
                 if field.default is MISSING and field.name not in keywords:
                     raise StriateError(f"`{work.__name__}` needs `{field.name}`.")
             options = options_class(*arguments, **keywords)
-            with running(options):
+            with running(options) if runs else nullcontext():
                 return work(data, options)
 
         public.__name__, public.__qualname__, public.__module__ = (

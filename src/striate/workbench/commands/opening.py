@@ -1,0 +1,55 @@
+"""Going on with a saved analysis."""
+
+import json
+from typing import Literal
+
+from striate.display.result import FORMAT
+from striate.errors import StriateError
+from striate.workbench.commands.command import Command
+from striate.workbench.commands.selection import check_goal, check_move
+from striate.workbench.engine import Engine
+from striate.workbench.exploration import Exploration
+from striate.workbench.state import State
+
+
+class Open(Command):
+    """`text` is the content of the file."""
+
+    ask: Literal["open"]
+    text: str
+    change = "opening an analysis"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        try:
+            stored = json.loads(self.text.removeprefix("\ufeff"))
+            if stored["kind"] != Exploration.kind:
+                raise KeyError("kind")
+            if stored["format"] > FORMAT:
+                raise StriateError("That analysis comes from a newer Striate. Upgrade Striate to open it.")
+            return fitted(engine, State.from_dict(stored))
+        except StriateError:
+            raise
+        except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+            raise StriateError(
+                "That file is damaged, or is no analysis. Open one that the Save button wrote."
+            ) from error
+
+
+def fitted(engine: Engine, state: State) -> State:
+    """The state, if all that it names is in this table."""
+    try:
+        check_goal(engine, state.target, state.method)
+        for move in state.moves:
+            check_move(engine, state, move)
+        if not engine.analysis(state).rows.count:
+            raise StriateError("Its rules leave no rows.")
+        engine.stripes(state)
+        if len(state.rules) != len(state.found.result if state.found else ()):
+            raise StriateError("Its subgroups are damaged.")
+        if state.found:
+            gauge = engine.gauge(state, state.found)
+            for rule in state.rules:
+                gauge.measure(rule)
+    except StriateError as error:
+        raise StriateError(f"That analysis does not fit this table. {error}") from error
+    return state

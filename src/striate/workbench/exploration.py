@@ -1,0 +1,79 @@
+"""A saved analysis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+from striate.arrays import Mask
+from striate.data.frames import library_of
+from striate.dependence.selection_result import Selection
+from striate.display.result import Result
+from striate.display.sheet import Sheet
+from striate.rules.rule import Rule
+from striate.workbench.state import State
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Exploration(Result):
+    """What the workbench saves, and opens again: the selected columns, the active rows, and how they came about.
+
+    A row is active if it fits every rule in `kept` and none in `excluded`. A deleted bucket is an excluded rule.
+    """
+
+    kind = "exploration"
+    selection: Selection
+    state: State
+
+    @property
+    def selected(self) -> list[str]:
+        return self.selection.selected
+
+    @property
+    def target(self) -> str | None:
+        return self.state.target
+
+    @property
+    def excluded(self) -> list[Rule]:
+        return [rule for rule, keep in self.state.filters if not keep]
+
+    @property
+    def kept(self) -> list[Rule]:
+        return [rule for rule, keep in self.state.filters if keep]
+
+    @property
+    def subgroups(self) -> list[Rule]:
+        """Those of the last search, as edited."""
+        return list(self.state.rules)
+
+    def mask(self, data: Any) -> Mask:
+        """For each row of a dataframe, file or Table, whether it is active."""
+        active = Rule(tuple(condition for rule in self.kept for condition in rule.conditions)).mask(data)
+        for rule in self.excluded:
+            active &= ~rule.mask(data)
+        return active
+
+    def transform(self, data: Any) -> Any:
+        """The selected columns of the active rows. pandas and Polars get their own kind back, and all else Arrow."""
+        columns, active = self.selection.transform(data), self.mask(data)
+        return columns[active] if library_of(data) == "pandas" else columns.filter(active)
+
+    def _content(self) -> dict[str, Any]:
+        return {"selected": self.selected, **self.state.to_dict(), "selection": self.selection.to_dict()}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        selection, state = Selection.from_dict(stored["selection"]), State.from_dict(stored)
+        return cls(rows=stored["rows"], notes=stored["notes"], selection=selection, state=state)
+
+    def _records(self) -> dict[str, list[Any]]:
+        return self.selection._records()
+
+    def sheet(self) -> Sheet:
+        rules = [f"{'Only' if keep else 'Switched off'}: {rule}" for rule, keep in self.state.filters]
+        return replace(self.selection.sheet(), closing=rules)
+
+    def plot(self) -> "Figure":
+        return self.selection.plot()

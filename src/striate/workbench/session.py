@@ -1,0 +1,55 @@
+"""What Python can read of a workbench, while it is open and afterwards."""
+
+import os
+from typing import Any
+
+import pyarrow as pa
+
+from striate.arrays import Mask
+from striate.errors import check_choice, import_extra
+from striate.rules.rule import Rule
+from striate.workbench.exploration import Exploration
+from striate.workbench.exports.rows import active_mask, active_parts
+from striate.workbench.handler import Handler
+
+
+class Session:
+    """Each property follows what the user has done in the page so far."""
+
+    handler: Handler
+
+    @property
+    def analysis(self) -> Exploration:
+        with self.handler.tasks.running("python"):
+            return self.handler.engine.exploration(self.handler.state)
+
+    @property
+    def selected(self) -> list[str]:
+        return self.analysis.selected
+
+    @property
+    def excluded(self) -> list[Rule]:
+        return self.analysis.excluded
+
+    @property
+    def mask(self) -> Mask:
+        """For each row of the data, whether it is active: `frame.loc[workbench.mask, workbench.selected]`."""
+        return active_mask(self.handler.engine, self.handler.state)
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """The selected columns of the active rows, as a table of `pandas`, `polars` or `pyarrow`."""
+        check_choice("dataframe library", library, ("pandas", "polars", "pyarrow"))
+        module = import_extra(library, library)
+        with self.handler.tasks.running("python"):
+            table = pa.concat_tables(active_parts(self.handler.engine, self.handler.state))
+        return (
+            table.to_pandas()
+            if library == "pandas"
+            else module.from_arrow(table)
+            if library == "polars"
+            else table
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the analysis, which `striate.explore(data, analysis=path)` opens again."""
+        self.analysis.save(path)

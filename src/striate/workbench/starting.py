@@ -1,0 +1,45 @@
+"""From a verb's options to an engine and its first state."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from striate.data.preparing import prepare
+from striate.dependence.pairs import most_connected
+from striate.errors import StriateError
+from striate.loading import load_result
+from striate.workbench.commands.opening import fitted
+from striate.workbench.commands.selection import SetGoal
+from striate.workbench.engine import Engine
+from striate.workbench.exploration import Exploration
+from striate.workbench.options import WorkbenchOptions
+from striate.workbench.state import State
+
+# Beyond this, comparing all pairs only to choose the first focus would keep the user waiting.
+_MOST_COLUMNS_COMPARED = 1000
+
+
+def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
+    saved = _saved(options.analysis)
+    table = prepare(data, options)
+    if len(table.columns) < 2:
+        raise StriateError(
+            " ".join(["The workbench needs two columns that vary. Give a table with more.", *table.notes])
+        )
+    engine = Engine(table, options.buckets, os.fspath(data) if isinstance(data, str | os.PathLike) else None)
+    state = fitted(engine, saved.state) if saved else State(options.target or table.names[0])
+    if options.target not in (None, state.target):
+        state = SetGoal(ask="goal", target=options.target, method=None).apply(engine, state)
+    if options.focus is not None:
+        table.place(options.focus)
+        return engine, replace(state, focus=options.focus)
+    if saved or options.target or len(table.columns) > _MOST_COLUMNS_COMPARED:
+        return engine, state
+    return engine, replace(state, focus=most_connected(engine.analysis(state)))
+
+
+def _saved(given: Any) -> Exploration | None:
+    saved = load_result(given) if isinstance(given, str | os.PathLike) else given
+    if saved is None or isinstance(saved, Exploration):
+        return saved
+    raise StriateError("`analysis` must be one that the workbench saved. This is another kind of result.")

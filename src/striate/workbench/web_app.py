@@ -1,0 +1,94 @@
+"""The page and its one endpoint over HTTP, behind guards against other sites and other users."""
+
+import json
+import secrets
+from urllib.parse import quote
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response, StreamingResponse
+from starlette.routing import Route
+
+from striate.workbench.exports.downloads import Download
+from striate.workbench.handler import Handler
+from striate.workbench.page import page
+
+MOST_REQUEST_BYTES = 8 << 20
+_LOOPBACK_NAMES = ("127.0.0.1", "localhost")
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class WebApp:
+    """`ticket` is good for one redirect to the page. It is what the browser is started with, since other
+    users of the machine can read a command line."""
+
+    def __init__(self, handler: Handler) -> None:
+        self.handler = handler
+        self.token = secrets.token_urlsafe(32)
+        self.ticket: str | None = secrets.token_urlsafe(32)
+        routes = [Route("/", self._page), Route("/api", self._api, methods=["POST"])]
+        self.asgi = Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
+
+    async def _page(self, request: Request) -> Response:
+        _check_source(request)
+        if self.ticket and _is_same(request.query_params.get("ticket", ""), self.ticket):
+            self.ticket = None
+            return RedirectResponse(f"/?token={self.token}", 303, _HEADERS)
+        self._check_token(request.query_params.get("token", ""))
+        html, policy = page(self.handler.engine.name)
+        return HTMLResponse(
+            html, headers=_HEADERS | {"Content-Security-Policy": f"{policy}; frame-ancestors 'none'"}
+        )
+
+    async def _api(self, request: Request) -> Response:
+        _check_source(request)
+        self._check_token(request.headers.get("Authorization", "").removeprefix("Bearer "))
+        reply = await run_in_threadpool(self.handler.handle, await _message(request))
+        if isinstance(reply, Download):
+            headers = _HEADERS | {"X-File-Name": quote(reply.name)}
+            return StreamingResponse(reply.chunks(), 200, headers, "application/octet-stream")
+        return _json(reply)
+
+    def _check_token(self, given: str) -> None:
+        if not _is_same(given, self.token):
+            raise HTTPException(403, "This needs the address that Striate printed, with its token.")
+
+
+def _check_source(request: Request) -> None:
+    """A foreign Host is a site that has pointed its name at this machine. Any port will do, for SSH tunnels."""
+    host = request.headers.get("Host", "")
+    name, _, port = host.partition(":")
+    is_local = name in _LOOPBACK_NAMES and (port.isdigit() or not port)
+    if not is_local or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
+        raise HTTPException(403, "The workbench answers its own page only.")
+
+
+def _is_same(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(), secret.encode())
+
+
+async def _message(request: Request) -> object:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MOST_REQUEST_BYTES:
+            raise HTTPException(413, f"A request may have at most {MOST_REQUEST_BYTES >> 20} MB.")
+    try:
+        return json.loads(body)
+    except (RecursionError, ValueError) as error:
+        raise HTTPException(400, "A request must be JSON.") from error
+
+
+def _json(reply: object, status: int = 200) -> Response:
+    return Response(json.dumps(reply, separators=(",", ":")), status, _HEADERS, "application/json")
+
+
+async def _refusal(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return _json({"error": error.detail}, error.status_code)

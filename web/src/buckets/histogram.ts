@@ -1,0 +1,65 @@
+// A bar for each bucket. All are equally wide, so that no outlier can squeeze the others out of reach.
+import type { Partition } from "../protocol";
+import type { Store } from "../store";
+import { h } from "../ui/dom";
+import { countOf, percent, sum } from "../ui/format";
+import { boundary, whileDragged } from "./boundaries";
+import { movable, newBucket, values } from "./values";
+
+export const hasBoundaries = ({ kind }: Partition) => kind === "numeric" || kind === "date";
+
+export function histogram(store: Store, partition: Partition) {
+  const { name: column, buckets } = partition;
+  const { chosen } = store.moment;
+  const drag = store.moment.drag?.column === column ? store.moment.drag : null;
+  const isCut = hasBoundaries(partition);
+  const { sizes, widths } = whileDragged(partition, drag);
+  const [most, active] = [Math.max(...sizes, 1), sum(sizes) || 1];
+
+  const bars = buckets.map((own, bucket) => {
+    const size = sizes[bucket] ?? 0;
+    const isChosen = chosen?.column === column && chosen.bucket === bucket;
+    const isMovable = store.canEdit && !isCut && !own.missing;
+    const bar = {
+      title: `${own.text}\n${own.off ? "Switched off" : countOf(size, "row")}`,
+      "aria-label": own.text,
+      "aria-pressed": isChosen,
+      onclick: () =>
+        store.canEdit && !store.moment.drag && store.touch({ chosen: isChosen ? null : { column, bucket } }),
+      ...(isMovable && movable(store, partition, bucket)),
+    };
+    const classes = [
+      own.off && "off",
+      own.missing && "missing",
+      drag && drag.what !== "boundary" && drag.to === bucket && "target",
+    ];
+    return h(
+      ".bucket",
+      {
+        class: classes.filter(Boolean).join(" "),
+        style: `flex-grow:${widths[bucket]}`,
+        "data-bucket": own.missing ? undefined : bucket,
+      },
+      h(
+        "button.bar",
+        bar,
+        h("span.figure", {}, own.off ? "off" : percent(size / active)),
+        h("span.fill", {
+          style: `height:calc((100% - 18px) * ${own.off ? Math.min(own.total / most, 1) : size / most})`,
+        }),
+      ),
+      h(
+        ".under",
+        {},
+        own.missing ? h("span.quiet", {}, "missing") : !isCut && values(store, partition, bucket),
+      ),
+      isCut && bucket > 0 && !own.missing && boundary(store, partition, bucket),
+    );
+  });
+  return h(
+    ".histogram",
+    { class: isCut ? `cut ${partition.kind}` : "grouped" },
+    bars,
+    !isCut && store.canEdit && newBucket(drag),
+  );
+}

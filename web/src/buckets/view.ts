@@ -1,0 +1,47 @@
+// The Feature Partition View. Only the cards near the visible ones are drawn, and counted.
+import type { Store } from "../store";
+import { blank, searchBox } from "../ui/controls";
+import { h } from "../ui/dom";
+import { matches } from "../ui/format";
+import { bucketCard } from "./card";
+
+const CARD_HEIGHT = 226;
+
+export function bucketsView(store: Store) {
+  const { search } = store.preferences;
+  const { columns, focus } = store.overview;
+  const found = columns.map(({ name }) => name).filter((name) => matches(name, search));
+  const names = found.toSorted((one, other) => Number(other === focus) - Number(one === focus));
+  const first = Math.max(Math.floor(store.moment.bucketScroll / CARD_HEIGHT) - 1, 0);
+  const places = names.slice(first, first + Math.ceil(innerHeight / CARD_HEIGHT) + 3);
+
+  const cards = places.map((name, offset) =>
+    h(
+      ".slot",
+      { key: name, style: `top:${(first + offset) * CARD_HEIGHT}px;height:${CARD_HEIGHT}px` },
+      bucketCard(store, name),
+    ),
+  );
+  const scroller = {
+    key: search,
+    onscroll: (event: Event) => store.touch({ bucketScroll: (event.target as Element).scrollTop }),
+  };
+  const how = store.canEdit
+    ? " Drag or type a boundary, drag values and bars, or click a bar to split, merge or delete it."
+    : "";
+  return [
+    h(
+      ".toolbar",
+      {},
+      h("p.caption", {}, `Every figure compares these buckets of values.${how}`),
+      searchBox(search, (text) => store.prefer({ search: text })),
+    ),
+    names.length
+      ? h(
+          ".cards",
+          scroller,
+          h("div", { style: `position:relative;height:${names.length * CARD_HEIGHT}px` }, cards),
+        )
+      : blank("No column matches", "Change or clear the search."),
+  ];
+}

@@ -1,0 +1,51 @@
+import type { Answers, Connector, Overview, Reply, Request } from "../protocol";
+
+/** The answers that workbench/report.py writes into the page. */
+export interface Recording extends Pick<Answers, "selection" | "suggestions" | "subgroups"> {
+  overview: Overview;
+  partitions: Answers["partition"][];
+  /** One for each focus. `cells` follows the order of the stripes' columns. */
+  pictures: { stripes: Answers["stripes"]; likeness: string[]; cells: Answers["cells"][] }[];
+}
+
+export function reportConnector(recording: Recording): Connector {
+  let focus = recording.overview.focus;
+  const picture = () => recording.pictures.find(({ stripes }) => stripes.focus === focus);
+  const foci = recording.pictures.flatMap(({ stripes }) => stripes.focus ?? []);
+  const overview = (): Overview => {
+    const stamp = `of ${focus}`;
+    const stamps = { ...recording.overview.stamps, stripes: stamp, likeness: stamp, cells: stamp };
+    return { ...recording.overview, focus, foci, stamps };
+  };
+
+  const answer = (request: Request): Reply => {
+    switch (request.ask) {
+      case "focus":
+        if (!foci.includes(request.column)) {
+          return { error: `To stay small, this report can focus on ${foci.length} of the columns only.` };
+        }
+        focus = request.column;
+        return { answer: overview() };
+      case "overview":
+        return { answer: overview() };
+      case "stripes":
+      case "likeness":
+        return { answer: picture()?.[request.ask] };
+      case "cells": {
+        const place = picture()?.stripes.columns.findIndex(({ name }) => name === request.column);
+        return { answer: picture()?.cells[place ?? -1] };
+      }
+      case "partition":
+        return { answer: recording.partitions.find(({ name }) => name === request.column) };
+      case "selection":
+      case "suggestions":
+      case "subgroups":
+        return { answer: recording[request.ask] };
+      case "progress":
+        return { answer: { tasks: [], searching: false } };
+      default:
+        return { error: "A report holds no rows, so it cannot be changed. Use `striate explore` for that." };
+    }
+  };
+  return async (request) => ({ ...answer(request), stamp: Reflect.get(overview().stamps, request.ask) });
+}

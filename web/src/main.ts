@@ -1,0 +1,29 @@
+// The three ways in. A page starts itself; anywidget calls `render`.
+import { mount } from "./app";
+import { httpConnector } from "./connectors/http";
+import { reportConnector } from "./connectors/report";
+import { type Model, widgetConnector } from "./connectors/widget";
+
+const page = document.getElementById("striate-page");
+if (page) {
+  const recording = document.getElementById("striate-recording")?.textContent;
+  const token = new URLSearchParams(location.search).get("token") ?? "";
+  page.style.cssText = "position:fixed;inset:0";
+  mount(page, recording ? reportConnector(JSON.parse(recording)) : httpConnector(token), true);
+}
+
+export default {
+  render({ model, el }: { model: Model; el: HTMLElement }) {
+    const host = el.appendChild(document.createElement("div"));
+    host.style.height = `${model.get("height")}px`;
+    host.dataset.lmSuppressShortcuts = "true"; // Keeps JupyterLab's shortcuts off our keys.
+    const { connector, close } = widgetConnector(model, ({ answer }) => {
+      if (answer instanceof Object && "stamps" in answer) app.store.adopt(answer);
+    });
+    const app = mount(host, connector, false);
+    return () => {
+      close();
+      app.close();
+    };
+  },
+};

@@ -1,0 +1,38 @@
+// What the user is in the middle of. None of it outlives the page.
+import type { Change, Search } from "./protocol";
+
+export interface Cursor {
+  /** Null on a stripe's label. */
+  column: string | null;
+  stripe: number;
+}
+
+export interface Drag {
+  column: string;
+  /** A boundary below this bucket, the bucket itself, or one of its values. */
+  what: "boundary" | "bucket" | "value";
+  bucket: number;
+  code?: number;
+  right: number;
+  down: number;
+  /** For a boundary, the fine bins that it has passed. Otherwise the bucket under the pointer. */
+  to: number | null;
+}
+
+export const AT_REST = {
+  popover: null as string | null,
+  pick: "",
+  help: false,
+  toast: null as { text: string; isError: boolean } | null,
+  cursor: null as Cursor | null,
+  /** The heat map's frame, and how far it is scrolled. */
+  frame: { width: 0, height: 0, left: 0, top: 0 },
+  preview: null as Change | null,
+  bucketScroll: 0,
+  chosen: null as { column: string; bucket: number } | null,
+  drag: null as Drag | null,
+  draft: null as Search | null,
+  allSuggestions: false,
+};
+
+export type Moment = typeof AT_REST;

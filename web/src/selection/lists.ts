@@ -1,0 +1,80 @@
+import type { ColumnMove, Ranked, Selection } from "../protocol";
+import type { Store } from "../store";
+import { chip, iconButton, meter } from "../ui/controls";
+import { type Child, h } from "../ui/dom";
+import { count } from "../ui/format";
+import { columnPicker } from "../ui/popover";
+
+const MOST_SELECTED_LISTED = 200;
+
+const step = (store: Store, move: ColumnMove, column: string) => () =>
+  store.send({ ask: "step", move, column });
+
+function line(store: Store, { name, gain, reason }: Ranked, most: number, tools: Child) {
+  const focus = { title: `Focus on ${name}`, onclick: () => store.send({ ask: "focus", column: name }) };
+  return h(
+    "li",
+    { key: name },
+    h("button.name.clip", focus, name),
+    meter(gain / (most || 1), { title: `Gain: ${gain.toPrecision(2)}` }),
+    h(".tools", {}, store.canEdit && tools),
+    reason && h("span.reason.quiet.clip", { title: reason }, reason),
+  );
+}
+
+const largestGain = ({ selected, candidates }: Selection) =>
+  Math.max(...[...selected, ...candidates].map(({ gain }) => gain));
+
+export function selectedList(store: Store, selection: Selection) {
+  const { selected, pinned } = selection;
+  const most = largestGain(selection);
+  const lines = selected.slice(0, MOST_SELECTED_LISTED).map((column) => {
+    const { name } = column;
+    const isPinned = pinned.includes(name);
+    return line(store, column, most, [
+      iconButton(
+        "pin",
+        `${isPinned ? "Unpin" : "Pin"} ${name}`,
+        step(store, isPinned ? "release" : "pin", name),
+        { "aria-pressed": isPinned },
+      ),
+      iconButton("ban", `Ban ${name}`, step(store, "ban", name)),
+      iconButton("minus", `Remove ${name}`, step(store, "remove", name)),
+    ]);
+  });
+  const rest = selected.length - lines.length;
+  return [
+    h("ol.ranked.chosen", { "aria-label": "Selected columns" }, lines),
+    rest > 0 && h("p.quiet", {}, `And ${count(rest)} more.`),
+  ];
+}
+
+export function candidateList(store: Store, selection: Selection) {
+  if (!selection.candidates.length) return null;
+  const most = largestGain(selection);
+  const taken = new Set([...selection.selected.map(({ name }) => name), store.overview.target]);
+  const lines = selection.candidates.map((column) =>
+    line(store, column, most, [
+      iconButton("ban", `Ban ${column.name}`, step(store, "ban", column.name)),
+      iconButton("plus", `Add ${column.name}`, step(store, "add", column.name)),
+    ]),
+  );
+  const picker = columnPicker(store, {
+    id: "add",
+    label: "Add another",
+    choose: (name) => step(store, "add", name)(),
+    offers: (name) => !taken.has(name),
+    props: { class: "plain" },
+  });
+  return [
+    h(".panel-head", {}, h("h3", {}, "Best candidates"), store.canEdit && picker),
+    h("ol.ranked", { "aria-label": "Candidates" }, lines),
+  ];
+}
+
+export function bannedList(store: Store, { banned }: Selection) {
+  const chips = banned.map((name) =>
+    chip(name, name, store.canEdit && [`Allow ${name}`, step(store, "release", name)]),
+  );
+  return chips.length > 0 && [h("h3", {}, "Banned"), h(".chips", {}, chips)];
+}

@@ -1,0 +1,90 @@
+// The step-by-step selection of columns.
+import type { Move, Selection } from "../protocol";
+import { progressOf } from "../shell/status";
+import type { Store } from "../store";
+import { button, choice, field } from "../ui/controls";
+import { h } from "../ui/dom";
+import { count } from "../ui/format";
+import { columnPicker, item, popover } from "../ui/popover";
+import { changeLines } from "./change";
+import { curve } from "./curve";
+import { bannedList, candidateList, selectedList } from "./lists";
+
+export function selectionPanel(store: Store) {
+  const { value: selection, error, isStale } = store.read({ ask: "selection" });
+  const { columns, target } = store.overview;
+  const tally =
+    selection && `${count(selection.selected.length)} of ${count(columns.length - Number(target !== null))}`;
+  return h(
+    "section.selection",
+    { "aria-label": "Selection", "aria-busy": isStale },
+    h(".panel-head", {}, h("h2", {}, "Selected columns"), h("span.quiet", {}, tally)),
+    store.canEdit
+      ? [goal(store, selection), moves(store)]
+      : h(
+          "p.quiet",
+          {},
+          target === null ? "Chosen to stand for all columns." : `Chosen to explain ${target}.`,
+        ),
+    isStale && (!selection || store.progress.length > 0) && progressOf(store, "selection", "Selecting"),
+    error && h("p.failure", {}, error),
+    selection && h(".result", {}, result(store, selection)),
+  );
+}
+
+function goal(store: Store, selection?: Selection) {
+  const { target } = store.overview;
+  const aim = (chosen: string | null, method: string | null = null) =>
+    store.send({ ask: "goal", target: chosen, method });
+  const picker = columnPicker(store, {
+    id: "goal",
+    label: target ?? "all other columns",
+    choose: aim,
+    first: item(store, "All other columns", () => aim(null), "no target"),
+    props: { "aria-label": "Target of the selection" },
+  });
+  const methods = selection?.methods.map((method): [string, string] => [method, method]) ?? [];
+  return field(
+    "To explain",
+    picker,
+    selection &&
+      methods.length > 1 &&
+      choice("Method", selection.method, methods, (method) => aim(target, method)),
+  );
+}
+
+function moves(store: Store) {
+  const step = (move: Move) => () => store.send({ ask: "step", move });
+  const restart = () => [
+    item(store, "Start with no columns", step("clear"), "then add"),
+    item(store, "Start with all columns", step("all"), "then eliminate"),
+  ];
+  return h(
+    ".moves",
+    {},
+    button("Add best", step("best"), { title: "Add the column that gains most (A)" }),
+    button("Eliminate", step("eliminate"), { title: "Remove the least useful column (E)" }),
+    button("Run", step("run"), { title: "Run to the end: go on until no step is worth it (R)" }),
+    popover(store, "restart", "Restart", restart),
+  );
+}
+
+function result(store: Store, selection: Selection) {
+  const { change } = selection;
+  return [
+    change &&
+      h(
+        ".change",
+        { role: "status" },
+        h("b", {}, "Since rows were switched off"),
+        changeLines(change, "Now in", "Now out"),
+      ),
+    selection.selected.length > 0
+      ? curve(selection)
+      : h("p.quiet", {}, "No column is selected. Add the best one, or run to the end."),
+    selection.last && h("p.last", {}, selection.last),
+    selectedList(store, selection),
+    candidateList(store, selection),
+    bannedList(store, selection),
+  ];
+}

@@ -1,0 +1,69 @@
+// Distortions, in plain words.
+import type { RuleUse, Suggestion } from "../protocol";
+import { progressOf } from "../shell/status";
+import type { Store } from "../store";
+import { button } from "../ui/controls";
+import { h } from "../ui/dom";
+import { count, countOf, percent } from "../ui/format";
+import { changeLines } from "./change";
+
+export function suggestionsPanel(store: Store) {
+  const { value: all = [], error, isStale } = store.read({ ask: "suggestions" });
+  const value = all.filter(({ key }) => !store.overview.filters.some((filter) => filter.key === key));
+  const { allSuggestions } = store.moment;
+  const shown = allSuggestions ? value : value.slice(0, 1);
+  const more = button(
+    allSuggestions ? "Show fewer" : `${count(value.length - 1)} more`,
+    () => store.touch({ allSuggestions: !allSuggestions }),
+    { class: "plain" },
+  );
+  const found = value.length
+    ? shown.map((suggestion) => card(store, suggestion))
+    : h("p.quiet", {}, error ?? "No group of rows distorts the picture.");
+  return h(
+    "section.suggestions",
+    { "aria-label": "Suggestions", "aria-busy": isStale },
+    h(".panel-head", {}, h("h2", {}, "Suggestions"), !isStale && value.length > 1 && more),
+    isStale && !value.length ? progressOf(store, "suggestions", "Looking for rows that distort") : found,
+  );
+}
+
+function card(store: Store, suggestion: Suggestion) {
+  const { key, text, size, before, after } = suggestion;
+  const use = (how: RuleUse) => async () => {
+    store.touch({ preview: null });
+    if ((await store.send({ ask: "suggestion", key, use: how })) && how === "show")
+      store.prefer({ tab: "stripes" });
+  };
+  return h(
+    "article.suggestion",
+    {
+      onpointerenter: () => store.touch({ preview: suggestion }),
+      onpointerleave: () => store.touch({ preview: null }),
+    },
+    h(
+      "p",
+      {},
+      `The ${countOf(size, "row")} (${percent(size / store.overview.active)}) where `,
+      h("b", {}, text),
+      " make columns look more related than they are in the rest.",
+    ),
+    h(
+      "p",
+      { title: "The mean of Cramér's V over pairs of columns" },
+      "Without them, dependence falls from ",
+      h("b", {}, before.toPrecision(2)),
+      " to ",
+      h("b", {}, after.toPrecision(2)),
+      ".",
+    ),
+    changeLines(suggestion, "Would enter", "Would leave"),
+    store.canEdit &&
+      h(
+        ".moves",
+        {},
+        button("Switch off", use("exclude"), { class: "primary" }),
+        button("Show as a stripe", use("show")),
+      ),
+  );
+}

@@ -1,0 +1,54 @@
+// Saving, opening and exporting.
+import type { Export } from "../protocol";
+import type { Store } from "../store";
+import { savePicture } from "../stripes/picture";
+import { h } from "../ui/dom";
+import { download } from "../ui/download";
+import { item, popover } from "../ui/popover";
+
+// Half of the limit on a request, since the text grows when it is quoted.
+const MOST_OPENED_BYTES = 4 << 20;
+
+export async function save(store: Store, what: Export): Promise<void> {
+  const { file, error } = await store.during(store.connector({ ask: "export", what }));
+  if (file) download(file);
+  else store.say(error ?? "The export was cancelled.", true);
+}
+
+export function openAnalysis(store: Store): void {
+  const input = Object.assign(document.createElement("input"), { type: "file", accept: ".json" });
+  input.onchange = async () => {
+    const file = input.files?.[0];
+    if (!file) return;
+    if (file.size > MOST_OPENED_BYTES) {
+      return store.say(
+        `${file.name} is over the limit of 4 MB here. Open it with \`striate explore --analysis\`.`,
+        true,
+      );
+    }
+    if (await store.send({ ask: "open", text: await file.text() })) store.say(`Opened ${file.name}.`);
+  };
+  input.click();
+}
+
+export function exportMenu(store: Store) {
+  const file = (what: Export, label: string, remark: string) =>
+    item(store, label, () => save(store, what), remark);
+  const content = () => [
+    store.canEdit && [
+      h("h3", {}, "Selected columns, active rows"),
+      file("csv", "CSV", ".csv"),
+      file("parquet", "Parquet", ".parquet"),
+      h("h3", {}, "Rules"),
+      file("rules", "JSON", ".json"),
+      file("sql", "SQL", ".sql"),
+      h("h3", {}, "The analysis"),
+      file("python", "Python code", ".py"),
+      file("report", "Offline report", ".html"),
+    ],
+    h("h3", {}, "The heat map"),
+    item(store, "Picture", () => savePicture(store, "png"), ".png"),
+    item(store, "Drawing", () => savePicture(store, "svg"), ".svg"),
+  ];
+  return popover(store, "export", "Export", content, { class: "primary" });
+}

@@ -1,0 +1,55 @@
+import type { Preferences } from "../preferences";
+import type { Store } from "../store";
+import { DARK } from "../ui/colours";
+import { button, iconButton } from "../ui/controls";
+import { h } from "../ui/dom";
+import { logo } from "../ui/icons";
+import { exportMenu, openAnalysis, save } from "./files";
+
+export const TABS: [Preferences["tab"], string, string][] = [
+  ["stripes", "Stripes", "Dependency View: which rows make columns depend on each other"],
+  ["buckets", "Buckets", "Feature Partition View: how each column's values are grouped"],
+  ["subgroups", "Subgroups", "Which rows behave differently in a target"],
+];
+
+export function header(store: Store) {
+  const { name, undo, redo } = store.overview;
+  const { tab, panel } = store.preferences;
+  const isDark = store.palette === DARK;
+  const tabs = TABS.map(([id, label, title]) =>
+    h(
+      "button.tab",
+      { role: "tab", title, "aria-selected": id === tab, onclick: () => store.prefer({ tab: id }) },
+      label,
+    ),
+  );
+  return h(
+    "header",
+    {},
+    h(".brand", {}, logo(), h("b", {}, "Striate"), h("span.clip.quiet", { title: name }, name)),
+    h("nav", { role: "tablist" }, tabs),
+    h(
+      ".tools",
+      {},
+      store.canEdit && [
+        iconButton("undo", `Undo ${undo ?? ""}`, () => store.send({ ask: "undo" }), { disabled: !undo }),
+        iconButton("redo", `Redo ${redo ?? ""}`, () => store.send({ ask: "redo" }), { disabled: !redo }),
+        button("Open", () => openAnalysis(store), { title: "Open a saved analysis" }),
+        button("Save", () => save(store, "analysis"), { title: "Save the whole analysis as a file" }),
+      ],
+      exportMenu(store),
+      iconButton(
+        "panel",
+        panel ? "Hide the side panel" : "Show the side panel",
+        () => store.prefer({ panel: !panel }),
+        {
+          disabled: tab === "subgroups",
+        },
+      ),
+      iconButton("theme", isDark ? "Light colours" : "Dark colours", () =>
+        store.prefer({ theme: isDark ? "light" : "dark" }),
+      ),
+      iconButton("help", "Help and keys", () => store.touch({ help: true })),
+    ),
+  );
+}

@@ -1,0 +1,133 @@
+// The heat map on screen. Only the columns near the visible ones are drawn, so thousands scroll smoothly.
+import type { Cursor } from "../moment";
+import type { Store } from "../store";
+import { h } from "../ui/dom";
+import { cells, hatch, heads, labels, type Scene, whyEmpty } from "./drawing";
+import { onHeatKey } from "./keys";
+import type { Layout } from "./layout";
+import { tooltip } from "./tooltip";
+
+const OVERSCAN = 24;
+
+export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
+  const { frame, cursor, preview } = store.moment;
+  const { columnWidth, labelWidth, headHeight, height, columns } = layout;
+  const first = Math.floor(frame.left / columnWidth / OVERSCAN) * OVERSCAN;
+  const [from, to] = [
+    Math.max(first - OVERSCAN, 0),
+    first + Math.ceil(frame.width / columnWidth) + 2 * OVERSCAN,
+  ];
+  const scene: Scene = {
+    layout,
+    palette: store.palette,
+    selected,
+    from,
+    to,
+    pointed: cursor?.column,
+    preview,
+  };
+  const width = Math.floor(columns.length * columnWidth + layout.overhang);
+
+  const toggle = (bucket: number) => store.send({ ask: "toggle", column: layout.focus, bucket });
+  const point = (next: Cursor | null) => {
+    if (next?.column !== cursor?.column || next?.stripe !== cursor?.stripe) store.touch({ cursor: next });
+  };
+  const cursorAt = (event: MouseEvent): Cursor | null => {
+    const box = (event.currentTarget as Element).getBoundingClientRect();
+    const column = columns[Math.floor((event.clientX - box.left) / columnWidth)];
+    const stripe = layout.bands.findLastIndex(({ top }) => top <= event.clientY - box.top);
+    return column && stripe >= 0 ? { column: column.name, stripe } : null;
+  };
+
+  const names = heads(
+    scene,
+    ({ name }) => ({
+      role: "button",
+      "aria-label": `Focus on ${name}`,
+      onclick: () => store.send({ ask: "focus", column: name }),
+    }),
+    ({ name }) => ({
+      role: "checkbox",
+      "aria-label": `Select ${name}`,
+      "aria-checked": selected.has(name),
+      onclick: () => store.send({ ask: "step", move: selected.has(name) ? "remove" : "add", column: name }),
+    }),
+  );
+  const stripes = labels(scene, (band, stripe) => ({
+    role: "switch",
+    class: cursor?.stripe === stripe && "pointed",
+    "aria-label": band.text,
+    "aria-checked": !band.off,
+    onclick: () => toggle(stripe),
+    onpointermove: () => point({ column: null, stripe }),
+  }));
+  const grid = {
+    width,
+    height,
+    onpointermove: (event: MouseEvent) => point(cursorAt(event)),
+    onpointerleave: () => point(null),
+    onclick: (event: MouseEvent) => {
+      const clicked = cursorAt(event);
+      if (clicked) toggle(clicked.stripe);
+    },
+  };
+  const scroller = {
+    tabindex: 0,
+    role: "group",
+    "aria-label": "Heat map. Arrow keys move, and Space switches a stripe off or on.",
+    style: `grid-template-columns:${labelWidth}px ${width}px;grid-template-rows:${headHeight}px ${height}px`,
+    onscroll: (event: Event) => measure(store, event.target as HTMLElement),
+    onkeydown: (event: KeyboardEvent) => onHeatKey(store, layout, selected, event),
+    onblur: () => point(null),
+    after: (element: HTMLElement) => measure(store, element),
+  };
+  return [
+    h(
+      ".heat-scroll",
+      scroller,
+      h(
+        ".corner",
+        {},
+        h("b.clip", { title: layout.focus ?? "" }, layout.focus ?? "Rule"),
+        h("span.quiet", {}, "rows"),
+      ),
+      h("svg.heads", { width, height: headHeight }, names),
+      h("svg.labels", { width: labelWidth, height, onpointerleave: () => point(null) }, stripes),
+      h("svg.cells", grid, hatch(store.palette), h("g", {}, cells(scene)), overlay(store, layout)),
+    ),
+    cursor && tooltip(store, layout, cursor),
+  ];
+}
+
+/** The outline of the cell under the cursor, and a word on each empty stripe. */
+function overlay({ moment: { cursor, frame } }: Store, layout: Layout) {
+  const { columnWidth, columns, bands } = layout;
+  const band = bands[cursor?.stripe ?? -1];
+  const place = columns.findIndex(({ name }) => name === cursor?.column);
+  const middle = frame.left + Math.min(frame.width - layout.labelWidth, columns.length * columnWidth) / 2;
+  const outline = (own: typeof band & {}, x: number, width: number) => ({
+    x,
+    width,
+    y: own.top,
+    height: own.height - 2,
+  });
+  return h(
+    "g.overlay",
+    {},
+    band && h("rect.stripe-outline", outline(band, 0.5, columns.length * columnWidth - 1.5)),
+    band &&
+      band.size > 0 &&
+      place >= 0 &&
+      h("rect.cell-outline", outline(band, place * columnWidth, columnWidth - 1)),
+    bands.map(
+      (own) => !own.size && h("text.why", { x: middle, y: own.top + own.height / 2 + 3 }, whyEmpty(own)),
+    ),
+  );
+}
+
+function measure(store: Store, element: HTMLElement): void {
+  const { clientWidth: width, clientHeight: height, scrollLeft: left, scrollTop: top } = element;
+  const frame = { width, height, left, top };
+  if (JSON.stringify(frame) !== JSON.stringify(store.moment.frame))
+    requestAnimationFrame(() => store.touch({ frame }));
+}

@@ -1,0 +1,91 @@
+// Where each stripe and column of the heat map lies, in pixels from the corner of its cells.
+
+import type { Bucket, StripeColumn, Stripes } from "../protocol";
+import type { Store } from "../store";
+import { clamp, matches, sum } from "../ui/format";
+import { textWidth } from "../ui/measure";
+
+export const LEAST_STRIPE = 19;
+export const NAME_ANGLE = 55;
+export const MARK_ROW = 22;
+export const SHARE_WIDTH = 50;
+const MOST_NAME = 128;
+const COLUMN_WIDTHS = [14, 96] as const;
+
+export interface Band extends Bucket {
+  top: number;
+  height: number;
+}
+
+export interface Layout {
+  focus: string | null;
+  columns: StripeColumn[];
+  bands: Band[];
+  columnWidth: number;
+  labelWidth: number;
+  nameWidth: number;
+  headHeight: number;
+  /** Room on the right, into which the last names lean. */
+  overhang: number;
+  height: number;
+}
+
+/** The columns that match the search, in the order that the user chose. */
+export function arrange(store: Store, stripes: Stripes, selected: string[]): StripeColumn[] {
+  const { order, search } = store.preferences;
+  const found = stripes.columns.filter(({ name }) => matches(name, search));
+  if (order === "table") return found;
+  if (order === "name") return found.sort((one, other) => byName(one.name, other.name));
+  const leading =
+    order === "likeness" ? store.read({ ask: "likeness" }).value : order === "selected" && selected;
+  const ranks = new Map((leading || []).map((name, place, all) => [name, place - all.length]));
+  const rank = ({ name }: StripeColumn) => ranks.get(name) ?? 0;
+  return found.sort((one, other) => rank(one) - rank(other) || other.strength - one.strength);
+}
+
+const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+export function layOut(stripes: Stripes, columns: StripeColumn[], width: number, height: number): Layout {
+  const longest = columns.reduce(
+    (name, column) => (column.name.length > name.length ? column.name : name),
+    "",
+  );
+  const nameWidth = clamp(textWidth(longest) + 12, 48, MOST_NAME);
+  const angle = (NAME_ANGLE * Math.PI) / 180;
+  const headHeight = Math.round(nameWidth * Math.sin(angle)) + MARK_ROW + 14;
+  const overhang = Math.round(nameWidth * Math.cos(angle));
+  const labels = Math.max(...stripes.stripes.map(({ label }) => textWidth(label)));
+  const labelWidth = Math.round(clamp(labels + SHARE_WIDTH + 12, 140, Math.max(140, width / 4)));
+  const columnWidth = clamp((width - labelWidth - overhang) / columns.length, ...COLUMN_WIDTHS);
+
+  // A stripe that is off keeps its height, so that a second click finds it in the same place.
+  const sizes = stripes.stripes.map(({ off, size, total }) => (off ? total : size));
+  let top = 0;
+  const bands = stripeHeights(sizes, height - headHeight).map((own, place) => {
+    top += own;
+    return { ...(stripes.stripes[place] as Bucket), top: top - own, height: own };
+  });
+  return {
+    focus: stripes.focus,
+    columns,
+    bands,
+    columnWidth,
+    labelWidth,
+    nameWidth,
+    headHeight,
+    overhang,
+    height: top,
+  };
+}
+
+/** In proportion to their sizes, except that none is too thin to read and click. */
+function stripeHeights(sizes: number[], room: number): number[] {
+  let free = Math.max(room, 1.25 * LEAST_STRIPE * sizes.length);
+  let rows = sum(sizes);
+  for (const size of sizes.toSorted((one, other) => one - other)) {
+    if (size * free > LEAST_STRIPE * rows) break;
+    free -= LEAST_STRIPE;
+    rows -= size;
+  }
+  return sizes.map((size) => Math.max(LEAST_STRIPE, Math.floor((size * free) / (rows || 1))));
+}

@@ -1,0 +1,74 @@
+// The whole heat map as a file.
+import type { Selection, Stripes } from "../protocol";
+import type { Store } from "../store";
+import { h, patch } from "../ui/dom";
+import { download } from "../ui/download";
+import { count } from "../ui/format";
+import { FONT, fit } from "../ui/measure";
+import { cells, hatch, heads, labels, mark, ramp, type Scene } from "./drawing";
+import { arrange, layOut } from "./layout";
+
+const [WIDTH, HEIGHT, MARGIN, TITLE] = [1100, 620, 20, 64];
+const MOST_PIXELS_ACROSS = 16_000;
+
+export async function savePicture(store: Store, format: "png" | "svg"): Promise<void> {
+  const asked = Promise.all([store.connector({ ask: "stripes" }), store.connector({ ask: "selection" })]);
+  const [stripes, selection] = await store.during(asked);
+  if (!stripes.answer) return store.say(stripes.error ?? "The heat map changed meanwhile. Try again.", true);
+  const selected = (selection.answer as Selection | undefined)?.selected.map(({ name }) => name) ?? [];
+  const { text, width, height } = draw(store, stripes.answer as Stripes, selected);
+  if (format === "svg") return download(new File([text], "stripes.svg"));
+  if (width > MOST_PIXELS_ACROSS) {
+    return store.say("That is too wide for a PNG. Export the drawing, or search for fewer columns.", true);
+  }
+  const image = Object.assign(new Image(), { src: `data:image/svg+xml,${encodeURIComponent(text)}` });
+  await image.decode();
+  const scale = Math.min(2, MOST_PIXELS_ACROSS / width);
+  const canvas = new OffscreenCanvas(width * scale, height * scale);
+  canvas.getContext("2d")?.drawImage(image, 0, 0, canvas.width, canvas.height);
+  download(new File([await canvas.convertToBlob()], "stripes.png"));
+}
+
+function draw(store: Store, stripes: Stripes, selected: string[]) {
+  const { palette, overview } = store;
+  const layout = layOut(stripes, arrange(store, stripes, selected), WIDTH, HEIGHT);
+  const scene: Scene = { layout, palette, selected: new Set(selected), from: 0, to: layout.columns.length };
+  const across = layout.labelWidth + layout.columns.length * layout.columnWidth + layout.overhang;
+  const [width, height] = [
+    Math.ceil(Math.max(across, 760)) + 2 * MARGIN,
+    TITLE + layout.headHeight + layout.height + MARGIN,
+  ];
+  const at = (x: number, y: number) => ({ transform: `translate(${x},${y})` });
+  const rules = overview.filters.map(({ keep, text }) => ` · ${keep ? "only" : "without"} ${text}`).join("");
+  const picture = h(
+    "svg",
+    { width, height, "font-family": FONT, "font-size": 12, fill: palette.quiet },
+    hatch(palette),
+    h("rect", { width, height, fill: palette.paper }),
+    h(
+      "text",
+      { x: MARGIN, y: 30, fill: palette.ink, "font-size": 15, "font-weight": 600 },
+      fit(`${overview.name} by ${stripes.focus ?? "a rule"}`, 300),
+    ),
+    h("text", { x: MARGIN, y: 50 }, fit(`${count(overview.active)} rows${rules}`, width - 2 * MARGIN)),
+    h(
+      "g",
+      at(width - 290, 20),
+      h("text", { x: -6, y: 9, "text-anchor": "end" }, "Like all rows"),
+      ramp(palette, 90),
+      h("text", { x: 96, y: 9 }, "Very different"),
+      h("g", at(200, 5), mark(palette, true)),
+      h("text", { x: 212, y: 9 }, "Selected"),
+    ),
+    h("g", at(MARGIN + layout.labelWidth, TITLE), heads(scene)),
+    h("g", at(MARGIN, TITLE + layout.headHeight), labels(scene)),
+    h("g", at(MARGIN + layout.labelWidth, TITLE + layout.headHeight), cells(scene)),
+  );
+  const holder = document.createElement("div");
+  patch(holder, [picture]);
+  // XML cannot hold control characters, which a column's name may.
+  const text = new XMLSerializer()
+    .serializeToString(holder.firstChild as Node)
+    .replace(/(?!\n)\p{Cc}/gu, "�");
+  return { text, width, height };
+}

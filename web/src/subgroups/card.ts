@@ -1,0 +1,49 @@
+import type { RuleUse, Subgroup, Subgroups } from "../protocol";
+import type { Store } from "../store";
+import { comparisonChart, comparisonList } from "../ui/comparison";
+import { button } from "../ui/controls";
+import { h } from "../ui/dom";
+import { conditions } from "./conditions";
+
+const MOST_CHARTS = 4;
+const MOST_LISTED_CLASSES = 5;
+
+export function subgroupCard(store: Store, found: Subgroups, subgroup: number) {
+  const own = found.subgroups[subgroup] as Subgroup;
+  const use = (how: RuleUse) => async () => {
+    if ((await store.send({ ask: "subgroup", subgroup, use: how })) && how === "show")
+      store.prefer({ tab: "stripes" });
+  };
+  const figures = own.figures.map(({ label, value, remark }) =>
+    h(
+      "div",
+      {},
+      h("dt.quiet.clip", { title: label }, label),
+      h("dd", {}, h("b", {}, value), h("span.quiet", {}, remark)),
+    ),
+  );
+  const charts = found.targets.slice(0, MOST_CHARTS).map(({ name, labels, shares, isNumeric }, place) => {
+    const draw = isNumeric || labels.length > MOST_LISTED_CLASSES ? comparisonChart : comparisonList;
+    return h(
+      "figure",
+      {},
+      h("figcaption.quiet.clip", {}, name),
+      draw(labels, own.shares[place] ?? [], shares),
+    );
+  });
+  const actions = h(
+    ".moves",
+    {},
+    button("Show as a stripe", use("show"), { disabled: !own.size }),
+    button("Keep only these", use("keep"), { disabled: !own.size }),
+    button("Switch off", use("exclude"), { disabled: !own.size }),
+    own.edited && button("Undo my edits", () => store.send({ ask: "restore", subgroup }), { class: "plain" }),
+  );
+  return h(
+    "article.card.subgroup",
+    { "aria-label": `Subgroup ${subgroup + 1}` },
+    h("span.rank", {}, String(subgroup + 1)),
+    h(".about", {}, conditions(store, own, subgroup), h("dl.figures", {}, figures), store.canEdit && actions),
+    h(".charts", {}, charts),
+  );
+}

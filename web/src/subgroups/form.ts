@@ -1,0 +1,86 @@
+// What to search for.
+import type { Search } from "../protocol";
+import type { Store } from "../store";
+import { button, chip, choice, field } from "../ui/controls";
+import { h } from "../ui/dom";
+import { percent } from "../ui/format";
+import { columnPicker } from "../ui/popover";
+
+const BLANK: Search = { targets: [], positive: null, depth: 3, top: 10, min_size: 0.01, direction: null };
+
+export function searchForm(store: Store, last: Search | null) {
+  const { target, searching } = store.overview;
+  const search = store.moment.draft ?? last ?? { ...BLANK, targets: target === null ? [] : [target] };
+  const { targets } = search;
+  const change = (changed: Partial<Search>) => store.touch({ draft: { ...search, ...changed } });
+  const aim = (names: string[]) => change({ targets: names, positive: null, direction: null });
+  const number = (
+    label: string,
+    option: "depth" | "top" | "min_size",
+    usual: number[],
+    spell: (value: number) => string = String,
+  ) => {
+    const options = [...new Set([...usual, search[option]])].map((value): [string, string] => [
+      String(value),
+      spell(value),
+    ]);
+    return field(
+      label,
+      choice(label, String(search[option]), options, (value) => change({ [option]: Number(value) })),
+    );
+  };
+  const picker = columnPicker(store, {
+    id: "targets",
+    label: targets.length ? "Add" : "Choose a target",
+    choose: (name) => aim([...targets, name]),
+    offers: (name) => !targets.includes(name),
+    props: { "aria-label": "Add a target" },
+  });
+  const start = async () => (await store.send({ ask: "search", search })) && store.touch({ draft: search });
+  return h(
+    ".toolbar.search-form",
+    {},
+    field(
+      "Target",
+      targets.map((name) =>
+        chip(name, name, [`Remove target ${name}`, () => aim(targets.filter((other) => other !== name))]),
+      ),
+      picker,
+    ),
+    targets.length === 1 && oneTarget(store, search, change),
+    number("Conditions", "depth", [1, 2, 3, 4, 5], (value) => `up to ${value}`),
+    number("Size", "min_size", [0.001, 0.01, 0.05, 0.1], (value) => `at least ${percent(value)}`),
+    number("List", "top", [5, 10, 20]),
+    button("Search", start, { class: "primary", disabled: !targets.length || searching }),
+  );
+}
+
+/** A target with classes may have one of interest. That one, or a number, may be high or low. */
+function oneTarget(store: Store, search: Search, change: (changed: Partial<Search>) => void) {
+  const partition = store.read({ ask: "partition", column: search.targets[0] ?? "" }).value;
+  if (!partition) return null;
+  const hasClasses = partition.kind !== "numeric" && partition.kind !== "date";
+  const classes = hasClasses ? partition.buckets.flatMap(({ parts }) => parts) : [];
+  const options = classes.map(({ code, label }): [string, string] => [String(code), label]);
+  const choose = (code: string) => change({ positive: code ? Number(code) : null, direction: null });
+  const directions: [NonNullable<Search["direction"]> | "", string][] = [
+    ["", "automatic"],
+    ["higher", "higher"],
+    ["lower", "lower"],
+    ["both", "either"],
+  ];
+  return [
+    hasClasses &&
+      field(
+        "Class",
+        choice("Class of interest", String(search.positive ?? ""), [["", "automatic"], ...options], choose),
+      ),
+    (classes.length <= 2 || search.positive !== null) &&
+      field(
+        "Direction",
+        choice("Direction", search.direction ?? "", directions, (direction) =>
+          change({ direction: direction || null }),
+        ),
+      ),
+  ];
+}

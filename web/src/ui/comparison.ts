@@ -1,0 +1,38 @@
+// Some rows' histogram against that of all rows, both as shares.
+import { h } from "./dom";
+import { percent } from "./format";
+
+export const comparisonKey = (own: string) =>
+  h(".key", {}, h("span.swatch.own"), own, h("span.swatch.all"), "All active rows");
+
+/** One line to a bucket, for reading exact shares. */
+export function comparisonList(labels: string[], own: number[], all: number[]) {
+  const most = Math.max(...own, ...all) || 1;
+  const lines = labels.map((label, place) => {
+    const [mine = 0, whole = 0] = [own[place], all[place]];
+    if (!whole) return null;
+    const bar = (kind: string, share: number) =>
+      h(`span.${kind}`, { style: `width:${(100 * share) / most}%` });
+    return [
+      h("span.clip", { title: label }, label),
+      h(".pair", {}, bar("all", whole), bar("own", mine)),
+      h("b", {}, percent(mine)),
+      h("span.quiet", {}, percent(whole)),
+    ];
+  });
+  return h(".comparison", {}, lines);
+}
+
+/** Upright and compact, for seeing the shape. */
+export function comparisonChart(labels: string[], own: number[], all: number[]) {
+  const most = Math.max(...own, ...all) || 1;
+  const bars = labels.map((label, place) => {
+    const [mine = 0, whole = 0] = [own[place], all[place]];
+    const bar = (kind: string, share: number) =>
+      h(`span.${kind}`, { style: `height:${(100 * share) / most}%` });
+    const title = `${label}: ${percent(mine)} of the subgroup, ${percent(whole)} of all`;
+    return h(".pair", { title }, bar("all", whole), bar("own", mine));
+  });
+  const ends = [labels[0], labels.at(-1)].map((label) => h("span.clip", {}, label));
+  return h(".shape", {}, h(".bars", {}, bars), h(".ends.quiet", {}, ends));
+}

@@ -1,0 +1,61 @@
+import { type Child, h, type Props, valueIn } from "./dom";
+import { type Icon, icon } from "./icons";
+
+export const button = (label: Child, onclick: () => unknown, props: Props = {}) =>
+  h("button.button", { type: "button", onclick, ...props }, label);
+
+export const iconButton = (name: Icon, label: string, onclick: () => unknown, props: Props = {}) =>
+  h(
+    "button.icon-button",
+    { type: "button", title: label, "aria-label": label, onclick, ...props },
+    icon(name),
+  );
+
+export function choice<Value extends string>(
+  label: string,
+  value: Value,
+  options: [Value, string][],
+  choose: (value: Value) => unknown,
+) {
+  return h(
+    "select",
+    { "aria-label": label, value, onchange: (event) => choose(valueIn(event) as Value) },
+    options.map(([option, text]) => h("option", { value: option }, text)),
+  );
+}
+
+export const field = (label: string, ...control: Child[]) =>
+  h(".field", {}, h("span.quiet", {}, label), control);
+
+/** Reports its text on Enter or when it is left, and only if that changed. */
+export const entry = (label: string, value: string, enter: (text: string) => unknown, props: Props = {}) =>
+  h("input", {
+    "aria-label": label,
+    value,
+    spellcheck: "false",
+    onchange: (event) => enter(valueIn(event)),
+    ...props,
+  });
+
+export const searchBox = (value: string, search: (text: string) => unknown, props: Props = {}) =>
+  h("input.search", {
+    type: "search",
+    placeholder: "Find a column",
+    "aria-label": "Find a column",
+    value,
+    oninput: (event) => search(valueIn(event)),
+    ...props,
+  });
+
+export const chip = (
+  label: Child,
+  title: string,
+  remove?: [string, () => unknown] | false,
+  props: Props = {},
+) => h("span.chip", { title, ...props }, h("span.clip", {}, label), remove && iconButton("close", ...remove));
+
+export const meter = (share: number, props: Props = {}) =>
+  h("span.meter", props, h("span", { style: `width:${100 * Math.max(share, 0)}%` }));
+
+export const blank = (title: string, ...body: Child[]) =>
+  h(".blank", {}, h("h2", {}, title), h("p", {}, body));

@@ -1,0 +1,83 @@
+// Menus and column pickers. One is open at a time.
+import type { Store } from "../store";
+import { button, searchBox } from "./controls";
+import { type Child, h, type Props } from "./dom";
+import { count, matches } from "./format";
+import { icon } from "./icons";
+
+const MOST_LISTED = 100;
+
+export function popover(store: Store, id: string, label: Child, content: () => Child, props: Props = {}) {
+  const isOpen = store.moment.popover === id;
+  const toggle = () => store.touch({ popover: isOpen ? null : id, pick: "" });
+  return h(
+    ".anchor",
+    {},
+    button([h("span.clip", {}, label), icon("down")], toggle, { "aria-expanded": isOpen, ...props }),
+    isOpen && h(".popover", { onkeydown: (event) => steer(event), after: place }, content()),
+  );
+}
+
+export function item(store: Store, label: Child, choose: () => unknown, remark?: string) {
+  const onclick = (event: MouseEvent) => {
+    (event.target as Element).closest(".anchor")?.querySelector("button")?.focus();
+    store.touch({ popover: null });
+    choose();
+  };
+  return h(
+    "button.item",
+    { type: "button", onclick },
+    h("span.clip", {}, label),
+    h("span.quiet", {}, remark),
+  );
+}
+
+interface Picker {
+  id: string;
+  label: Child;
+  choose: (name: string) => unknown;
+  offers?: (name: string) => boolean;
+  first?: Child;
+  props?: Props;
+}
+
+export function columnPicker(store: Store, { id, label, choose, offers, first, props }: Picker) {
+  const content = () => {
+    const { pick } = store.moment;
+    const found = store.overview.columns.filter(
+      ({ name }) => matches(name, pick) && (offers?.(name) ?? true),
+    );
+    const listed = found
+      .slice(0, MOST_LISTED)
+      .map(({ name, kind }) => item(store, name, () => choose(name), kind));
+    return [
+      searchBox(pick, (text) => store.touch({ pick: text }), { "aria-label": "Column to choose" }),
+      h(".items", {}, !pick && first, listed),
+      found.length > MOST_LISTED &&
+        h("p.quiet", {}, `Type to reach ${count(found.length - MOST_LISTED)} more.`),
+      !found.length && h("p.quiet", {}, "No column matches."),
+    ];
+  };
+  return popover(store, id, label, content, props);
+}
+
+/** Fixed to the window, so that no scrolling panel cuts it off, and kept inside the workbench. */
+function place(element: HTMLElement, isNew: boolean): void {
+  const anchor = element.parentElement?.getBoundingClientRect();
+  const frame = element.closest(".app")?.getBoundingClientRect();
+  if (!anchor || !frame) return;
+  const left = Math.min(anchor.left, frame.right - element.offsetWidth - 8);
+  const top = Math.min(anchor.bottom + 4, frame.bottom - element.offsetHeight - 8);
+  element.style.cssText = `left:${left - frame.left}px;top:${top - frame.top}px`;
+  if (isNew) element.querySelector<HTMLElement>("input, button")?.focus();
+}
+
+function steer(event: KeyboardEvent): void {
+  const stops = [...(event.currentTarget as Element).querySelectorAll<HTMLElement>("input, button")];
+  const at = stops.indexOf(event.target as HTMLElement);
+  if (event.key === "Enter" && stops[at]?.matches(".search")) stops[at + 1]?.click();
+  else if (event.key === "ArrowDown") stops[at + 1]?.focus();
+  else if (event.key === "ArrowUp") stops[at - 1]?.focus();
+  else return;
+  event.preventDefault();
+}
