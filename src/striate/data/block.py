@@ -15,9 +15,10 @@ from striate.data.labels import Labels
 from striate.data.numbers import Numbers, to_numbers
 from striate.data.source import Part
 from striate.errors import StriateError
-from striate.runtime.threads import parallel_map
+from striate.runtime.threads import parallel_map, thread_count
 
 _ROWS_WORTH_THREADS = 10_000
+_CELLS_READ_AT_ONCE = 1 << 23
 
 Outcome = TypeVar("Outcome")
 
@@ -106,16 +107,27 @@ class Block:
 
     def with_codes(self, columns: Sequence[Column], slots: Sequence[int], codes: Codes) -> "Block":
         """Encode the columns from the source into those lines of `codes`."""
-        table = self.read([column.name for column in columns])
-
-        def encode(place: int) -> None:
-            columns[place].encode(columns[place].type.read(table), codes[slots[place], : self.rows])
-
-        self.for_each(encode, len(columns))
+        self.for_each(
+            [column.type for column in columns],
+            lambda place, values: columns[place].encode(values, codes[slots[place], : self.rows]),
+        )
         return replace(self, codes=codes)
 
-    def for_each(self, work: Callable[[int], Outcome], columns: int) -> list[Outcome]:
-        """Work on each column. On short columns, threads would only take turns at the interpreter."""
-        if self.rows < _ROWS_WORTH_THREADS:
-            return [work(place) for place in range(columns)]
-        return parallel_map(work, range(columns))
+    def for_each(
+        self, types: Sequence[ColumnType], work: Callable[[int, Numbers | Labels], Outcome]
+    ) -> list[Outcome]:
+        """Work on each column, given its place and its values. Only a few are in memory at a time."""
+
+        def of_batch(places: range) -> list[Outcome]:
+            table = self.read([types[place].name for place in places])
+
+            def of_column(place: int) -> Outcome:
+                return work(place, types[place].read(table))
+
+            # On short columns, threads would only take turns at the interpreter.
+            is_short = self.rows < _ROWS_WORTH_THREADS
+            return list(map(of_column, places)) if is_short else parallel_map(of_column, places)
+
+        stored_rows = max(self.rows if self.kept is None else len(self.kept), 1)
+        size, places = max(_CELLS_READ_AT_ONCE // stored_rows, thread_count()), range(len(types))
+        return [outcome for start in places[::size] for outcome in of_batch(places[start : start + size])]

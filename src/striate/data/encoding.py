@@ -6,9 +6,11 @@ from typing import Any
 
 from striate.data.block import Block
 from striate.data.column import Column, ColumnType
+from striate.data.labels import Labels
+from striate.data.numbers import Numbers
 from striate.data.summary import SAMPLE_ROWS, LabelSummary, Summary, summarise
 from striate.runtime.draws import sample_rows
-from striate.runtime.progress import report
+from striate.runtime.progress import over_parts, report
 from striate.runtime.shards import LocalShards, Shards
 
 # A column, or why it is of no use.
@@ -24,41 +26,37 @@ def encode(
         return LocalShards([block]), verdicts
 
     def summaries(block: Block) -> list[Any]:
-        table = block.read([column_type.name for column_type in types])
         sampled = block.own_rows(sample_rows(rows, SAMPLE_ROWS, seed))
-        return block.for_each(
-            lambda place: summarise(types[place].read(table), sampled, alone=False), len(types)
-        )
+        return block.for_each(types, lambda _, values: summarise(values, sampled, alone=False))
 
-    report("Reading", 0, 2)
-    merged = blocks.reduce(
-        summaries, lambda first, second: [a + b for a, b in zip(first, second, strict=True)]
-    )
+    with over_parts("Reading", 0, 2):
+        merged = blocks.reduce(
+            summaries, lambda first, second: [a + b for a, b in zip(first, second, strict=True)]
+        )
     verdicts = [
         _judge(summary, column_type, rows) for summary, column_type in zip(merged, types, strict=True)
     ]
     usable = {slot: verdict for slot, verdict in enumerate(verdicts) if isinstance(verdict, Column)}
-    report("Reading", 1, 2)
-    return blocks.map(
-        lambda block: block.with_codes(list(usable.values()), list(usable), block.blank_codes(len(types)))
-    ), verdicts
+    with over_parts("Reading", 1, 2):
+        encoded = blocks.map(
+            lambda block: block.with_codes(list(usable.values()), list(usable), block.blank_codes(len(types)))
+        )
+    return encoded, verdicts
 
 
 def _encode_alone(block: Block, types: Sequence[ColumnType], seed: int) -> tuple[Block, list[Verdict]]:
     """With nothing to merge, each column is read once, and encoded while it is still in the cache."""
-    table = block.read([column_type.name for column_type in types])
     sampled = sample_rows(block.rows, SAMPLE_ROWS, seed)
     codes = block.blank_codes(len(types))
 
-    def encode_column(slot: int) -> Verdict:
+    def encode_column(slot: int, values: Numbers | Labels) -> Verdict:
         report("Reading", slot, len(types))
-        values = types[slot].read(table)
         verdict = _judge(summarise(values, sampled, alone=True), types[slot], block.rows)
         if isinstance(verdict, Column):
             verdict.encode(values, codes[slot, : block.rows])
         return verdict
 
-    return replace(block, codes=codes), block.for_each(encode_column, len(types))
+    return replace(block, codes=codes), block.for_each(types, encode_column)
 
 
 def _judge(summary: Summary, column_type: ColumnType, rows: int) -> Verdict:

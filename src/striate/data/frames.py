@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -67,17 +68,24 @@ def to_arrow(data: Any, only: Collection[str] | None = None) -> pa.Table:
 
 def frame_source(data: Any) -> Source:
     table = to_arrow(data)
+    schema, notes = marking_numbers(table.schema, [number_spellings(column) for column in table.columns])
+    return replace(Source.in_memory("the table", table, notes), schema=schema)
+
+
+def marking_numbers(
+    schema: pa.Schema, spellings: Sequence[frozenset[str] | None]
+) -> tuple[pa.Schema, tuple[str, ...]]:
+    """Mark the text columns that are many plain numbers and blanks, as one stray space makes them in pandas."""
     fields = [
-        field.with_metadata(NUMBERS_AS_TEXT) if _holds_numbers(column) else field
-        for field, column in zip(table.schema, table.columns, strict=True)
+        field.with_metadata(NUMBERS_AS_TEXT) if len(found or ()) > _FEW_CODES else field
+        for field, found in zip(schema, spellings, strict=True)
     ]
     notes = [
         f"Column {field.name!r} holds numbers as text, and is read as numbers."
         for field in fields
         if field.metadata == NUMBERS_AS_TEXT
     ]
-    source = Source.in_memory("the table", table, notes)
-    return Source(source.name, pa.schema(fields), source.parts, source.notes)
+    return pa.schema(fields), tuple(notes)
 
 
 def _from_pandas(series: Any) -> pa.Array | pa.ChunkedArray:
@@ -103,16 +111,18 @@ def _from_objects(values: Any) -> pa.Array | pa.ChunkedArray:
         return pa.array(spelt, pa.large_string())
 
 
-def _holds_numbers(column: pa.ChunkedArray) -> bool:
-    """Whether a text column is many plain numbers and blanks, as one stray space makes it in pandas."""
-    if storage_of(column.type) != "text" or pa.types.is_dictionary(column.type) or len(column) <= _FEW_CODES:
-        return False
+def number_spellings(column: pa.ChunkedArray) -> frozenset[str] | None:
+    """Enough of a text column's numbers to tell them from codes; None if it holds anything but those and blanks."""
+    if storage_of(column.type) != "text" or pa.types.is_dictionary(column.type):
+        return None
     for text in column.slice(0, 3).to_pylist():
         if text and not (re.match(NUMBER_PATTERN, text.strip()) or re.match(BLANK_PATTERN, text.strip())):
-            return False
+            return None
     spellings = pc.utf8_trim_whitespace(pc.unique(column.cast(pa.large_string())).drop_null())
     spellings = spellings.filter(pc.invert(pc.match_substring_regex(spellings, BLANK_PATTERN)))
     # Leading zeros and more digits than a double holds mark codes and ids.
     is_code = pc.match_substring_regex(spellings, r"^0\d|^\d{16,}$")
     is_amount = pc.and_not(pc.match_substring_regex(spellings, NUMBER_PATTERN), is_code)
-    return len(spellings) > _FEW_CODES and bool(pc.all(is_amount).as_py())
+    if is_amount.false_count:
+        return None
+    return frozenset(pc.unique(spellings)[: _FEW_CODES + 1].to_pylist())

@@ -35,7 +35,7 @@ class TableOptions(FileOptions):
     threads
         How many threads to use. All cores by default.
     client
-        A Dask client, whose workers then hold the rows.
+        A Dask client or a scheduler's address, whose workers then hold the rows; or "local" to start some here.
     progress
         Whether to show a progress bar. By default only on a terminal.
     """

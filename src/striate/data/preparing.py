@@ -13,13 +13,16 @@ from striate.data.column import Column
 from striate.data.encoding import encode
 from striate.data.files import FileOptions
 from striate.data.filters import mentions, row_filters
+from striate.data.footprint import check_fits
 from striate.data.frames import frame_source, to_arrow
 from striate.data.kinds import column_types
 from striate.data.options import MOST_COLUMNS, TableOptions
-from striate.data.source import Source
+from striate.data.source import Part, Source
+from striate.data.streams import dask_source, is_dask_frame, is_stream, stream_source, usual_client
 from striate.data.table import Table
 from striate.errors import StriateError, unknown
-from striate.runtime.progress import report
+from striate.runtime.cluster import Cluster, connect
+from striate.runtime.progress import over_parts, report
 from striate.runtime.shards import LocalShards, Shards
 from striate.wording import count_of
 
@@ -53,7 +56,11 @@ def open_source(data: Any, options: TableOptions, also_needed: Collection[str] |
         raise StriateError(
             "Options for reading a file were given, but the data is not a file. Leave them out."
         )
-    return data.source if isinstance(data, Table) else frame_source(data)
+    if isinstance(data, Table):
+        return data.source
+    if is_dask_frame(data):
+        return dask_source(data, connect(options.client or usual_client(data)))
+    return stream_source(data) if is_stream(data) else frame_source(data)
 
 
 def prepare(data: Any, options: TableOptions, reserved: Collection[str] | None = ()) -> Table:
@@ -61,15 +68,18 @@ def prepare(data: Any, options: TableOptions, reserved: Collection[str] | None =
 
     None reserves none yet, for a table whose later uses may need any column.
     """
+    if cluster := connect(usual_client(data) if options.client is None else options.client):
+        options = replace(options, client=cluster)
     report("Reading")
     source, reserved = open_source(data, options, reserved), reserved or ()
     _check_names(source.schema, [*reserved, *(options.columns or ()), *(options.drop_columns or ())])
     if not isinstance(data, Table):
         return _build(source, options, reserved)
     combined = _combine(data.options, options)
-    same_rows = all(
-        value is None
-        for value in (options.where, options.drop_rows, options.types, options.weights, options.client)
+    if cluster and cluster.is_same(data.options.client):
+        combined = replace(combined, client=data.options.client)
+    same_rows = combined.client is data.options.client and all(
+        value is None for value in (options.where, options.drop_rows, options.types, options.weights)
     )
     wanted = set(_chosen_names(source, combined, reserved))
     if same_rows and wanted <= {*data.names, *data.set_aside}:
@@ -82,7 +92,7 @@ def read_columns(data: Any, names: Sequence[str], options: TableOptions) -> pa.T
     if isinstance(data, Table):
         _check_names(data.source.schema, names)
         return data.to_arrow(names)
-    if isinstance(data, str | os.PathLike):
+    if isinstance(data, str | os.PathLike) or is_dask_frame(data) or is_stream(data):
         source = open_source(data, replace(options, columns=names), ())
         _check_names(source.schema, names)
         return pa.concat_tables([part(names or source.schema.names[:1]) for part in source.parts])
@@ -129,6 +139,7 @@ def _build(source: Source, options: TableOptions, reserved: Collection[str]) -> 
     types = column_types(source, options.types or {})
     blocks, rows, notes, weighted = _choose_rows(source, options)
     readable = [column_type for name in names if (column_type := types[name])]
+    check_fits(rows, len(readable), weighted, options.client)
     blocks, verdicts = encode(blocks, readable, rows, options.seed)
     set_aside = {name: "unsupported" for name in names if types[name] is None}
     set_aside |= {
@@ -143,6 +154,19 @@ def _build(source: Source, options: TableOptions, reserved: Collection[str]) -> 
     )
 
 
+def _placed(source: Source, cluster: Cluster | None) -> Shards[tuple[int, Part]]:
+    """The numbered parts, where the work is to run."""
+    if cluster is None:
+        return source.held or LocalShards(list(enumerate(source.parts)))
+    from striate.runtime.dask_shards import DaskShards
+
+    if not isinstance(source.held, DaskShards):
+        return DaskShards.spread(cluster, source.parts)
+    if not cluster.is_same(source.held.cluster):
+        raise StriateError("The table's rows are held by another Dask client. Leave `client` out.")
+    return source.held
+
+
 def _choose_rows(source: Source, options: TableOptions) -> tuple[Shards[Block], int, list[str], bool]:
     """The blocks with their rows numbered; the count of rows; notes; and whether weights differ."""
     keep, drop = (row_filters(given, source.schema.names) for given in (options.where, options.drop_rows))
@@ -151,8 +175,9 @@ def _choose_rows(source: Source, options: TableOptions) -> tuple[Shards[Block], 
         source.schema,
         [name for rule in (*keep, *drop) for name in rule.columns] + ([weights] if weights else []),
     )
-    blocks: Shards[Block] = LocalShards([Block(part, index) for index, part in enumerate(source.parts)])
-    blocks = blocks.map(lambda block: block.filter(keep, drop, weights))
+    parts = _placed(source, options.client)
+    with over_parts("Choosing rows" if keep or drop or weights else "Reading"):
+        blocks = parts.map(lambda numbered: Block(numbered[1], numbered[0]).filter(keep, drop, weights))
     tallies = blocks.reduce(
         lambda block: [
             (

@@ -4,13 +4,14 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, fields, replace
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from striate.data.options import TableOptions, describe_options
 from striate.data.preparing import prepare
 from striate.data.table import Table
 from striate.errors import StriateError, check_choice
+from striate.runtime.cluster import connect
 from striate.runtime.progress import reporting_to
 from striate.runtime.progress_bar import progress_bar
 from striate.runtime.threads import using_threads
@@ -30,6 +31,18 @@ def running(options: TableOptions) -> Iterator[None]:
         elif options.progress or (options.progress is None and sys.stderr and sys.stderr.isatty()):
             stack.enter_context(reporting_to(stack.enter_context(progress_bar())))
         yield
+
+
+def _with_cluster(work: Callable[[Any, Options], Answer], data: Any, options: Options) -> Answer:
+    """Whatever is opened for `client` closes afterwards, unless the answer keeps its rows there."""
+    if (cluster := connect(options.client)) is options.client or cluster is None:
+        return work(data, options)
+    with ExitStack() as closing:
+        closing.callback(cluster.close)
+        answer = work(data, replace(options, client=cluster))
+        if isinstance(answer, Table):
+            closing.pop_all()
+        return answer
 
 
 def verb(
@@ -52,7 +65,7 @@ def verb(
                     raise StriateError(f"`{work.__name__}` needs `{field.name}`.")
             options = options_class(*arguments, **keywords)
             with running(options) if runs else nullcontext():
-                return work(data, options)
+                return _with_cluster(work, data, options) if runs else work(data, options)
 
         public.__name__, public.__qualname__, public.__module__ = (
             work.__name__,

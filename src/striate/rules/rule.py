@@ -2,21 +2,24 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from striate.arrays import Mask
 from striate.data.options import TableOptions
 from striate.data.preparing import read_columns
-from striate.rules.conditions import Condition, Interval
-from striate.rules.sql import condition_sql
+from striate.data.streams import is_dask_frame, lazy_mask
+from striate.errors import check_choice, import_extra
+from striate.rules.conditions import Condition, compared_as
+from striate.rules.expressions import WRITERS
+from striate.rules.sql import DIALECTS, condition_sql
 from striate.rules.stored import restore_condition, store_condition
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A description of rows. Its text, SQL, stored form and mask all select the same ones."""
+    """A description of rows. Its text, SQL, expressions, stored form and mask all select the same ones."""
 
     conditions: tuple[Condition, ...] = ()
 
@@ -43,15 +46,24 @@ class Rule:
 
     def sql(self, dialect: str = "duckdb") -> str:
         """A condition for a WHERE clause, in the dialect `duckdb` or `sqlite`."""
+        check_choice("SQL dialect", dialect, DIALECTS)
         return " AND ".join(condition_sql(condition, dialect) for condition in self.conditions) or "TRUE"
 
+    def expression(self, library: str) -> str:
+        """Python source that needs no Striate: a `polars` expression, or a `pandas` mask of the frame `df`."""
+        check_choice("dataframe library", library, WRITERS)
+        return WRITERS[library](self.conditions)
+
+    def to_polars(self) -> Any:
+        """As a Polars expression, for `filter` and `with_columns`. It is never null."""
+        # Names and values are in the source only as literals.
+        return eval(self.expression("polars"), {"pl": import_extra("polars", "polars")})
+
     def mask(self, data: Any) -> Mask:
-        """For each row of a dataframe, file or Table, whether the rule holds."""
-        labels = {
-            c.column: "nominal"
-            for c in self.conditions
-            if c.storage == "text" and not isinstance(c, Interval)
-        }
+        """For each row of a dataframe, file or Table, whether the rule holds. A Dask one gives a Dask Series."""
+        if is_dask_frame(data):
+            return cast(Mask, lazy_mask(data, self.mask))
+        labels = {c.column: "nominal" for c in self.conditions if compared_as(c) == "text"}
         table = read_columns(data, self.columns, TableOptions(types=labels))
         mask = np.ones(table.num_rows, bool)
         for condition in self.conditions:

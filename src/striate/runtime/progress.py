@@ -8,6 +8,8 @@ from contextvars import ContextVar
 Listener = Callable[[str, int, int], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_latest: ContextVar[tuple[str, int, int]] = ContextVar("latest", default=("Working", 0, 1))
+_is_pass: ContextVar[bool] = ContextVar("is_pass", default=False)
 
 
 @contextmanager
@@ -30,4 +32,27 @@ def step(stage: str, done: int, total: int) -> Iterator[None]:
 
 def report(stage: str, done: int = 0, total: int = 1) -> None:
     if listener := _listener.get():
+        _latest.set((stage, done, total))
         listener(stage, done, total)
+
+
+@contextmanager
+def over_parts(stage: str, done: int = 0, total: int = 1) -> Iterator[None]:
+    """One step of a stage that goes once over a table's parts, each of which moves the progress on."""
+    report(stage, done, total)
+    token = _is_pass.set(True)
+    try:
+        yield
+    finally:
+        _is_pass.reset(token)
+
+
+def is_counting_parts() -> bool:
+    return _is_pass.get() and _listener.get() is not None
+
+
+def advance(parts_done: int, parts: int) -> None:
+    """Outside `over_parts` this repeats the last report, so that the listener can still stop the work."""
+    if listener := _listener.get():
+        stage, done, total = _latest.get()
+        listener(stage, *((done * parts + parts_done, total * parts) if _is_pass.get() else (done, total)))

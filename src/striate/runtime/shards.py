@@ -8,8 +8,9 @@ import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
+from striate.runtime.progress import advance
 from striate.runtime.threads import parallel_map, thread_count
 
 Shard = TypeVar("Shard", covariant=True)
@@ -26,6 +27,30 @@ class Shards(Protocol[Shard]):
         merge: Callable[[Outcome, Outcome], Outcome] = operator.add,
     ) -> Outcome:
         """The function of each shard, merged in row order and brought here. `merge` is associative."""
+
+    def view(self, function: Callable[[Shard], Outcome]) -> "Shards[Outcome]":
+        """Like `map`, but computed again at each use, so that it takes no memory in between."""
+        return _View(self, function)
+
+
+@dataclass(frozen=True)
+class _View(Shards[Shard]):
+    base: Shards[Any]
+    change: Callable[[Any], Shard]
+
+    def map(self, function: Callable[[Shard], Outcome]) -> Shards[Outcome]:
+        return self.base.map(self._followed_by(function))
+
+    def reduce(
+        self,
+        function: Callable[[Shard], Outcome],
+        merge: Callable[[Outcome, Outcome], Outcome] = operator.add,
+    ) -> Outcome:
+        return self.base.reduce(self._followed_by(function), merge)
+
+    def _followed_by(self, function: Callable[[Shard], Outcome]) -> Callable[[Any], Outcome]:
+        change = self.change
+        return lambda shard: function(change(shard))
 
 
 @dataclass(frozen=True)
@@ -46,4 +71,6 @@ class LocalShards(Shards[Shard]):
         # Many shards go to one thread each, a wave at a time to bound memory. Few share all threads.
         wave = 4 * thread_count() if len(self.shards) >= 2 * thread_count() else 1
         for start in range(0, len(self.shards), wave):
+            if start:
+                advance(start, len(self.shards))
             yield from parallel_map(function, self.shards[start : start + wave])

@@ -24,7 +24,7 @@ from striate.errors import StriateError, listing
 _PANDAS_INDEX = "__index_level_0__"
 
 
-class _TemporaryFolder:
+class TemporaryFolder:
     """Removed with the last part that needs it, or at exit. Its pickled copies own nothing."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ class _RowGroups:
     schema: pa.Schema
     stored_names: dict[str, str] = field(default_factory=dict)
     constants: dict[str, pa.Scalar] = field(default_factory=dict)
-    keeps: _TemporaryFolder | None = None
+    keeps: TemporaryFolder | None = None
 
     def __call__(self, names: Sequence[str]) -> pa.Table:
         stored = [self.stored_names.get(name, name) for name in names]
@@ -102,10 +102,8 @@ def spill(name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch], notes
     return Source(name, schema, parts, tuple(notes))
 
 
-def _written(
-    schema: pa.Schema, batches: Iterable[pa.RecordBatch]
-) -> tuple[Path, list[int], _TemporaryFolder]:
-    folder = _TemporaryFolder()
+def _written(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> tuple[Path, list[int], TemporaryFolder]:
+    folder = TemporaryFolder()
     path = folder.path / "table.parquet"
     with pq.ParquetWriter(
         path, schema, compression="none", use_dictionary=False, write_statistics=False
@@ -178,7 +176,7 @@ def _common_schema(
                 continue
             other = schema.field(column).type
             try:
-                common = _common_type(kind, other)
+                common = common_type(kind, other)
             except pa.ArrowException as error:
                 raise StriateError(
                     f"Column {column!r} is {kind} in {origin}, but {other} in {name}. Write it with one type."
@@ -190,7 +188,7 @@ def _common_schema(
     return pa.schema((column, kind) for column, (kind, _) in types.items()), notes
 
 
-def _common_type(*kinds: pa.DataType) -> pa.DataType:
+def common_type(*kinds: pa.DataType) -> pa.DataType:
     if len({pa.types.is_dictionary(kind) for kind in kinds}) > 1:
         kinds = tuple(kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds)
     schemas = [pa.schema({"column": kind}) for kind in kinds]

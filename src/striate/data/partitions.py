@@ -1,0 +1,138 @@
+"""Partitions that each have their own idea of the types become one Source."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from striate.data import buffers
+from striate.data.files.parquet import common_type
+from striate.data.frames import marking_numbers, number_spellings
+from striate.data.source import Part, Source
+from striate.errors import StriateError
+from striate.runtime.progress import over_parts
+from striate.runtime.shards import Shards
+
+Numbered = tuple[int, Part]
+
+
+class _Sighting(NamedTuple):
+    """A column in the first partition that gives it this type. `order` is an ordered categorical's."""
+
+    type: pa.DataType
+    order: tuple[object, ...] | None
+    partition: int
+
+
+class _ColumnSurvey(NamedTuple):
+    """Only partitions that hold a value are sighted: the type of a column of blanks is a guess."""
+
+    guess: pa.DataType
+    sightings: list[_Sighting]
+    spellings: frozenset[str] | None
+
+    @classmethod
+    def of(cls, column: pa.ChunkedArray, partition: int) -> "_ColumnSurvey":
+        kind = column.type
+        if _is_blank(column):
+            return cls(kind, [], frozenset())
+        is_ordered = pa.types.is_dictionary(kind) and kind.ordered
+        order = tuple(buffers.whole(column).dictionary.to_pylist()) if is_ordered else None
+        return cls(kind, [_Sighting(kind, order, partition)], number_spellings(column))
+
+    def merged(self, other: "_ColumnSurvey") -> "_ColumnSurvey":
+        known = [sighting[:2] for sighting in self.sightings]
+        new = [sighting for sighting in other.sightings if sighting[:2] not in known]
+        spellings = None
+        if self.spellings is not None and other.spellings is not None:
+            spellings = self.spellings | other.spellings
+        return _ColumnSurvey(self.guess, self.sightings + new, spellings)
+
+    def common_type(self, name: str) -> pa.DataType:
+        if not self.sightings:
+            return self.guess
+        first, *others = self.sightings
+        kind = first.type
+        for other in others:
+            if other.order != first.order:
+                raise StriateError(
+                    f"Column {name!r} has other ordered categories in partition {other.partition} than in "
+                    f"partition {first.partition}. Give every partition the same ones."
+                )
+            try:
+                kind = common_type(kind, other.type)
+            except pa.ArrowException as error:
+                raise StriateError(
+                    f"Column {name!r} is {first.type} in partition {first.partition}, but {other.type} in "
+                    f"partition {other.partition}. Give it one type, such as with `astype`."
+                ) from error
+        return kind
+
+
+class _Survey(NamedTuple):
+    """`filled` lists the partitions that have rows."""
+
+    filled: list[int]
+    columns: dict[str, _ColumnSurvey]
+
+    def merged(self, other: "_Survey") -> "_Survey":
+        columns = {name: column.merged(other.columns[name]) for name, column in self.columns.items()}
+        return _Survey(self.filled + other.filled, columns)
+
+
+def partitioned_source(name: str, names: Sequence[str], partitions: Shards[Numbered]) -> Source:
+    def survey(numbered: Numbered) -> _Survey:
+        index, part = numbered
+        table = part(names)
+        columns = {name: _ColumnSurvey.of(table[name], index) for name in names}
+        return _Survey([index] if table.num_rows else [], columns)
+
+    with over_parts("Checking types"):
+        filled, columns = partitions.reduce(survey, _Survey.merged)
+    schema = pa.schema((name, column.common_type(name)) for name, column in columns.items())
+    held = partitions.map(lambda numbered: (numbered[0], _Conformed(numbered[1], schema)))
+    marked, notes = marking_numbers(schema, [column.spellings for column in columns.values()])
+    return Source(name, marked, [_Fetched(held, index) for index in filled or [0]], notes, held)
+
+
+@dataclass(frozen=True)
+class _Conformed:
+    part: Part
+    schema: pa.Schema
+
+    def __call__(self, names: Sequence[str]) -> pa.Table:
+        table = self.part(names)
+        for place, name in enumerate(names):
+            column, kind = table.column(place), self.schema.field(name).type
+            if column.type != kind:
+                table = table.set_column(place, name, _cast(column, kind, name))
+        return table
+
+
+@dataclass(frozen=True)
+class _Fetched:
+    """One of the held parts, brought here."""
+
+    held: Shards[Numbered]
+    index: int
+
+    def __call__(self, names: Sequence[str]) -> pa.Table:
+        index = self.index
+        return self.held.reduce(lambda numbered: [numbered[1](names)] if numbered[0] == index else [])[0]
+
+
+def _is_blank(column: pa.ChunkedArray) -> bool:
+    return bool(pc.all(column.is_null(nan_is_null=True), min_count=0).as_py())
+
+
+def _cast(column: pa.ChunkedArray, kind: pa.DataType, name: str) -> pa.Array | pa.ChunkedArray:
+    if _is_blank(column):
+        return pa.nulls(len(column), kind)
+    try:
+        return column.cast(kind)
+    except pa.ArrowException as error:
+        raise StriateError(
+            f"Column {name!r} is {column.type} in one partition and {kind} in others ({error}). Give it one type."
+        ) from error
