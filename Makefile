@@ -3,10 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test lint lock clean
+.PHONY: demo test lint web bundle lock clean
 
 demo: $(INSTALLED)
 	$(BIN)/striate demo
+	mkdir -p build
+	$(BIN)/python -m striate.workbench.demo build/patients.csv
+	$(BIN)/striate report build/patients.csv --output build/report.html
+	@echo
+	@echo "Read the offline report in build/report.html, or open the workbench with:"
+	@echo "  $(BIN)/striate explore build/patients.csv"
 
 test: $(INSTALLED)
 	$(BIN)/pytest
@@ -15,6 +21,17 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Only these two need Node: the front end's bundle is committed.
+web: web/node_modules
+	npm --prefix web run --silent check
+
+bundle: web/node_modules
+	npm --prefix web run --silent build
+
+web/node_modules: web/package-lock.json
+	npm --prefix web ci --ignore-scripts --no-audit --no-fund
+	touch $@
 
 lock: $(INSTALLED)
 	$(BIN)/pip install --quiet uv

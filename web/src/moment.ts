@@ -32,6 +32,7 @@ export const AT_REST = {
   chosen: null as { column: string; bucket: number } | null,
   drag: null as Drag | null,
   draft: null as Search | null,
+  moreSelected: 0,
   allSuggestions: false,
 };
 

@@ -5,20 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from striate.counting.contingency import effective_unit
-from striate.counting.filtering import rule_sizes
 from striate.counting.rows import Rows
 from striate.counting.sampling import sampled
-from striate.data.storage import from_number
-from striate.data.table import Table
 from striate.dependence.analysis import Analysis
 from striate.dependence.leads import LEAST_ROWS, Scene
 from striate.dependence.pairs import MOST_PAIRED_COLUMNS, dependence_without
-from striate.dependence.partition import describe
+from striate.dependence.points import plain_condition
 from striate.dependence.stepwise import with_target
 from striate.dependence.suspects import SAME_ROWS, Suspect, best_suspect, overlap
-from striate.rules.conditions import Condition, Interval
 from striate.rules.rule import Rule
-from striate.rules.selectors import Pattern, Selector
+from striate.rules.selectors import Pattern
 
 MOST_DISTORTIONS = 3
 _SAMPLE_ROWS = 1 << 14
@@ -116,16 +112,4 @@ def distortions_of(
 
 
 def _rule(rows: Rows, pattern: Pattern) -> Rule:
-    return Rule(tuple(_condition(rows.table, selector) for selector in pattern))
-
-
-def _condition(table: Table, selector: Selector) -> Condition:
-    """A micro bin that holds a single number reads as that number: `x = -999`, not `x < -500`."""
-    column, code = table.columns[selector.column], selector.codes.bit_length() - 1
-    values = column.middles if column.distinct is None else column.distinct
-    if values is not None and selector.codes.bit_count() == 1 and code < column.bins:
-        value, everyone = from_number(values[code].item(), column.type.storage), Rows.of(table)
-        point = Interval(column.name, value, value, True, column.type.storage)
-        if rule_sizes(everyone, [Rule((point,))]) == everyone.sizes([(selector,)]).tolist():
-            return point
-    return describe(column, selector.codes)
+    return Rule(tuple(plain_condition(rows.table, selector) for selector in pattern))

@@ -79,8 +79,11 @@ def dependence_without(rows: Rows, rests: Sequence[Rows], folding: Folding, pair
     return list((sums / math.comb(len(folding), 2)).tolist())
 
 
-def most_connected(analysis: Analysis) -> str:
-    """The column on which the others depend most, missing values included: a good first focus."""
+def most_connected(analysis: Analysis, least_buckets: int = 0) -> str:
+    """The column on which the others depend most, missing values included: a good first focus.
+
+    Columns with fewer than `least_buckets` come last.
+    """
     if not analysis.partitions:
         raise StriateError("No column has two different values, so there is nothing to focus on.")
     check_width(len(analysis.partitions))
@@ -89,4 +92,5 @@ def most_connected(analysis: Analysis) -> str:
         values = np.triu(tables.clear_v, 1) if down == across else tables.clear_v
         sums[down] += values.sum(axis=1)
         sums[across] += values.sum(axis=0)
+    sums[[len(partition) < least_buckets for partition in analysis.partitions]] -= len(sums)
     return analysis.table.names[int(sums.round(9).argmax())]

@@ -35,7 +35,8 @@ def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
         return engine, replace(state, focus=options.focus)
     if saved or options.target or len(table.columns) > _MOST_COLUMNS_COMPARED:
         return engine, state
-    return engine, replace(state, focus=most_connected(engine.analysis(state)))
+    # Two stripes mirror each other, so neither would stand out.
+    return engine, replace(state, focus=most_connected(engine.analysis(state), least_buckets=3))
 
 
 def _saved(given: Any) -> Exploration | None:

@@ -3,13 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from striate.counting.filtering import rule_sizes
 from striate.counting.rows import Rows
 from striate.dependence.analysis import Analysis
+from striate.dependence.partition import Partition
+from striate.dependence.points import plain_condition
 from striate.errors import StriateError
 from striate.rules.rule import Rule
+from striate.rules.selectors import Selector
 from striate.workbench.state import Filter, State
+
+_RULES: WeakKeyDictionary[Partition, list[Rule]] = WeakKeyDictionary()
 
 
 class Switch(NamedTuple):
@@ -28,7 +34,7 @@ def switches(analysis: Analysis, filters: Sequence[Filter], of: str | Rule) -> l
         own = [Filter(of), Filter(of, keep=True)]
         sizes, totals = (rule_sizes(rows, [entry.off for entry in own]) for rows in (analysis.rows, everyone))
     else:
-        own = [Filter(rule) for rule in analysis.partition(of).rules]
+        own = [Filter(rule) for rule in _bucket_rules(analysis, of)]
         sizes = analysis.bucket_sizes(of)
         totals = analysis.bucket_sizes(of, active=False) if filters else sizes
 
@@ -42,6 +48,14 @@ def switches(analysis: Analysis, filters: Sequence[Filter], of: str | Rule) -> l
         Switch(mine, size, total, () if size else tuple(f for f in filters if is_same(mine, f, total)))
         for mine, size, total in zip(own, sizes, totals, strict=True)
     ]
+
+
+def _bucket_rules(analysis: Analysis, name: str) -> list[Rule]:
+    table, partition = analysis.table, analysis.partition(name)
+    if partition not in _RULES:  # Telling whether a bucket holds one number only may read the column.
+        selectors = [Selector(table.place(name), partition.codes(bucket)) for bucket in range(len(partition))]
+        _RULES[partition] = [Rule((plain_condition(table, selector),)) for selector in selectors]
+    return _RULES[partition]
 
 
 def flipped(state: State, switch: Switch) -> State:

@@ -6,6 +6,8 @@ import { h } from "../ui/dom";
 import { columnPicker } from "../ui/popover";
 import { hasBoundaries, histogram } from "./histogram";
 
+const KINDS: Partial<Record<Kind, string>> = { nominal: "nominal: no order", ordinal: "ordinal: in order" };
+
 export function bucketCard(store: Store, column: string) {
   const { value: partition, error } = store.read({ ask: "partition", column });
   const { chosen } = store.moment;
@@ -30,7 +32,7 @@ export function bucketCard(store: Store, column: string) {
 }
 
 function columnTools(store: Store, { name: column, kind, kinds, edited }: Partition) {
-  const types = kinds.map((option): [Kind, string] => [option, option]);
+  const types = kinds.map((option): [Kind, string] => [option, KINDS[option] ?? option]);
   const flexi = columnPicker(store, {
     id: `flexi ${column}`,
     label: "Cut for a target",

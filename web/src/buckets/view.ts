@@ -27,13 +27,13 @@ export function bucketsView(store: Store) {
     onscroll: (event: Event) => store.touch({ bucketScroll: (event.target as Element).scrollTop }),
   };
   const how = store.canEdit
-    ? " Drag or type a boundary, drag values and bars, or click a bar to split, merge or delete it."
+    ? " Drag boundaries, values and bars, or click a bar to split, merge or delete it."
     : "";
   return [
     h(
       ".toolbar",
       {},
-      h("p.caption", {}, `Every figure compares these buckets of values.${how}`),
+      h("p.caption", {}, `All figures rest on these buckets.${how}`),
       searchBox(search, (text) => store.prefer({ search: text })),
     ),
     names.length

@@ -2,7 +2,7 @@ import type { Change } from "../protocol";
 import { h } from "../ui/dom";
 import { count } from "../ui/format";
 
-const MOST_NAMED = 6;
+const MOST_NAMED = 4;
 
 export function changeLines({ enter, leave }: Change, entering: string, leaving: string) {
   if (!enter.length && !leave.length) return h("p.quiet", {}, "The selection stays the same.");

@@ -1,11 +1,12 @@
 import type { ColumnMove, Ranked, Selection } from "../protocol";
 import type { Store } from "../store";
-import { chip, iconButton, meter } from "../ui/controls";
+import { button, chip, iconButton, meter } from "../ui/controls";
 import { type Child, h } from "../ui/dom";
 import { count } from "../ui/format";
 import { columnPicker } from "../ui/popover";
 
-const MOST_SELECTED_LISTED = 200;
+const FIRST_LISTED = 10;
+const LISTED_AT_A_TIME = 100;
 
 const step = (store: Store, move: ColumnMove, column: string) => () =>
   store.send({ ask: "step", move, column });
@@ -28,7 +29,8 @@ const largestGain = ({ selected, candidates }: Selection) =>
 export function selectedList(store: Store, selection: Selection) {
   const { selected, pinned } = selection;
   const most = largestGain(selection);
-  const lines = selected.slice(0, MOST_SELECTED_LISTED).map((column) => {
+  const { moreSelected } = store.moment;
+  const lines = selected.slice(0, FIRST_LISTED + moreSelected).map((column) => {
     const { name } = column;
     const isPinned = pinned.includes(name);
     return line(store, column, most, [
@@ -42,10 +44,13 @@ export function selectedList(store: Store, selection: Selection) {
       iconButton("minus", `Remove ${name}`, step(store, "remove", name)),
     ]);
   });
+  const list = (label: string, more: number) =>
+    button(label, () => store.touch({ moreSelected: more }), { class: "plain" });
   const rest = selected.length - lines.length;
   return [
     h("ol.ranked.chosen", { "aria-label": "Selected columns" }, lines),
-    rest > 0 && h("p.quiet", {}, `And ${count(rest)} more.`),
+    rest > 0 && list(`Show ${count(Math.min(rest, LISTED_AT_A_TIME))} more`, moreSelected + LISTED_AT_A_TIME),
+    lines.length > FIRST_LISTED && list("Show fewer", 0),
   ];
 }
 

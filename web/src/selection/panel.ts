@@ -10,6 +10,12 @@ import { changeLines } from "./change";
 import { curve } from "./curve";
 import { bannedList, candidateList, selectedList } from "./lists";
 
+const METHODS: Record<string, string> = {
+  jmi: "jointly (JMI)",
+  mrmr: "unalike (mRMR)",
+  chi2: "one by one (χ²)",
+};
+
 export function selectionPanel(store: Store) {
   const { value: selection, error, isStale } = store.read({ ask: "selection" });
   const { columns, target } = store.overview;
@@ -43,7 +49,8 @@ function goal(store: Store, selection?: Selection) {
     first: item(store, "All other columns", () => aim(null), "no target"),
     props: { "aria-label": "Target of the selection" },
   });
-  const methods = selection?.methods.map((method): [string, string] => [method, method]) ?? [];
+  const methods =
+    selection?.methods.map((method): [string, string] => [method, METHODS[method] ?? method]) ?? [];
   return field(
     "To explain",
     picker,

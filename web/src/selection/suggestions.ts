@@ -29,7 +29,7 @@ export function suggestionsPanel(store: Store) {
 }
 
 function card(store: Store, suggestion: Suggestion) {
-  const { key, text, size, before, after } = suggestion;
+  const { key, text, size, columns, before, after } = suggestion;
   const use = (how: RuleUse) => async () => {
     store.touch({ preview: null });
     if ((await store.send({ ask: "suggestion", key, use: how })) && how === "show")
@@ -46,18 +46,17 @@ function card(store: Store, suggestion: Suggestion) {
       {},
       `The ${countOf(size, "row")} (${percent(size / store.overview.active)}) where `,
       h("b", {}, text),
-      " make columns look more related than they are in the rest.",
+      ` stand apart in ${countOf(columns, "column")}, and so make them look related. They cause `,
+      h(
+        "b",
+        {
+          title: `Without them, the mean Cramér's V falls from ${before.toPrecision(2)} to ${after.toPrecision(2)}`,
+        },
+        percent(1 - after / before),
+      ),
+      " of all dependence. Without them:",
     ),
-    h(
-      "p",
-      { title: "The mean of Cramér's V over pairs of columns" },
-      "Without them, dependence falls from ",
-      h("b", {}, before.toPrecision(2)),
-      " to ",
-      h("b", {}, after.toPrecision(2)),
-      ".",
-    ),
-    changeLines(suggestion, "Would enter", "Would leave"),
+    changeLines(suggestion, "Selection gains", "Selection drops"),
     store.canEdit &&
       h(
         ".moves",

@@ -5,10 +5,10 @@ import { h } from "../ui/dom";
 const STEPS: [string, string][] = [
   [
     "Read a stripe.",
-    "The focus column sorts the rows into stripes. A cell is strong where its column looks different in that stripe than in the whole table. Point at it to see how.",
+    "The focus column sorts the rows into stripes. A cell is strong where its column looks different in that stripe than in the other rows. Point at it to see how.",
   ],
   [
-    "Look for a stripe that is strong almost everywhere.",
+    "Look for a stripe that is strong in many columns.",
     "Those rows are unlike the rest, often because they say “no data” in many columns. They make unrelated columns look related, so that useful ones get dropped as redundant.",
   ],
   [

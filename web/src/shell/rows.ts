@@ -16,7 +16,7 @@ export function rowsBar(store: Store) {
     ),
   );
   const hint = store.canEdit
-    ? "Click a stripe to switch its rows off."
+    ? store.preferences.tab === "stripes" && "Click a stripe to switch its rows off."
     : "A report: it holds counts, and no rows.";
   return h(
     ".rows-bar",

@@ -86,6 +86,9 @@ export const mark = ({ selected, line, paper }: Palette, isSelected: boolean) =>
   isSelected && h("path", { d: "m-3 0 2 2.2 4-4.4", fill: "none", stroke: paper, "stroke-width": 1.6 }),
 ];
 
+export const selectedSign = (palette: Palette) =>
+  h("svg.sign", { width: 14, height: 14, viewBox: "-7 -7 14 14" }, mark(palette, true));
+
 export function labels({ layout, palette }: Scene, wire?: Wire<Band>) {
   const active = sum(layout.bands.map(({ size }) => size));
   const right = layout.labelWidth - 8;

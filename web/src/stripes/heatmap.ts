@@ -2,7 +2,7 @@
 import type { Cursor } from "../moment";
 import type { Store } from "../store";
 import { h } from "../ui/dom";
-import { cells, hatch, heads, labels, type Scene, whyEmpty } from "./drawing";
+import { cells, hatch, heads, labels, type Scene, selectedSign, whyEmpty } from "./drawing";
 import { onHeatKey } from "./keys";
 import type { Layout } from "./layout";
 import { tooltip } from "./tooltip";
@@ -78,6 +78,12 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
     style: `grid-template-columns:${labelWidth}px ${width}px;grid-template-rows:${headHeight}px ${height}px`,
     onscroll: (event: Event) => measure(store, event.target as HTMLElement),
     onkeydown: (event: KeyboardEvent) => onHeatKey(store, layout, selected, event),
+    // With nothing to scroll downwards, the wheel moves through the columns. A notebook needs it for itself.
+    onwheel: (event: WheelEvent) => {
+      const element = event.currentTarget as HTMLElement;
+      if (store.isPage && !event.ctrlKey && element.scrollHeight <= element.clientHeight)
+        element.scrollLeft += event.deltaY;
+    },
     onblur: () => point(null),
     after: (element: HTMLElement) => measure(store, element),
   };
@@ -88,6 +94,7 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
       h(
         ".corner",
         {},
+        selected.has(layout.focus ?? "") && selectedSign(store.palette),
         h("b.clip", { title: layout.focus ?? "" }, layout.focus ?? "Rule"),
         h("span.quiet", {}, "rows"),
       ),

@@ -10,7 +10,7 @@ export const NAME_ANGLE = 55;
 export const MARK_ROW = 22;
 export const SHARE_WIDTH = 50;
 const MOST_NAME = 128;
-const COLUMN_WIDTHS = [14, 96] as const;
+const COLUMN_WIDTHS = [18, 96] as const;
 
 export interface Band extends Bucket {
   top: number;

@@ -54,7 +54,7 @@ function draw(store: Store, stripes: Stripes, selected: string[]) {
     h(
       "g",
       at(width - 290, 20),
-      h("text", { x: -6, y: 9, "text-anchor": "end" }, "Like all rows"),
+      h("text", { x: -6, y: 9, "text-anchor": "end" }, "As in other rows"),
       ramp(palette, 90),
       h("text", { x: 96, y: 9 }, "Very different"),
       h("g", at(200, 5), mark(palette, true)),

@@ -3,10 +3,11 @@ import type { Preferences } from "../preferences";
 import type { Store } from "../store";
 import { blank, choice, field, searchBox } from "../ui/controls";
 import { h } from "../ui/dom";
+import { count } from "../ui/format";
 import { columnPicker } from "../ui/popover";
-import { mark, ramp } from "./drawing";
+import { ramp, selectedSign } from "./drawing";
 import { heatMap } from "./heatmap";
-import { arrange, layOut } from "./layout";
+import { arrange, type Layout, layOut } from "./layout";
 
 const ORDERS: [Preferences["order"], string][] = [
   ["dependence", "Strongest first"],
@@ -42,11 +43,10 @@ export function stripesView(store: Store) {
       {},
       focus === null
         ? "The rule's rows form one stripe, and the rest another. "
-        : ["Each stripe holds the rows with similar ", h("b", {}, focus), ". "],
-      "A strong cell means that its column looks different there. A stripe that is strong almost everywhere marks rows unlike the rest.",
+        : ["A stripe holds rows of similar ", h("b", {}, focus), ". "],
+      "A strong cell: that column differs there. Many in one stripe: rows unlike the rest.",
     ),
     picture(store),
-    legend(store),
   ];
 }
 
@@ -57,24 +57,32 @@ function picture(store: Store) {
   const columns = arrange(store, stripes, selected);
   if (!columns.length) return blank("No other column matches", "Change or clear the search.");
   const { width, height } = store.moment.frame;
-  return h(
-    ".heat",
-    { "aria-busy": isStale },
-    heatMap(store, layOut(stripes, columns, width, height), new Set(selected)),
-  );
+  const layout = layOut(stripes, columns, width, height);
+  return [
+    h(".heat", { "aria-busy": isStale }, heatMap(store, layout, new Set(selected))),
+    legend(store, layout),
+  ];
 }
 
-const legend = ({ palette }: Store) =>
+function reach({ moment: { frame } }: Store, { columns, columnWidth, labelWidth }: Layout): string {
+  const first = Math.round(frame.left / columnWidth);
+  const last = Math.min(first + Math.floor((frame.width - labelWidth) / columnWidth), columns.length);
+  if (last - first >= columns.length) return "Height is share of rows";
+  return `Columns ${count(first + 1)} to ${count(last)} of ${count(columns.length)}`;
+}
+
+const legend = (store: Store, layout: Layout) =>
   h(
     ".legend",
     {},
-    h("span", {}, "Like all rows", h("svg", { width: 96, height: 10 }, ramp(palette, 96)), "Very different"),
     h(
       "span",
       {},
-      h("svg", { width: 14, height: 14, viewBox: "-7 -7 14 14" }, mark(palette, true)),
-      "Selected",
+      "As in other rows",
+      h("svg", { width: 96, height: 10 }, ramp(store.palette, 96)),
+      "Very different",
     ),
+    h("span", {}, selectedSign(store.palette), "Selected"),
     h("span", {}, h("span.swatch.hatched"), "Switched off"),
-    h("span.optional", {}, "Height is share of rows · Click a name to focus it"),
+    h("span.optional", {}, `${reach(store, layout)} · Click a name to focus it`),
   );

@@ -19,7 +19,7 @@ export function subgroupCard(store: Store, found: Subgroups, subgroup: number) {
       "div",
       {},
       h("dt.quiet.clip", { title: label }, label),
-      h("dd", {}, h("b", {}, value), h("span.quiet", {}, remark)),
+      h("dd", {}, value && h("b", {}, value), h("span.quiet", {}, remark)),
     ),
   );
   const charts = found.targets.slice(0, MOST_CHARTS).map(({ name, labels, shares, isNumeric }, place) => {

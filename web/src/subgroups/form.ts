@@ -3,7 +3,6 @@ import type { Search } from "../protocol";
 import type { Store } from "../store";
 import { button, chip, choice, field } from "../ui/controls";
 import { h } from "../ui/dom";
-import { percent } from "../ui/format";
 import { columnPicker } from "../ui/popover";
 
 const BLANK: Search = { targets: [], positive: null, depth: 3, top: 10, min_size: 0.01, direction: null };
@@ -49,7 +48,12 @@ export function searchForm(store: Store, last: Search | null) {
     ),
     targets.length === 1 && oneTarget(store, search, change),
     number("Conditions", "depth", [1, 2, 3, 4, 5], (value) => `up to ${value}`),
-    number("Size", "min_size", [0.001, 0.01, 0.05, 0.1], (value) => `at least ${percent(value)}`),
+    number(
+      "Size",
+      "min_size",
+      [0.001, 0.01, 0.05, 0.1],
+      (value) => `at least ${Number((100 * value).toPrecision(3))}%`,
+    ),
     number("List", "top", [5, 10, 20]),
     button("Search", start, { class: "primary", disabled: !targets.length || searching }),
   );

@@ -13,7 +13,7 @@ from striate.workbench.state import State
 
 # A report names no value that fewer rows have, since it might point to a person.
 LEAST_NAMED_ROWS = 5
-_MOST_LISTED = 8
+_MOST_LISTED = 6
 
 
 @dataclass(frozen=True)

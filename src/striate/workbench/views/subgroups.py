@@ -76,7 +76,11 @@ def _subgroup(sight: Sight, gauge: Gauge, rule: Rule, original: Subgroup, is_tes
     if (p := original.p_adjusted) is not None:
         verdict = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
         figures.append(
-            ("Chance finding?", "", verdict if is_tested and rule == original.rule else "not tested")
+            (
+                "Test, allowing for the search",
+                "",
+                verdict if is_tested and rule == original.rule else "not tested",
+            )
         )
     return {
         "text": sight.text(rule),

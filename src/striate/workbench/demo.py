@@ -1,0 +1,9 @@
+"""`python -m striate.workbench.demo patients.csv` writes a synthetic table to try the workbench on."""
+
+import sys
+
+from striate.dependence.example import patients_table
+from striate.display.tables import write_table
+
+if __name__ == "__main__":
+    write_table([patients_table()], sys.argv[1])
