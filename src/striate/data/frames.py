@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Sized
 from dataclasses import replace
+from datetime import datetime
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from striate.arrays import Array
 from striate.data import buffers
 from striate.data.kinds import NUMBERS_AS_TEXT
 from striate.data.numbers import BLANK_PATTERN, NUMBER_PATTERN
@@ -18,6 +21,12 @@ from striate.data.storage import storage_of
 from striate.errors import StriateError, listing
 
 _FEW_CODES = 10
+_ROWS_TO_GLANCE_AT = 200
+_LOOKALIKES = {
+    "dates": re.compile(r"(\d{4}-\d\d-\d\d|\d\d?([/.])\d\d?\2\d{4})([ T].*)?"),
+    "numbers": re.compile(r"[-+(]?[$€£]?(?!0\d)\d[\d.,' ]{0,14}[%)€]?"),
+}
+_INTERVAL = np.dtype([("months", "i4"), ("days", "i4"), ("nanoseconds", "i8")])
 
 
 def library_of(data: object) -> str:
@@ -29,32 +38,19 @@ def library_of(data: object) -> str:
 def to_arrow(data: Any, only: Collection[str] | None = None) -> pa.Table:
     """`only` spares the conversion of other columns, where that would cost."""
     library = library_of(data)
-    if library == "pandas" and data.ndim == 2:
-        names = [str(name) for name in data.columns]
-        wanted = [
-            (name, series)
-            for name, (_, series) in zip(names, data.items(), strict=True)
-            if only is None or name in only
-        ]
-        table = pa.Table.from_arrays(
-            [_from_pandas(series) for _, series in wanted], [name for name, _ in wanted]
-        )
-    elif isinstance(data, np.ndarray) and (data.ndim == 2 or data.dtype.names):
-        columns = {name: data[name] for name in data.dtype.names or ()} or {
-            f"x{place}": column for place, column in enumerate(data.T)
-        }
-        table = to_arrow(columns, only)
-    elif isinstance(data, Mapping):
-        if len({len(values) for values in data.values()}) > 1:
-            raise StriateError("The columns differ in length. Give each column one value for every row.")
-        table = pa.Table.from_arrays(
-            [_from_objects(values) for values in data.values()], [str(name) for name in data]
-        )
-    elif library == "polars" and hasattr(data, "collect"):
-        table = pa.table(data.collect())
+    if isinstance(data, np.ndarray) and (data.ndim == 2 or data.dtype.names):
+        table = _from_columns(_numpy_columns(data), only)
+    elif isinstance(data, Mapping) or (library == "pandas" and hasattr(type(data), "columns")):
+        table = _from_columns(list(data.items()), only)
+    elif library == "polars" and hasattr(data, "collect_schema"):
+        table = _from_polars(data, only)
     elif isinstance(data, pa.Table):
         table = data
-    elif hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
+    elif library == "pyarrow" and hasattr(data, "to_table"):  # A dataset or a scanner.
+        table = data.to_table()
+    elif (
+        hasattr(data, "__arrow_c_stream__") and not isinstance(data, pa.ChunkedArray) and not _is_series(data)
+    ):
         table = pa.table(data)
     else:
         raise StriateError(
@@ -63,12 +59,30 @@ def to_arrow(data: Any, only: Collection[str] | None = None) -> pa.Table:
         )
     if repeated := [name for name, count in Counter(table.column_names).items() if count > 1]:
         raise StriateError(f"More than one column is named {listing(repeated)}. Give each a name of its own.")
+    for place, kind in enumerate(table.schema.types):
+        if kind == pa.month_day_nano_interval():
+            table = table.set_column(place, table.field(place).name, _as_durations(table.column(place)))
     return table
 
 
 def frame_source(data: Any) -> Source:
     table = to_arrow(data)
+    spellings = Counter(name.lower() for name in table.column_names if name.isascii())
+    if alike := [name for name in table.column_names if spellings[name.lower()] > 1]:
+        raise StriateError(
+            f"The column names {listing(alike)} differ only in case, so a rule's SQL would mix them up. Rename one."
+        )
     schema, notes = marking_numbers(table.schema, [number_spellings(column) for column in table.columns])
+    notes += tuple(
+        f"Column {field.name!r} is text, and so is read as categories, though much of it looks like {kind}. "
+        "Convert it, or give Striate the file that it came from."
+        for field, column in zip(schema, table.columns, strict=True)
+        if field.metadata != NUMBERS_AS_TEXT and (kind := _lookalike(column))
+    )
+    if library_of(data) == "pandas" and (
+        levels := [n for n in data.index.names if n and n not in data.columns]
+    ):
+        notes += (f"Left out the index {listing(levels)}. To use it, call reset_index() first.",)
     return replace(Source.in_memory("the table", table, notes), schema=schema)
 
 
@@ -88,29 +102,6 @@ def marking_numbers(
     return pa.schema(fields), tuple(notes)
 
 
-def _from_pandas(series: Any) -> pa.Array | pa.ChunkedArray:
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf":
-        return buffers.from_numbers(series.to_numpy())
-    if series.dtype.name == "category":
-        categories = _from_objects(series.cat.categories.array)
-        if storage_of(categories.type) is None:  # Such as the intervals of pandas.cut.
-            categories = pa.array([str(category) for category in series.cat.categories])
-        codes = series.cat.codes.to_numpy()
-        return pa.DictionaryArray.from_arrays(codes, categories, mask=codes < 0, ordered=series.cat.ordered)
-    return _from_objects(series.array if hasattr(series.array, "__arrow_array__") else series)
-
-
-def _from_objects(values: Any) -> pa.Array | pa.ChunkedArray:
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError):
-        # Values of mixed types are told apart by their spelling.
-        spelt = [
-            None if value is None or str(value) in ("nan", "<NA>", "NaT") else str(value) for value in values
-        ]
-        return pa.array(spelt, pa.large_string())
-
-
 def number_spellings(column: pa.ChunkedArray) -> frozenset[str] | None:
     """Enough of a text column's numbers to tell them from codes; None if it holds anything but those and blanks."""
     if storage_of(column.type) != "text" or pa.types.is_dictionary(column.type):
@@ -126,3 +117,122 @@ def number_spellings(column: pa.ChunkedArray) -> frozenset[str] | None:
     if is_amount.false_count:
         return None
     return frozenset(pc.unique(spellings)[: _FEW_CODES + 1].to_pylist())
+
+
+def _is_series(data: object) -> bool:
+    return hasattr(type(data), "dtype")
+
+
+def _numpy_columns(array: Array) -> list[tuple[str, Array]]:
+    if array.dtype.names:
+        return [(name, array[name]) for name in array.dtype.names]
+    lines = np.asarray(array).T if isinstance(array, np.matrix) else array.T
+    return [(f"x{place}", column) for place, column in enumerate(lines)]
+
+
+def _from_columns(columns: list[tuple[Any, Any]], only: Collection[str] | None) -> pa.Table:
+    lengths = {
+        len(values) if isinstance(values, Sized) and not isinstance(values, str) else -1
+        for _, values in columns
+    }
+    if len(lengths) > 1 or -1 in lengths:
+        raise StriateError("The columns differ in length. Give each column one value for every row.")
+    wanted = [(str(name), values) for name, values in columns if only is None or str(name) in only]
+    return pa.Table.from_arrays([_column(values) for _, values in wanted], [name for name, _ in wanted])
+
+
+def _from_polars(frame: Any, only: Collection[str] | None) -> pa.Table:
+    polars, schema = import_module("polars"), frame.collect_schema()
+    names = schema.names()
+    places = [place for place, name in enumerate(names) if only is None or name in only]
+    # Arrow has no integers of 128 bits.
+    wide = {kind: polars.Decimal(38, 0) for kind in schema.dtypes() if str(kind) in ("Int128", "UInt128")}
+    if len(places) < len(names):
+        frame = frame.select(polars.nth(places) if places else [])
+    return pa.table((frame.cast(wide) if wide else frame).lazy().collect())
+
+
+def _column(values: Any) -> pa.Array | pa.ChunkedArray:
+    if library_of(values) == "pandas" and hasattr(values, "dtype"):
+        return _from_pandas(getattr(values, "array", values))
+    return _from_numpy(values) if isinstance(values, np.ndarray) else _from_objects(values)
+
+
+def _from_pandas(array: Any) -> pa.Array | pa.ChunkedArray:
+    kind = array.dtype.name
+    if kind == "category":
+        labels = array.categories
+        categories = _from_objects(labels.array) if labels.dtype.kind == "O" else _from_pandas(labels.array)
+        if storage_of(categories.type) is None:  # Such as the intervals of pandas.cut.
+            categories = _spelt(labels)
+        codes = array.codes
+        return pa.DictionaryArray.from_arrays(
+            codes, buffers.whole(categories), mask=codes < 0, ordered=array.ordered
+        )
+    if kind.startswith("interval"):
+        return _from_pandas(array.astype("category").as_ordered())
+    if kind.startswith("period"):
+        return _from_objects(array.to_timestamp())
+    is_arrow_ready = hasattr(array, "__arrow_array__") or array.dtype.kind in "Mm"
+    return _from_objects(array) if is_arrow_ready else _from_numpy(np.asarray(array))
+
+
+def _from_numpy(array: Array) -> pa.Array | pa.ChunkedArray:
+    kind = array.dtype.kind
+    if array.ndim != 1:
+        return _from_objects(array.tolist())
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    if kind == "f" and array.itemsize > 8:
+        array = array.astype(np.float64)
+    elif kind == "S":
+        array = np.char.decode(array, errors="backslashreplace")
+    elif kind in "Mm" and (unit := np.datetime_data(array.dtype)[0]) not in ("s", "ms", "us", "ns"):
+        array = array.astype("M8[D]" if kind == "M" and unit in "YMWD" else f"{kind}8[s]")
+    return (
+        buffers.from_numbers(array) if kind in "iuf" and type(array) is np.ndarray else _from_objects(array)
+    )
+
+
+def _from_objects(values: Any) -> pa.Array | pa.ChunkedArray:
+    try:
+        array = pa.array(values, from_pandas=True)
+    except (ValueError, TypeError, NotImplementedError, OverflowError):
+        return _spelt(values)
+    if pa.types.is_date(array.type) and getattr(values, "dtype", np.dtype(object)).kind == "O":
+        # Arrow goes by the first value, and would cut the time off later ones.
+        if any(isinstance(value, datetime) and value == value for value in values):
+            moments = [value if value == value else None for value in values]
+            return pa.array(np.array(moments, "M8[us]"), from_pandas=True)
+    return _spelt(values) if array.type == pa.uuid() else array
+
+
+def _spelt(values: Any) -> pa.Array:
+    """Values of mixed types are told apart by their spelling."""
+    texts = (
+        None
+        if not isinstance(value, str) and str(value) in ("None", "nan", "NaN", "<NA>", "NaT")
+        else str(value).encode(errors="backslashreplace").decode()
+        for value in values
+    )
+    return pa.array(texts, pa.large_string())
+
+
+def _as_durations(column: pa.ChunkedArray) -> pa.Array:
+    """DuckDB's intervals, with the month of 30 days by which it compares them."""
+    array = buffers.whole(column)
+    parts = buffers.view(array, _INTERVAL)
+    days = parts["months"].astype(np.int64) * 30 + parts["days"]
+    return pa.array(
+        days * 86_400_000_000 + parts["nanoseconds"] // 1000, pa.duration("us"), buffers.nulls(array)
+    )
+
+
+def _lookalike(column: pa.ChunkedArray) -> str | None:
+    if storage_of(column.type) != "text" or pa.types.is_dictionary(column.type):
+        return None
+    texts = {text.strip() for text in pc.unique(column.slice(0, _ROWS_TO_GLANCE_AT)).to_pylist() if text}
+    for kind, pattern in _LOOKALIKES.items():
+        if sum(bool(pattern.fullmatch(text)) for text in texts) > max(0.8 * len(texts), _FEW_CODES):
+            return kind
+    return None

@@ -1,5 +1,6 @@
 """A column of numbers, dates or times as one NumPy array."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,14 @@ import pyarrow.compute as pc
 
 from striate.arrays import Array, Floats, Mask
 from striate.data import buffers
+from striate.data.storage import to_number
 from striate.errors import StriateError
 
 NUMBER_PATTERN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 BLANK_PATTERN = r"(?i)^(|na|n/a|nan|null|none|\?|-|\.)$"
 
-_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+_MICROSECONDS = {"day": 86_400 * 10**6, "s": 10**6, "ms": 10**3, "us": 1}
+_CALENDAR = int(to_number(datetime.min)), int(to_number(datetime.max))
 
 
 class Numbers(NamedTuple):
@@ -41,15 +44,12 @@ def to_numbers(column: pa.Array | pa.ChunkedArray, name: str) -> Numbers:
 
 def _numeric_array(column: pa.Array | pa.ChunkedArray, name: str) -> pa.Array:
     types = pa.types
-    if types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+    column = buffers.plain(column)
     kind = column.type
     if types.is_decimal(kind):  # Through text, because the direct cast does not round to nearest.
         column = column.cast(pa.string()).cast(pa.float64())
     elif types.is_boolean(kind) or types.is_null(kind):
         column = column.cast(pa.int32())
-    elif types.is_date(kind):
-        column = column.cast(pa.timestamp("us"))
     elif not types.is_primitive(kind):
         column = _parse(buffers.whole(column.cast(pa.large_string())), name)
     return buffers.whole(column)
@@ -67,9 +67,13 @@ def _fixed_width(array: pa.Array) -> Array:
     signed = buffers.view(array, f"i{size}")
     if pa.types.is_integer(kind):
         return signed.astype(np.int32) if size < 4 else signed
-    return (
-        signed // 1000 if kind.unit == "ns" else signed.astype(np.int64) * (_NANOSECONDS[kind.unit] // 1000)
-    )
+    unit = "day" if pa.types.is_date32(kind) else "ms" if pa.types.is_date64(kind) else kind.unit
+    if unit == "ns":
+        return signed // 1000
+    # Databases write "infinity" for an open end, which no Python date can hold.
+    step = _MICROSECONDS[unit]
+    low, high = (-(2**62), 2**62) if pa.types.is_duration(kind) else _CALENDAR
+    return signed.astype(np.int64, copy=False).clip(low // step, high // step) * step
 
 
 def _parse(text: pa.Array, name: str) -> pa.Array:

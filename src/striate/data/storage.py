@@ -6,11 +6,22 @@ from typing import Literal
 import pyarrow as pa
 
 Storage = Literal[
-    "integer", "float", "float32", "text", "boolean", "date", "datetime", "datetime-utc", "time", "duration"
+    "integer",
+    "float",
+    "float32",
+    "decimal",
+    "text",
+    "boolean",
+    "date",
+    "datetime",
+    "datetime-utc",
+    "time",
+    "duration",
 ]
 Value = bool | int | float | str | date | datetime | time | timedelta
 
-NUMBERS = ("integer", "float", "float32")
+FLOATS: tuple[Storage, ...] = ("float", "float32")
+NUMBERS: tuple[Storage, ...] = ("integer", *FLOATS, "decimal")
 CALENDAR = ("date", "datetime", "datetime-utc")
 TEMPORAL = (*CALENDAR, "time", "duration")
 
@@ -27,7 +38,9 @@ def storage_of(arrow_type: pa.DataType) -> Storage | None:
         return "integer"
     if types.is_large_string(arrow_type) or types.is_string(arrow_type) or types.is_string_view(arrow_type):
         return "text"
-    if types.is_float64(arrow_type) or types.is_decimal(arrow_type) or types.is_null(arrow_type):
+    if types.is_decimal(arrow_type):
+        return "decimal"
+    if types.is_float64(arrow_type) or types.is_null(arrow_type):
         return "float"
     if types.is_floating(arrow_type):
         return "float32"

@@ -64,7 +64,7 @@ def write_csv(parts: Iterable[pa.Table], stream: BinaryIO, separator: str = ",")
 def _write_parquet(parts: Iterable[pa.Table], file: BinaryIO) -> None:
     import pyarrow.parquet as pq
 
-    rest = iter(parts)
+    rest = map(_without_views, parts)
     part = next(rest)
     try:
         with pq.ParquetWriter(file, part.schema, compression="zstd") as writer:
@@ -73,6 +73,15 @@ def _write_parquet(parts: Iterable[pa.Table], file: BinaryIO) -> None:
                 writer.write_table(part)
     except pa.ArrowNotImplementedError as error:
         raise StriateError(f"Parquet cannot hold one of the columns ({error}). Write CSV instead.") from error
+
+
+def _without_views(part: pa.Table) -> pa.Table:
+    """Arrow cannot write categories whose labels are string views, as those of Polars are."""
+    for place, kind in enumerate(part.schema.types):
+        if pa.types.is_dictionary(kind) and pa.types.is_string_view(kind.value_type):
+            labels = pa.dictionary(kind.index_type, pa.large_string(), kind.ordered)
+            part = part.set_column(place, part.field(place).name, part.column(place).cast(labels))
+    return part
 
 
 def _cells(column: pa.Array, alone: bool) -> tuple[pa.StringArray, int]:

@@ -10,9 +10,20 @@ from striate.arrays import Mask
 from striate.data import buffers
 from striate.data.labels import to_labels
 from striate.data.numbers import to_numbers
-from striate.data.storage import CALENDAR, NUMBERS, Storage, Value, storage_of, to_number
+from striate.data.storage import FLOATS, NUMBERS, Storage, Value, storage_of, to_number
 from striate.errors import StriateError
 from striate.wording import printable
+
+_HOLDS: dict[Storage | None, str] = {
+    **dict.fromkeys(NUMBERS, "numbers"),
+    **dict.fromkeys(("date", "datetime"), "dates"),
+    "datetime-utc": "dates with a time zone",
+    "time": "times of day",
+    "duration": "durations",
+    "boolean": "true and false",
+    "text": "text",
+    None: "values that cannot be compared",
+}
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,7 @@ class Interval:
         return f"{start}{name} {self.high_sign} {spell(self.high)}"
 
     def mask(self, values: pa.ChunkedArray) -> Mask:
-        _check_storage(self, values, text_may_be_numbers=True)
+        check_storage(self, values)
         numbers, missing = to_numbers(values, self.column)
         mask = np.ones(len(numbers), bool) if missing is None else ~missing
         if self.low is not None:
@@ -78,7 +89,7 @@ class ValueSet:
         return f"{printable(self.column)} {'not in' if self.negated else 'in'} {{{listed}}}"
 
     def mask(self, values: pa.ChunkedArray) -> Mask:
-        _check_storage(self, values, text_may_be_numbers=False)
+        check_storage(self, values)
         labels, listed = to_labels(values, self.column), set(self.values)
         holds = [level is not None and (level in listed) != self.negated for level in labels.levels]
         return labels.translate(np.array(holds, bool))
@@ -97,15 +108,22 @@ class Missing:
         return f"{printable(self.column)} is {'not ' if self.negated else ''}missing"
 
     def mask(self, values: pa.ChunkedArray) -> Mask:
-        if storage_of(values.type) in ("float", "float32") or self.is_number:
+        found = storage_of(values.type)
+        if found in FLOATS or (found == "text" and compared_as(self) in NUMBERS):
             missing = to_numbers(values, self.column).missing
         else:
-            missing = buffers.to_mask(values.is_null())
+            missing = buffers.to_mask(buffers.plain(values).is_null())
         missing = np.zeros(len(values), bool) if missing is None else missing
         return ~missing if self.negated else missing
 
 
 Condition = Interval | ValueSet | Missing
+
+
+def compared_as(condition: Condition) -> Storage:
+    """The condition's storage, except that numbers held as text are compared as floats."""
+    is_number = isinstance(condition, Interval) or (isinstance(condition, Missing) and condition.is_number)
+    return "float" if condition.storage == "text" and is_number else condition.storage
 
 
 def spell(value: Value | None) -> str:
@@ -121,25 +139,16 @@ def spell(value: Value | None) -> str:
     return str(value)
 
 
-def _family(storage: Storage | None) -> str:
-    names = {"text": "text", "boolean": "true and false", "time": "times of day", "duration": "durations"}
-    return (
-        "numbers"
-        if storage in NUMBERS
-        else "dates"
-        if storage in CALENDAR
-        else names.get(storage or "", "other values")
-    )
-
-
-def _check_storage(
-    condition: Interval | ValueSet, values: pa.ChunkedArray, text_may_be_numbers: bool
-) -> None:
-    expected, found = _family(condition.storage), _family(storage_of(values.type))
-    if text_may_be_numbers and {expected, found} <= {"numbers", "text"}:
+def check_storage(condition: Condition, values: pa.ChunkedArray) -> None:
+    """Refuse a column that now holds another sort of value than the condition was made for."""
+    expected, found = (_HOLDS[storage] for storage in (compared_as(condition), storage_of(values.type)))
+    if expected == found or (
+        expected == "numbers" and found == "text" and not isinstance(condition, ValueSet)
+    ):
         return
-    if expected != found and values.null_count < len(values):
+    # A column without values has whichever type its reader gave it.
+    if not Missing(condition.column, storage="text").mask(values).all():
         raise StriateError(
-            f"The condition `{condition}` needs {expected} in column {condition.column!r}, but here it holds {found}. "
-            "Give the column the type that it had when the rule was found."
+            f"The condition `{condition}` needs {expected} in column {condition.column!r}, but here it holds "
+            f"{found}. Give the column the type that it had when the rule was found."
         )

@@ -3,23 +3,20 @@
 import math
 from datetime import date, datetime, time, timedelta
 
-from striate.data.storage import Storage, Value, to_number
-from striate.errors import check_choice
-from striate.rules.conditions import Condition, Interval, Missing, ValueSet
+from striate.data.storage import FLOATS, Storage, Value, to_number
+from striate.rules.conditions import Condition, Interval, Missing, ValueSet, compared_as
 
 DIALECTS = ("duckdb", "sqlite")
 
 
 def condition_sql(condition: Condition, dialect: str) -> str:
-    check_choice("SQL dialect", dialect, DIALECTS)
-    name = '"' + condition.column.replace('"', '""') + '"'
-    storage = condition.storage
-    if storage == "text" and (
-        isinstance(condition, Interval) or (isinstance(condition, Missing) and condition.is_number)
-    ):
-        name, storage = _text_as_number(name, dialect), "float"
+    # SQLite takes a name in double quotes for a text, and says nothing, if there is no such column.
+    quote = '"' if dialect == "duckdb" else "`"
+    name, storage = quote + condition.column.replace(quote, 2 * quote) + quote, compared_as(condition)
+    if storage != condition.storage:
+        name = _text_as_number(name, dialect)
     # DuckDB keeps NaN apart from null, above every number. SQLite stores it as null.
-    has_nan = dialect == "duckdb" and storage in ("float", "float32")
+    has_nan = dialect == "duckdb" and storage in FLOATS
     not_nan = f" AND NOT isnan({name})" if has_nan else ""
     if dialect == "sqlite" and storage in ("date", "datetime", "datetime-utc", "time"):
         name = f"julianday({name})"  # SQLite keeps moments as text, in several spellings.
@@ -32,6 +29,8 @@ def condition_sql(condition: Condition, dialect: str) -> str:
             return f"{name} IS NOT NULL{not_nan}"
         case Missing():
             return f"({name} IS NULL OR isnan({name}))" if has_nan else f"{name} IS NULL"
+        case ValueSet(values=(), negated=negated):
+            return f"{name} IS NOT NULL{not_nan}" if negated else "FALSE"
         case ValueSet(values=values, negated=negated):
             if len(values) == 1:
                 test = f"{'<>' if negated else '='} {literal(values[0])}"
@@ -68,7 +67,8 @@ def _literal(value: Value | None, storage: Storage, dialect: str) -> str:
                 return f"julianday('{value}')"
             if isinstance(value, datetime):
                 return f"{'TIMESTAMPTZ' if value.tzinfo else 'TIMESTAMP'} '{value}'"
-            return f"{'DATE' if isinstance(value, date) else 'TIME'} '{value}'"
+            # A bare text takes the column's type, which for times may be TIME or TIME_NS.
+            return f"DATE '{value}'" if isinstance(value, date) else f"'{value}'"
         case float() if math.isinf(value):
             return f"'{value}'::DOUBLE" if dialect == "duckdb" else ("9e999" if value > 0 else "-9e999")
     # Without an exponent DuckDB reads a decimal, which it would round to a float32 column's precision,

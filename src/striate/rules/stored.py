@@ -2,15 +2,21 @@
 
 import math
 from collections.abc import Callable, Mapping
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, get_args
 
 from striate.data.storage import Storage, Value, to_number
 from striate.errors import StriateError
 from striate.rules.conditions import Condition, Interval, Missing, ValueSet
 
+
+def _read_moment(text: str) -> datetime:
+    moment = datetime.fromisoformat(text)
+    return moment.astimezone(UTC) if moment.tzinfo else moment
+
+
 _READERS: dict[str, Callable[[Any], Value]] = {
-    "datetime": datetime.fromisoformat,
+    "datetime": _read_moment,
     "date": date.fromisoformat,
     "time": time.fromisoformat,
     "microseconds": lambda count: timedelta(microseconds=count),
@@ -82,9 +88,8 @@ def _restore(stored: Mapping[str, Any]) -> Condition:
             None if end is None else restore_value(end) for end in stored.get("ends", (None, None))
         )
         ends = (first, last) if "ends" in stored else None
-        return ValueSet(
-            column, values, "not_in" in stored, stored.get("storage", _likely_storage(values[0])), ends
-        )
+        storage = stored.get("storage") or _likely_storage(values[0])
+        return ValueSet(column, values, "not_in" in stored, storage, ends)
     bounds = {key: restore_value(stored[key]) for key in keys}
     if not (keys <= {"at_least", "below"} or keys <= {"at_least", "at_most"}):
         raise KeyError
@@ -98,6 +103,8 @@ def _restore(stored: Mapping[str, Any]) -> Condition:
 
 def _likely_storage(value: Value) -> Storage:
     """For a condition that was written by hand, and so names none."""
+    if isinstance(value, datetime) and value.tzinfo:
+        return "datetime-utc"
     storages: dict[type, Storage] = {
         str: "text",
         bool: "boolean",

@@ -1,0 +1,119 @@
+"""Conditions as Python source for Polars and pandas that selects exactly the rows of their masks."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, time, timedelta
+
+from striate.data.storage import FLOATS, Storage, Value, to_number
+from striate.rules.conditions import Condition, Interval, Missing, ValueSet, compared_as
+
+# Each library would otherwise round the threshold to the column's precision, or refuse to compare with
+# categories, other units and other time zones.
+_POLARS_VALUES: dict[Storage, str] = {
+    "float32": "{}.cast(pl.Float64)",
+    "decimal": "{}.cast(pl.String).cast(pl.Float64)",
+    "text": "{}.cast(pl.String)",
+    "datetime": '{}.cast(pl.Datetime("us"))',
+    "datetime-utc": '{}.cast(pl.Datetime("us", "UTC"))',
+    "duration": '{}.cast(pl.Duration("us"))',
+}
+_POLARS_TEXT_AS_NUMBER = "{}.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)"
+_PANDAS_VALUES: dict[Storage, str] = {
+    "float": "{}.astype(float)",
+    "float32": "{}.astype(float)",
+    "decimal": '{}.astype("string").astype(float)',
+    "text": '{}.astype("string")',
+    "date": '{}.astype("datetime64[us]")',
+    "datetime": '{}.astype("datetime64[us]")',
+    "datetime-utc": "pd.to_datetime({}, utc=True)",
+}
+_PANDAS_TEXT_AS_NUMBER = 'pd.to_numeric({}.astype("string").str.strip(), errors="coerce").astype(float)'
+
+
+def polars_source(conditions: Sequence[Condition]) -> str:
+    tests = [test for condition in conditions for test in _polars_tests(condition)]
+    return f"({' & '.join(tests)}).fill_null(False)" if tests else "pl.repeat(True, pl.len())"
+
+
+def pandas_source(conditions: Sequence[Condition]) -> str:
+    tests = [test for condition in conditions for test in _pandas_tests(condition)]
+    return f"({' & '.join(tests)}).fillna(False).astype(bool)" if tests else "pd.Series(True, df.index)"
+
+
+WRITERS = {"polars": polars_source, "pandas": pandas_source}
+
+
+def _polars_tests(condition: Condition) -> list[str]:
+    name, storage = condition.column, compared_as(condition)
+    if name == "*" or (name.startswith("^") and name.endswith("$")):  # Polars takes these for patterns.
+        name = "^" + re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", name) + "$"
+    form = _POLARS_VALUES.get(storage, "{}") if storage == condition.storage else _POLARS_TEXT_AS_NUMBER
+    values = form.format(f"pl.col({name!r})")
+    if storage in FLOATS:  # Polars sorts NaN above every number.
+        values += ".fill_nan(None)"
+    match condition:
+        case Missing(negated=negated):
+            return [f"{values}.is_{'not_' if negated else ''}null()"]
+        case Interval():
+            return _comparisons(values, condition, _polars_literal)
+        case ValueSet(values=listed) if listed and storage not in ("text", "boolean"):
+            # `is_in` takes neither expressions nor numbers of another type than the column's.
+            test = "(" + " | ".join(f"({values} == {_polars_literal(value)})" for value in listed) + ")"
+        case ValueSet(values=listed):
+            test = f"{values}.is_in([{', '.join(map(_literal, listed))}])"
+    return [f"~{test}" if condition.negated else test]
+
+
+def _pandas_tests(condition: Condition) -> list[str]:
+    name, storage = condition.column, compared_as(condition)
+    # The label may be a number, a date or a tuple.
+    frame = "df.set_axis(list(map(str, df.columns)), axis=1)" if re.match(r"-?\d|\(", name) else "df"
+    form = _PANDAS_VALUES.get(storage, "{}") if storage == condition.storage else _PANDAS_TEXT_AS_NUMBER
+    values = form.format(f"{frame}[{name!r}]")
+    match condition:
+        case Missing(negated=negated):
+            return [f"{values}.{'notna' if negated else 'isna'}()"]
+        case Interval():
+            return _comparisons(values, condition, _pandas_literal)
+        case ValueSet(values=listed, negated=negated):
+            test = f"{values}.isin([{', '.join(map(_pandas_literal, listed))}])"
+            return [f"{values}.notna()", f"~{test}"] if negated else [test]
+
+
+def _comparisons(values: str, interval: Interval, literal: Callable[[Value], str]) -> list[str]:
+    ends = (
+        [("==", interval.low)]
+        if interval.is_point
+        else [(">=", interval.low), (interval.high_sign, interval.high)]
+    )
+    return [f"({values} {sign} {literal(end)})" for sign, end in ends if end is not None]
+
+
+def _literal(value: Value) -> str:
+    return f"float('{value}')" if isinstance(value, float) and not math.isfinite(value) else repr(value)
+
+
+def _polars_literal(value: Value) -> str:
+    match value:
+        case datetime():
+            parts = ", ".join(map(str, (*value.timetuple()[:6], value.microsecond)))
+            return f"pl.datetime({parts}, time_zone='UTC')" if value.tzinfo else f"pl.datetime({parts})"
+        case date():
+            return f"pl.date({value.year}, {value.month}, {value.day})"
+        case time():
+            return f"pl.time({value.hour}, {value.minute}, {value.second}, {value.microsecond})"
+        case timedelta():
+            return f"pl.duration(microseconds={to_number(value)})"
+    return _literal(value)
+
+
+def _pandas_literal(value: Value) -> str:
+    match value:
+        case date():
+            return f"pd.Timestamp('{value}')"
+        case time():
+            return f"pd.Timestamp('1970-01-01 {value}').time()"
+        case timedelta():
+            return f"pd.Timedelta({to_number(value)}, 'us')"
+    return _literal(value)
