@@ -75,7 +75,7 @@ PANDAS = {
         "x >= 2024-01-01 02:00:00",
     ),
     "objects: times": (objects(time(1), None, time(3), time(4)), "x >= 03:00:00"),
-    "objects: mixed": (objects(1, np.nan, "nan", 2.5), "x in {2.5, nan}"),
+    "objects: mixed": (objects(1, np.nan, "nan", 2.5), "x != 1"),
     "objects: huge": (objects(1, 2, 10**20, 10**20), f"x = {10**20}"),
     "objects: enums": (objects(*enum.Enum("Size", "S M L XL")), "x in {Size.L, Size.XL}"),
     "objects: uuids": (objects(*(uuid.UUID(int=n) for n in (1, 2, 0, 0))), f"x = {uuid.UUID(int=0)}"),

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence, Sized
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from importlib import import_module
 from typing import Any
 
@@ -199,11 +199,11 @@ def _from_objects(values: Any) -> pa.Array | pa.ChunkedArray:
         array = pa.array(values, from_pandas=True)
     except (ValueError, TypeError, NotImplementedError, OverflowError):
         return _spelt(values)
-    if pa.types.is_date(array.type) and getattr(values, "dtype", np.dtype(object)).kind == "O":
-        # Arrow goes by the first value, and would cut the time off later ones.
-        if any(isinstance(value, datetime) and value == value for value in values):
-            moments = [value if value == value else None for value in values]
-            return pa.array(np.array(moments, "M8[us]"), from_pandas=True)
+    # Arrow goes by the first date, and would cut the time off later ones.
+    are_dates = pa.types.is_date(array.type) and getattr(values, "dtype", np.dtype(object)).kind == "O"
+    if are_dates and any(isinstance(value, datetime) and value == value for value in values):
+        moments = [value if isinstance(value, date) and value == value else None for value in values]
+        return pa.array(np.array(moments, "M8[us]"), from_pandas=True)
     return _spelt(values) if array.type == pa.uuid() else array
 
 

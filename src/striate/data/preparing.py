@@ -56,8 +56,8 @@ def open_source(data: Any, options: TableOptions, also_needed: Collection[str] |
         raise StriateError(
             "Options for reading a file were given, but the data is not a file. Leave them out."
         )
-    if isinstance(data, Table):
-        return data.source
+    if isinstance(data, Table | Source):
+        return data.source if isinstance(data, Table) else data
     if is_dask_frame(data):
         return dask_source(data, connect(options.client or usual_client(data)))
     return stream_source(data) if is_stream(data) else frame_source(data)

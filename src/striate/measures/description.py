@@ -82,13 +82,17 @@ class ShownTarget:
 
 @dataclass(frozen=True)
 class Question:
-    """What was asked, of which columns. `loss_of` names the target and prediction behind a loss."""
+    """What was asked, of which columns. `loss_of` names the target and prediction behind a loss.
+
+    `reading` holds the file options that gave the values their meaning, and so hold for new files too.
+    """
 
     measure: str
     targets: tuple[ShownTarget, ...]
     column_kinds: Mapping[str, int]
     weights: str | None = None
     loss_of: Mapping[str, Any] | None = None
+    reading: Mapping[str, Any] | None = None
 
     @classmethod
     def of(cls, problem: Problem, overall: Sequence[Profile], options: TargetOptions) -> "Question":
@@ -111,7 +115,9 @@ class Question:
                 "positive": positive,
                 "loss": loss,
             }
-        return cls(problem.measure.name, targets, problem.table.kinds, problem.table.options.weights, loss_of)
+        table = problem.table
+        reading = table.options.file_options.conventions or None
+        return cls(problem.measure.name, targets, table.kinds, table.options.weights, loss_of, reading)
 
     @property
     def sole_mean(self) -> ShownTarget | None:
@@ -150,7 +156,8 @@ class Question:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Question":
         targets = tuple(map(ShownTarget.from_dict, stored["targets"]))
-        return cls(stored["measure"], targets, stored["column_kinds"], stored["weights"], stored["loss_of"])
+        rest = (stored[key] for key in ("column_kinds", "weights", "loss_of", "reading"))
+        return cls(stored["measure"], targets, *rest)
 
 
 def _rate_effect(rate: float, usual: float) -> float:

@@ -11,7 +11,7 @@ from striate.data.files.cells import Cells
 from striate.data.files.inputs import File, local_files
 from striate.data.files.joining import joined
 from striate.data.files.options import DEFAULTS, FileOptions
-from striate.data.files.text_columns import type_cells
+from striate.data.files.text_columns import TypedTable, type_cells
 from striate.data.files.wording import no_table
 from striate.data.source import Source
 from striate.errors import StriateError, listing
@@ -28,11 +28,14 @@ _FORMAT_BY_SUFFIX = {".parquet": "parquet", ".arff": "arff", ".xlsx": "excel"} |
 
 
 def open_file(
-    path: str | os.PathLike[str], options: FileOptions = DEFAULTS, as_text: Container[str] = ()
+    path: str | os.PathLike[str],
+    options: FileOptions = DEFAULTS,
+    as_text: Container[str] = (),
+    needed: Container[str] | None = None,
 ) -> Source:
     """Open a file, a glob, a folder of Parquet files, or "-" for standard input.
 
-    The columns in `as_text` keep their spelling, and nothing in them is refused.
+    The columns in `as_text` keep their spelling, and nothing in them is refused. `type_cells` explains `needed`.
     """
     path = os.fspath(path)
     name = "standard input" if path == "-" else Path(path).name or path
@@ -49,9 +52,8 @@ def open_file(
 
                 return open_parquet(name, files, as_text)
             tables = [_read(file, next(iter(formats)), options) for file in files]
-            return _typed_source(
-                name, tables[0] if len(files) == 1 else joined(files, tables), options, as_text
-            )
+            cells = tables[0] if len(files) == 1 else joined(files, tables)
+            return _typed_source(name, type_cells(cells, options, as_text, needed))
     except OSError as error:
         raise StriateError(
             f"{name} cannot be read: {error}. Check that it is whole and that you may read it."
@@ -86,8 +88,7 @@ def _read(file: File, file_format: str, options: FileOptions) -> Cells:
     return read_delimited(file, options)
 
 
-def _typed_source(name: str, cells: Cells, options: FileOptions, as_text: Container[str]) -> Source:
-    typed = type_cells(cells, options, as_text)
+def _typed_source(name: str, typed: TypedTable) -> Source:
     if typed.fits_in_memory:
         return Source.in_memory(name, pa.Table.from_batches(typed.batches, typed.schema), typed.notes)
     from striate.data.files.parquet import spill

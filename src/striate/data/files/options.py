@@ -68,5 +68,12 @@ class FileOptions:
             markers = [given] if isinstance(given, (str, int, float)) else given
             object.__setattr__(self, "missing_values", tuple(map(str, markers)))
 
+    @property
+    def conventions(self) -> dict[str, str | list[str]]:
+        """Those of the given options that say what values mean, and not how one file is laid out."""
+        markers = None if self.missing_values is None else list(self.missing_values)
+        given = {"decimal": self.decimal, "date_format": self.date_format, "missing_values": markers}
+        return {name: value for name, value in given.items() if value is not None}
+
 
 DEFAULTS = FileOptions()

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -21,7 +22,7 @@ from striate.data.files.reading import Reading
 from striate.data.files.shapes import Survey
 from striate.data.files.strings import EMPTY, strings
 from striate.data.source import PART_ROWS
-from striate.errors import listing
+from striate.errors import StriateError, listing
 
 MEMORY_BYTES = 128 << 20
 _ROWS_WORTH_THREADS = 20_000
@@ -50,13 +51,25 @@ def parse_text_column(name: str, column: pa.ChunkedArray, options: FileOptions =
     return pa.chunked_array([batch[0] for batch in typed.batches], typed.schema.types[0])
 
 
-def type_cells(cells: Cells, options: FileOptions, as_text: Container[str] = ()) -> TypedTable:
-    """Survey every row, then decide each column's type. The batches are converted as they are asked for."""
+def as_written(name: str) -> str:
+    """The name under which a column's untouched cells stand beside it."""
+    return f"{name}\x1f"
+
+
+def type_cells(
+    cells: Cells, options: FileOptions, as_text: Container[str] = (), needed: Container[str] | None = None
+) -> TypedTable:
+    """Survey every row, then decide each column's type. The batches are converted as they are asked for.
+
+    `needed` is for a table that will be written again. Every column then also comes `as_written`, and one
+    that is not needed stays text where its type is in doubt or would lose something.
+    """
     names, name_notes = column_names(cells.names)
     surveys = [Survey() for _ in names]
 
     def read() -> Iterator[Batch]:
-        return (_emptied(batch, options.missing_values) for batch in cells.batches())
+        for batch in cells.batches():
+            yield [*_emptied(batch, options.missing_values), *(() if needed is None else batch)]
 
     held, size = [], 0
     for batch in read():
@@ -80,8 +93,13 @@ def type_cells(cells: Cells, options: FileOptions, as_text: Container[str] = ())
     }
     # A separator at the end of each line, or a margin in a sheet, is no column.
     columns = {at: column for at, column in columns.items() if cells.names[at] or column.filled}
-    readings = _readings(columns, cells, options, as_text)
-    schema = pa.schema((column.name, readings[at].kind) for at, column in columns.items())
+    spare = {at for at in columns if needed is not None and names[at] not in needed}
+    readings = _readings(columns, cells, options, as_text, spare)
+    written = [] if needed is None else list(columns)
+    schema = pa.schema(
+        [(names[at], readings[at].kind) for at in columns]
+        + [(as_written(names[at]), pa.string()) for at in written]
+    )
 
     def convert(at: int, text: pa.StringArray) -> pa.Array:
         values = readings[at](text)
@@ -90,16 +108,35 @@ def type_cells(cells: Cells, options: FileOptions, as_text: Container[str] = ())
         return values
 
     typed = (
-        pa.RecordBatch.from_arrays(_each(convert, columns, [batch[at] for at in columns]), schema=schema)
+        pa.RecordBatch.from_arrays(
+            _each(convert, columns, [batch[at] for at in columns])
+            + [batch[len(names) + at] for at in written],
+            schema=schema,
+        )
         for batch in batches()
     )
-    return TypedTable(schema, typed, [*cells.notes, *name_notes, *_notes(columns, readings)], fits_in_memory)
+    notes = _notes({at: column for at, column in columns.items() if at not in spare}, readings)
+    return TypedTable(schema, typed, [*cells.notes, *name_notes, *notes], fits_in_memory)
 
 
 def _readings(
-    columns: dict[int, TextColumn], cells: Cells, options: FileOptions, as_text: Container[str]
+    columns: dict[int, TextColumn],
+    cells: Cells,
+    options: FileOptions,
+    as_text: Container[str],
+    spare: set[int],
 ) -> dict[int, Reading]:
     readings = {}
+
+    @contextmanager
+    def sparing(at: int) -> Iterator[None]:
+        try:
+            yield
+        except StriateError:
+            if at not in spare:
+                raise
+            readings[at] = columns[at].as_text()
+
     for at, column in columns.items():
         if at in cells.stored_labels:
             column.usual_markers = False
@@ -108,19 +145,26 @@ def _readings(
         elif {shape.casefold() for shape in column.values} in ({"true"}, {"false"}, {"true", "false"}):
             readings[at] = column.typed(pa.bool_())
 
-    dates = {at: date_readings(columns[at], options.date_format) for at in columns if at not in readings}
-    dates = {at: by_order for at, by_order in dates.items() if by_order}
+    dates = {}
+    for at in [at for at in columns if at not in readings]:
+        with sparing(at):
+            if by_order := date_readings(columns[at], options.date_format):
+                dates[at] = by_order
     file_orders = set(ORDERS).intersection(*dates.values())
-    readings |= {at: settle_order(columns[at], by_order, file_orders) for at, by_order in dates.items()}
+    for at, by_order in dates.items():
+        with sparing(at):
+            readings[at] = settle_order(columns[at], by_order, file_orders)
+            for text in columns[at].texts() if at in spare else ():
+                check_dates(columns[at], readings[at], text, readings[at](text))
 
     rest = {at: column for at, column in columns.items() if at not in readings}
     written = (column for at, column in rest.items() if at not in cells.stored_numbers)
     decimal = options.decimal or file_decimal_mark(written, cells.points_may_group)
     for at, column in rest.items():
-        readings[at] = (
-            number_reading(column, "." if at in cells.stored_numbers else decimal) or column.as_text()
-        )
-    return readings
+        with sparing(at):
+            mark = "." if at in cells.stored_numbers else decimal
+            readings[at] = number_reading(column, mark) or column.as_text()
+    return readings | {at: columns[at].as_text() for at in spare if readings[at].note}
 
 
 def _notes(columns: dict[int, TextColumn], readings: dict[int, Reading]) -> list[str]:
