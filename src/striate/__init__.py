@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from striate.dependence.verbs import select as select
     from striate.dependence.verbs import stripes as stripes
     from striate.loading import load_result as load_result
+    from striate.measures.custom import sum_measure as sum_measure
+    from striate.measures.of_rows import row_measure as row_measure
     from striate.rules.rule import Rule as Rule
     from striate.subgroups.find import find as find
     from striate.subgroups.result import Subgroup as Subgroup
@@ -47,8 +49,10 @@ _HOMES = {
     "load_result": "loading",
     "read_table": "data.verbs",
     "report": "workbench.verbs",
+    "row_measure": "measures.of_rows",
     "select": "dependence.verbs",
     "stripes": "dependence.verbs",
+    "sum_measure": "measures.custom",
 }
 __all__ = ["StriateError"]
 __all__ += list(_HOMES)

@@ -5,7 +5,9 @@ from typing import Any
 
 from striate.binning.methods import bin_bounds, pose_for_binning
 from striate.binning.options import BinningOptions
+from striate.binning.outline import Outline
 from striate.binning.result import Bin, BinnedColumn, Binning
+from striate.binning.scope import Scope
 from striate.data.verbs import verb
 from striate.errors import listing
 from striate.measures.description import Question
@@ -24,10 +26,12 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
     table, root = problem.table, problem.counter.root
     ordered = [place for place, column in enumerate(table.columns) if column.is_ordered]
 
-    selectors = []
+    scope = Scope(problem, (), problem.measure.view(problem.counter, [()], root[None])[0])
+    selectors, outlines = [], []
     for done, place in enumerate(ordered):
         report("Binning", done, len(ordered))
-        bounds = bin_bounds(problem, (), place, root, options)
+        bounds = bin_bounds(scope, place, options)
+        outlines.append(Outline.of(table.columns[place], scope.present(root, place).rows, bounds))
         if root.rows[table.offsets[place + 1] - 1]:
             bounds.append(bounds[-1] + 1)  # The missing code follows the others.
         selectors += [Selector(place, code_range(start, stop)) for start, stop in pairwise(bounds)]
@@ -44,10 +48,8 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
     if unordered := [column.name for column in table.columns if not column.is_ordered]:
         notes.append(f"Not binned, as their values have no order: {listing(unordered, 20)}.")
     columns = tuple(
-        BinnedColumn.of(
-            table.columns[place], root.rows[table.offsets[place] : table.offsets[place + 1] - 1], bins[place]
-        )
-        for place in ordered
+        BinnedColumn(table.columns[place].name, tuple(bins[place]), outline)
+        for place, outline in zip(ordered, outlines, strict=True)
     )
     return Binning(
         rows=rows,

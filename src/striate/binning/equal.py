@@ -5,26 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from striate.arrays import Array
-from striate.binning.histogram import ColumnHistogram, even_bounds
+from striate.binning.extent import finite_range, grain
+from striate.binning.histogram import ColumnHistogram
+from striate.binning.programme import even_bounds
 from striate.data.column import MOST_BINS, Column
-from striate.data.storage import TEMPORAL
 from striate.data.table import Table
 
 _USUAL_BINS = 5
-_DAY = 86_400_000_000
 
 
 def equal_frequency(histogram: ColumnHistogram, bins: int | None) -> list[int]:
-    return histogram.cuts_at(even_bounds(histogram.sums.weight, bins or _USUAL_BINS))
+    return histogram.cuts_at(even_bounds(histogram.sums.weight.copy(), bins or _USUAL_BINS))
 
 
 def equal_width(histogram: ColumnHistogram, bins: int | None) -> list[int]:
     """Exact on the whole of a table from `on_even_grid`; within a subgroup, to the nearest grid line."""
     column, codes, bins = histogram.column, histogram.codes, bins or _USUAL_BINS
     if column.type.has_edges:
-        low, high = _finite_range(column)
+        low, high = finite_range(column)
         starts = np.concatenate([[low], column.edges])
-        ends = np.concatenate([column.edges - _grain(column), [high]])
+        ends = np.concatenate([column.edges - grain(column), [high]])
     else:
         starts = ends = np.arange(column.bins, dtype=float)
     low, high = float(starts[codes[0]]), float(ends[codes[-1]])
@@ -41,26 +41,11 @@ def on_even_grid(table: Table, bins: int | None) -> Table:
     return table.recoded([replace(column, edges=_grid(column, cells), distinct=None) for column in columns])
 
 
-def _finite_range(column: Column) -> tuple[float, float]:
-    finite = [
-        end for end in (*column.extremes, column.edges[0].item(), column.edges[-1].item()) if np.isfinite(end)
-    ]
-    if np.isfinite(column.extremes).all():
-        return column.extremes
-    return min(finite), max(finite)
-
-
-def _grain(column: Column) -> int:
-    """The step between possible values, or 0."""
-    storage = column.type.storage
-    return _DAY if storage == "date" else int(storage in TEMPORAL or column.edges.dtype.kind == "i")
-
-
 def _grid(column: Column, cells: int) -> Array:
-    low, high = _finite_range(column)
-    if grain := _grain(column):
-        steps = (int(high) - int(low)) // grain
-        return np.unique([int(low) - grain * (-steps * cell // cells) for cell in range(1, cells)])
+    low, high = finite_range(column)
+    if step := grain(column):
+        steps = (int(high) - int(low)) // step
+        return np.unique([int(low) - step * (-steps * cell // cells) for cell in range(1, cells)])
     # Twelve digits of the range print 31.6 for what would be 31.599999999999998.
     digits = 12 - int(np.ceil(np.log10(high - low))) if high > low else 0
     return np.unique([round(low + (high - low) * cell / cells, digits) for cell in range(1, cells)])

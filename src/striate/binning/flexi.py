@@ -8,8 +8,7 @@ from striate.binning.programme import best_partition, best_priced_partition
 
 
 def flexi(histogram: ColumnHistogram, bins: int | None) -> list[int]:
-    # Signed scores would cancel: WRAcc sums to zero over every partition.
-    scores = np.abs(histogram.scores())
+    scores = histogram.scores()
     if bins:
         return histogram.cuts_at(best_partition(scores, bins))
 
@@ -23,6 +22,14 @@ def flexi(histogram: ColumnHistogram, bins: int | None) -> list[int]:
         if _mean(scores, rival) <= price:
             return histogram.cuts_at(best) if price else []
         best = rival
+
+
+def flexi_total(histogram: ColumnHistogram, bins: int | None) -> list[int]:
+    """The highest total in place of the highest mean. A tiny price lets fewer bins win a tie."""
+    scores = histogram.scores()
+    return histogram.cuts_at(
+        best_partition(scores, bins) if bins else best_priced_partition(scores, 1e-12 * scores.max())
+    )
 
 
 def _mean(scores: Floats, bounds: Integers) -> float:

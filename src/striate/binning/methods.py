@@ -6,35 +6,48 @@ from typing import Any
 
 from striate.binning.best_interval import best_interval
 from striate.binning.equal import equal_frequency, equal_width, on_even_grid
-from striate.binning.flexi import flexi
+from striate.binning.flexi import flexi, flexi_total
 from striate.binning.histogram import ColumnHistogram
+from striate.binning.ipd import checked_for_ipd, ipd, ipd_micro_bins
+from striate.binning.mdl import mdl
+from striate.binning.mdl_histogram import mdl_histogram
 from striate.binning.options import BinningOptions
-from striate.counting.sums import Sums
+from striate.binning.scope import Scope
 from striate.data.column import MOST_BINS
 from striate.data.table import Table
 from striate.errors import StriateError, check_choice, listing
 from striate.measures.measure import MeasureKind
-from striate.measures.problem import Problem, pose, prepare_table
+from striate.measures.problem import pose, prepare_table
 from striate.measures.target import Target
-from striate.rules.selectors import Pattern
 
 
 @dataclass(frozen=True)
 class Method:
-    """`cut` takes a histogram of two or more micro bins and the `bins` option, and gives the codes to cut at."""
+    """`cut` takes a histogram of two or more micro bins and the `bins` option, and gives the codes to cut at.
+
+    `micro_bins` is the option's default, and `most_micro_bins` limits it, given the count of rows.
+    `prepare` may encode the table anew, or refuse it.
+    """
 
     cut: Callable[[ColumnHistogram, int | None], list[int]]
     takes_bins: bool = False
+    is_scored: bool = False
     micro_bins: int = MOST_BINS
+    most_micro_bins: Callable[[float], int] = lambda rows: MOST_BINS
     fits: Callable[[Target], bool] = lambda target: True
-    recode: Callable[[Table, int | None], Table] | None = None
+    prepare: Callable[[Table, int | None], Table] = lambda table, bins: table
 
 
 METHODS = {
-    "best-interval": Method(best_interval),
-    "flexi": Method(flexi, takes_bins=True),
+    "best-interval": Method(best_interval, is_scored=True),
+    "flexi": Method(flexi, takes_bins=True, is_scored=True),
+    "flexi-total": Method(flexi_total, takes_bins=True, is_scored=True, micro_bins=20),
     "equal-frequency": Method(equal_frequency, takes_bins=True),
-    "equal-width": Method(equal_width, takes_bins=True, recode=on_even_grid),
+    "equal-width": Method(equal_width, takes_bins=True, prepare=on_even_grid),
+    "mdl": Method(mdl, fits=lambda target: target.is_one("binary", "nominal", "ordinal")),
+    "mdl-histogram": Method(mdl_histogram),
+    "ipd": Method(ipd, most_micro_bins=ipd_micro_bins, prepare=checked_for_ipd),
+    "roc": Method(best_interval, is_scored=True, fits=lambda target: target.is_one("binary")),
 }
 
 
@@ -49,8 +62,7 @@ def pose_for_binning(
         raise StriateError(
             f"The binning {options.binning!r} takes no `bins`. Leave it out, or use {listing(takers)}."
         )
-    table = prepare_table(data, options)
-    target, kind = pose(method.recode(table, options.bins) if method.recode else table, options, preferred)
+    target, kind = pose(method.prepare(prepare_table(data, options), options.bins), options, preferred)
     if not method.fits(target):
         fitting = [name for name, other in METHODS.items() if other.fits(target)]
         raise StriateError(
@@ -59,11 +71,15 @@ def pose_for_binning(
     return target, kind
 
 
-def bin_bounds(
-    problem: Problem, pattern: Pattern, place: int, histogram: Sums, options: BinningOptions
-) -> list[int]:
-    """The codes that bound an ordered column's bins within a pattern, given the pattern's histogram."""
-    method = METHODS[options.binning]
-    micro_bins = MOST_BINS if method.recode else options.micro_bins or method.micro_bins
-    column = ColumnHistogram.within(problem, pattern, place, histogram, micro_bins)
-    return [0, *(method.cut(column, options.bins) if len(column) > 1 else ()), column.column.bins]
+def bin_bounds(scope: Scope, place: int, options: BinningOptions) -> list[int]:
+    """The codes that bound an ordered column's bins."""
+    method, histogram = METHODS[options.binning], ColumnHistogram.within(scope, place)
+    if len(histogram) < 2:
+        return [0, histogram.column.bins]
+    usual = min(method.micro_bins, scope.problem.measure.micro_bins if method.is_scored else MOST_BINS)
+    micro_bins = min(
+        options.micro_bins or max(usual, options.bins or 0), method.most_micro_bins(histogram.sums.rows.sum())
+    )
+    # Merging by frequency would spoil a grid of equal widths.
+    histogram = histogram if method.cut is equal_width else histogram.merged(micro_bins)
+    return [0, *method.cut(histogram, options.bins), histogram.column.bins]

@@ -4,6 +4,8 @@
 partition is its bounds, from 0 to the number of micro bins. To minimise a cost, give its negative.
 """
 
+from functools import cache
+
 import numpy as np
 
 from striate.arrays import Floats, Integers
@@ -42,6 +44,19 @@ def best_partition(scores: Floats, bins: int) -> list[int]:
     return bounds_of(scores, best_totals(scores, bins), bins)
 
 
+def best_charged_partition(scores: Floats, charges: Floats) -> list[int]:
+    """With any number of bins, where k of them cost `charges[k - 1]` in all."""
+    totals = best_totals(scores, len(charges))
+    return bounds_of(scores, totals, 1 + int((totals[1:, -1] - charges).argmax()))
+
+
+@cache
+def log_choices(cuts: int) -> Floats:
+    """Entry k is the bits that it takes to say which k of so many cuts are made."""
+    chosen = np.arange(1, cuts + 1)
+    return np.concatenate([[0], np.cumsum(np.log2((cuts + 1 - chosen) / chosen))])
+
+
 @kernel
 def best_priced_partition(scores: Floats, price: float) -> Integers:
     """With any number of bins, each of which costs `price`."""
@@ -60,3 +75,27 @@ def best_priced_partition(scores: Floats, price: float) -> Integers:
         bounds[-count - 1] = starts[bounds[-count]]
         count += 1
     return bounds[-count:]
+
+
+@kernel
+def even_bounds(weights: Floats, bins: int) -> Integers:
+    """The partition whose bins are closest to equal in weight, by least squares.
+
+    With this cost the last bin never starts earlier for more bins or a later end (Knuth), so few starts are tried.
+    """
+    size, bins = len(weights), min(bins, len(weights))
+    before = np.concatenate((np.zeros(1), np.cumsum(weights)))
+    costs, starts = before**2, np.zeros((bins + 1, size + 2), np.int64)
+    for count in range(2, bins + 1):
+        starts[count, size + 1] = size
+        for stop in range(size, count - 1, -1):
+            last, best = min(starts[count, stop + 1], stop - 1), np.inf
+            for start in range(min(max(starts[count - 1, stop], count - 1), last), last + 1):
+                cost = costs[start] + (before[stop] - before[start]) ** 2
+                if cost < best * (1 - 1e-13):
+                    best, starts[count, stop] = cost, start
+            costs[stop] = best
+    bounds = np.full(bins + 1, size)
+    for count in range(bins, 0, -1):
+        bounds[count - 1] = starts[count, bounds[count]]
+    return bounds

@@ -1,18 +1,24 @@
 """The result of `discretize`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from striate.arrays import Floats
-from striate.data.column import Column
+import numpy as np
+import pyarrow as pa
+
+from striate.arrays import Array
+from striate.binning.applying import as_frame, with_bins
+from striate.binning.outline import Outline
+from striate.data.options import TableOptions
+from striate.data.preparing import read_columns
 from striate.display.result import Result
 from striate.display.sheet import Cell, Heading, Sheet, figure
 from striate.errors import unknown
 from striate.measures.cells import TargetCells
 from striate.measures.description import Question
 from striate.measures.finding import Finding
-from striate.rules.conditions import Missing
+from striate.rules.conditions import Interval, Missing, ValueSet
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,15 +39,33 @@ class BinnedColumn:
 
     name: str
     bins: tuple[Bin, ...]
+    histogram: Outline
 
-    @classmethod
-    def of(cls, column: Column, micro_bin_rows: Floats, bins: Sequence[Bin]) -> "BinnedColumn":
-        return cls(column.name, tuple(bins))
+    @property
+    def present_bins(self) -> list[Bin]:
+        return [bin for bin in self.bins if not bin.is_missing]
+
+    @property
+    def labels(self) -> list[str]:
+        """The text of each bin. The last is for missing values, even if none were seen."""
+        return [*(bin.text for bin in self.present_bins), str(Missing(self.name))]
+
+    def bin_numbers(self, values: pa.ChunkedArray) -> Array:
+        """Each value's place in `labels`, or -1 for a level that is not in an ordinal column's order."""
+        conditions = [bin.rule.conditions[0] for bin in self.present_bins]
+        first = conditions[0]
+        is_number = isinstance(first, Interval) or (isinstance(first, Missing) and first.is_number)
+        numbers = np.full(len(values), -1, np.int16)
+        for number, condition in enumerate(
+            [*conditions, Missing(self.name, False, first.storage, is_number)]
+        ):
+            np.putmask(numbers, condition.mask(values), number)
+        return numbers
 
     @property
     def mean_quality(self) -> float:
         """The mean size of the bins' qualities, the one for missing values aside."""
-        qualities = [abs(bin.quality) for bin in self.bins if not bin.is_missing]
+        qualities = [abs(bin.quality) for bin in self.present_bins]
         return sum(qualities) / len(qualities)
 
     def to_dict(self) -> dict[str, Any]:
@@ -49,11 +73,14 @@ class BinnedColumn:
             "name": self.name,
             "mean_quality": self.mean_quality,
             "bins": [bin.to_dict() for bin in self.bins],
+            "histogram": self.histogram.to_dict(),
         }
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "BinnedColumn":
-        return cls(stored["name"], tuple(map(Bin.from_dict, stored["bins"])))
+        return cls(
+            stored["name"], tuple(map(Bin.from_dict, stored["bins"])), Outline.from_dict(stored["histogram"])
+        )
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -76,6 +103,35 @@ class Binning(Result):
         if str(name) not in by_name:
             raise unknown("binned column", name, by_name)
         return by_name[str(name)]
+
+    def bin_numbers(self, data: Any) -> Array:
+        """A (rows, binned columns) array of each value's place in its column's `labels`.
+
+        A level that is not in an ordinal column's order is in no bin, and gets -1.
+        """
+        options = TableOptions(types=dict.fromkeys(self._text_columns, "nominal"))
+        table = read_columns(data, [column.name for column in self], options)
+        numbers = np.empty((table.num_rows, len(self)), np.int16, order="F")
+        for place, column in enumerate(self):
+            numbers[:, place] = column.bin_numbers(table.column(column.name))
+        return numbers
+
+    def transform(self, data: Any) -> Any:
+        """The data with each binned column as an ordered category of its `labels`, and the others as they are.
+
+        pandas and Polars get their own kind back, and all else Arrow.
+        """
+        frame = as_frame(data, self._text_columns)
+        numbers = self.bin_numbers(frame).T
+        return with_bins(
+            frame, {column.name: (own, column.labels) for column, own in zip(self, numbers, strict=True)}
+        )
+
+    @property
+    def _text_columns(self) -> list[str]:
+        """Those whose levels a file's reader must not take for numbers."""
+        firsts = [column.bins[0].rule.conditions[0] for column in self]
+        return [first.column for first in firsts if isinstance(first, ValueSet) and first.storage == "text"]
 
     def _content(self) -> dict[str, Any]:
         return self.question.to_dict() | {

@@ -43,7 +43,7 @@ class DivergenceKind(MeasureKind):
     def fit(self, target: Target) -> Divergence:
         statistics, notes = _joint_labels(target) if len(target.columns) > 1 else None, []
         if statistics is None:
-            statistics = _separate_labels(target)
+            statistics = class_labels(target)
             if len(target.columns) > 1:
                 notes.append(
                     "The targets take too many combinations of values to compare those, so the quality is "
@@ -58,7 +58,8 @@ class DivergenceKind(MeasureKind):
         return Divergence(self.name, statistics, tuple(notes))
 
 
-def _separate_labels(target: Target) -> Statistics:
+def class_labels(target: Target) -> Statistics:
+    """A label for each class of each target."""
     firsts = np.cumsum([0, *(column.classes for column in target.columns)], dtype=np.int32)
     return Statistics(np.ones(firsts[-1]), lambda shard: shard.outcomes.astype(np.int32) + firsts[:-1])
 

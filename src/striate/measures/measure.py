@@ -42,7 +42,7 @@ class Measure(ABC):
         return np.concatenate([self.score(sums[highs[a:b]] - sums[lows[a:b]], whole) for a, b in spans])
 
     def interval_scores(self, prefixes: Sums, whole: Sums) -> Floats:
-        """Entry [start, stop] scores that run of bins, for start < stop. The other entries mean nothing."""
+        """Entry [start, stop] scores that run of bins, for start < stop. The other entries are 0."""
         scores = np.zeros((len(prefixes), len(prefixes)))
         starts, stops = _runs(len(prefixes))
         scores[starts, stops] = self.difference_scores(prefixes, stops, starts, whole)

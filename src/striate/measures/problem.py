@@ -1,13 +1,14 @@
 """A table, a target and a measure that suit each other, ready for counting."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from striate.counting.counter import Counter
 from striate.data.preparing import prepare
 from striate.data.table import Table
 from striate.errors import StriateError, check_choice, listing
-from striate.measures.divergences import DivergenceKind
+from striate.measures.divergences import DivergenceKind, class_labels
 from striate.measures.losses import read_loss
 from striate.measures.measure import Measure, MeasureKind
 from striate.measures.options import TargetOptions
@@ -43,6 +44,11 @@ class Problem:
     @property
     def table(self) -> Table:
         return self.counter.table
+
+    @cached_property
+    def class_counter(self) -> Counter:
+        """Counts the target's classes, for a binning that needs them whatever the measure."""
+        return Counter.of(self.counter.rows, class_labels(self.target))
 
     @property
     def notes(self) -> list[str]:

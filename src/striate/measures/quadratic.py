@@ -124,7 +124,7 @@ def _factorise(sample: Floats, is_joint: bool, most: int, seed: int) -> tuple[Fa
     if not chosen:  # The targets do not vary, and every score is 0.
         return Factor(sample[:1], np.zeros((1, 1)), 0.0, is_joint), features[:1]
     features = features[: len(chosen)]
-    weights = np.linalg.inv(np.triu(features[:, chosen]))
+    weights = np.asarray(np.linalg.inv(np.triu(features[:, chosen])), float)
     return Factor(sample[chosen], weights, float(left.mean()), is_joint), features
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from striate.arrays import Bits, Integers
 from striate.binning.methods import bin_bounds
+from striate.binning.scope import Scope
 from striate.counting.sums import Sums
 from striate.data.table import Table
 from striate.measures.problem import Problem
@@ -50,17 +51,46 @@ def bin_proposer(problem: Problem, goal: Goal) -> Proposer:
         runs = []
         for parent, pattern in enumerate(patterns):
             report("Binning", parent, len(patterns))
+            scope = Scope(problem, pattern, histograms[parent])
             for place, column in ordered:
-                bounds = (
-                    [0, 1, 2]
-                    if column.bins == 2
-                    else bin_bounds(problem, pattern, place, histograms[parent], goal.options)
-                )
+                bounds = [0, 1, 2] if column.bins == 2 else bin_bounds(scope, place, goal.options)
                 spans = list(pairwise(bounds)) if len(bounds) > 2 else []
                 if column.has_missing:
                     spans += [(0, column.bins), (column.bins, column.bins + 1)]
                 runs += [(parent, place, *span) for span in spans]
         return run_proposals(table, histograms, np.array(runs, np.int64))
+
+    return propose
+
+
+def sole_proposer(problem: Problem, goal: Goal, best_conditions: Proposer) -> Proposer:
+    """Of the intervals that `best_conditions` offers on a column only the best, which is the `roc` binning."""
+    is_ordered = np.array([column.is_ordered for column in problem.table.columns])
+    bins = np.diff(problem.table.offsets) - 1
+
+    def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
+        found = best_conditions(patterns, histograms)
+        stops = bins[found.columns]
+        is_about_missing = np.any(
+            [
+                (found.code_sets == code_runs(*run)).all(axis=1)
+                for run in ((0 * stops, stops), (stops, stops + 1))
+            ],
+            axis=0,
+        )
+        merits = goal.merits(problem.measure.score(found.sums, problem.counter.whole))
+        order = np.lexsort((-merits, found.sums.rows < goal.least_rows))
+        order = order[~is_about_missing[order]]
+        _, firsts = np.unique((found.parents * len(bins) + found.columns)[order], return_index=True)
+        kept = np.concatenate([order[firsts], np.flatnonzero(is_about_missing)])
+        kept = kept[is_ordered[found.columns[kept]]]
+        return Proposals(
+            found.parents[kept],
+            found.columns[kept],
+            found.code_sets[kept],
+            found.negated[kept],
+            found.sums[kept],
+        )
 
     return propose
 

@@ -10,7 +10,7 @@ from striate.counting.rows import Rows
 from striate.measures.problem import Problem
 from striate.measures.signed import Signed
 from striate.rules.selectors import Pattern, Selector, listed_count, refine
-from striate.subgroups.bin_proposals import bin_proposer, fixed_proposer
+from striate.subgroups.bin_proposals import bin_proposer, fixed_proposer, sole_proposer
 from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.proposals import Proposals, Proposer
 from striate.subgroups.signed_proposals import signed_proposer
@@ -32,11 +32,12 @@ def _proposers(problem: Problem, goal: Goal) -> list[Proposer]:
 
     if options.binning == "best-interval" and options.local:
         return [viewing(best_conditions(with_ordered=True))]
-    binned = (
-        best_conditions(with_ordered=True)
-        if options.binning == "best-interval"
-        else bin_proposer(problem, goal)
-    )
+    if options.binning == "best-interval":
+        binned = best_conditions(with_ordered=True)
+    elif options.binning == "roc":
+        binned = sole_proposer(problem, goal, best_conditions(with_ordered=True))
+    else:
+        binned = bin_proposer(problem, goal)
     ordered = binned if options.local else fixed_proposer(problem, viewing(binned))
     return [viewing(ordered), viewing(best_conditions(with_ordered=False))]
 

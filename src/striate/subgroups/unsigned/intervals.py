@@ -54,14 +54,14 @@ def best_runs(strips: Strips, is_exact: Mask, score: Scorer, least_rows: int) ->
         moving = moving[gains] if turn else moving
 
     between.scores[between.scores <= np.maximum(left.scores, right.scores)] = -np.inf
-    lows, highs, scores = map(np.concatenate, zip(left, right, between, strict=True))
-    found = np.flatnonzero(np.isfinite(scores))
-    return found % max(len(firsts), 1), Runs(lows[found], highs[found], scores[found])
+    runs = Runs._make(map(np.concatenate, zip(left, right, between, strict=True)))
+    found = np.flatnonzero(np.isfinite(runs.scores))
+    return found % max(len(firsts), 1), Runs._make(field[found] for field in runs)
 
 
 def _best_in_boxes(boxes: Integers, strips: Strips, rows: Floats, score: Scorer, least_rows: int) -> Runs:
     """A box is the least and greatest low, the least and greatest high, and the step of both."""
-    best = Runs(*np.zeros((2, len(boxes)), np.int64), np.full(len(boxes), -np.inf))
+    best = Runs(np.zeros(len(boxes), np.int64), np.zeros(len(boxes), np.int64), np.full(len(boxes), -np.inf))
     counts = ((boxes[:, [1, 3]] - boxes[:, [0, 2]]) // boxes[:, 4:] + 1).clip(0).prod(axis=1)
     groups = np.flatnonzero(np.diff(np.cumsum(counts) // _RUNS_AT_ONCE, prepend=-1, append=-1))
     for start, stop in pairwise(groups.tolist()):
