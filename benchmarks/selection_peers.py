@@ -15,9 +15,9 @@ from benchmarks.timing import best_time, print_table
 LEVELS, SELECTED = 10, 20
 
 METHOD = """\
-{rows:,} rows and {columns} columns of {levels} levels; best of three warm runs, on {cores} cores. Striate's times start
-from a DataFrame and include encoding and bucketing; fast-select is given column-major byte codes.
-The two matrices differ by at most {difference:.0e} nats, and the two selections share {shared} of {selected} columns."""
+{rows:,} rows and {columns} columns of {levels} levels; best of three warm runs, on {cores} cores.
+Striate's times start from a DataFrame and include encoding; fast-select is given column-major byte codes.
+The two matrices differ by at most {difference:.0e} nats. The selections share {shared} of {selected} columns."""
 
 
 def generated(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:

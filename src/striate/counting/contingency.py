@@ -202,14 +202,16 @@ def _count_overlaps(first: Bits, second: Bits, start: int, is_symmetric: bool, c
         for other in range(start if is_symmetric else 0, len(second), 4):
             a, b = second[other, low:high], second[min(other + 1, last), low:high]
             c, d = second[min(other + 2, last), low:high], second[min(other + 3, last), low:high]
-            for line in range(start, stop):
-                own = first[line, low:high]
-                in_a = in_b = in_c = in_d = 0
-                for word in range(len(own)):
-                    in_a += popcount(own[word] & a[word])
-                    in_b += popcount(own[word] & b[word])
-                    in_c += popcount(own[word] & c[word])
-                    in_d += popcount(own[word] & d[word])
-                shared = in_a, in_b, in_c, in_d
-                for step in range(min(4, len(second) - other)):
-                    counts[line, other + step] += shared[step]
+            # Two lines against four, so that a word once loaded serves several pairs.
+            for line in range(start, stop, 2):
+                x, y = first[line, low:high], first[min(line + 1, stop - 1), low:high]
+                xa = xb = xc = xd = ya = yb = yc = yd = 0
+                for word in range(len(x)):
+                    xa, ya = xa + popcount(x[word] & a[word]), ya + popcount(y[word] & a[word])
+                    xb, yb = xb + popcount(x[word] & b[word]), yb + popcount(y[word] & b[word])
+                    xc, yc = xc + popcount(x[word] & c[word]), yc + popcount(y[word] & c[word])
+                    xd, yd = xd + popcount(x[word] & d[word]), yd + popcount(y[word] & d[word])
+                shared = (xa, xb, xc, xd), (ya, yb, yc, yd)
+                for down in range(min(2, stop - line)):
+                    for across in range(min(4, len(second) - other)):
+                        counts[line + down, other + across] += shared[down][across]

@@ -22,7 +22,7 @@ def sampled(rows: Rows, size: int, seed: int) -> Rows:
         return [
             (
                 shard.block.codes.take(places, axis=1),
-                shard.weights[places] if table.weighted else shard.weights,
+                shard.weights[places] if len(shard.weights) else shard.weights,
             )
         ]
 

@@ -75,9 +75,7 @@ class Analysis:
 
     def switched_off(self, rules: object) -> "Analysis":
         """With the same buckets, and without the rows of these Rules or SQL conditions in place of `off`."""
-        changed = replace(self, off=tuple(row_filters(rules, self.table.source.schema.names)))
-        vars(changed)["folding"] = self.folding
-        return changed
+        return replace(self, off=tuple(row_filters(rules, self.table.source.schema.names)))
 
     @property
     def left_out(self) -> list[RowFilter]:

@@ -4,58 +4,73 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import entr
 
 from striate.arrays import Array, Floats, Mask
 from striate.dependence.analysis import Analysis
-from striate.dependence.pairs import check_width, table_tiles
+from striate.dependence.pairs import check_width, joint_tiles
+from striate.dependence.statistics import Tables
 from striate.runtime.kernel import kernel
 
-# One column stands in for another from this χ² per row on. Unlike V, it means much the same at any
-# number of buckets: a correlation of about 0.7 between normal columns, and of 0.77 between binary ones.
-STANDS_IN = 0.6
+# One column stands in for another if it holds this share of the other's entropy, or this many nats:
+# a correlation of about 0.7 between normal columns, and of 0.77 between flags. V cannot decide it, since
+# it shrinks with the number of buckets, and a handful of shared outliers can raise it.
+_ENOUGH_SHARE, _ENOUGH_NATS = 0.5, 0.3
 
 
 @dataclass(frozen=True)
 class Extents:
-    """For each column, the effective rows that count when it is compared, and the buckets that hold them."""
+    """For each column, the effective rows that count when it is compared, and their entropy."""
 
     rows: Floats
-    buckets: Floats
+    entropies: Floats
 
     @classmethod
     def of(cls, analysis: Analysis, pairwise: bool) -> "Extents":
         counts, offsets = analysis.counts.copy(), analysis.folding.offsets
         if pairwise:
             counts[offsets[1:] - 1] = 0
-        return cls(
-            np.add.reduceat(counts, offsets[:-1]), np.add.reduceat(counts > 0, offsets[:-1], dtype=float)
-        )
+        rows = np.maximum(np.add.reduceat(counts, offsets[:-1]), 1e-300)
+        return cls(rows, np.add.reduceat(entr(counts / np.repeat(rows, np.diff(offsets))), offsets[:-1]))
 
-    def cover(self, cramers_v: Floats, shared_rows: Floats, columns: slice) -> Floats:
-        """How well others cover these columns, on the last axis. None covers the rows that it lacks."""
-        return np.nan_to_num(cramers_v) * shared_rows / np.maximum(self.rows[columns], 1e-300)
+    def cover(
+        self, cramers_v: Floats, information: Floats, shared_rows: Floats, columns: slice
+    ) -> tuple[Floats, Mask]:
+        """How well others cover these columns, which are on the last axis, and whether they stand in for them.
 
-    def stands_in(self, place: int, cover: Array) -> Mask:
-        """For which columns the one at `place` does, given its cover of each."""
-        freedom = np.maximum(np.minimum(self.buckets, self.buckets[place]) - 1, 1)
-        return np.asarray(cover >= np.sqrt(STANDS_IN / freedom))
+        No column covers the rows that it lacks.
+        """
+        shares = shared_rows / self.rows[columns]
+        enough = np.clip(_ENOUGH_SHARE * self.entropies[columns], 1e-12, _ENOUGH_NATS)
+        return np.nan_to_num(cramers_v) * shares, information * shares >= enough
+
+
+def varying(analysis: Analysis) -> Mask:
+    """Which columns have active rows in more than one bucket."""
+    return Extents.of(analysis, pairwise=False).entropies > 0
 
 
 class Coverage:
     """The mean, over all columns, of the best cover by a selected one. Entry [s, c] is s's cover of c."""
 
     def __init__(self, analysis: Analysis, pairwise: bool) -> None:
-        check_width(columns := len(analysis.partitions))
-        self.extents = Extents.of(analysis, pairwise)
-        self.covers = np.zeros((columns, columns), np.float32)
-        for down, across, tables in table_tiles(
-            analysis.rows, analysis.folding, analysis.unit, False, pairwise
-        ):
-            cramers_v = tables.cramers_v
-            self.covers[down, across] = self.extents.cover(cramers_v, tables.rows, across)
-            self.covers[across, down] = self.extents.cover(cramers_v.T, tables.rows.T, down)
-        # A column that does not vary among the active rows needs no cover, and gives none.
-        self.is_usable = Extents.of(analysis, False).buckets > 1
+        check_width(count := len(analysis.partitions))
+        extents, folding = Extents.of(analysis, pairwise), analysis.folding
+        self.covers, self.stands_in = np.zeros((count, count), np.float32), np.zeros((count, count), bool)
+        for down, across, counts in joint_tiles(analysis.rows, folding):
+            offsets = folding[down].offsets, folding[across].offsets
+            chi2, g = (
+                Tables.of(counts, *offsets, g=g, pairwise=pairwise, unit=analysis.unit) for g in (False, True)
+            )
+            v, information, rows = chi2.cramers_v, g.corrected_information, g.rows
+            self.covers[down, across], self.stands_in[down, across] = extents.cover(
+                v, information, rows, across
+            )
+            self.covers[across, down], self.stands_in[across, down] = extents.cover(
+                v.T, information.T, rows.T, down
+            )
+        # A column that does not vary needs no cover, and gives none.
+        self.is_usable = varying(analysis)
         np.fill_diagonal(self.covers, self.is_usable)
         self.unit = 1 / max(int(self.is_usable.sum()), 1)
         self.first_gains = self.covers.sum(axis=1, dtype=float)
@@ -75,6 +90,7 @@ class CoverageSoFar:
     def __init__(self, whole: Coverage) -> None:
         self._whole, self._gains = whole, whole.first_gains.copy()
         self._best, self._is_open = np.zeros(len(self._gains)), whole.is_usable.copy()
+        self.is_copy = np.zeros(len(self._gains), bool)  # A copy has no gain, and so comes last unaided.
 
     @property
     def coverage(self) -> float:
@@ -88,7 +104,7 @@ class CoverageSoFar:
 
     def add(self, place: int) -> Floats:
         cover = self._whole.covers[place]
-        represents = self._whole.extents.stands_in(place, cover)
+        represents = self._whole.stands_in[place]
         self._is_open &= ~represents
         raised = np.flatnonzero(cover > self._best)
         _lower_gains(self._whole.covers, raised, self._best[raised], cover[raised], self._gains)

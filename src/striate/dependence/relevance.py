@@ -10,14 +10,13 @@ from scipy.special import chdtrc
 from striate.arrays import Floats, Integers, Mask
 from striate.counting.contingency import cross
 from striate.dependence.analysis import Analysis
-from striate.dependence.coverage import Extents
+from striate.dependence.coverage import Extents, varying
 from striate.dependence.statistics import Tables
 from striate.runtime.progress import report
 
 _ALPHA = 0.05
 # Information below this share of the best column's is not worth a column, however significant.
 _NEGLIGIBLE = 0.02
-_IS_COPY = 0.999
 _MOST_PAIR_STEPS = 2e9
 
 
@@ -31,9 +30,11 @@ class Evidence(NamedTuple):
 
 
 class Beside(NamedTuple):
-    """All columns, seen from one. `evidence` is what they tell of the target once that one is known."""
+    """All columns, seen from one. A copy is a function of it. `evidence` is what they add to it of the target."""
 
     cover: Floats
+    is_similar: Mask
+    is_copy: Mask
     redundancy: Floats
     evidence: Evidence | None
 
@@ -42,7 +43,7 @@ class Relevance:
     def __init__(self, analysis: Analysis, pairwise: bool, target: int, method: str) -> None:
         self.analysis, self.pairwise, self.target, self.method = analysis, pairwise, target, method
         self.extents = Extents.of(analysis, pairwise)
-        self.is_usable = Extents.of(analysis, False).buckets > 1
+        self.is_usable = varying(analysis)
         self.is_usable[target] = False
         self.alpha = _ALPHA / max(int(self.is_usable.sum()), 1)
         counts = analysis.cross([target])
@@ -77,8 +78,7 @@ class Relevance:
 
     def stands_in(self, place: int) -> Mask:
         """For which columns the one at `place` makes them needless."""
-        cover, _, given = self.beside(place)
-        is_similar = self.extents.stands_in(place, cover)
+        _, is_similar, _, _, given = self.beside(place)
         if given is None:
             return is_similar
         is_explained = self.is_relevant & (
@@ -91,11 +91,22 @@ class Relevance:
             counts = self.analysis.cross([place, self.target] if self.method == "jmi" else [place])
             pair = (counts.sum(axis=1) if self.method == "jmi" else counts)[None]
             chi2, g = (self._tables(pair, g=g, pairwise=self.pairwise) for g in (False, True))
-            cover = self.extents.cover(chi2.cramers_v[0], chi2.rows[0], slice(None))
+            extents, redundancy = self.extents, g.corrected_information[0]
+            cover, is_similar = extents.cover(chi2.cramers_v[0], redundancy, g.rows[0], slice(None))
             cover[place] = 1
+            has_same_gaps = np.isclose(g.rows[0], extents.rows) & np.isclose(g.rows[0], extents.rows[place])
+            is_copy = has_same_gaps & np.isclose(g.information[0], extents.entropies)
             evidence = self._evidence(counts) if self.method == "jmi" else None
-            self._besides[place] = Beside(cover, g.corrected_information[0], evidence)
+            self._besides[place] = Beside(cover, is_similar, is_copy, redundancy, evidence)
         return self._besides[place]
+
+    @cached_property
+    def worth(self) -> Floats:
+        """What each column tells of the target: alone, or if none does, as half of a pair."""
+        worth = self.evidence.information * self.is_relevant
+        for *pair, information in self.pairs if self.method == "jmi" and not worth.any() else ():
+            worth[pair] = information / 2
+        return worth
 
     @cached_property
     def pairs(self) -> list[tuple[int, int, float]]:
@@ -142,12 +153,13 @@ class RelevanceSoFar:
     def __init__(self, whole: Relevance) -> None:
         self._whole, self._selected = whole, list[int]()
         self._sums, self._best = np.zeros((2, len(whole.is_usable)))
-        self._is_needless, self._pair_gains = np.zeros(len(self._sums), bool), np.zeros(len(self._sums))
+        self._is_needless, self.is_copy = np.zeros((2, len(self._sums)), bool)
+        self._pair_gains = np.zeros(len(self._sums))
 
     @property
     def coverage(self) -> float:
         """As without a target, but each column counts by what it tells of the target."""
-        worth = self._whole.evidence.information * self._whole.is_relevant
+        worth = self._whole.worth
         return float(worth @ self._best / worth.sum()) if worth.any() else 0.0
 
     def gains(self) -> Floats:
@@ -174,5 +186,6 @@ class RelevanceSoFar:
         self._selected.append(place)
         self._sums += whole.terms(place)
         self._best = np.maximum(self._best, cover)
-        self._is_needless |= cover >= _IS_COPY if whole.method == "chi2" else represents
+        self.is_copy |= whole.beside(place).is_copy
+        self._is_needless |= self.is_copy if whole.method == "chi2" else represents
         return np.where(represents & whole.is_usable, cover, 0.0)

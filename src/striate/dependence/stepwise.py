@@ -67,6 +67,8 @@ class Step(NamedTuple):
 class SoFar(Protocol):
     """A criterion's running figures while columns are added. Arrays have an entry for each column."""
 
+    is_copy: Mask
+
     @property
     def coverage(self) -> float: ...
 
@@ -192,10 +194,10 @@ def with_target(analysis: Analysis, target: str) -> Analysis:
 
 
 def _ranked(so_far: SoFar, free: Mask) -> tuple[Integers, Floats, Mask]:
-    """The free columns: those that help first, then by gain, then in the table's order."""
+    """The free columns: those that help first and copies last, then by gain, then in the table's order."""
     helps = so_far.helpful(free)
     gains, places = so_far.gains(), np.flatnonzero(free)
-    return places[np.lexsort((-gains[places].round(9), ~helps[places]))], gains, helps
+    return places[np.lexsort((-gains[places].round(9), so_far.is_copy[places], ~helps[places]))], gains, helps
 
 
 def _without(names: tuple[str, ...], unwanted: str) -> tuple[str, ...]:

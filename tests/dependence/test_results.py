@@ -1,0 +1,97 @@
+"""What the three verbs share: saving, showing, the command line, and independence of how rows are split."""
+
+import io
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import striate
+from striate.data import source
+from striate.dependence.example import patients_table
+
+CALLS = {
+    "stripes": {"focus": "glucose", "statistic": "g"},
+    "associations": {"measure": "mutual-information"},
+    "select": {"k": 6, "pin": "clinic"},
+}
+each_verb = pytest.mark.parametrize("verb", CALLS)
+
+
+def run(verb, data, **options):
+    return getattr(striate, verb)(data, **CALLS[verb], **options)
+
+
+@each_verb
+def test_a_result_is_the_same_after_saving(verb, tmp_path):
+    found = run(verb, patients_table(1000).to_pandas().assign(flat=1))
+    found.save(tmp_path / "result.json")
+    loaded = striate.load_result(tmp_path / "result.json")
+    assert (loaded.to_dict(), str(loaded)) == (found.to_dict(), str(found))
+    assert len({len(loaded.to_frame(library)) for library in ("pandas", "polars", "pyarrow")}) == 1
+
+
+@each_verb
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_threads_and_parts_change_nothing(verb, weights, random, monkeypatch):
+    frame = patients_table(20_000).to_pandas().assign(w=random.uniform(0.1, 1, 20_000))
+    whole = run(verb, frame, weights=weights, threads=1).to_dict()
+    monkeypatch.setattr(source, "PART_ROWS", 3_001)
+    assert run(verb, frame, weights=weights, threads=3).to_dict() == whole
+
+
+@each_verb
+def test_equal_weights_change_nothing(verb):
+    frame = patients_table(500).to_pandas()
+    assert run(verb, frame.assign(w=0.01), weights="w").to_dict() == run(verb, frame).to_dict()
+
+
+@pytest.mark.parametrize("verb", CALLS)
+def test_names_and_values_stay_text(verb):
+    name = '<b>[red]"$x^$\x1b[2J'
+    frame = pd.DataFrame({name: ["<i>O'Neil", "$\\y$"] * 20, 7: [1, 2] * 20})
+    found = getattr(striate, verb)(frame)
+    assert "[red]" in str(found)
+    assert "\x1b" not in str(found)
+    assert "<i>" not in found._repr_html_()
+    assert "&lt;b&gt;" in found._repr_html_()
+    found.plot().savefig(picture := io.BytesIO())
+    assert picture.getvalue().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("verb", "said"),
+    [("stripes", "no other column"), ("associations", "no pair"), ("select", "Selected 1 of 1 column")],
+)
+def test_one_column_is_said_plainly(verb, said):
+    found = getattr(striate, verb)({"x": [0, 1] * 10})
+    assert said in str(found)
+    assert found.plot().axes
+
+
+@pytest.mark.parametrize("width", [50, 80, 200])
+def test_the_heat_map_fits_the_terminal(width, monkeypatch):
+    monkeypatch.setenv("COLUMNS", str(width))
+    lines = str(striate.stripes(patients_table(), "glucose")).splitlines()
+    assert max(map(len, lines)) <= width
+    assert sorted(line.split()[0] for line in lines if "█" in line and "Effect" not in line) == [
+        "cholesterol",
+        "cortisol",
+        "ferritin",
+    ]
+
+
+@each_verb
+def test_the_command_prints_the_result_s_dictionary(verb, tmp_path):
+    file, edits = tmp_path / "patients.parquet", tmp_path / "edits.json"
+    pq.write_table(patients_table(500), file)
+    edits.write_text(json.dumps([{"column": "weight", "op": "set", "cuts": [70, 80]}]))
+    flags = [f"--{name}={value}" for name, value in CALLS[verb].items()]
+    command = [sys.executable, "-c", "from striate.cli import main; main()", verb, file, *flags]
+    printed = subprocess.run(
+        [*command, "--edits", edits, "--format", "json"], capture_output=True, check=True
+    )
+    assert json.loads(printed.stdout) == run(verb, file, edits=edits).to_dict()
