@@ -48,7 +48,9 @@ def _natural_kind(storage: Storage) -> Kind:
 
 def _categories(source: Source, field: pa.Field, storage: Storage) -> ColumnType:
     if field.type.ordered:
-        labels = to_labels(buffers.whole(source.parts[0]([field.name]).column(0)).dictionary, field.name)
+        columns = (part([field.name]).column(0) for part in source.parts)
+        filled = next((column for column in columns if column.null_count < len(column)), pa.nulls(0, field.type))
+        labels = to_labels(buffers.whole(filled).dictionary, field.name)
         order = tuple(level for index in labels.indices if (level := labels.levels[index]) is not None)
         if len(order) <= MOST_BINS:
             return ColumnType(field.name, "ordinal", storage, order)

@@ -71,30 +71,17 @@ class _ColumnSurvey(NamedTuple):
         return kind
 
 
-class _Survey(NamedTuple):
-    """`filled` lists the partitions that have rows."""
-
-    filled: list[int]
-    columns: dict[str, _ColumnSurvey]
-
-    def merged(self, other: "_Survey") -> "_Survey":
-        columns = {name: column.merged(other.columns[name]) for name, column in self.columns.items()}
-        return _Survey(self.filled + other.filled, columns)
-
-
-def partitioned_source(name: str, names: Sequence[str], partitions: Shards[Numbered]) -> Source:
-    def survey(numbered: Numbered) -> _Survey:
+def partitioned_source(name: str, names: Sequence[str], partitions: Shards[Numbered], count: int) -> Source:
+    def survey(numbered: Numbered) -> list[_ColumnSurvey]:
         index, part = numbered
-        table = part(names)
-        columns = {name: _ColumnSurvey.of(table[name], index) for name in names}
-        return _Survey([index] if table.num_rows else [], columns)
+        return [_ColumnSurvey.of(column, index) for column in part(names).columns]
 
     with over_parts("Checking types"):
-        filled, columns = partitions.reduce(survey, _Survey.merged)
-    schema = pa.schema((name, column.common_type(name)) for name, column in columns.items())
+        columns = partitions.reduce(survey, lambda first, second: list(map(_ColumnSurvey.merged, first, second)))
+    schema = pa.schema((name, column.common_type(name)) for name, column in zip(names, columns, strict=True))
     held = partitions.map(lambda numbered: (numbered[0], _Conformed(numbered[1], schema)))
-    marked, notes = marking_numbers(schema, [column.spellings for column in columns.values()])
-    return Source(name, marked, [_Fetched(held, index) for index in filled or [0]], notes, held)
+    marked, notes = marking_numbers(schema, [column.spellings for column in columns])
+    return Source(name, marked, [_Fetched(held, index) for index in range(count)], notes, held)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -176,7 +177,7 @@ def _choose_rows(source: Source, options: TableOptions) -> tuple[Shards[Block], 
         [name for rule in (*keep, *drop) for name in rule.columns] + ([weights] if weights else []),
     )
     parts = _placed(source, options.client)
-    with over_parts("Choosing rows" if keep or drop or weights else "Reading"):
+    with over_parts("Choosing rows") if keep or drop or weights else nullcontext():
         blocks = parts.map(lambda numbered: Block(numbered[1], numbered[0]).filter(keep, drop, weights))
     tallies = blocks.reduce(
         lambda block: [

@@ -65,12 +65,12 @@ def dask_source(frame: Any, cluster: Cluster | None) -> Source:
 
         # Once in their runs, the partitions need no futures of their own.
         held = DaskShards.spread(cluster, cluster.client.compute([delayed(Slice)(table) for table in tables]))
-        return partitioned_source(_NAME, names, held)
+        return partitioned_source(_NAME, names, held, len(tables))
     folder = TemporaryFolder()
     paths = [folder.path / f"{index}.arrow" for index in range(len(tables))]
     delayed(list)([delayed(_write)(*pair) for pair in zip(tables, paths, strict=True)]).compute()
     parts: list[Part] = [_ArrowFile(path, folder) for path in paths]
-    return partitioned_source(_NAME, names, LocalShards(list(enumerate(parts))))
+    return partitioned_source(_NAME, names, LocalShards(list(enumerate(parts))), len(parts))
 
 
 def stream_source(data: Any) -> Source:
@@ -91,7 +91,7 @@ def stream_source(data: Any) -> Source:
     parts: list[Part] = []
     for run in chain((first.pop(0) for _ in range(len(first))), runs):
         parts.append(_ArrowFile(_write(run, folder.path / f"{len(parts)}.arrow"), folder))
-    return partitioned_source(_NAME, names, LocalShards(list(enumerate(parts))))
+    return partitioned_source(_NAME, names, LocalShards(list(enumerate(parts))), len(parts))
 
 
 @dataclass(frozen=True)

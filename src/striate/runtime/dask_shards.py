@@ -105,7 +105,8 @@ class DaskShards(Shards[Shard]):
         try:
             while True:
                 try:
-                    wait(futures, timeout=_REPORT_SECONDS)
+                    with self.cluster.client.as_current():
+                        wait(futures, timeout=_REPORT_SECONDS)
                     return
                 except TimeoutError:
                     advance(sum(finished.copy().values()), self.count)
