@@ -62,7 +62,7 @@ class Coverage:
             chi2, g = (
                 Tables.of(counts, *offsets, g=g, pairwise=pairwise, unit=analysis.unit) for g in (False, True)
             )
-            v, information, rows = chi2.cramers_v, g.corrected_information, g.rows
+            v, information, rows = chi2.cramers_v, g.sure_information, g.rows
             self.covers[down, across], self.stands_in[down, across] = extents.cover(
                 v, information, rows, across
             )

@@ -18,7 +18,7 @@ from striate.runtime.kernel import kernel
 # From this total variation distance to the other rows on, a column is a lead.
 LEAD = 0.45
 LEAST_ROWS = 20
-_LEAST_SHARE, _MOST_SHARE = 0.005, 0.9
+_LEAST_SHARE, _MOST_SHARE = 0.005, 0.75
 _SEEDS, _NEAR_COPY, _SPIKE = 12, 0.9, 2.5
 _LEADS_INSTEAD, _LEADS_BESIDES = 16, 4
 

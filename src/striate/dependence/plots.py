@@ -17,12 +17,12 @@ _INCHES_A_LABEL = 0.19
 
 
 def plot_heat_map(heat: HeatMap, title: str, scale: str, strongest: float = 1.0) -> "Figure":
-    columns = heat.columns[:MOST_PLOTTED]
-    if len(columns) < len(heat.columns):
-        title += f" (the first {len(columns)} of {len(heat.columns):,} columns)"
+    if len(heat.columns) > MOST_PLOTTED:
+        title += f" (the {MOST_PLOTTED} strongest of {len(heat.columns):,} columns)"
+        heat = heat.strongest(MOST_PLOTTED)
     # A thin stripe keeps the height of its label.
     heights = np.maximum(4 * np.array(heat.shares) / (sum(heat.shares) or 1), _INCHES_A_LABEL)
-    lines, names = [label(text, 44) for text in heat.lines], [label(name, 28) for name in columns]
+    lines, names = [label(text, 44) for text in heat.lines], [label(name, 28) for name in heat.columns]
     figure = new_figure(
         max(_INCHES_A_LABEL * len(names), 4) + _room(lines) + 1.4, heights.sum() + _room(names) + 0.8
     )
@@ -32,7 +32,7 @@ def plot_heat_map(heat: HeatMap, title: str, scale: str, strongest: float = 1.0)
         axes.set_axis_off()
         return figure
     bounds = np.concatenate([[0], heights.cumsum()])
-    strengths = np.array(heat.strengths)[:, :MOST_PLOTTED]
+    strengths = np.array(heat.strengths)
     mesh = axes.pcolormesh(
         np.arange(len(names) + 1), bounds, strengths, cmap="Blues", vmin=0, vmax=strongest, ec="white", lw=0.5
     )

@@ -21,11 +21,11 @@ _MOST_PAIR_STEPS = 2e9
 
 
 class Evidence(NamedTuple):
-    """What each column tells of the target, in nats less what chance gives; its standard error if it
-    tells nothing; and the p-value of that."""
+    """What each column tells of the target, in nats less what chance gives; the most that this might be;
+    and the p-value of its telling nothing."""
 
     information: Floats
-    error: Floats
+    ceiling: Floats
     p: Floats
 
 
@@ -78,12 +78,12 @@ class Relevance:
 
     def stands_in(self, place: int) -> Mask:
         """For which columns the one at `place` makes them needless."""
-        _, is_similar, _, _, given = self.beside(place)
+        _, is_similar, _, redundancy, given = self.beside(place)
         if given is None:
             return is_similar
-        is_explained = self.is_relevant & (
-            given.information + 2 * given.error < self.evidence.information / 2
-        )
+        # To explain half of what another column tells, it must share at least that much with it.
+        half = self.evidence.information / 2
+        is_explained = self.is_relevant & (given.ceiling < half) & (redundancy > half)
         return (is_similar | is_explained) & ~self.tells(given, self.alpha)
 
     def beside(self, place: int) -> Beside:
@@ -92,7 +92,9 @@ class Relevance:
             pair = (counts.sum(axis=1) if self.method == "jmi" else counts)[None]
             chi2, g = (self._tables(pair, g=g, pairwise=self.pairwise) for g in (False, True))
             extents, redundancy = self.extents, g.corrected_information[0]
-            cover, is_similar = extents.cover(chi2.cramers_v[0], redundancy, g.rows[0], slice(None))
+            cover, is_similar = extents.cover(
+                chi2.cramers_v[0], g.sure_information[0], g.rows[0], slice(None)
+            )
             cover[place] = 1
             has_same_gaps = np.isclose(g.rows[0], extents.rows) & np.isclose(g.rows[0], extents.rows[place])
             is_copy = has_same_gaps & np.isclose(g.information[0], extents.entropies)
@@ -142,11 +144,15 @@ class Relevance:
     def _evidence(self, counts: Floats, across: Integers | None = None) -> Evidence:
         chi2, g = (self._tables(counts, g=g, across=across) for g in (False, True))
         doubled, freedom = np.maximum(2 * g.rows.sum(axis=0), 1e-300), g.freedom.sum(axis=0)
-        # In thin tables each of the two statistics overstates in its own way, so the smaller one is tested.
-        # Pearson's has the mean freedom × n / (n - 1) in a stratum of n rows.
+        # By chance, Pearson's statistic has the mean freedom × n / (n - 1) in a stratum of n rows.
         pearson = (chi2.statistic * (1 - 1 / np.maximum(chi2.rows, 1))).sum(axis=0)
-        p = chdtrc(np.maximum(freedom, 1), np.minimum(pearson, g.statistic.sum(axis=0)))
-        return Evidence((g.statistic.sum(axis=0) - freedom) / doubled, np.sqrt(2 * freedom) / doubled, p)
+        # In thin tables each statistic errs in its own way, so a claim rests on the less favourable one.
+        lower, higher = np.sort([pearson, g.statistic.sum(axis=0)], axis=0)
+        return Evidence(
+            (g.statistic.sum(axis=0) - freedom) / doubled,
+            (higher - freedom + 2 * np.sqrt(2 * freedom)) / doubled,
+            chdtrc(np.maximum(freedom, 1), lower),
+        )
 
 
 class RelevanceSoFar:

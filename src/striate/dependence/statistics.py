@@ -64,6 +64,11 @@ class Tables(NamedTuple):
         return np.maximum(self.statistic - self.freedom, 0) / np.maximum(2 * self.rows, 1e-300)
 
     @property
+    def sure_information(self) -> Floats:
+        """`corrected_information` less twice the spread of chance, which matters in a table of few rows."""
+        return self.corrected_information - np.sqrt(2 * self.freedom) / np.maximum(self.rows, 1e-300)
+
+    @property
     def information(self) -> Floats:
         """From G: the mutual information in nats. NaN for a table without rows."""
         return self.statistic / np.where(self.rows > 0, 2 * self.rows, np.nan)

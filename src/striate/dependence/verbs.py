@@ -18,7 +18,7 @@ from striate.dependence.analysis import Analysis
 from striate.dependence.associations_result import Associations
 from striate.dependence.distortions import distortions_of
 from striate.dependence.options import AssociationOptions, BucketOptions, SelectOptions, StripesOptions
-from striate.dependence.pairs import association_matrix, most_connected
+from striate.dependence.pairs import MOST_PAIRED_COLUMNS, association_matrix, most_connected
 from striate.dependence.partition import Edit
 from striate.dependence.selection_result import Selection
 from striate.dependence.stepwise import Choice, Stepwise, with_target
@@ -86,6 +86,9 @@ def select(data: Any, options: SelectOptions) -> Selection:
     selection = _selection(whole, options)
     if not options.diagnose:
         return selection
+    if selection.offered > MOST_PAIRED_COLUMNS:
+        note = f"Distortions were not looked for, as there are more than {MOST_PAIRED_COLUMNS:,} columns."
+        return replace(selection, notes=[*selection.notes, note])
 
     # The user's edits number the buckets of all rows, so among fewer rows only their outcome applies.
     edited = {str(edit["column"]) for edit in _read_edits(options.edits)}

@@ -16,7 +16,8 @@ _MOST_IN_TERMINAL, _MOST_IN_NOTEBOOK = 40, 100
 
 def terminal_lines(heat: HeatMap, width: int) -> Iterator[Text]:
     """Turned on its side, so that the names of the columns can be read."""
-    names = [Text(printable(name)) for name in heat.columns[:_MOST_IN_TERMINAL]]
+    heat, rest = heat.strongest(_MOST_IN_TERMINAL), len(heat.columns) - _MOST_IN_TERMINAL
+    names = [Text(printable(name)) for name in heat.columns]
     margin = min(max(name.cell_len for name in names), width // 4)
     # The labels step to the right, and the last of them still needs room.
     spare = max(min(width - margin - 30, 64) - 2 * len(heat.lines), 0)
@@ -37,8 +38,8 @@ def terminal_lines(heat: HeatMap, width: int) -> Iterator[Text]:
             _shade(strengths[place]) * cells for strengths, cells in zip(heat.strengths, widths, strict=True)
         ]
         yield line(name, " ", (" ".join(shades), _COLOUR))
-    if rest := len(heat.columns) - len(names):
-        yield Text(f"and {count_of(rest, 'more column')}", "dim")
+    if rest > 0:
+        yield Text(f"and {count_of(rest, 'weaker column')}", "dim")
     yield Text()
     steps = zip(_SHADES[1:], _SHADE_FROM[1:], strict=True)
     yield line(
@@ -51,7 +52,8 @@ def _shade(strength: float) -> str:
 
 
 def html_table(heat: HeatMap, colour: str) -> str:
-    names = heat.columns[:_MOST_IN_NOTEBOOK]
+    heat, rest = heat.strongest(_MOST_IN_NOTEBOOK), len(heat.columns) - _MOST_IN_NOTEBOOK
+    names = heat.columns
     upright = "writing-mode:vertical-rl;rotate:180deg;white-space:nowrap;font-weight:normal"
     head = "".join(
         f'<th style="padding:2px 0;vertical-align:bottom"><span style="{upright}">{escape(name)}</span></th>'
@@ -62,16 +64,15 @@ def html_table(heat: HeatMap, colour: str) -> str:
         cells = "".join(
             f'<td title="{escape(name)}: {strength:.2f}" style="padding:0;min-width:1.4em;'
             f'background:{colour}{round(255 * strength):02x}"></td>'
-            for name, strength in zip(names, strengths, strict=False)
+            for name, strength in zip(names, strengths, strict=True)
         )
         body += (
             f'<tr style="height:{20 * share / sum(heat.shares):.1f}em;background:none">'
             f'<td style="padding:0 .6em;white-space:nowrap;text-align:right">{escape(label)}</td>'
             f'<td style="padding:0 .6em;opacity:.7">{percent(share)}</td>{cells}</tr>'
         )
-    rest = len(heat.columns) - len(names)
     return (
         '<div style="overflow-x:auto"><table style="table-layout:auto;border-collapse:separate;border-spacing:1px">'
         f"<tr><th></th><th></th>{head}</tr>{body}</table></div>"
-        + (f"<div>and {count_of(rest, 'more column')}</div>" if rest else "")
+        + (f"<div>and {count_of(rest, 'weaker column')}</div>" if rest > 0 else "")
     )

@@ -21,6 +21,15 @@ class HeatMap(NamedTuple):
     strengths: Sequence[Sequence[float]]
     shares: Sequence[float]
 
+    def strongest(self, most: int) -> "HeatMap":
+        """With at most so many columns, in the same order."""
+        totals = [sum(cell * cell for cell in column) for column in zip(*self.strengths, strict=True)]
+        kept = sorted(sorted(range(len(totals)), key=lambda place: -totals[place])[:most])
+        return self._replace(
+            columns=[self.columns[place] for place in kept],
+            strengths=[[line[place] for place in kept] for line in self.strengths],
+        )
+
 
 class Remarked(NamedTuple):
     """Text with a quieter line below it."""
