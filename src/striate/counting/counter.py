@@ -149,7 +149,7 @@ class Counter:
         return Layout(
             bundles_of(table),
             int(table.offsets[-1]),
-            int(table.offsets[1]),
+            int(table.offsets[1]) if table.columns else 0,
             2 if lanes <= 2 else -(-lanes // 4) * 4,
             rounders(np.concatenate([[1.0], self.bounds]), table.rows),
             _REMEMBERED_BYTES // len(table.source.parts),
