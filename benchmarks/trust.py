@@ -1,6 +1,6 @@
 """How far the default findings can be trusted: held-out R², false findings, and planted subgroups.
 
-python -m benchmarks.trust DATA_FOLDER [--runs 200] [--parts r2 noise planted]
+python -m benchmarks.trust DATA_FOLDER [--runs 200] [--parts r2 noise power planted]
 """
 
 import argparse
@@ -45,12 +45,21 @@ TARGETS = {
 }
 
 
-def listed_on_noise(kind, rows, seed, planted):
+def listed_on_noise(kind, rows, seed, planted, top=None):
     """How many subgroups the default search lists, with one planted or with none."""
     random = np.random.default_rng([seed, rows, planted])
     table = noise_columns(random, rows)
     inside = (table["x0"] > 0.4371) & np.isin(table["few"], ["a", "c"]) & planted
-    return len(striate.find(table | {"y": TARGETS[kind](random, inside)}, "y", seed=seed, top=1 + planted))
+    table["y"] = TARGETS[kind](random, inside)
+    return len(striate.find(table, "y", seed=seed, top=top or 1 + planted))
+
+
+def print_rates(title, happens, runs):
+    rates = [
+        [kind, *(f"{np.mean([happens(kind, rows, run) for run in range(runs)]):.1%}" for rows in NOISE_ROWS)]
+        for kind in TARGETS
+    ]
+    print_table([title, *(f"{rows:,} rows" for rows in NOISE_ROWS)], rates)
 
 
 def recovers_planted(seed, rows=20_000):
@@ -91,28 +100,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--parts", nargs="+", default=["r2", "noise", "planted"])
+    parser.add_argument("--parts", nargs="+", default=["r2", "noise", "power", "planted"])
     arguments = parser.parse_args()
-    runs = range(arguments.runs)
+    runs = arguments.runs
     if "r2" in arguments.parts:
         names = ["adult", "bank", "bike", "flights"]
         print_table(
             ["", *names],
             [["R²", *(f"{held_out_r2(load_task(name, arguments.folder)):.3f}" for name in names)]],
         )
-    for planted in (False, True) if "noise" in arguments.parts else ():
-        title = "one planted: runs that list a second" if planted else "noise: runs that list anything"
-        rates = [
-            [
-                kind,
-                *(
-                    f"{np.mean([listed_on_noise(kind, rows, run, planted) > planted for run in runs]):.1%}"
-                    for rows in NOISE_ROWS
-                ),
-            ]
-            for kind in TARGETS
-        ]
-        print_table([title, *(f"{rows:,} rows" for rows in NOISE_ROWS)], rates)
+    if "noise" in arguments.parts:
+        print_rates("noise: runs that list anything", lambda *run: listed_on_noise(*run, False) > 0, runs)
+        print_rates(
+            "one planted: runs that list a second", lambda *run: listed_on_noise(*run, True) > 1, runs
+        )
+    if "power" in arguments.parts:
+        print_rates("one planted: runs that list a first", lambda *run: listed_on_noise(*run, True, 1), runs)
     if "planted" in arguments.parts:
         print(
             f"All three planted subgroups came back for {sum(map(recovers_planted, range(20)))} of 20 seeds."
