@@ -57,6 +57,8 @@ _SPECIAL: dict[str, tuple[Any, Callable[[Any], object]]] = {
     "progress": (bool, bool),
     "edits": (str, str),
 }
+_METAVARS = {"types": "NAME=TYPE", "where": "SQL", "drop_rows": "SQL", "missing_values": "TEXT"}
+_METAVARS_BY_READING: dict[object, str] = {_number: "NUMBER", _names: "NAME", str: "TEXT"}
 
 
 def _reading(parameter: inspect.Parameter) -> tuple[Any, Callable[[Any], object]]:
@@ -70,19 +72,24 @@ def _reading(parameter: inspect.Parameter) -> tuple[Any, Callable[[Any], object]
     return (str, _number) if int in kinds or float in kinds else (str, str)
 
 
-def with_flags(options_class: type[TableOptions]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_flags(options_class: type[FileOptions]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give `command(data, options, *, own flags)` a flag for each option. It gets those that were set, by name."""
     (data, *parameters), documentation = describe_options(options_class)
+    # The help wraps each description by itself, so its lines are joined.
+    documentation = re.sub(
+        r"(?m)(?:^    .*\n)+", lambda lines: f"    {' '.join(lines[0].split())}\n", documentation
+    )
     readings = {parameter.name: _reading(parameter) for parameter in parameters}
 
     def flag(parameter: inspect.Parameter) -> inspect.Parameter:
-        kind, required = readings[parameter.name][0], parameter.default is parameter.empty
+        (kind, read), required = readings[parameter.name], parameter.default is parameter.empty
         group = next(
             (group for owner, group in _GROUPS.items() if parameter.name in inspect.get_annotations(owner)),
             OWN_GROUP,
         )
         settings = Parameter(
             group=group,
+            metavar=_METAVARS.get(parameter.name) or _METAVARS_BY_READING.get(read),
             consume_multiple=kind == list[str],
             negative_iterable=(),
             negative_none=(),
@@ -92,9 +99,9 @@ def with_flags(options_class: type[TableOptions]) -> Callable[[Callable[..., Non
         default = (
             None if is_blank else parameter.default if required or kind is not str else str(parameter.default)
         )
-        return parameter.replace(
-            kind=parameter.KEYWORD_ONLY, annotation=Annotated[kind, settings], default=default
-        )
+        # Once pydantic is loaded, cyclopts checks even a default against its type.
+        annotation = Annotated[kind | None if is_blank else kind, settings]  # type: ignore[valid-type]
+        return parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=annotation, default=default)
 
     def publish(command: Callable[..., None]) -> Callable[..., None]:
         def wrapper(data: str, **flags: Any) -> None:

@@ -6,37 +6,49 @@ from typing import NamedTuple
 import numpy as np
 
 from striate.arrays import Array, Bits, Codes, Integers, Mask
-from striate.rules.selectors import Pattern
+from striate.rules.selectors import Pattern, Selector
 from striate.runtime.intrinsics import codes_within, lowest_bit, popcount
-from striate.runtime.kernel import kernel
+from striate.runtime.kernel import inlined, kernel
+from striate.runtime.threads import parallel_map, shares, thread_count
 
-_WORDS_AT_ONCE = 512
+_WORDS_AT_ONCE = 256
+_WORDS_WORTH_A_THREAD = 200_000
 _WORDS_COMPARED = 128
 
 
 class Patterns(NamedTuple):
-    """Patterns as arrays. Selector s belongs to pattern `owners[s]`, and tests line `slots[s]` of the codes."""
+    """Patterns as arrays. Each different selector has a line of the codes in `slots`, and a set of codes.
+
+    `uses` has a line of (pattern, selector) for each selector of each pattern.
+    """
 
     size: int
-    owners: Integers
+    uses: Integers
     slots: Integers
     code_sets: Bits
 
     @classmethod
     def pack(cls, patterns: Sequence[Pattern], table_slots: Integers) -> "Patterns":
-        selectors = [selector for pattern in patterns for selector in pattern]
-        code_sets = bytearray().join([selector.codes.to_bytes(32, "little") for selector in selectors])
+        places: dict[Selector, int] = {}
+        uses = [
+            number
+            for owner, pattern in enumerate(patterns)
+            for selector in pattern
+            for number in (owner, places.setdefault(selector, len(places)))
+        ]
+        code_sets = bytearray().join([selector.codes.to_bytes(32, "little") for selector in places])
         return cls(
             len(patterns),
-            np.array([owner for owner, pattern in enumerate(patterns) for _ in pattern], np.int64),
-            table_slots[[selector.column for selector in selectors]],
+            np.array(uses, np.int64).reshape(-1, 2),
+            table_slots[[selector.column for selector in places]],
             np.frombuffer(code_sets, np.uint64).reshape(-1, 4),
         )
 
     def rows(self, codes: Codes, active: Bits) -> Bits:
         """A line of bits for each pattern: the active rows that it selects."""
         bits = np.empty((self.size, len(active)), np.uint64)
-        _select(codes, active, self.owners, self.slots, self.code_sets, bits)
+        threads = min(thread_count(), 1 + len(self.uses) * len(active) // _WORDS_WORTH_A_THREAD)
+        parallel_map(lambda words: _select(codes, active, self, words, bits), shares(len(active), threads))
         return bits
 
 
@@ -56,39 +68,42 @@ def to_mask(bits: Bits, rows: int) -> Mask:
     return np.unpackbits(bits.view(np.uint8), axis=-1, count=rows, bitorder="little").view(bool)
 
 
+@inlined
+def _runs(code_set: Bits, runs: Codes) -> int:
+    """Write a set of codes as runs of (first, last), and return their count. They end where its bits change."""
+    changes, carry = 0, np.uint64(0)
+    for quarter in range(4):
+        change = code_set[quarter] ^ (code_set[quarter] << np.uint64(1) | carry)
+        carry = code_set[quarter] >> np.uint64(63)
+        while change:
+            runs[changes // 2, 1] = 255
+            runs[changes // 2, changes % 2] = 64 * quarter + lowest_bit(change) - changes % 2
+            change &= change - np.uint64(1)
+            changes += 1
+    return (changes + 1) // 2
+
+
 @kernel
-def _select(
-    codes: Codes, active: Bits, owners: Integers, slots: Integers, code_sets: Bits, bits: Bits
-) -> None:
-    words = len(active)
-    for owner in range(len(bits)):
-        line = bits[owner]
-        for word in range(words):
-            line[word] = active[word]
-    runs = np.empty((128, 2), np.uint8)
-    found = np.empty(_WORDS_AT_ONCE, np.uint64)
-    for selector in range(len(owners)):
-        # A set of codes is a few runs, whose starts and stops are where its bits change.
-        changes, carry = 0, np.uint64(0)
-        runs[:, 1] = 255
-        for quarter in range(4):
-            members = code_sets[selector, quarter]
-            change = members ^ (members << np.uint64(1) | carry)
-            carry = members >> np.uint64(63)
-            while change:
-                runs[changes // 2, changes % 2] = 64 * quarter + lowest_bit(change) - changes % 2
-                change &= change - np.uint64(1)
-                changes += 1
-        column = codes[slots[selector]]
-        for start in range(0, words, _WORDS_AT_ONCE):
-            line = bits[owners[selector], start : start + _WORDS_AT_ONCE]
-            found[: len(line)] = 0
-            for run in range((changes + 1) // 2):
+def _select(codes: Codes, active: Bits, patterns: Patterns, words: tuple[int, int], bits: Bits) -> None:
+    _, uses, slots, code_sets = patterns
+    runs, found = np.empty((128, 2), np.uint8), np.empty((len(slots), _WORDS_AT_ONCE), np.uint64)
+    for start in range(words[0], words[1], _WORDS_AT_ONCE):
+        size = min(_WORDS_AT_ONCE, words[1] - start)
+        for selector in range(len(slots)):
+            column, line = codes[slots[selector], 64 * start :], found[selector]
+            line[:] = 0
+            for run in range(_runs(code_sets[selector], runs)):
                 low, span = runs[run, 0], np.uint8(runs[run, 1] - runs[run, 0])
-                for word in range(len(line)):
-                    found[word] |= codes_within(column, 64 * (start + word), low, span)
-            for word in range(len(line)):
-                line[word] &= found[word]
+                for word in range(size):
+                    line[word] |= codes_within(column, 64 * word, low, span)
+        for owner in range(len(bits)):
+            own, line = bits[owner, start:], active[start:]
+            for word in range(size):
+                own[word] = line[word]
+        for use in range(len(uses)):
+            own, line = bits[uses[use, 0], start:], found[uses[use, 1]]
+            for word in range(size):
+                own[word] &= line[word]
 
 
 @kernel

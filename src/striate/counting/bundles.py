@@ -55,23 +55,22 @@ def bundles_of(table: Table) -> Bundles:
 
 @kernel
 def add_unbundled(joint: Floats, bundles: Bundles, histograms: Floats) -> None:
-    """Both arrays are (patterns, bins × lanes), with as many lanes."""
+    """Both arrays are (patterns, bins × lanes), with as many lanes. `joint` is used up."""
     members, offsets = bundles
     lanes = joint.shape[1] // offsets[-1]
     for pattern in range(len(joint)):
-        for member in range(len(members)):
+        # A bundle's last column has one run of joint codes for each code. Adding the runs leaves the others.
+        for member in range(len(members) - 1, -1, -1):
             bundle, _, factor, count, first = members[member]
-            source = joint[pattern, offsets[bundle] * lanes : offsets[bundle + 1] * lanes]
-            target = histograms[pattern, first * lanes : (first + count) * lanes]
-            if len(source) == len(target):
-                for place in range(len(target)):
-                    target[place] += source[place]
-                continue
-            # Joint codes run through this column's codes in steps of `factor`, again and again.
-            for code in range(count):
+            source, target = joint[pattern, offsets[bundle] * lanes :], histograms[pattern, first * lanes :]
+            for place in range(count * lanes if factor == 1 else 0):
+                target[place] += source[place]
+            for code in range(count if factor > 1 else 0):
+                run, own = source[code * factor * lanes :], target[code * lanes :]
                 for lane in range(lanes):
                     total = 0.0
-                    for start in range(code * factor * lanes + lane, len(source), count * factor * lanes):
-                        for step in range(factor):
-                            total += source[np.uint64(start + step * lanes)]
-                    target[code * lanes + lane] += total
+                    for step in range(factor):
+                        total += run[np.uint64(step * lanes + lane)]
+                    own[lane] += total
+                for place in range(factor * lanes if code else 0):
+                    source[place] += run[place]

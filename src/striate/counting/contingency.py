@@ -56,7 +56,8 @@ class Folding:
         holds = np.zeros((buckets, 256), bool)
         holds[self.offsets[:-1, None] + self.lookups, np.arange(256)] = True
         code_sets = np.packbits(holds, axis=1, bitorder="little").view(np.uint64)
-        return Patterns(buckets, np.arange(buckets), np.repeat(self.slots, self.widths), code_sets)
+        uses = np.arange(buckets).repeat(2).reshape(-1, 2)
+        return Patterns(buckets, uses, np.repeat(self.slots, self.widths), code_sets)
 
 
 def cross(rows: Rows, by: Folding, columns: Folding) -> Floats:

@@ -1,6 +1,7 @@
 """What a column's byte codes stand for."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -60,11 +61,11 @@ class Column:
     def kind(self) -> Kind:
         return self.type.kind
 
-    @property
+    @cached_property
     def is_ordered(self) -> bool:
         return self.type.kind not in ("nominal", "boolean")
 
-    @property
+    @cached_property
     def bins(self) -> int:
         return len(self.edges) + 1 if self.type.has_edges else len(self.levels) + self.has_other
 

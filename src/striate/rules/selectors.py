@@ -1,5 +1,7 @@
 """Conditions on codes, in which all searching is done, and their translation to a table's own values."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from striate.data.column import Column
@@ -53,7 +55,12 @@ def listed_count(column: Column, selector: Selector) -> int:
 
 
 def to_rule(table: Table, pattern: Pattern) -> Rule:
-    return Rule(tuple(to_condition(table.columns[selector.column], selector) for selector in pattern))
+    return to_rules(table, [pattern])[0]
+
+
+def to_rules(table: Table, patterns: Sequence[Pattern]) -> list[Rule]:
+    condition = cache(lambda selector: to_condition(table.columns[selector.column], selector))
+    return [Rule(tuple(map(condition, pattern))) for pattern in patterns]
 
 
 def to_condition(column: Column, selector: Selector, tiling: bool = False) -> Condition:

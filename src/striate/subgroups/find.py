@@ -11,7 +11,7 @@ from striate.measures.description import Question
 from striate.measures.problem import Problem
 from striate.measures.profiles import profiles
 from striate.measures.target import Target
-from striate.rules.selectors import to_rule
+from striate.rules.selectors import to_rules
 from striate.runtime.draws import uniform
 from striate.subgroups.goal import Goal
 from striate.subgroups.leaks import leak_notes
@@ -39,9 +39,10 @@ def find(data: Any, options: FindOptions) -> Subgroups:
         if held_out is None
         else list(map(HeldOut, *profiles(target, held_out, [(), *patterns])))
     )
+    rules = to_rules(problem.table, patterns)
     subgroups = [
         Subgroup(
-            to_rule(problem.table, entry.pattern),
+            rule,
             size,
             quality,
             profile,
@@ -50,8 +51,8 @@ def find(data: Any, options: FindOptions) -> Subgroups:
             entry.new_rows,
             check,
         )
-        for entry, size, quality, profile, check in zip(
-            listed, sizes, qualities.tolist(), seen, unseen[1:], strict=True
+        for entry, rule, size, quality, profile, check in zip(
+            listed, rules, sizes, qualities.tolist(), seen, unseen[1:], strict=True
         )
     ]
     if options.ranking == "quality":  # A measure may report more precisely than it searches.
