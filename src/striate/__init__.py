@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 from striate.errors import StriateError as StriateError
 
 if TYPE_CHECKING:
+    from striate.applying.applied import Applied as Applied
+    from striate.applying.apply import apply as apply
+    from striate.applying.check import Check as Check
     from striate.binning.discretize import discretize as discretize
     from striate.binning.result import Binning as Binning
     from striate.data.table import Table as Table
@@ -31,8 +34,10 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that the command line starts without the compiled libraries.
 _HOMES = {
+    "Applied": "applying.applied",
     "Associations": "dependence.associations_result",
     "Binning": "binning.result",
+    "Check": "applying.check",
     "Exploration": "workbench.exploration",
     "Rule": "rules.rule",
     "Selection": "dependence.selection_result",
@@ -40,6 +45,7 @@ _HOMES = {
     "Subgroup": "subgroups.result",
     "Subgroups": "subgroups.result",
     "Table": "data.table",
+    "apply": "applying.apply",
     "associations": "dependence.verbs",
     "demo": "demos",
     "demo_table": "demos",

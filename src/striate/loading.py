@@ -3,13 +3,14 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import striate
-from striate.display.result import FORMAT
+from striate.display.result import FORMAT, Result
 from striate.errors import StriateError
 
 MOST_SAVED_BYTES = 1 << 31
+_START_BYTES = 64
 
 # The public class that opens each kind of result.
 _CLASSES = {
@@ -19,28 +20,73 @@ _CLASSES = {
     "associations": "Associations",
     "selection": "Selection",
     "exploration": "Exploration",
+    "check": "Check",
 }
 
 
 def load_result(path: str | os.PathLike[str]) -> Any:
     """Open a file that a result's `save`, or `--format json`, wrote."""
-    file = Path(path).expanduser()
     try:
-        if file.stat().st_size > MOST_SAVED_BYTES:
-            raise StriateError(
-                f"{path} is larger than the limit of {MOST_SAVED_BYTES >> 30} GB for a saved result."
-            )
-        stored = json.loads(file.read_bytes())
-        if stored["format"] > FORMAT:
-            raise StriateError(
-                f"{path} has format {stored['format']}, from a newer Striate. Upgrade Striate to open it."
-            )
-        return getattr(striate, _CLASSES[stored["kind"]]).from_dict(stored)
+        return _restore(json.loads(_read(path), parse_constant=_refuse), path)
     except OSError as error:
         raise StriateError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except StriateError:
-        raise
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+    except _Unreadable as error:
+        raise StriateError(str(error)) from None
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        cause = f" {error}" if isinstance(error, StriateError) else ""
         raise StriateError(
-            f"{path} is damaged, or is not a result that Striate saved. Save the result again."
+            f"{path} is damaged, or is not a result that Striate saved.{cause} Save the result again."
         ) from error
+
+
+def as_result(given: object) -> Result:
+    """A result as it is, or from the file that it was saved to."""
+    result = load_result(given) if isinstance(given, str | os.PathLike) else given
+    if not isinstance(result, Result):
+        raise StriateError(
+            f"This {type(given).__name__} is no result. Give one, or the file that it was saved to."
+        )
+    return result
+
+
+class _Unreadable(Exception):
+    """The file may be whole, but it is not for this loader."""
+
+
+def _read(path: str | os.PathLike[str]) -> bytes:
+    with Path(path).expanduser().open("rb") as file:
+        if os.fstat(file.fileno()).st_size > MOST_SAVED_BYTES:
+            raise _Unreadable(
+                f"{path} is larger than the limit of {MOST_SAVED_BYTES >> 30} GB for a saved result. "
+                "Check that it is one."
+            )
+        # A table that was given in a result's place is refused before all of it is read.
+        start = file.read(_START_BYTES)
+        if start and b"{" not in start:
+            raise _Unreadable(f"{path} is not a result that Striate saved. Give the JSON file of one.")
+        return start + file.read()
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(constant)
+
+
+def _restore(stored: Any, path: str | os.PathLike[str]) -> Result:
+    if stored["format"] > FORMAT:
+        raise _Unreadable(
+            f"{path} has format {stored['format']}, from a newer Striate. Upgrade Striate to open it."
+        )
+    if stored["kind"] not in _CLASSES:
+        raise _Unreadable(
+            f"{path} is of the kind {str(stored['kind'])[:40]!r}, which this Striate cannot open."
+        )
+    result: Result = getattr(striate, _CLASSES[stored["kind"]]).from_dict(stored)
+    if (
+        stored["format"] != FORMAT
+        or not isinstance(result.rows, int)
+        or not isinstance(stored["notes"], list)
+    ):
+        raise TypeError
+    # A value of the wrong type shows now, and not as a crash when the result is used.
+    repr(result), result.to_dict()
+    return result

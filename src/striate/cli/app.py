@@ -5,6 +5,7 @@ from importlib.metadata import version
 from cyclopts import App
 
 from striate.binning.options import BinningOptions
+from striate.cli.apply import apply
 from striate.cli.commands import demo, verb_command
 from striate.cli.dependence import DEPENDENCE_COMMANDS
 from striate.cli.workbench import WORKBENCH_COMMANDS
@@ -29,6 +30,7 @@ _COMMANDS = [
     ),
     *DEPENDENCE_COMMANDS,
     *WORKBENCH_COMMANDS,
+    apply,
     demo,
 ]
 for _place, _command in enumerate(_COMMANDS):

@@ -73,7 +73,7 @@ def _fixed_width(array: pa.Array) -> Array:
     # Databases write "infinity" for an open end, which no Python date can hold.
     step = _MICROSECONDS[unit]
     low, high = (-(2**62), 2**62) if pa.types.is_duration(kind) else _CALENDAR
-    return signed.astype(np.int64, copy=False).clip(low // step, high // step) * step
+    return np.asarray(signed.astype(np.int64, copy=False).clip(low // step, high // step) * step)
 
 
 def _parse(text: pa.Array, name: str) -> pa.Array:

@@ -77,7 +77,7 @@ class TableOptions(FileOptions):
                 self._set(option, names_of(given))
 
 
-def describe_options(options_class: type[TableOptions]) -> tuple[list[inspect.Parameter], str]:
+def describe_options(options_class: type[FileOptions]) -> tuple[list[inspect.Parameter], str]:
     """A verb's parameters, its own before the shared ones, and the Parameters section that explains them."""
     heading = "Parameters\n----------\n"
     text = f"{heading}data\n    A file, a glob or a Parquet folder; in Python also a dataframe or a Table.\n"

@@ -1,0 +1,83 @@
+"""The command that applies a saved result to new rows."""
+
+import inspect
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+import striate
+from striate.applying.options import ApplyOptions
+from striate.cli.flags import OUTPUT_GROUP, with_flags
+from striate.cli.output import check_output
+from striate.wording import count_of, printable
+
+Output = Annotated[
+    Path | None,
+    Parameter(
+        group=OUTPUT_GROUP,
+        help="A .csv, .tsv, .csv.gz or .parquet file for the rows. By default they go to standard output as CSV.",
+    ),
+]
+Format = Annotated[
+    Literal["text", "json"] | None,
+    Parameter(
+        group=OUTPUT_GROUP,
+        help="Print the report, with how the subgroups hold up, in this form. Rows then go only to --output.",
+    ),
+]
+
+
+@with_flags(ApplyOptions)
+def _apply(
+    data: str, options: dict[str, Any], *, saved: str, output: Output = None, format: Format = None
+) -> None:
+    """Give new rows the subgroups, bins or selected columns of a saved result."""
+    from striate.display.tables import table_suffix, write_csv
+    from striate.display.terminal import plain_text, print_sheet
+
+    check_output(output, data, saved)
+    if output is not None:
+        table_suffix(output)
+    applied = striate.apply(saved, data, **options)
+    check, prints_rows, guarded = applied.check, output is None and format is None, 0
+    if prints_rows:
+        guarded = write_csv(applied.parts(as_written=True), sys.stdout.buffer)
+    elif output is not None:
+        guarded = applied.write(output)
+
+    if format == "json":
+        print(json.dumps(applied.to_dict(), indent=1, allow_nan=False))
+    elif check is not None and not prints_rows:
+        print_sheet(check.sheet())
+    elif format == "text":
+        print(applied.summary)
+    sys.stdout.flush()
+    if check is not None and prints_rows:
+        print(plain_text(check.sheet()), file=sys.stderr)
+    if output is not None:
+        print(f"Wrote {printable(str(output))}. {applied.summary}", file=sys.stderr)
+    notes = [*applied.notes, *(() if check is None else check.notes)]
+    if guarded:
+        notes.append(
+            f"Put an apostrophe before {count_of(guarded, 'cell')} that a spreadsheet would run as a formula. "
+            "Parquet keeps all text as it is."
+        )
+    for note in notes:
+        print("Note:", printable(note), file=sys.stderr)
+
+
+def apply(saved: str, data: str, **flags: Any) -> None:
+    _apply(data, saved=saved, **flags)
+
+
+# The saved result comes before the data, which every other command takes first.
+_parameters = dict(inspect.signature(_apply).parameters)
+_saved = _parameters.pop("saved").replace(kind=inspect.Parameter.POSITIONAL_ONLY)
+apply.__signature__ = inspect.Signature([_saved, *_parameters.values()])  # type: ignore[attr-defined]
+apply.__annotations__ = _apply.__annotations__
+apply.__doc__ = str(_apply.__doc__).replace(
+    "\ndata\n", "\nsaved\n    A JSON file from find, discretize, select or the workbench.\ndata\n", 1
+)
