@@ -56,3 +56,25 @@ def best_merits(masks, merit_of, least_rows):
     sizes = masks.sum(axis=1)
     merits = merit_of(masks[(sizes >= least_rows) & (sizes < masks.shape[1])])
     return np.sort(merits[merits > 1e-10])[::-1]
+
+
+def best_rectangle(columns, scores, least_rows):
+    """The highest sum of scores over the root of their count, among all runs of codes on two columns."""
+    best = 0.0
+    for pair in combinations(columns, 2):
+        sizes = [codes.max() + 1 for codes in pair]
+        left, right = (
+            np.array(
+                [
+                    [start <= code < stop for code in range(size)]
+                    for start, stop in combinations(range(size + 1), 2)
+                ],
+                float,
+            )
+            for size in sizes
+        )
+        rows, sums = (
+            left @ np.histogram2d(*pair, sizes, weights=weights)[0] @ right.T for weights in (None, scores)
+        )
+        best = max(best, (sums[rows >= least_rows] / np.sqrt(rows[rows >= least_rows])).max())
+    return best

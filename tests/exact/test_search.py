@@ -1,6 +1,6 @@
-import time
 from dataclasses import replace
 from itertools import count
+from types import SimpleNamespace
 
 import naive_exact
 import numpy as np
@@ -9,7 +9,7 @@ import pytest
 
 import striate
 from striate.binning.methods import pose_for_binning
-from striate.counting.counter import Counter
+from striate.counting.counter import Counter, Statistics
 from striate.measures.problem import Problem
 from striate.rules.selectors import to_rule
 from striate.runtime.progress import reporting_to
@@ -124,3 +124,149 @@ def test_equals_brute_force_from_the_beam(seed):
 def test_a_long_list_holds_every_set_of_rows(seed):
     frame, options = random_case(seed)
     Oracle(posed(frame, **options | {"depth": 1 + seed % 2, "max_values": 2}), frame).check(10_000)
+
+
+@pytest.mark.parametrize("seed", range(200, 230))
+def test_equals_brute_force_on_residuals_of_some_rows(seed, unseeded):
+    frame, options = random_case(seed)
+    refiner = posed(frame, **options | {"min_size": 3})
+    random = np.random.default_rng(seed)
+    cells, shifts = random.integers(3, size=len(frame), dtype=np.int32), random.normal(size=3)
+    active = random.random(len(frame)) < 0.8
+    problem, values = refiner.problem, frame.y.to_numpy(float)
+    counter = Counter.of(problem.counter.rows, Statistics(np.array([2.0]), lambda shard: values[:, None]))
+    counter = counter.regrouped(lambda shard: replace(shard.keeping(active), cells=cells)).shifted(
+        shifts[:, None]
+    )
+    measure = replace(
+        problem.measure,
+        deviation=np.sqrt(np.cov(values, aweights=frame.w if "weights" in options else None, ddof=0)),
+    )
+    refiner = Refiner(replace(problem, counter=counter, measure=measure), refiner.goal)
+    Oracle(refiner, frame, values + shifts[cells], active).check(4)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_equals_brute_force_on_long_runs(seed, unseeded):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame({name: random.integers(20, size=300) for name in "ab"})
+    frame["y"], frame["w"] = random.random(300), random.lognormal(0, 2, 300)
+    options = {"weights": "w"} if seed % 2 else {"drop_columns": "w"}
+    Oracle(posed(frame, depth=2, min_size=[1, 30, 170][seed % 3], **options), frame).check(3)
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+def test_other_is_never_listed(direction, unseeded):
+    random = np.random.default_rng(0)
+    names = np.concatenate([np.repeat(np.arange(254), 4), np.arange(254, 400)])
+    frame = pd.DataFrame({"a": [f"v{name}" for name in names], "b": random.integers(3, size=len(names))})
+    frame["y"] = random.random(len(names)) + (names >= 254)
+    refiner = posed(frame, depth=2, max_values=1, min_size=2, direction=direction)
+    assert refiner.problem.table.columns[0].has_other
+    Oracle(refiner, frame).check(20)
+
+
+def test_a_size_that_forces_padding_is_met_at_least_cost(unseeded):
+    """Sixty values have 10¹⁸ sets, but for WRAcc the best is a knapsack's."""
+    random = np.random.default_rng(0)
+    names = np.repeat(np.arange(60), random.integers(5, 40, 60))
+    frame = pd.DataFrame({"a": [f"v{name}" for name in names]})
+    frame["y"] = random.random(len(names)) < random.random(60)[names]
+    refiner = posed(frame, measure="wracc", max_values=None, min_size=0.8)
+    positives = np.full(len(names) + 1, -np.inf)
+    positives[0] = 0
+    for size, own in frame.groupby("a").y.agg(["size", "sum"]).to_numpy():
+        positives[size:] = np.maximum(positives[size:], positives[:-size] + own)
+    excess = positives - frame.y.mean() * np.arange(len(positives))
+    [hit], _ = exact_search(refiner, 1, None)
+    assert hit.merit == pytest.approx(excess[refiner.goal.least_rows :].max() / len(names))
+
+
+def test_twin_columns_do_not_multiply_the_work():
+    random = np.random.default_rng(0)
+    names = [f"v{name}" for name in random.integers(50, size=2000)]
+    frame = pd.DataFrame({"code": names, "name": names, "y": random.random(2000)})
+    both, _ = exact_search(posed(frame, max_values=None), 10, None)
+    one, _ = exact_search(posed(frame, max_values=None, drop_columns="name"), 10, None)
+    assert [hit.merit for hit in both] == [hit.merit for hit in one]
+
+
+def noise(rows=1500, bins=25):
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame({name: random.integers(bins, size=rows) for name in "abcde"})
+    return frame.assign(y=random.random(rows))
+
+
+def test_finds_what_the_beam_cannot_see():
+    frame = noise(bins=4)
+    planted = (frame.a == 1) & (frame.b == 2)
+    frame["y"] += (
+        3 * planted - 1 * ((frame.a == 1) ^ (frame.b == 2)) + 0.33 * ((frame.a != 1) & (frame.b != 2))
+    )
+    frame["y"] += 0.5 * (frame.c > 1)
+    refiner = posed(frame, depth=2, width=1, direction="higher", measure="zscore")
+    [hit], _ = exact_search(refiner, 1, None)
+    assert np.array_equal(to_rule(refiner.problem.table, hit.pattern).mask(frame), planted)
+    assert hit.merit > 1.2 * beam_search(refiner, 1)[0].merit
+
+
+@pytest.mark.parametrize("measure", ["contrast", "wracc", "zscore"])
+def test_the_bound_holds_and_tightens_wherever_time_runs_out(measure, monkeypatch):
+    frame = noise(600, 12)
+    refiner = posed(frame.assign(y=frame.y > 0.7), measure=measure, width=1)
+    [best], _ = exact_search(refiner, 1, None)
+    monkeypatch.setattr(tree, "_STEPS", 10_000)
+    proofs = []
+    while not (proofs and proofs[-1].is_complete):
+        monkeypatch.setattr(search, "time", SimpleNamespace(monotonic=count(1).__next__))
+        [hit], proof = exact_search(refiner, 1, int(1.5 ** len(proofs)) - 1)
+        assert hit.merit <= best.merit <= proof.bound
+        proofs.append(proof)
+    bounds = [proof.bound for proof in proofs]
+    assert bounds == sorted(bounds, reverse=True)
+    assert len(set(bounds)) >= 4
+    assert hit.merit == best.merit
+
+
+def test_threads_do_not_change_the_result(monkeypatch):
+    monkeypatch.setattr(tree, "_STEPS", 20_000)
+    frame = noise(300, 8)
+    results = []
+    for threads in (1, 2, 5):
+        with using_threads(threads):
+            results.append(exact_search(posed(frame.assign(f=frame.a, y=frame.y > 0.5)), 30, None))
+    assert results[0] == results[1] == results[2]
+
+
+def test_a_listener_can_stop_it():
+    def listener(stage, done, total):
+        if stage == "Trying all rules" and done:
+            raise KeyboardInterrupt
+
+    with reporting_to(listener), pytest.raises(KeyboardInterrupt):
+        exact_search(posed(noise(20_000, 250)), 1, None)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"binning": "flexi"}, "`binning`"),
+        ({"local": False}, "`local`"),
+        ({"depth": 9}, "at most 8"),
+        ({"measure": "kl"}, "'kl'"),
+    ],
+)
+def test_refuses_what_it_cannot_prove(options, message):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(2, size=(50, 10)), columns=list("abcdefghiy"))
+    with pytest.raises(striate.StriateError, match=message):
+        striate.find(frame, "y", search="exact", **options)
+
+
+def test_proves_the_best_pair_on_the_bike_table(data_folder, unseeded):
+    frame = pd.read_parquet(data_folder / "bike_hour.parquet").rename(columns={"cnt": "y"})
+    frame = frame.drop(columns=["casual", "registered", "instant", "dteday"])
+    refiner = posed(frame, depth=2, measure="zscore", direction="higher")
+    columns = [np.unique(frame[name], return_inverse=True)[1] for name in frame.columns.drop("y")]
+    scores = ((frame.y - frame.y.mean()) / frame.y.std(ddof=0)).to_numpy()
+    [hit], _ = exact_search(refiner, 1, None)
+    assert hit.merit == pytest.approx(naive_exact.best_rectangle(columns, scores, refiner.goal.least_rows))

@@ -34,10 +34,15 @@ class JointCounter:
 
     def histogram(self, columns: Sequence[int]) -> Joint:
         slots, most = self._table.slots[list(columns)], self.most_cells(columns)
-        return self._blocks.reduce(
-            lambda block: Joint(*_group(_keys(block[0], slots, block[1]), block[2], most)),
-            lambda left, right: Joint(*_group(*map(np.concatenate, zip(left, right, strict=True)), most)),  # type: ignore[call-arg]
-        )
+
+        def of_block(block: tuple[Codes, Array, Floats]) -> Joint:
+            codes, places, addends = block
+            return _group(_keys(codes, slots, places), addends, most)
+
+        def merge(left: Joint, right: Joint) -> Joint:
+            return _group(np.concatenate([left.keys, right.keys]), np.vstack([left.sums, right.sums]), most)
+
+        return self._blocks.reduce(of_block, merge)
 
     def squares_about(self, centre: float) -> float:
         """The weighted sum of (statistic - centre)²."""
@@ -60,7 +65,7 @@ def _keys(codes: Codes, slots: Integers, places: Array) -> Integers:
 
 
 @kernel
-def _group(keys: Integers, addends: Floats, most: int) -> tuple[Integers, Floats]:
+def _group(keys: Integers, addends: Floats, most: int) -> Joint:
     """Add up the lines of equal keys, through a hash table that stays mostly empty."""
     most = min(most, len(keys))
     bits = int(np.log2(most + 1024)) + 3
@@ -78,4 +83,4 @@ def _group(keys: Integers, addends: Floats, most: int) -> tuple[Integers, Floats
         cell = table[slot]
         for lane in range(3):
             sums[cell, lane] += addends[entry, lane]
-    return cell_keys[1 : count + 1], sums[1 : count + 1]
+    return Joint(cell_keys[1 : count + 1], sums[1 : count + 1])

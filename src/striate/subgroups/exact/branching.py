@@ -7,11 +7,12 @@ undecided cell only if it gains, and then the best condition on column 0, the pi
 below the chord, no rule of the node beats the threshold. Otherwise a code or the range of weights is split.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from striate.arrays import Codes, Floats, Integers
+from striate.arrays import Array, Codes, Floats, Integers
 from striate.counting.joint import Joint
 from striate.measures.signed import Parabola
 from striate.runtime.kernel import inlined, kernel
@@ -19,10 +20,13 @@ from striate.runtime.kernel import inlined, kernel
 OUT, OPEN, IN = range(3)
 # A line of marks ends with the condition's form: a run of codes, or a set that lists those marked so.
 FORM, RUN = 256, OPEN
-MOST_WEIGHT_SPLITS = 24
+_MOST_WEIGHT_SPLITS = 64
+# A node's histogram becomes a level of its own if it is so much smaller than the last, which bounds memory.
+_SHRINKAGE = 0.75
+_MERGING_SLOTS = 1 << 18
 _WEIGHT, _ROWS, _TOTAL = range(3)
 _SIGN, _LIGHTEST, _HEAVIEST, _LEVEL, _SPLITS = range(5)
-_PRICINGS = 4
+_PRICINGS = 16
 
 Triple = tuple[float, float, float]
 
@@ -38,89 +42,114 @@ class Aim(NamedTuple):
 
 
 class Stack(NamedTuple):
-    """The nodes that wait, and what each level of the path to them has settled.
+    """The nodes that wait, and the ever smaller histograms on the path to them, one for each level.
 
     marks: (nodes, columns, 257). scopes: (nodes, 5): sign, range of weights, level, and splits of that range.
-    sure: (levels, pivot codes, 3), the sums of the cells that are IN on all other columns.
-    undecided: (levels,), how many cells are neither sure nor out. They come first in the histogram.
+    A level's `sure` sums, (pivot codes, 3), are of the cells that are IN on all other columns. Its undecided
+    cells are those from `starts[level]` to `starts[level + 1]`.
     """
 
     marks: Codes
     scopes: Floats
+    cells: Joint
+    starts: Integers
     sure: Floats
-    undecided: Integers
+
+    @classmethod
+    def of(
+        cls,
+        joint: Joint,
+        aim: Aim,
+        roots: Sequence[tuple[int, Sequence[Codes]]],
+        weights: tuple[float, float],
+    ) -> "Stack":
+        """`roots` are the signs and marks of the first nodes."""
+        # A split decides a code or cuts the weights, and leaves at most two nodes waiting.
+        count, nodes = len(joint.keys), len(roots) + 2 * int(aim.bins.sum()) + _MOST_WEIGHT_SPLITS
+        levels, room = int(np.log(count) / -np.log(_SHRINKAGE)) + 4, int(count / (1 - _SHRINKAGE)) + count
+        stack = cls(
+            np.empty((nodes, len(aim.bins), FORM + 1), np.uint8),
+            np.empty((nodes, 5)),
+            Joint(np.empty(room, np.int64), np.empty((room, 3))),
+            np.zeros(levels + 1, np.int64),
+            np.empty((levels, aim.bins[0] + 1, 3)),
+        )
+        stack.cells.keys[:count], stack.cells.sums[:count] = joint
+        stack.starts[1], stack.sure[0] = count, 0
+        for node, (sign, marks) in enumerate(roots):
+            stack.marks[node], stack.scopes[node] = marks, (sign, *weights, 0, 0)
+        return stack
+
+
+class _Work(NamedTuple):
+    """For each code of the pivot: the sums that it may hold, those worth taking, their gain, and 1 if chosen.
+
+    stakes: (columns, 256, 2), for each code the gross and the net gain that hangs on deciding it.
+    """
+
+    outer: Floats
+    taken: Floats
+    gains: Floats
+    chosen: Floats
+    stakes: Floats
 
 
 @kernel
 def explore(
-    joint: Joint, aim: Aim, threshold: float, stack: Stack, size: int, steps: int, found: tuple[Codes, Floats]
+    aim: Aim, threshold: float, stack: Stack, size: int, steps: int, found: tuple[Codes, Floats]
 ) -> tuple[int, int]:
     """Work off the `size` nodes of the stack, until the steps or the room in `found` are used up.
 
     Returns the nodes left, and the count of rules above the threshold, whose marks and sums are in `found`.
     """
-    width, count = aim.bins[0] + 1, 0
-    outer, taken, chosen = np.empty((width, 3)), np.empty((width, 3)), np.empty(width)
-    gains, stakes = np.empty(width), np.empty((len(aim.bins), 256, 2))
+    width, count, slots = aim.bins[0] + 1, 0, np.zeros(_MERGING_SLOTS, np.uint32)
+    work = _Work(
+        np.empty((width, 3)),
+        np.empty((width, 3)),
+        np.empty(width),
+        np.empty(width),
+        np.empty((len(aim.bins), 256, 2)),
+    )
     while size and steps > 0 and count < len(found[0]):
         size -= 1
         marks, scope = stack.marks[size], stack.scopes[size]
         sign, level = scope[_SIGN], int(scope[_LEVEL])
-        sure = stack.sure[level]
-        _copy(stack.sure[level - 1], sure)
-        undecided = stack.undecided[level] = _settle(joint, stack.undecided[level - 1], marks, sure, outer)
-        steps -= stack.undecided[level - 1] + 4 * width + 100
+        visited = stack.starts[level + 1] - stack.starts[level]
+        steps -= visited + 4 * width + 100
+        cells, sure = _narrow(stack, level, marks, aim.bins, slots), stack.sure[level + 1]
 
-        inner_weight, widest, is_one_rule, is_repeat = _extent(marks[0], sure, outer, chosen)
-        lightest, heaviest = max(scope[_LIGHTEST], inner_weight), min(scope[_HEAVIEST], widest[_WEIGHT])
+        sure_weight, widest, is_one_rule, is_repeat = _extent(cells, sure, marks[0], work)
+        lightest, heaviest = max(scope[_LIGHTEST], sure_weight), min(scope[_HEAVIEST], widest[_WEIGHT])
         if widest[_ROWS] < aim.least_rows or lightest > heaviest or is_repeat:
             continue
         low, high = threshold * _root(lightest, aim.parabola), threshold * _root(heaviest, aim.parabola)
-        if is_one_rule and not undecided:
+        if is_one_rule:
             if sign * (widest[_TOTAL] - aim.mean * heaviest) > high > 0:
                 _copy(marks, found[0][count])
                 found[1][count] = widest
                 count += 1
             continue
 
-        # Rules need enough rows. A price on the rows that a choice lacks keeps the bound true, and lowers it.
         slope = (high - low) / (heaviest - lightest) if heaviest > lightest else 0.0
-        plain, base = (-sign * aim.mean - slope, 0.0, sign), low - slope * lightest
-        prices, small, large, lead = plain, widest, widest, 0.0
-        for _ in range(_PRICINGS):
-            _take_gaining(joint, undecided, prices, sure, taken, gains)
-            best = _best_condition(marks[0], aim.most_listed[0], taken, gains, chosen)
-            lead = _gain(best, prices) - prices[_ROWS] * aim.least_rows - base
-            if lead <= 0 or (best[_ROWS] >= aim.least_rows and prices[_ROWS] == 0):
-                break
-            small, large = (best, large) if best[_ROWS] < aim.least_rows else (small, best)
-            price = max((_gain(small, plain) - _gain(large, plain)) / (large[_ROWS] - small[_ROWS]), 0.0)
-            if _gain(small, plain) + price * (aim.least_rows - small[_ROWS]) > base:
-                break  # No price can rule the node out.
-            prices = (plain[_WEIGHT], price, sign)
+        base = low - slope * lightest
+        lead, weight, prices = _lead(
+            cells, sure, marks[0], aim, (-sign * aim.mean - slope, 0.0, sign), base, widest, work
+        )
         if lead <= 0:
             continue
 
-        scope[_LIGHTEST], scope[_HEAVIEST], scope[_LEVEL] = lightest, heaviest, level + 1
-        weight = best[_WEIGHT]
+        scope[_LIGHTEST], scope[_HEAVIEST] = lightest, heaviest
+        scope[_LEVEL] += len(cells.keys) < _SHRINKAGE * visited
+        # If the best choice beats the chord but not the curve, it is the chord that is too coarse.
         sag = threshold * _root(weight, aim.parabola) - base - slope * weight
-        if lightest < weight < heaviest and sag > lead and scope[_SPLITS] < MOST_WEIGHT_SPLITS:
+        if lightest < weight < heaviest and sag > lead and scope[_SPLITS] < _MOST_WEIGHT_SPLITS:
             scope[_SPLITS] += 1
             _repeat(stack, size)
             stack.scopes[size, _LIGHTEST] = stack.scopes[size + 1, _HEAVIEST] = weight
             size += 2
         else:
-            _weigh_stakes(joint, undecided, prices, chosen, aim.bins, stakes)
-            column, code = _most_at_stake(marks, aim.bins, stakes)
-            if column < 0:
-                for code in range(width):
-                    stakes[0, code, 0], stakes[0, code, 1] = outer[code, _ROWS], chosen[code] - 0.5
-                column, code = 0, _split_of(marks[0], width - 1, stakes[0])[1]
-            if code < 0:
-                chosen[:] = 1.0
-                _weigh_stakes(joint, undecided, prices, chosen, aim.bins, stakes)
-                column, code = _most_at_stake(marks, aim.bins, stakes)
-            size = _branch(stack, size, aim, column, code, stakes[column, code, 1] > 0)
+            column, code = _code_to_decide(cells, marks, aim.bins, prices, work)
+            size = _branch(stack, size, aim, column, code, work.stakes[column, code, 1] > 0)
     return size, count
 
 
@@ -170,51 +199,100 @@ def _total(sums: Floats, shares: Floats) -> Triple:
 
 
 @kernel
-def _settle(joint: Joint, count: int, marks: Codes, sure: Floats, outer: Floats) -> int:
-    """Of the first `count` cells, add the sure ones to `sure`, and move the undecided ones to the front."""
-    keys, sums = joint
-    kept = np.uint64(0)
-    for cell in range(count):
-        key, own = keys[cell], _line(sums, cell)
-        mark = IN if marks[0, key & 255] else OUT
-        for column in range(1, len(marks)):
-            mark = min(mark, marks[column, key >> 8 * column & 255])
-        _add(sure, key & 255, own, mark >> 1)
-        # Swapping every cell is quicker than a jump that cannot be predicted.
-        keys[cell], keys[kept] = keys[kept], key
-        for lane in range(3):
-            sums[cell, lane], sums[kept, lane] = sums[kept, lane], own[lane]
-        kept += np.uint64(mark & 1)
-    _copy(sure, outer)
-    for cell in range(np.int64(kept)):
-        _add(outer, keys[cell] & 255, _line(sums, cell), 1.0)
-    return np.int64(kept)  # type: ignore[return-value]
+def _narrow(stack: Stack, level: int, marks: Codes, bins: Integers, slots: Array) -> Joint:
+    """Fill the next level with what the marks leave of this one, and return its undecided cells.
+
+    Cells that differ only in codes that are IN share their fate. They merge, so that their noise cancels.
+    """
+    offsets, sure_slots, all_slots = _slot_offsets(marks, bins)
+    start, stop = stack.starts[level], stack.starts[level + 1]
+    keys, sums, sure = stack.cells.keys[start:], stack.cells.sums[start:], stack.sure[level + 1]
+    _copy(stack.sure[level], sure)
+    end, merges = stop - start, all_slots <= len(slots)
+    for cell in range(stop - start):
+        key, own, slot = keys[cell], _line(sums, cell), 0.0
+        for column in range(len(bins)):
+            slot += offsets[column, key >> 8 * column & 255]
+        if slot < sure_slots:
+            _add(sure, key & 255, own, slot >= 0)
+        elif merges and slots[np.uint32(slot)]:
+            _add(sums, slots[np.uint32(slot)], own, 1.0)
+        else:
+            keys[end] = key
+            sums[end, 0], sums[end, 1], sums[end, 2] = own
+            if merges:
+                slots[np.uint32(slot)] = end
+            end += 1
+    if merges:
+        slots[: int(all_slots)] = 0
+    stack.starts[level + 2] = start + end
+    return Joint(keys[stop - start : end], sums[stop - start : end])
 
 
 @inlined
-def _extent(pivot: Codes, sure: Floats, outer: Floats, allowed: Floats) -> tuple[float, Triple, bool, bool]:
-    """The least weight, the largest sums, whether the pivot is decided, and whether it lists a value in vain."""
-    inner_weight, is_decided, is_repeat = 0.0, True, False
-    for code in range(len(outer)):
-        allowed[code] = pivot[code] != OUT
-        inner_weight += sure[code, _WEIGHT] * (pivot[code] == IN)
-        is_decided &= (pivot[code] != OPEN) | (outer[code, _ROWS] == 0)
-        is_repeat |= (pivot[code] == IN) & (outer[code, _ROWS] == 0)
-    return inner_weight, _total(outer, allowed), is_decided, is_repeat and pivot[FORM] == IN
+def _slot_offsets(marks: Codes, bins: Integers) -> tuple[Floats, float, float]:
+    """A cell's slot is the sum of its codes' offsets: negative if it is out, and among the first if sure."""
+    offsets, stride = np.empty((len(bins), 256)), 1.0
+    for column in range(len(bins)):
+        count = 1
+        for code in range(bins[column] + 1):
+            is_apart = column == 0 or marks[column, code] == OPEN
+            offsets[column, code] = -np.inf if marks[column, code] == OUT else stride * count * is_apart
+            count += is_apart
+        stride *= count
+    return offsets, bins[0] + 2.0, stride
 
 
 @kernel
-def _take_gaining(
-    joint: Joint, count: int, prices: Triple, sure: Floats, taken: Floats, gains: Floats
-) -> None:
-    """For each code of the pivot, the sums and the gain of its sure cells and its undecided ones that gain."""
-    keys, sums = joint
-    _copy(sure, taken)
-    for cell in range(count):
-        own = _line(sums, cell)
-        _add(taken, keys[cell] & 255, own, _gain(own, prices) > 0)
-    for code in range(len(gains)):
-        gains[code] = _gain(_line(taken, code), prices)
+def _extent(cells: Joint, sure: Floats, pivot: Codes, work: _Work) -> tuple[float, Triple, bool, bool]:
+    """The least weight, the largest sums, whether all is decided, and whether the pivot lists a value in vain."""
+    outer, allowed = work.outer, work.chosen
+    _copy(sure, outer)
+    for cell in range(len(cells.keys)):
+        _add(outer, cells.keys[cell] & 255, _line(cells.sums, cell), 1.0)
+    sure_weight, is_decided, is_repeat = 0.0, len(cells.keys) == 0, False
+    for code in range(len(outer)):
+        allowed[code] = pivot[code] != OUT
+        sure_weight += sure[code, _WEIGHT] * (pivot[code] == IN)
+        is_decided &= (pivot[code] != OPEN) | (outer[code, _ROWS] == 0)
+        is_repeat |= (pivot[code] == IN) & (outer[code, _ROWS] == 0)
+    return sure_weight, _total(outer, allowed), is_decided, is_repeat and pivot[FORM] == IN
+
+
+@kernel
+def _lead(
+    cells: Joint,
+    sure: Floats,
+    pivot: Codes,
+    aim: Aim,
+    chord: Triple,
+    base: float,
+    widest: Triple,
+    work: _Work,
+) -> tuple[float, float, Triple]:
+    """A bound on how far a rule's gain at the chord's prices exceeds `base`; the choice's weight; its prices.
+
+    If the best choice has too few rows, each row over or under the least number gets a price. No rule that
+    is large enough loses by that, so the bound holds at any price (Lagrange).
+    """
+    taken, gains, price, small, large = work.taken, work.gains, 0.0, widest, widest
+    for _ in range(_PRICINGS):
+        prices = chord[_WEIGHT], price, chord[_TOTAL]
+        _copy(sure, taken)
+        for cell in range(len(cells.keys)):
+            own = _line(cells.sums, cell)
+            _add(taken, cells.keys[cell] & 255, own, _gain(own, prices) > 0)
+        for code in range(len(gains)):
+            gains[code] = _gain(_line(taken, code), prices)
+        best = _best_condition(pivot, aim.most_listed[0], taken, gains, work.chosen)
+        lead = _gain(best, prices) - price * aim.least_rows - base
+        if lead <= 0 or (best[_ROWS] >= aim.least_rows and price == 0):
+            break
+        small, large = (best, large) if best[_ROWS] < aim.least_rows else (small, best)
+        price = max((_gain(small, chord) - _gain(large, chord)) / (large[_ROWS] - small[_ROWS]), 0.0)
+        if _gain(small, chord) + price * (aim.least_rows - small[_ROWS]) > base:
+            break  # No price can rule the node out.
+    return lead, best[_WEIGHT], prices
 
 
 @kernel
@@ -250,23 +328,33 @@ def _best_condition(pivot: Codes, most_listed: int, taken: Floats, gains: Floats
 
 
 @kernel
-def _weigh_stakes(
-    joint: Joint, count: int, prices: Triple, chosen: Floats, bins: Integers, stakes: Floats
-) -> None:
-    """For each code, the weight and the net gain of its undecided cells within the pivot's chosen codes."""
-    keys, sums = joint
+def _code_to_decide(
+    cells: Joint, marks: Codes, bins: Integers, prices: Triple, work: _Work
+) -> tuple[int, int]:
+    """The code on which most of the best choice hangs, or else one of the pivot, or else any that has cells."""
+    stakes, chosen = work.stakes, work.chosen
+    column, code = _most_at_stake(cells, marks, bins, prices, chosen, stakes)
+    if code < 0:
+        for code in range(len(chosen)):
+            stakes[0, code, 0], stakes[0, code, 1] = work.outer[code, _ROWS], chosen[code]
+        column, code = 0, _split_of(marks[0], bins[0], stakes[0])[1]
+    if code < 0:
+        return _most_at_stake(cells, marks, bins, prices, np.ones_like(chosen), stakes)
+    return column, code
+
+
+@kernel
+def _most_at_stake(
+    cells: Joint, marks: Codes, bins: Integers, prices: Triple, chosen: Floats, stakes: Floats
+) -> tuple[int, int]:
     for column in range(1, len(bins)):
         stakes[column, : bins[column] + 1] = 0.0
-    for cell in range(count):
-        key = keys[cell]
-        gain = chosen[key & 255] * _gain(_line(sums, cell), prices)
+    for cell in range(len(cells.keys)):
+        key, gain = cells.keys[cell], _gain(_line(cells.sums, cell), prices)
         for column in range(1, len(bins)):
-            stakes[column, key >> 8 * column & 255, 0] += abs(gain) + chosen[key & 255] * 1e-200
-            stakes[column, key >> 8 * column & 255, 1] += gain
-
-
-@inlined
-def _most_at_stake(marks: Codes, bins: Integers, stakes: Floats) -> tuple[int, int]:
+            code = key >> 8 * column & 255
+            stakes[column, code, 0] += chosen[key & 255] * (abs(gain) + 1e-200)  # Every cell counts.
+            stakes[column, code, 1] += chosen[key & 255] * gain
     most, choice = 0.0, (-1, -1)
     for column in range(1, len(bins)):
         stake, code = _split_of(marks[column], bins[column], stakes[column])
@@ -289,7 +377,7 @@ def _split_of(marks: Codes, bins: int, stakes: Floats) -> tuple[float, int]:
     while running < most / 2:
         at -= 1
         running += stakes[at, 0]
-    return most / 2, at
+    return most, at
 
 
 @kernel

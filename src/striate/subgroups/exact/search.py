@@ -1,7 +1,7 @@
 """The best rules of all, with a proof."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb, sqrt
@@ -12,17 +12,20 @@ from striate.measures.signed import Signed, mean_of
 from striate.runtime.progress import report
 from striate.runtime.threads import parallel_map
 from striate.subgroups.beam import NO_MERIT, beam_search, polish
-from striate.subgroups.exact.tree import Conditions, Tree
+from striate.subgroups.exact.conditions import Conditions
+from striate.subgroups.exact.tree import Tree
 from striate.subgroups.goal import Hit
 from striate.subgroups.refining import Refiner, RowSets
 
 # Merits closer than this share are equal: a rounding error must not send the search through every tie.
 _TIE = 1e-9
 # Neither depends on the threads, and so the result does not.
-_TREES_AT_ONCE, _CELLS_AT_ONCE = 16, 1 << 23
+_TREES_AT_ONCE, _CELLS_AT_ONCE = 16, 1 << 22
 _HITS_AT_ONCE = 64
-# That no rule is much better than the best known is far quicker to prove, so a timed search starts there.
-_FACTORS = (2.0, 1.4, 1.15)
+# That no rule is some times better than the best known is far quicker to prove than that none is better.
+_FACTORS = (4.0, 2.0, 1.4, 1.15)
+
+ColumnSet = Sequence[Conditions]
 
 
 @dataclass(frozen=True)
@@ -35,37 +38,57 @@ class Proof:
 
 def exact_search(refiner: Refiner, top: int, deadline: float | None) -> tuple[list[Hit], Proof]:
     """Like `beam_search`, among all rules. It stops early once `time.monotonic()` passes the deadline."""
+    _check(refiner)
     search = _Search(refiner, top, deadline)
-    bound = search.ceiling()
-    for factor in () if deadline is None else _FACTORS:
-        if (threshold := factor * search.best) < bound and search.finds_all_above(threshold):
-            bound = max(threshold, search.best)
-    is_complete = search.finds_all_above(0.0)
-    return search.hits, Proof(is_complete, search.best if is_complete else max(bound, search.best))
+    bound, columns = search.ceiling(), search.columns
+    sizes = range(1, min(refiner.goal.options.depth, len(columns)) + 1)
+    column_sets: Iterable[ColumnSet] = (chosen for size in sizes for chosen in combinations(columns, size))
+    total = sum(comb(len(columns), size) for size in sizes)
+    try:
+        if deadline is not None:
+            # Time may run out, so settle what is easy, and then tighten the bound on the rest step by step.
+            column_sets = search.run(column_sets, total, is_glance=True)
+            total = len(column_sets)
+            for factor in _FACTORS:
+                if (least := factor * search.best) < bound:
+                    search.run(column_sets, total, least)
+                    bound = least
+        search.run(column_sets, total)
+    except _OutOfTime:
+        return search.hits, Proof(False, max(bound, search.best * (1 + _TIE)))
+    return search.hits, Proof(True, search.best * (1 + _TIE))
+
+
+def _check(refiner: Refiner) -> None:
+    problem, options = refiner.problem, refiner.goal.options
+    if not isinstance(problem.measure, Signed):
+        raise StriateError(
+            f"The exact search cannot bound the measure {problem.measure.name!r}. "
+            "Use contrast, wracc or zscore, or set `search` to beam."
+        )
+    if options.binning != "best-interval" or not options.local:
+        raise StriateError(
+            "The exact search tries every interval. Leave out `binning` and `local`, or set `search` to beam."
+        )
+    if min(options.depth, len(problem.table.columns)) > MOST_JOINT_COLUMNS:
+        raise StriateError(
+            f"The exact search takes a `depth` of at most {MOST_JOINT_COLUMNS}. "
+            "Choose a smaller one, or set `search` to beam."
+        )
+
+
+class _OutOfTime(Exception):
+    pass
 
 
 class _Search:
     def __init__(self, refiner: Refiner, top: int, deadline: float | None) -> None:
         problem, options = refiner.problem, refiner.goal.options
-        if not isinstance(problem.measure, Signed):
-            raise StriateError(
-                f"The exact search cannot bound the measure {problem.measure.name!r}. "
-                "Use contrast, wracc or zscore, or set `search` to beam."
-            )
-        if options.binning != "best-interval" or not options.local:
-            raise StriateError(
-                "The exact search tries every interval. Leave out `binning` and `local`, or set `search` to beam."
-            )
-        self._depth = min(options.depth, len(problem.table.columns))
-        if self._depth > MOST_JOINT_COLUMNS:
-            raise StriateError(
-                f"The exact search takes a `depth` of at most {MOST_JOINT_COLUMNS}. "
-                "Choose a smaller one, or set `search` to beam."
-            )
+        assert isinstance(problem.measure, Signed)
         self._problem, self._goal, self._top, self._deadline = problem, refiner.goal, top, deadline
         self._parabola = problem.measure.parabola(problem.counter.whole)
         self._joints, self._row_sets = JointCounter(problem.counter), RowSets(problem.counter.rows)
-        self._columns = [
+        self.columns = [
             Conditions.of(place, column, options.max_values)
             for place, column in enumerate(problem.table.columns)
         ]
@@ -83,15 +106,20 @@ class _Search:
         squares = self._joints.squares_about(mean_of(whole))
         return sqrt(squares * (float(whole.weight) / (4 * constant) if constant else 1 / linear))
 
-    def finds_all_above(self, least: float) -> bool:
-        """Put every rule above that merit on the list if it belongs there. False if time ran out."""
-        waiting, done = self._column_sets(), 0
-        total = sum(comb(len(self._columns), size) for size in range(1, self._depth + 1))
-        stage = f"Ruling out a quality above {least:.3g}" if least else "Proving"
+    def run(
+        self, column_sets: Iterable[ColumnSet], total: int, least: float = 0.0, is_glance: bool = False
+    ) -> list[ColumnSet]:
+        """Put every rule on these columns with a merit above `least` on the list, if it belongs there.
+
+        A glance gives each set one step only. Returns the sets that were left unfinished.
+        """
+        stage = f"Ruling out a quality above {least:.3g}" if least else "Trying all rules"
+        waiting, done = iter(column_sets), 0
+        unfinished: list[ColumnSet] = []
         trees: list[Tree] = []
         while done < total:
             if self._deadline is not None and time.monotonic() > self._deadline:
-                return False
+                raise _OutOfTime
             report(stage, done, total)
             while (
                 len(trees) < _TREES_AT_ONCE
@@ -100,13 +128,12 @@ class _Search:
             ):
                 trees.append(Tree(self._problem, self._goal, self._parabola, self._joints, columns))
             self._advance(trees, least)
-            done += sum(tree.is_done for tree in trees)
-            trees = [tree for tree in trees if not tree.is_done]
-        return True
-
-    def _column_sets(self) -> Iterator[Sequence[Conditions]]:
-        for size in range(1, self._depth + 1):
-            yield from combinations(self._columns, size)
+            going = [tree for tree in trees if not tree.is_done]
+            if is_glance:
+                unfinished += [tree.columns for tree in going]
+                going = []
+            done, trees = done + len(trees) - len(going), going
+        return unfinished
 
     def _advance(self, trees: Sequence[Tree], least: float) -> None:
         floor = self.hits[-1].merit * (1 + _TIE) if len(self.hits) == self._top else NO_MERIT
