@@ -130,6 +130,10 @@ def test_columns_are_ordered(random):
     )
 
 
+def test_a_stripe_of_one_number_is_named_by_it():
+    assert striate.stripes(patients_table(1000), "glucose").buckets[0].text == "glucose = -999"
+
+
 def test_the_default_focus_is_the_most_connected_column():
     assert striate.stripes(patients_table(2000), columns=["weight", "waist", "clinic"]).focus == "weight"
 

@@ -29,9 +29,12 @@ Selection (`stepwise.py`). A Stepwise remembers what it has counted, so keep it 
     choice = stepwise.add_best(choice)                # also .eliminate(choice), .run(choice, k)
     stepwise.candidates(choice), stepwise.steps(choice)   # the steps hold the curve of coverage
 
-Distortions (`distortions.py`): `distortions_of(analysis, target)` lists them, and a distortion's
-`.with_changes(selected_before, selected_after)` fills in what it does to a selection. `pairs.py` has
-`association_matrix(analysis)` and `most_connected(analysis)`, a good first focus.
+Distortions (`distortions.py`, which searches with `leads.py`, `suspects.py` and `verdict.py`):
+
+    for distortion in distortions_of(analysis, target):
+        distortion.with_changes(selected_before, selected_after)   # fills in `enter` and `leave`
+
+`pairs.py` has `association_matrix(analysis)`, and `most_connected(analysis)`, a good first focus.
 
 `striate.select(data, edits=analysis.edits, switch_off=analysis.off, ...)` repeats such an analysis, and so
 do `striate.stripes` and `striate.associations`.

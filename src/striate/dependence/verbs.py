@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,12 +20,14 @@ from striate.dependence.distortions import distortions_of
 from striate.dependence.options import AssociationOptions, BucketOptions, SelectOptions, StripesOptions
 from striate.dependence.pairs import MOST_PAIRED_COLUMNS, association_matrix, most_connected
 from striate.dependence.partition import Edit
+from striate.dependence.points import plain_condition
 from striate.dependence.selection_result import Selection
 from striate.dependence.stepwise import Choice, Stepwise, with_target
 from striate.dependence.stripes import names_a_column, stripes_of
-from striate.dependence.stripes_result import StripeColumn, Stripes
+from striate.dependence.stripes_result import Stripe, StripeColumn, Stripes
 from striate.errors import StriateError, listing
 from striate.rules.rule import Rule
+from striate.rules.selectors import Selector
 from striate.wording import count_of
 
 
@@ -45,6 +47,8 @@ def stripes(data: Any, options: StripesOptions) -> Stripes:
             f"The focus is {focus!r}, on which the other columns depend most. Choose another with `focus`."
         )
     found = stripes_of(analysis, focus, options.statistic, options.order)
+    if names_a_column(focus):
+        found = replace(found, buckets=list(_plainly_named(analysis, focus, found.buckets)))
     flat = [StripeColumn.constant(name, len(found.buckets)) for name in _constants(table)]
     return replace(
         found, notes=[*notes, *found.notes[len(analysis.notes) :]], columns=[*found.columns, *flat]
@@ -107,6 +111,13 @@ def select(data: Any, options: SelectOptions) -> Selection:
         distortion.with_changes(selection.selected, selected_without(distortion.rule)) for distortion in found
     ]
     return replace(selection, distortions=changes, diagnosed=True)
+
+
+def _plainly_named(analysis: Analysis, focus: object, stripes: Sequence[Stripe]) -> Iterator[Stripe]:
+    place, partition = analysis.table.place(focus), analysis.partition(focus)
+    for bucket, stripe in enumerate(stripes):
+        condition = plain_condition(analysis.table, Selector(place, partition.codes(bucket)))
+        yield Stripe.of(Rule((condition,)), stripe.size)
 
 
 def _selection(analysis: Analysis, options: SelectOptions) -> Selection:
