@@ -22,7 +22,7 @@ class RowBlock:
     active: Bits
     weights: Floats
     outcomes: Floats = field(default_factory=lambda: np.zeros((0, 0)))
-    cells: Array = field(default_factory=lambda: np.zeros(0, np.int32))
+    cells: Array = field(default_factory=lambda: np.zeros(0, np.uint16))
 
     @property
     def is_active(self) -> Mask:

@@ -1,6 +1,7 @@
 """Outcomes dealt out anew within each cell, so that they have nothing to do with the columns."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -39,32 +40,42 @@ class Pool:
         If the pool holds all rows this is a permutation. Otherwise each row draws from its cell's pool.
         """
         seed, purpose = rows.table.options.seed, f"shuffle {number}"
-        by_cell, sizes = np.argsort(self.cells, kind="stable"), np.bincount(self.cells)
-        is_whole = len(self.numbers) == rows.count
-        if is_whole:
-            permutation = np.empty_like(by_cell)
-            permutation[by_cell] = np.argsort(self.cells + uniform(self.numbers, seed, purpose) / 2)
+        order = np.argsort(self.cells, kind="stable")
+        if len(self.numbers) == rows.count:
+            order[order.copy()] = np.argsort(self.cells + uniform(self.numbers, seed, purpose) / 2)
+            choose = partial(_in_turn, self.numbers)
+        else:
+            choose = partial(_by_chance, np.bincount(self.cells), seed, purpose)
+        outcomes, weights = self.outcomes[order], self.weights[order] if with_weights else None
 
         def dealt(shard: RowBlock) -> RowBlock:
-            places = np.flatnonzero(shard.is_active)
-            if is_whole:
-                donors = permutation[np.searchsorted(self.numbers, shard.block.first_row) :][: len(places)]
-            else:
-                cells = _cells(shard)[places]
-                has_pool = np.append(sizes, 0).take(cells, mode="clip") > 0  # A tiny cell stays as it is.
-                places, cells = places[has_pool], cells[has_pool]
-                draws = uniform(places + shard.block.first_row, seed, purpose) * sizes[cells]
-                donors = by_cell[(np.cumsum(sizes) - sizes)[cells] + draws.astype(np.int64)]
-            weights = _with(shard.weights, places, self.weights[donors]) if with_weights else shard.weights
+            places, donors = choose(shard)
             return replace(
-                shard, outcomes=_with(shard.outcomes, places, self.outcomes[donors]), weights=weights
+                shard,
+                outcomes=_with(shard.outcomes, places, outcomes.take(donors, axis=0)),
+                weights=shard.weights if weights is None else _with(shard.weights, places, weights[donors]),
             )
 
         return rows.map(dealt)
 
 
+def _in_turn(numbers: Integers, shard: RowBlock) -> tuple[Integers, Integers]:
+    """The places of a block's active rows, in the block and in a pool of all active rows."""
+    places = np.flatnonzero(shard.is_active)
+    return places, np.arange(len(places)) + np.searchsorted(numbers, shard.block.first_row)
+
+
+def _by_chance(sizes: Integers, seed: int, purpose: str, shard: RowBlock) -> tuple[Integers, Integers]:
+    """The places of a block's active rows, and for each a place in a pool that is sorted by cell."""
+    cells = _cells(shard)
+    own_sizes = np.append(sizes, 0).take(cells, mode="clip")
+    places = np.flatnonzero(shard.is_active & (own_sizes > 0))  # A cell too tiny for the pool stays as it is.
+    draws = uniform(places + shard.block.first_row, seed, purpose) * own_sizes[places]
+    return places, (np.cumsum(sizes) - sizes)[cells[places]] + draws.astype(np.int64)
+
+
 def _cells(shard: RowBlock) -> Array:
-    return shard.cells if len(shard.cells) else np.zeros(shard.block.rows, np.int32)
+    return shard.cells if len(shard.cells) else np.zeros(shard.block.rows, shard.cells.dtype)
 
 
 def _with(values: Floats, places: Integers, new: Floats) -> Floats:

@@ -21,7 +21,7 @@ from striate.data.storage import storage_of
 from striate.errors import StriateError, listing
 
 _FEW_CODES = 10
-_ROWS_TO_GLANCE_AT = 200
+ROWS_TO_GLANCE_AT = 200
 _LOOKALIKES = {
     "dates": re.compile(r"(\d{4}-\d\d-\d\d|\d\d?([/.])\d\d?\2\d{4})([ T].*)?"),
     "numbers": re.compile(r"[-+(]?[$€£]?(?!0\d)\d[\d.,' ]{0,14}[%)€]?"),
@@ -67,29 +67,22 @@ def to_arrow(data: Any, only: Collection[str] | None = None) -> pa.Table:
 
 def frame_source(data: Any) -> Source:
     table = to_arrow(data)
-    spellings = Counter(name.lower() for name in table.column_names if name.isascii())
-    if alike := [name for name in table.column_names if spellings[name.lower()] > 1]:
+    schema, notes = judge_columns(table.schema, list(map(number_spellings, table.columns)), table.columns)
+    return replace(Source.in_memory("the table", table, notes + index_notes(data)), schema=schema)
+
+
+def judge_columns(
+    schema: pa.Schema, spellings: Sequence[frozenset[str] | None], heads: Sequence[pa.Array | pa.ChunkedArray]
+) -> tuple[pa.Schema, tuple[str, ...]]:
+    """Mark the text columns that are many plain numbers and blanks, as one stray space makes them in pandas.
+
+    `heads` hold at least each column's first ROWS_TO_GLANCE_AT values.
+    """
+    cases = Counter(name.lower() for name in schema.names if name.isascii())
+    if alike := [name for name in schema.names if cases[name.lower()] > 1]:
         raise StriateError(
             f"The column names {listing(alike)} differ only in case, so a rule's SQL would mix them up. Rename one."
         )
-    schema, notes = marking_numbers(table.schema, [number_spellings(column) for column in table.columns])
-    notes += tuple(
-        f"Column {field.name!r} is text, and so is read as categories, though much of it looks like {kind}. "
-        "Convert it, or give Striate the file that it came from."
-        for field, column in zip(schema, table.columns, strict=True)
-        if field.metadata != NUMBERS_AS_TEXT and (kind := _lookalike(column))
-    )
-    if library_of(data) == "pandas" and (
-        levels := [n for n in data.index.names if n and n not in data.columns]
-    ):
-        notes += (f"Left out the index {listing(levels)}. To use it, call reset_index() first.",)
-    return replace(Source.in_memory("the table", table, notes), schema=schema)
-
-
-def marking_numbers(
-    schema: pa.Schema, spellings: Sequence[frozenset[str] | None]
-) -> tuple[pa.Schema, tuple[str, ...]]:
-    """Mark the text columns that are many plain numbers and blanks, as one stray space makes them in pandas."""
     fields = [
         field.with_metadata(NUMBERS_AS_TEXT) if len(found or ()) > _FEW_CODES else field
         for field, found in zip(schema, spellings, strict=True)
@@ -99,7 +92,19 @@ def marking_numbers(
         for field in fields
         if field.metadata == NUMBERS_AS_TEXT
     ]
+    notes += [
+        f"Column {field.name!r} is text, and so is read as categories, though much of it looks like {kind}. "
+        "Convert it, or give Striate the file that it came from."
+        for field, head in zip(fields, heads, strict=True)
+        if field.metadata != NUMBERS_AS_TEXT and (kind := _lookalike(head))
+    ]
     return pa.schema(fields), tuple(notes)
+
+
+def index_notes(data: Any) -> tuple[str, ...]:
+    names = data.index.names if library_of(data) == "pandas" else ()
+    levels = [name for name in names if name and name not in data.columns]
+    return (f"Left out the index {listing(levels)}. To use it, call reset_index() first.",) if levels else ()
 
 
 def number_spellings(column: pa.ChunkedArray) -> frozenset[str] | None:
@@ -231,7 +236,7 @@ def _as_durations(column: pa.ChunkedArray) -> pa.Array:
 def _lookalike(column: pa.ChunkedArray) -> str | None:
     if storage_of(column.type) != "text" or pa.types.is_dictionary(column.type):
         return None
-    texts = {text.strip() for text in pc.unique(column.slice(0, _ROWS_TO_GLANCE_AT)).to_pylist() if text}
+    texts = {text.strip() for text in pc.unique(column.slice(0, ROWS_TO_GLANCE_AT)).to_pylist() if text}
     for kind, pattern in _LOOKALIKES.items():
         if sum(bool(pattern.fullmatch(text)) for text in texts) > max(0.8 * len(texts), _FEW_CODES):
             return kind

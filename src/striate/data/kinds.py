@@ -49,7 +49,9 @@ def _natural_kind(storage: Storage) -> Kind:
 def _categories(source: Source, field: pa.Field, storage: Storage) -> ColumnType:
     if field.type.ordered:
         columns = (part([field.name]).column(0) for part in source.parts)
-        filled = next((column for column in columns if column.null_count < len(column)), pa.nulls(0, field.type))
+        filled = next(
+            (column for column in columns if column.null_count < len(column)), pa.nulls(0, field.type)
+        )
         labels = to_labels(buffers.whole(filled).dictionary, field.name)
         order = tuple(level for index in labels.indices if (level := labels.levels[index]) is not None)
         if len(order) <= MOST_BINS:

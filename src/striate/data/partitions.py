@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from striate.data import buffers
 from striate.data.files.parquet import common_type
-from striate.data.frames import marking_numbers, number_spellings
+from striate.data.frames import ROWS_TO_GLANCE_AT, judge_columns, number_spellings
 from striate.data.source import Part, Source
+from striate.data.storage import storage_of
 from striate.errors import StriateError
 from striate.runtime.progress import over_parts
 from striate.runtime.shards import Shards
@@ -27,20 +28,26 @@ class _Sighting(NamedTuple):
 
 
 class _ColumnSurvey(NamedTuple):
-    """Only partitions that hold a value are sighted: the type of a column of blanks is a guess."""
+    """Only partitions that hold a value are sighted: the type of a column of blanks is a guess.
+
+    `head` has the first rows' texts, and None for other values.
+    """
 
     guess: pa.DataType
     sightings: list[_Sighting]
     spellings: frozenset[str] | None
+    head: list[str | None]
 
     @classmethod
     def of(cls, column: pa.ChunkedArray, partition: int) -> "_ColumnSurvey":
-        kind = column.type
+        kind, first = column.type, column.slice(0, ROWS_TO_GLANCE_AT)
+        is_text = storage_of(kind) == "text" and not pa.types.is_dictionary(kind)
+        head = first.to_pylist() if is_text else [None] * len(first)
         if _is_blank(column):
-            return cls(kind, [], frozenset())
+            return cls(kind, [], frozenset(), head)
         is_ordered = pa.types.is_dictionary(kind) and kind.ordered
         order = tuple(buffers.whole(column).dictionary.to_pylist()) if is_ordered else None
-        return cls(kind, [_Sighting(kind, order, partition)], number_spellings(column))
+        return cls(kind, [_Sighting(kind, order, partition)], number_spellings(column), head)
 
     def merged(self, other: "_ColumnSurvey") -> "_ColumnSurvey":
         known = [sighting[:2] for sighting in self.sightings]
@@ -48,7 +55,8 @@ class _ColumnSurvey(NamedTuple):
         spellings = None
         if self.spellings is not None and other.spellings is not None:
             spellings = self.spellings | other.spellings
-        return _ColumnSurvey(self.guess, self.sightings + new, spellings)
+        head = (self.head + other.head)[:ROWS_TO_GLANCE_AT]
+        return _ColumnSurvey(self.guess, self.sightings + new, spellings, head)
 
     def common_type(self, name: str) -> pa.DataType:
         if not self.sightings:
@@ -77,10 +85,13 @@ def partitioned_source(name: str, names: Sequence[str], partitions: Shards[Numbe
         return [_ColumnSurvey.of(column, index) for column in part(names).columns]
 
     with over_parts("Checking types"):
-        columns = partitions.reduce(survey, lambda first, second: list(map(_ColumnSurvey.merged, first, second)))
+        columns = partitions.reduce(
+            survey, lambda first, second: list(map(_ColumnSurvey.merged, first, second))
+        )
     schema = pa.schema((name, column.common_type(name)) for name, column in zip(names, columns, strict=True))
     held = partitions.map(lambda numbered: (numbered[0], _Conformed(numbered[1], schema)))
-    marked, notes = marking_numbers(schema, [column.spellings for column in columns])
+    heads = [pa.array(column.head, pa.large_string()) for column in columns]
+    marked, notes = judge_columns(schema, [column.spellings for column in columns], heads)
     return Source(name, marked, [_Fetched(held, index) for index in range(count)], notes, held)
 
 

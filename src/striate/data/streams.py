@@ -6,7 +6,7 @@ stays on the Dask workers, or else in temporary files.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 
 from striate.arrays import Mask
-from striate.data.frames import frame_source, library_of, to_arrow
+from striate.data.frames import frame_source, index_notes, library_of, to_arrow
 from striate.data.source import PART_ROWS, Part, Slice, Source
 from striate.errors import StriateError, listing
 from striate.runtime.cluster import Cluster
@@ -52,6 +52,11 @@ def lazy_mask(frame: Any, mask: Callable[[Any], Mask]) -> Any:
 
 
 def dask_source(frame: Any, cluster: Cluster | None) -> Source:
+    source = _computed(frame, cluster)
+    return replace(source, notes=source.notes + index_notes(frame._meta))
+
+
+def _computed(frame: Any, cluster: Cluster | None) -> Source:
     import dask
 
     from striate.data.files.parquet import TemporaryFolder

@@ -13,6 +13,7 @@ from striate.data.kinds import as_level
 from striate.data.labels import Labels
 from striate.data.number_codes import extremes, few_distinct
 from striate.data.numbers import Numbers
+from striate.data.source import PART_ROWS
 from striate.data.storage import TEMPORAL, Value, from_number, to_number
 from striate.data.summary import ordinal_levels
 from striate.data.table import Table
@@ -93,14 +94,14 @@ class Census:
 
 
 class TargetReader:
-    """Some columns' values, loaded once beside their rows."""
+    """Some columns' values, beside their rows. Those of a large table are read again at each use."""
 
     def __init__(self, table: Table, names: Sequence[str]) -> None:
         types = [table.type_of(name) for name in names]
         self.table = table
-        self.loaded: Shards[Loaded] = Rows.of(table).shards.map(
-            lambda shard: (shard, shard.block.values(types))
-        )
+        shards = Rows.of(table).shards
+        load = shards.map if table.rows <= PART_ROWS else shards.view
+        self.loaded: Shards[Loaded] = load(lambda shard: (shard, shard.block.values(types)))
         self.censuses: list[Census] = self.loaded.reduce(
             lambda loaded: [Census.of(*pair) for pair in zip(types, loaded[1], strict=True)],
             lambda first, second: [a + b for a, b in zip(first, second, strict=True)],

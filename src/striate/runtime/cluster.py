@@ -6,7 +6,7 @@ import threading
 import time
 import weakref
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NoReturn
 
 from striate.errors import StriateError, import_extra
 from striate.runtime.progress import report
@@ -28,6 +28,11 @@ class Cluster:
     def close(self) -> None:
         self._finalizer.detach()
         self._opened.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "A whole table on Dask cannot be pickled. A function for the workers takes only its values."
+        )
 
     def is_same(self, other: "Cluster | None") -> bool:
         return other is not None and other.client is self.client

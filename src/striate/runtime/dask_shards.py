@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 from distributed import Future, KilledWorker, Reschedule, get_worker, wait
 from distributed.client import ClosedClientError
@@ -116,11 +116,6 @@ class DaskShards(Shards[Shard]):
             raise
         finally:
             del _finished[name]
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError(
-            "A function for the workers refers to a whole table. Give it only the values it needs."
-        )
 
 
 @contextmanager

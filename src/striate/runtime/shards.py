@@ -69,7 +69,8 @@ class LocalShards(Shards[Shard]):
 
     def _outcomes(self, function: Callable[[Shard], Outcome]) -> Iterator[Outcome]:
         # Many shards go to one thread each, a wave at a time to bound memory. Few share all threads.
-        wave = 4 * thread_count() if len(self.shards) >= 2 * thread_count() else 1
+        threads = thread_count()
+        wave = 4 * threads if 1 < threads <= len(self.shards) // 2 else 1
         for start in range(0, len(self.shards), wave):
             if start:
                 advance(start, len(self.shards))

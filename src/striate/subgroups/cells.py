@@ -45,11 +45,12 @@ class Cells:
         rows, inside = self.moments_of([(), pattern], power=0).weight
         is_cut = (inside > 0) & (inside < rows)
         # The rows of a cut cell that satisfy the rule move to a new cell.
-        moved = np.where(is_cut, len(self) + np.cumsum(is_cut) - 1, np.arange(len(self))).astype(np.int32)
+        moved = np.where(is_cut, len(self) + np.cumsum(is_cut) - 1, np.arange(len(self)))
+        kind = np.uint16 if moved.max() < 1 << 16 else np.uint32
         packed = self.problem.counter.rows.pack([pattern])
 
         def regroup(shard: RowBlock) -> RowBlock:
-            cells = shard.cells.copy() if len(shard.cells) else np.zeros(shard.block.rows, np.int32)
+            cells = shard.cells.astype(kind) if len(shard.cells) else np.zeros(shard.block.rows, kind)
             places = np.flatnonzero(to_mask(shard.select(packed)[0], len(cells)))
             cells[places] = moved[cells[places]]
             return replace(shard, cells=cells)

@@ -24,6 +24,8 @@ from striate.subgroups.goal import Goal, Hit
 _BOUND_SHARE = 0.2
 _MOST_SHUFFLES = 2_500
 _SMALL_TABLE_CELLS = 2_000_000
+_LARGE_SUBGROUP_ROWS = 40_000
+_BELL_SHAPED_VARIANCE = 100
 
 
 class Evidence(NamedTuple):
@@ -54,7 +56,7 @@ def by_shuffles(
     # The test fails once so many shuffles do as well. More make it sharper, and slower.
     strikes = 2 if table.rows * len(table.columns) <= _SMALL_TABLE_CELLS else 1
     shuffles = ceil(strikes / (alpha * (1 - _BOUND_SHARE)) - 1e-9) - 1
-    if shuffles > _MOST_SHUFFLES or goal.options.search == "exact":
+    if shuffles > _MOST_SHUFFLES or goal.options.search == "exact" or _bound_suffices(cells, goal):
         return [None] * len(merits)
 
     pool, as_good = Pool.of(cells.problem.counter.rows), np.zeros(len(merits))
@@ -73,6 +75,19 @@ def by_shuffles(
         Evidence(p, "shuffles") if count < strikes else None
         for p, count in zip(p_values.tolist(), as_good, strict=True)
     ]
+
+
+def _bound_suffices(cells: Cells, goal: Goal) -> bool:
+    """Whether even the smallest subgroup allowed is so large that the bound misses only faint effects.
+
+    Those are below about 0.05 standard deviations, and each shuffle would cost a whole search of a huge table.
+    The bound is loose for a rare class or a long tail, whose sums have little variance for their range.
+    """
+    if goal.least_rows < _LARGE_SUBGROUP_ROWS or not cells.problem.measure.is_additive:
+        return False
+    counter = cells.problem.counter
+    variance = cells.moments.weight @ cells.moments.variance * goal.least_rows / counter.rows.count
+    return bool((variance >= _BELL_SHAPED_VARIANCE * counter.bounds**2).all())
 
 
 def _best_by_chance(
