@@ -155,6 +155,15 @@ def test_equals_brute_force_on_long_runs(seed, unseeded):
     Oracle(posed(frame, depth=2, min_size=[1, 30, 170][seed % 3], **options), frame).check(3)
 
 
+@pytest.mark.parametrize(("depth", "bins"), [(4, 3), (8, 2)])
+def test_equals_brute_force_on_deep_rules(depth, bins, unseeded):
+    random = np.random.default_rng(depth)
+    frame = (
+        pd.DataFrame(random.integers(bins, size=(400, depth))).add_prefix("x").assign(y=random.random(400))
+    )
+    Oracle(posed(frame, depth=depth, min_size=1), frame).check(30)
+
+
 @pytest.mark.parametrize("direction", ["higher", "lower"])
 def test_other_is_never_listed(direction, unseeded):
     random = np.random.default_rng(0)

@@ -27,6 +27,7 @@ _MERGING_SLOTS = 1 << 18
 _WEIGHT, _ROWS, _TOTAL = range(3)
 _SIGN, _LIGHTEST, _HEAVIEST, _LEVEL, _SPLITS = range(5)
 _PRICINGS = 16
+_LEAST_STAKE = 1e-200  # Rows that neither gain nor lose must be decided too.
 
 Triple = tuple[float, float, float]
 
@@ -290,8 +291,10 @@ def _lead(
             break
         small, large = (best, large) if best[_ROWS] < aim.least_rows else (small, best)
         price = max((_gain(small, chord) - _gain(large, chord)) / (large[_ROWS] - small[_ROWS]), 0.0)
-        if _gain(small, chord) + price * (aim.least_rows - small[_ROWS]) > base:
-            break  # No price can rule the node out.
+        # Even if no price can rule the node out, the right one guides the choice among the pivot's codes.
+        is_hopeless = _gain(small, chord) + price * (aim.least_rows - small[_ROWS]) > base
+        if price == prices[_ROWS] or (is_hopeless and len(cells.keys)):
+            break
     return lead, best[_WEIGHT], prices
 
 
@@ -336,7 +339,8 @@ def _code_to_decide(
     column, code = _most_at_stake(cells, marks, bins, prices, chosen, stakes)
     if code < 0:
         for code in range(len(chosen)):
-            stakes[0, code, 0], stakes[0, code, 1] = work.outer[code, _ROWS], chosen[code]
+            stakes[0, code, 0] = abs(work.gains[code]) + _LEAST_STAKE * work.outer[code, _ROWS]
+            stakes[0, code, 1] = chosen[code]
         column, code = 0, _split_of(marks[0], bins[0], stakes[0])[1]
     if code < 0:
         return _most_at_stake(cells, marks, bins, prices, np.ones_like(chosen), stakes)
@@ -353,7 +357,7 @@ def _most_at_stake(
         key, gain = cells.keys[cell], _gain(_line(cells.sums, cell), prices)
         for column in range(1, len(bins)):
             code = key >> 8 * column & 255
-            stakes[column, code, 0] += chosen[key & 255] * (abs(gain) + 1e-200)  # Every cell counts.
+            stakes[column, code, 0] += chosen[key & 255] * (abs(gain) + _LEAST_STAKE)
             stakes[column, code, 1] += chosen[key & 255] * gain
     most, choice = 0.0, (-1, -1)
     for column in range(1, len(bins)):

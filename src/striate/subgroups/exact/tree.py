@@ -1,7 +1,6 @@
 """The search among the rules on one set of columns, which can pause and go on."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -12,11 +11,7 @@ from striate.counting.sums import Sums
 from striate.measures.problem import Problem
 from striate.measures.signed import Parabola, mean_of
 from striate.rules.selectors import Pattern
-from striate.subgroups.exact.branching import (
-    Aim,
-    Stack,
-    explore,
-)
+from striate.subgroups.exact.branching import Aim, Stack, explore
 from striate.subgroups.exact.conditions import Conditions
 from striate.subgroups.goal import Goal, Hit
 
@@ -25,6 +20,8 @@ _STEPS = 1_000_000
 
 
 class Tree:
+    """`most_cells` limits the size of its histogram, before that is counted."""
+
     def __init__(
         self,
         problem: Problem,
@@ -44,10 +41,9 @@ class Tree:
 
         self._roots = list(product(goal.signs, product(*(conditions.roots for conditions in columns))))[::-1]
         self._size = len(self._roots)
+        self._stack: Stack | None = None  # Left to the first step, so that threads share the counting too.
 
-    @cached_property
-    def _stack(self) -> Stack:
-        """Made by the first step, so that threads share the counting too."""
+    def _first_stack(self) -> Stack:
         lightest = 0.0 if self._problem.table.weighted else self._aim.least_rows
         weights = lightest, float(self._problem.counter.whole.weight)
         return Stack.of(self._joints.histogram(self._places), self._aim, self._roots, weights)
@@ -58,6 +54,7 @@ class Tree:
 
     def advance(self, threshold: float, most: int) -> list[Hit]:
         """Search for a moment, and return up to `most` more rules with a merit above the threshold."""
+        self._stack = self._stack or self._first_stack()
         marks, sums = np.empty((most, *self._stack.marks.shape[1:]), np.uint8), np.empty((most, 3))
         self._size, count = explore(self._aim, threshold, self._stack, self._size, _STEPS, (marks, sums))
         if not count:
