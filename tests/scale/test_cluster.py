@@ -37,11 +37,11 @@ def test_each_worker_keeps_its_own_run_of_shards(client):
 
 
 def test_a_deep_tree_merges_in_row_order_on_the_workers(client):
-    cluster = Cluster(client)
+    cluster, here = Cluster(client), os.getpid()
     runs = [run for number in range(23) for run in DaskShards.spread(cluster, [number]).runs]
     numbers, merged_here = DaskShards(cluster, runs, 23).reduce(
         lambda shard: ([shard[1]], 0),
-        lambda first, second, here=os.getpid(): (
+        lambda first, second: (
             first[0] + second[0],
             first[1] + second[1] + (os.getpid() == here),
         ),

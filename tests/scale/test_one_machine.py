@@ -40,6 +40,14 @@ def test_a_table_that_cannot_fit_is_refused_before_it_is_read(tmp_path, monkeypa
         striate.read_table({"x": pa.nulls(5_000_000, pa.int8())})
 
 
+def test_a_measure_that_cannot_fit_is_refused(frame, monkeypatch):
+    monkeypatch.setattr("striate.data.footprint._ALWAYS_FITS", 0)
+    monkeypatch.setattr("striate.data.footprint.free_bytes", lambda: 200_000)
+    assert striate.find(frame, target="spend", top=1)
+    with pytest.raises(StriateError, match="statistics of 3,000 rows need"):
+        striate.find(frame, target="spend", measure="quadratic")
+
+
 def test_only_a_few_columns_are_read_at_a_time(frame, monkeypatch):
     expected, widths, read = striate.associations(frame).to_dict(), [], Block.read
     monkeypatch.setattr("striate.data.block._CELLS_READ_AT_ONCE", 3 * len(frame))

@@ -1,21 +1,27 @@
-"""Whether a table's codes will fit, known before any of them is written."""
+"""Whether a table will fit in memory, known before any of it is filled."""
 
+from striate.data.table import Table
 from striate.errors import StriateError
 from striate.runtime.cluster import Cluster
 from striate.runtime.memory import cluster_bytes, free_bytes
+from striate.wording import count_of
 
-# Besides its codes, a row has a target, a shuffled one, and its cell among the listed subgroups.
+# Besides its codes, a row has a target, a statistic, its cell among the listed subgroups, and bits of row sets.
 _ROW_BYTES = 24
-_WEIGHT_BYTES = 8
 _ALWAYS_FITS = 1 << 26
 
 
-def bytes_needed(rows: int, columns: int, weighted: bool) -> int:
-    return rows * (columns + _ROW_BYTES + _WEIGHT_BYTES * weighted)
+def check_codes_fit(rows: int, columns: int, cluster: Cluster | None) -> None:
+    _check(f"{rows:,} rows of {count_of(columns, 'column')}", rows * (columns + _ROW_BYTES), cluster)
 
 
-def check_fits(rows: int, columns: int, weighted: bool, cluster: Cluster | None) -> None:
-    needed = bytes_needed(rows, columns, weighted)
+def check_statistics_fit(table: Table, width: int) -> None:
+    """For a measure that keeps many floats for each row, and as many again for a shuffled target."""
+    what = f"This measure's statistics of {table.rows:,} rows"
+    _check(what, 2 * 8 * width * table.rows, table.options.client)
+
+
+def _check(what: str, needed: int, cluster: Cluster | None) -> None:
     if needed <= _ALWAYS_FITS or needed <= (room := cluster_bytes(cluster) if cluster else free_bytes()):
         return
     if cluster is None or cluster.is_local:
@@ -23,6 +29,6 @@ def check_fits(rows: int, columns: int, weighted: bool, cluster: Cluster | None)
     else:
         holder, remedy = "the Dask workers have", "Add workers"
     raise StriateError(
-        f"{rows:,} rows of {columns:,} columns need about {needed / 1e9:,.2f} GB of memory, and {holder} room "
-        f"for {room / 1e9:,.2f} GB. {remedy}, or use less of the table with `columns` or `where`."
+        f"{what} need about {needed / 1e9:,.2f} GB of memory, and {holder} room for {room / 1e9:,.2f} GB. "
+        f"{remedy}, or use less of the table with `columns` or `where`."
     )

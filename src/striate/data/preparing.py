@@ -14,7 +14,7 @@ from striate.data.column import Column
 from striate.data.encoding import encode
 from striate.data.files import FileOptions
 from striate.data.filters import mentions, row_filters
-from striate.data.footprint import check_fits
+from striate.data.footprint import check_codes_fit
 from striate.data.frames import frame_source, to_arrow
 from striate.data.kinds import column_types
 from striate.data.options import MOST_COLUMNS, TableOptions
@@ -140,7 +140,7 @@ def _build(source: Source, options: TableOptions, reserved: Collection[str]) -> 
     types = column_types(source, options.types or {})
     blocks, rows, notes, weighted = _choose_rows(source, options)
     readable = [column_type for name in names if (column_type := types[name])]
-    check_fits(rows, len(readable), weighted, options.client)
+    check_codes_fit(rows, len(readable), options.client)
     blocks, verdicts = encode(blocks, readable, rows, options.seed)
     set_aside = {name: "unsupported" for name in names if types[name] is None}
     set_aside |= {

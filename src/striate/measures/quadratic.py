@@ -16,6 +16,7 @@ from striate.arrays import Floats, Integers
 from striate.counting.counter import Counter, Statistics
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Sums
+from striate.data.footprint import check_statistics_fit
 from striate.measures.measure import CompiledMeasure, MeasureKind
 from striate.measures.ranks import Ranks
 from striate.measures.target import Target
@@ -90,6 +91,7 @@ class QuadraticKind(MeasureKind):
 
         # With the weight and the count of rows, these widths fill whole vector registers.
         used, width = (48, 14) if count <= 2 else (128, 30)
+        check_statistics_fit(target.rows.table, width)
         centred = features[:used] - features[:used].mean(axis=1, keepdims=True)
         directions = np.linalg.eigh(centred @ centred.T)[1][:, ::-1][:, :width]
         pivots, projection = factor.pivots[:used], factor.weights[:used, :used] @ directions

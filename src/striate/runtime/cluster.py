@@ -14,6 +14,8 @@ from striate.runtime.threads import thread_count
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 120
+# Ctrl-C reaches the workers too. They are closed in good order, not with a traceback each.
+_IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 class Cluster:
@@ -95,6 +97,7 @@ def _local_cluster(distributed: Any) -> Any:
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # Or its health pages take port 8787.
             memory_limit=0,  # The workers share this machine's memory, which is checked as a whole.
+            preload=[_IGNORE_INTERRUPTS],
             silence_logs=logging.CRITICAL,
         )
     except RuntimeError as error:
