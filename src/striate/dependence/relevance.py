@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from striate.arrays import Floats, Integers, Mask
-from striate.counting.contingency import cross
+from striate.arrays import Array, Floats, Integers, Mask
+from striate.counting.contingency import cross, cross_all
 from striate.dependence.analysis import Analysis
 from striate.dependence.coverage import Extents, varying
 from striate.dependence.statistics import Tables
@@ -18,6 +18,7 @@ _ALPHA = 0.05
 # Information below this share of the best column's is not worth a column, however significant.
 _NEGLIGIBLE = 0.02
 _MOST_PAIR_STEPS = 2e9
+_FEW_PASSES, _NARROW_BUCKETS = 3, 1500
 
 
 class Evidence(NamedTuple):
@@ -88,7 +89,7 @@ class Relevance:
 
     def beside(self, place: int) -> Beside:
         if place not in self._besides:
-            counts = self.analysis.cross([place, self.target] if self.method == "jmi" else [place])
+            counts = self._counts(place)
             pair = (counts.sum(axis=1) if self.method == "jmi" else counts)[None]
             chi2, g = (self._tables(pair, g=g, pairwise=self.pairwise) for g in (False, True))
             extents, redundancy = self.extents, g.corrected_information[0]
@@ -101,6 +102,20 @@ class Relevance:
             evidence = self._evidence(counts) if self.method == "jmi" else None
             self._besides[place] = Beside(cover, is_similar, is_copy, redundancy, evidence)
         return self._besides[place]
+
+    def _counts(self, place: int) -> Floats:
+        """The buckets of all columns within those of one, and for `jmi` within those of the target too."""
+        analysis, offsets = self.analysis, self.analysis.folding.offsets
+        if self.method == "jmi":
+            return analysis.cross([place, self.target])
+        # All pairs of a narrow table cost only as much as a few passes, so after a few they pay.
+        if len(self._besides) < _FEW_PASSES or offsets[-1] > _NARROW_BUCKETS or analysis.table.weighted:
+            return analysis.cross([place])
+        return self._all_pairs[offsets[place] : offsets[place + 1]].astype(float)
+
+    @cached_property
+    def _all_pairs(self) -> Array:
+        return cross_all(self.analysis.rows, self.analysis.folding, self.analysis.folding)
 
     @cached_property
     def worth(self) -> Floats:
