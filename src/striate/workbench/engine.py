@@ -72,10 +72,13 @@ class Engine:
         return choice
 
     def distortions(self, state: State) -> list[Distortion]:
-        """Each with what switching it off would do to the selection as it stands."""
-        found = self._distortions.get(
+        return self._distortions.get(
             (state.rows_key, state.target), lambda: distortions_of(self.analysis(state), state.target)
         )
+
+    def suggestions(self, state: State) -> list[Distortion]:
+        """The distortions, each with what switching it off would do to the selection as it stands."""
+        found = self.distortions(state)
 
         def selected_without(rule: Rule) -> tuple[str, ...]:
             return self.choice(replace(state, filters=(*state.filters, Filter(rule)))).selected

@@ -1,7 +1,8 @@
 """The one request handler, behind the server and the widget alike. Any thread may call it."""
 
 from collections.abc import Callable
-from threading import RLock
+from contextlib import nullcontext
+from threading import Lock, RLock
 from typing import Any
 
 from striate.errors import StriateError
@@ -25,6 +26,8 @@ class Handler:
         self.engine, self.tasks = engine, Tasks(engine.table.options.threads)
         self._history, self._changing = History(state), RLock()
         self._searching: Searching | None = None
+        # Slow answers queue, so that quick clicks cannot pile up work that is out of date before it starts.
+        self._queues = {"selection": Lock(), "suggestions": Lock()}
 
     @property
     def state(self) -> State:
@@ -57,14 +60,14 @@ class Handler:
                 return {"answer": overview(Sight(self.engine, self.state)) | status}
 
     def _answer(self, query: Query | ColumnQuery) -> Reply:
-        """From the state of this moment. No lock is held, so a slow answer keeps nothing else waiting."""
+        """From the state of this moment. A slow answer keeps no change waiting."""
         sight = Sight(self.engine, self.state)
         asked_at = stamp(query.ask, sight.state)
 
         def is_wanted() -> bool:
             return self.state is sight.state or stamp(query.ask, self.state) == asked_at
 
-        with self.tasks.running(query.ask, is_wanted):
+        with self._queues.get(query.ask) or nullcontext(), self.tasks.running(query.ask, is_wanted):
             if isinstance(query, ColumnQuery):
                 return {"answer": COLUMN_VIEWS[query.ask](sight, query.column), "stamp": asked_at}
             return {"answer": VIEWS[query.ask](sight), "stamp": asked_at}

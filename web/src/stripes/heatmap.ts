@@ -132,9 +132,12 @@ function overlay({ moment: { cursor, frame } }: Store, layout: Layout) {
   );
 }
 
+/** In the next frame, when the browser has to lay the page out anyway. */
 function measure(store: Store, element: HTMLElement): void {
-  const { clientWidth: width, clientHeight: height, scrollLeft: left, scrollTop: top } = element;
-  const frame = { width, height, left, top };
-  if (JSON.stringify(frame) !== JSON.stringify(store.moment.frame))
-    requestAnimationFrame(() => store.touch({ frame }));
+  requestAnimationFrame(() => {
+    const { clientWidth: width, clientHeight: height, scrollLeft: left, scrollTop: top } = element;
+    const frame = { width, height, left, top };
+    if (element.isConnected && JSON.stringify(frame) !== JSON.stringify(store.moment.frame))
+      store.touch({ frame });
+  });
 }

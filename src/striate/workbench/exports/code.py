@@ -27,7 +27,9 @@ def python_code(engine: Engine, state: State) -> str:
         ),
         "import striate\n",
         f"data = {source}",
-        _call("table", "read_table", "data", **_table_options(engine, state)),
+        _call("table", "read_table", "data", **_table_options(engine)),
+        # In a call of its own, as in the workbench: a file is read differently for a declared type.
+        *([_call("table", "read_table", "table", types=dict(state.types))] if state.types else []),
         "\n# The rows that are switched off.",
         f"off = {pformat(_off(state.filters), width=100)}\n",
         _call("stripes", "stripes", *shared, f"focus={focus}", **buckets),
@@ -38,15 +40,15 @@ def python_code(engine: Engine, state: State) -> str:
     return "\n".join(lines).lstrip() + "\n"
 
 
-def _table_options(engine: Engine, state: State) -> dict[str, Any]:
+def _table_options(engine: Engine) -> dict[str, Any]:
     options = engine.table.options
     return {
-        **asdict(options.file_options),
+        **(asdict(options.file_options) if engine.path else {}),
         "columns": options.columns,
         "drop_columns": options.drop_columns or None,
         "where": engine.conditions("where") or None,
         "drop_rows": engine.conditions("drop_rows") or None,
-        "types": {**(options.types or {}), **dict(state.types)} or None,
+        "types": options.types or None,
         "weights": options.weights,
         "seed": options.seed or None,
     }

@@ -53,7 +53,7 @@ def suggestions(sight: Sight) -> list[dict[str, Any]]:
             "enter": list(one.enter),
             "leave": list(one.leave),
         }
-        for one in sight.engine.distortions(sight.state)
+        for one in sight.engine.suggestions(sight.state)
     ]
 
 

@@ -1,0 +1,148 @@
+import json
+import os
+import shutil
+import time
+from contextlib import ExitStack
+
+import pyarrow as pa
+import pytest
+
+import striate
+from striate.dependence.example import patients_table
+from striate.workbench.handler import Handler
+from striate.workbench.options import WorkbenchOptions
+from striate.workbench.starting import start
+
+# Chromium would otherwise call its maker's servers.
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+PATIENCE_SECONDS = 180  # A first run compiles kernels.
+
+
+class Client:
+    """Asks a handler as the page does, through JSON."""
+
+    def __init__(self, data, **options):
+        self.handler = Handler(*start(data, WorkbenchOptions(**options)))
+
+    def reply(self, ask, **fields):
+        return json.loads(json.dumps(self.handler.handle({"ask": ask, **fields}), allow_nan=False))
+
+    def __call__(self, ask, **fields):
+        reply = self.reply(ask, **fields)
+        assert "answer" in reply, reply
+        return reply["answer"]
+
+    def refusal(self, ask, **fields):
+        before, reply = self.handler.state, self.reply(ask, **fields)
+        assert self.handler.state is before
+        assert "Striate failed" not in reply["error"]
+        return reply["error"]
+
+    def export(self, what):
+        download = self.handler.handle({"ask": "export", "what": what})
+        assert not isinstance(download, dict), download
+        return b"".join(download.chunks())
+
+    def search(self, *targets, **form):
+        self("search", search={"targets": list(targets), **form})
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self("progress")["searching"]:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        return self("subgroups")
+
+    @property
+    def selected(self):
+        return [column["name"] for column in self("selection")["selected"]]
+
+    def labels(self, column):
+        return [bucket["label"] for bucket in self("partition", column=column)["buckets"]]
+
+
+@pytest.fixture
+def open_table():
+    return Client
+
+
+@pytest.fixture(scope="session")
+def patients():
+    return patients_table()
+
+
+@pytest.fixture(scope="session")
+def customers():
+    return striate.demo_table(6000)
+
+
+@pytest.fixture(scope="session")
+def awkward():
+    """Names and values that would be markup, formulas or code if they were not kept as text."""
+    values = [
+        "<img src=x onerror=window.ran=1>",
+        "</script><script>window.ran=1</script>",
+        "=1+1",
+        "'); x('\n",
+    ]
+    return pa.table(
+        {
+            "<b>bold</b>": [values[row % 4] for row in range(400)],
+            '=SUM("a")': [values[row % 4 // 2] for row in range(400)],
+            "it's": [row % 7 - 3 for row in range(400)],
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def browser():
+    path = os.environ.get("STRIATE_BROWSER") or next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+    if path is None:
+        give_up = pytest.fail if os.environ.get("STRIATE_NEEDS_BROWSER") else pytest.skip
+        give_up("the browser tests need Chromium on the PATH, or its path in STRIATE_BROWSER")
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=1000 * PATIENCE_SECONDS)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path, args=QUIET) as launched,
+    ):
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
+        context.set_default_timeout(1000 * PATIENCE_SECONDS)
+        yield context.new_page()
+
+
+@pytest.fixture
+def watched_page(page):
+    """A page on which any script error, or anything that its policy blocks, fails the test."""
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    yield page
+    assert not faults
+
+
+@pytest.fixture
+def explore(watched_page):
+    """Opens a table in the browser, and returns the page and the Python side."""
+    with ExitStack() as stack:
+
+        def opened(data, **options):
+            server = stack.enter_context(striate.explore(data, browser=False, wait=False, **options))
+            watched_page.goto(server.url)
+            return watched_page, server
+
+        yield opened
+        watched_page.close()

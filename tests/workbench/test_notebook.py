@@ -1,0 +1,86 @@
+"""The widget in a real JupyterLab."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+CELLS = [
+    "import threading, striate\n"
+    "from striate.dependence.example import LAB_TESTS, patients_table\n"
+    "frame = patients_table().to_pandas()\n"
+    "workbench = striate.explore(frame, focus='glucose')\n"
+    "workbench",
+    "rows = frame.loc[workbench.mask, workbench.selected]\n"
+    "serves = any(thread.name == 'striate-server' for thread in threading.enumerate())\n"
+    "print('back in Python:', len(rows), set(LAB_TESTS) <= set(rows), workbench.excluded[0], serves)",
+]
+LAB_OPTIONS = [
+    "--no-browser",
+    "--allow-root",
+    "--ip=127.0.0.1",
+    "--port=0",
+    # These keep JupyterLab from calling any other host.
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    "--LabApp.news_url=None",
+    "--LabApp.extension_manager=readonly",
+]
+
+
+@pytest.fixture
+def notebook_url(browser, tmp_path):
+    cells = [
+        {
+            "cell_type": "code",
+            "id": str(place),
+            "source": source,
+            "metadata": {},
+            "outputs": [],
+            "execution_count": None,
+        }
+        for place, source in enumerate(CELLS)
+    ]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    (tmp_path / "story.ipynb").write_text(
+        json.dumps({"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 5})
+    )
+    homes = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
+    environment = os.environ | homes | {"IPYTHONDIR": str(tmp_path / "ipython")}
+    with subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *LAB_OPTIONS], cwd=tmp_path, env=environment
+    ) as lab:
+        try:
+            deadline = time.monotonic() + 180
+            # It writes this page right after its settings.
+            while not list(tmp_path.glob("RUNTIME/jpserver-*.html")):
+                assert lab.poll() is None and time.monotonic() < deadline
+                time.sleep(0.1)
+            server = json.loads(next(tmp_path.glob("RUNTIME/jpserver-*.json")).read_text())
+            yield f"{server['url']}lab/tree/story.ipynb?token={server['token']}"
+        finally:
+            lab.terminate()
+
+
+def test_the_widget_hands_its_rows_back_to_python(notebook_url, page):
+    page.set_viewport_size({"width": 1440, "height": 1100})
+    page.goto(notebook_url)
+
+    def run_cell(place):
+        expect(page.get_by_text("| Idle")).to_be_visible()
+        page.locator(".jp-Cell .cm-content").nth(place).click()
+        page.keyboard.press("Control+Enter")
+
+    run_cell(0)
+    page.get_by_role("switch", name="glucose = -999").click()
+    expect(page.locator(".change")).to_contain_text("ferritin")
+    page.get_by_role("button", name="Export").click()
+    with page.expect_download() as started:
+        page.get_by_role("button", name="CSV").click()
+    assert len(started.value.path().read_text().splitlines()) == 1 + 4064
+
+    run_cell(1)
+    expect(page.get_by_text("back in Python: 4064 True glucose = -999 False")).to_be_visible()

@@ -1,0 +1,53 @@
+import pytest
+
+import striate
+
+
+@pytest.fixture
+def ask(open_table, patients):
+    return open_table(patients, focus="glucose")
+
+
+def test_it_starts_as_select_ends(ask, patients):
+    expected = striate.select(patients, diagnose=False)
+    assert ask.selected == expected.selected
+    assert ask("selection")["curve"][-1] == pytest.approx(expected.coverage)
+
+
+def test_adding_the_best_takes_the_first_candidate(ask, patients):
+    ask("step", move="clear")
+    for _ in range(3):
+        best = ask("selection")["candidates"][0]["name"]
+        ask("step", move="best")
+        assert ask.selected[-1] == best
+    assert ask.selected == striate.select(patients, k=3, diagnose=False).selected
+    assert ask("selection")["last"] == f"Added {best}."
+
+
+def test_elimination_runs_from_all_columns_down(ask, patients):
+    enough, names = len(ask.selected), patients.column_names
+    ask("step", move="all")
+    ask("step", move="eliminate")
+    assert ask.selected == striate.select(patients, start=names, k=len(names) - 1, diagnose=False).selected
+    ask("step", move="run")
+    assert ask.selected == striate.select(patients, start=names, k=enough, diagnose=False).selected
+
+
+def test_pins_and_bans_outlast_a_fresh_start_and_a_new_target(ask):
+    ask("step", move="pin", column="diastolic")
+    ask("step", move="ban", column="weight")
+    ask("step", move="clear")
+    assert ask.selected == ["diastolic"]
+    ask("goal", target="waist", method="mrmr")
+    assert ask.selected[:2] == ["diastolic", "body_fat"]
+    assert "is the target" in ask.refusal("step", move="add", column="waist")
+    ask("goal", target="diastolic", method=None)
+    assert ask.selected[0] == "systolic"
+
+
+def test_steps_are_made_again_on_the_rows_that_are_left(ask):
+    ask("step", move="remove", column="clinic")
+    before = ask.selected
+    ask("toggle", column=None, bucket=0)
+    assert "clinic" not in ask.selected
+    assert ask("selection")["change"]["enter"] == [name for name in ask.selected if name not in before] != []

@@ -1,0 +1,115 @@
+import json
+import signal
+import subprocess
+import sys
+from http.client import HTTPConnection
+from queue import Queue
+from urllib.parse import urlsplit
+
+import pyarrow.csv
+import pytest
+
+import striate
+from striate.workbench.web_app import MOST_REQUEST_BYTES
+
+OVERVIEW = b'{"ask": "overview"}'
+
+
+@pytest.fixture(scope="module")
+def server(patients):
+    with striate.explore(patients, browser=False, wait=False) as running:
+        yield running
+
+
+def send(url, path, body=None, **headers):
+    connection = HTTPConnection(urlsplit(url).netloc)
+    connection.request("GET" if body is None else "POST", path, body, headers)
+    response = connection.getresponse()
+    return response.status, response.read(), response.headers
+
+
+def token(url):
+    return url.partition("token=")[2]
+
+
+def ask(url, body=OVERVIEW, **headers):
+    return send(url, "/api", body, **{"Authorization": f"Bearer {token(url)}"} | headers)
+
+
+def test_it_serves_its_page_and_answers_it(server):
+    assert urlsplit(server.url).hostname == "127.0.0.1"
+    status, _, headers = send(server.url, f"/?token={token(server.url)}")
+    assert status == 200
+    assert "default-src 'none'" in headers["Content-Security-Policy"]
+    status, body, _ = ask(server.url, Origin=f"http://{urlsplit(server.url).netloc}")
+    assert (status, json.loads(body)["answer"]["rows"]) == (200, 6000)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Authorization": ""},
+        {"Authorization": "Bearer wröng"},
+        {"Host": "elsewhere.invalid"},
+        {"Host": "127.0.0.1.elsewhere.invalid"},
+        {"Origin": "http://elsewhere.invalid"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ],
+    ids=str,
+)
+def test_other_callers_are_refused(server, headers):
+    status, body, _ = ask(server.url, **headers)
+    assert (status, list(json.loads(body))) == (403, ["error"])
+
+
+@pytest.mark.parametrize("path", ["/", "/?token=", "/?token=wrong", "/?ticket=wrong"])
+def test_the_page_needs_the_token(server, path):
+    assert send(server.url, path)[0] == 403
+
+
+def test_a_request_must_be_small_and_json(server):
+    large = OVERVIEW.ljust(MOST_REQUEST_BYTES + 1)
+    assert ask(server.url, large)[0] == 413
+    assert ask(server.url, iter([large]))[0] == 413  # Sent in chunks, with no length declared.
+    assert ask(server.url, b"SELECT 1")[0] == ask(server.url, b"[" * 100_000)[0] == 400
+
+
+def test_the_browser_is_started_with_a_ticket_that_works_once(patients, monkeypatch):
+    opened = Queue()
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    with striate.explore(patients, wait=False) as server:
+        address = opened.get(timeout=60)
+        assert token(server.url) not in address
+        path = f"/?{urlsplit(address).query}"
+        assert send(address, path)[2]["Location"].endswith(token(server.url))
+        assert send(address, path)[0] == 403
+
+
+def test_a_port_in_use_is_named(server, patients):
+    with pytest.raises(striate.StriateError, match="Cannot use port"):
+        striate.explore(patients, port=urlsplit(server.url).port, browser=False, wait=False)
+
+
+def test_a_table_needs_two_columns(patients):
+    with pytest.raises(striate.StriateError, match="two columns"):
+        striate.explore(patients, columns=["waist"], browser=False, wait=False)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends Ctrl-C as a signal")
+def test_the_command_serves_until_ctrl_c_and_then_saves(patients, tmp_path):
+    pyarrow.csv.write_csv(patients, tmp_path / "patients.csv")
+    # A process that is started in the background inherits an ignored Ctrl-C.
+    main = "import signal, striate.cli; signal.signal(signal.SIGINT, signal.default_int_handler); striate.cli.main()"
+    arguments = ["explore", "patients.csv", "--no-browser", "--output", "saved.json"]
+    with subprocess.Popen(
+        [sys.executable, "-c", main, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            url = process.stderr.readline().split()[-1]
+            assert ask(url, b'{"ask": "toggle", "column": "glucose", "bucket": 0}')[0] == 200
+            process.send_signal(signal.SIGINT)
+            assert process.wait(180) == 0
+        finally:
+            process.kill()
+    assert [rule.text for rule in striate.load_result(tmp_path / "saved.json").excluded] == ["glucose = -999"]
