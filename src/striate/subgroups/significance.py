@@ -21,8 +21,9 @@ from striate.subgroups.bound import bounded_p
 from striate.subgroups.cells import Cells
 from striate.subgroups.goal import Goal, Hit
 
-_BOUND_SHARE = 0.2
-_MOST_SHUFFLES = 2_500
+# The rest of `alpha` is a margin for later subgroups, whose null is built from what was found before.
+_BOUND_SHARE, _SHUFFLES_SHARE = 0.2, 0.5
+_MOST_SHUFFLES = 4_000
 _SMALL_TABLE_CELLS = 2_000_000
 _LARGE_SUBGROUP_ROWS = 40_000
 _BELL_SHAPED_VARIANCE = 100
@@ -55,7 +56,7 @@ def by_shuffles(
     assert alpha is not None
     # The test fails once so many shuffles do as well. More make it sharper, and slower.
     strikes = 2 if table.rows * len(table.columns) <= _SMALL_TABLE_CELLS else 1
-    shuffles = ceil(strikes / (alpha * (1 - _BOUND_SHARE)) - 1e-9) - 1
+    shuffles = ceil(strikes / (alpha * _SHUFFLES_SHARE) - 1e-9) - 1
     if shuffles > _MOST_SHUFFLES or goal.options.search == "exact" or _bound_suffices(cells, goal):
         return [None] * len(merits)
 
@@ -70,7 +71,7 @@ def by_shuffles(
             if count.min() >= strikes:
                 return [None] * len(merits)
         as_good = np.maximum(as_good, count)
-    p_values = np.minimum((as_good + 1) / (shuffles + 1) / (1 - _BOUND_SHARE), alpha)
+    p_values = np.minimum((as_good + 1) / (shuffles + 1) / _SHUFFLES_SHARE, alpha)
     return [
         Evidence(p, "shuffles") if count < strikes else None
         for p, count in zip(p_values.tolist(), as_good, strict=True)
