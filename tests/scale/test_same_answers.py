@@ -7,7 +7,9 @@ import pytest
 import striate
 from striate.workbench.handler import Handler
 from striate.workbench.options import WorkbenchOptions
+from striate.workbench.searching import searched
 from striate.workbench.starting import start
+from striate.workbench.state import Search
 
 COLUMNS = ["age", "income", "region", "grade", "day", "late"]
 QUICK = {"columns": COLUMNS, "top": 2, "depth": 2}
@@ -72,15 +74,18 @@ def test_files_and_frames_in_memory_go_to_the_workers(frame, split, client, tmp_
 
 def test_workbench(frame, split, client):
     def session(data, **options):
-        handler = Handler(*start(data, WorkbenchOptions(target="churn", **options)))
+        handler = Handler(*start(data, WorkbenchOptions(target="churn", columns=[*COLUMNS, "churn"], **options)))
         asked = [
             {"ask": "focus", "column": "age"},
             {"ask": "toggle", "column": None, "bucket": 0},
+            {"ask": "goal", "target": "churn", "method": None},
             *({"ask": view} for view in ("stripes", "likeness", "selection", "suggestions")),
             *({"ask": view, "column": "income"} for view in ("cells", "partition")),
         ]
         replies = [handler.handle(request) for request in asked]
         assert not [reply["error"] for reply in replies if "error" in reply]
-        return [reply["answer"] for reply in replies[2:]]
+        exported = b"".join(handler.handle({"ask": "export", "what": "csv"}).chunks())
+        found = searched(handler.engine, handler.state, Search(("churn",))).result
+        return [reply["answer"] for reply in replies[3:]], exported, found.to_dict()
 
     assert session(split(frame, 17), client=client) == session(frame)
