@@ -28,7 +28,7 @@ def equal_width(histogram: ColumnHistogram, bins: int | None) -> list[int]:
     else:
         starts = ends = np.arange(column.bins, dtype=float)
     low, high = float(starts[codes[0]]), float(ends[codes[-1]])
-    cuts = np.searchsorted(starts, low + (high - low) * (np.arange(1, bins) / bins - 1e-9))
+    cuts = np.searchsorted(starts, _between(low, high, np.arange(1, bins) / bins - 1e-9))
     # Of the cuts around an empty bin, one is enough.
     _, firsts = np.unique(np.searchsorted(codes, cuts), return_index=True)
     return [cut for cut in cuts[firsts].tolist() if codes[0] < cut <= codes[-1]]
@@ -47,5 +47,12 @@ def _grid(column: Column, cells: int) -> Array:
         steps = (int(high) - int(low)) // step
         return np.unique([int(low) - step * (-steps * cell // cells) for cell in range(1, cells)])
     # Twelve digits of the range print 31.6 for what would be 31.599999999999998.
-    digits = 12 - int(np.ceil(np.log10(high - low))) if high > low else 0
-    return np.unique([round(low + (high - low) * cell / cells, digits) for cell in range(1, cells)])
+    digits = 12 - int(np.ceil(np.log10(min(high - low, 1e308)))) if high > low else 0
+    return np.unique(
+        [round(edge, digits) for edge in _between(low, high, np.arange(1, cells) / cells).tolist()]
+    )
+
+
+def _between(low: float, high: float, shares: Array) -> Array:
+    """In halves, since the range itself may exceed the largest float."""
+    return 2 * (low / 2 + (high / 2 - low / 2) * shares)

@@ -1,5 +1,7 @@
 """Where an ordered column's micro bins lie on the number line."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from striate.arrays import Floats
@@ -24,6 +26,7 @@ def grain(column: Column) -> int:
     return _DAY if storage == "date" else int(storage in TEMPORAL or column.edges.dtype.kind == "i")
 
 
+@lru_cache(maxsize=256)
 def positions(column: Column) -> Floats:
     """Where each micro bin starts, and where the last one ends. An ordinal column's levels are 1 wide."""
     if not column.type.has_edges:

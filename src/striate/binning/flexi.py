@@ -5,6 +5,7 @@ import numpy as np
 from striate.arrays import Floats, Integers
 from striate.binning.histogram import ColumnHistogram
 from striate.binning.programme import best_partition, best_priced_partition
+from striate.runtime.kernel import kernel
 
 
 def flexi(histogram: ColumnHistogram, bins: int | None) -> list[int]:
@@ -32,5 +33,6 @@ def flexi_total(histogram: ColumnHistogram, bins: int | None) -> list[int]:
     )
 
 
+@kernel
 def _mean(scores: Floats, bounds: Integers) -> float:
-    return float(scores[bounds[:-1], bounds[1:]].mean())
+    return float(np.array([scores[bounds[bin], bounds[bin + 1]] for bin in range(len(bounds) - 1)]).mean())

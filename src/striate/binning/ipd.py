@@ -19,7 +19,7 @@ ROWS_COMPARED = 48
 
 def ipd(histogram: ColumnHistogram, bins: int | None) -> list[int]:
     distances, size = _neighbour_distances(histogram), len(histogram)
-    is_high = distances > np.quantile(distances, 1 / 3, method="lower") * (1 + 1e-9)
+    is_high = distances > np.sort(distances)[(len(distances) - 1) // 3] * (1 + 1e-9)
     integer_bits = _integer_bits()
     charges = integer_bits[:size] + log_choices(size - 1)
     return histogram.cuts_at(best_charged_partition(_savings(is_high.cumsum(), integer_bits), charges))

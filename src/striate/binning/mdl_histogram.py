@@ -1,15 +1,11 @@
 """The histogram with the shortest description, which ignores the target (Kontkanen and Myllymäki, 2007)."""
 
-from functools import lru_cache
-from math import isqrt
-
 import numpy as np
 
 from striate.arrays import Floats
 from striate.binning.extent import positions
 from striate.binning.histogram import ColumnHistogram
 from striate.binning.programme import best_charged_partition, log_choices
-from striate.data.column import MOST_BINS
 from striate.runtime.kernel import kernel
 
 
@@ -17,7 +13,7 @@ def mdl_histogram(histogram: ColumnHistogram, bins: int | None) -> list[int]:
     """The candidate cuts are the micro bins' edges. The precision ε adds the same to every histogram."""
     sums = histogram.sums.prefixes()
     ends = positions(histogram.column)[np.append(histogram.codes, histogram.stop)]
-    charges = _log_complexities(int(sums.rows[-1]))[: len(histogram)] + log_choices(len(histogram) - 1)
+    charges = _log_complexities(int(sums.rows[-1]), len(histogram)) + log_choices(len(histogram) - 1)
     scores = _log_likelihoods(sums.weight * histogram.rows_per_weight, ends)
     return histogram.cuts_at(best_charged_partition(scores, charges))
 
@@ -35,12 +31,15 @@ def _log_likelihoods(counts: Floats, ends: Floats) -> Floats:
     return scores
 
 
-@lru_cache(maxsize=256)
-def _log_complexities(rows: int) -> Floats:
+@kernel
+def _log_complexities(rows: int, most_bins: int) -> Floats:
     """log R(rows, K), for K from 1."""
+    ratios = np.ones(most_bins)  # Of each R to the one before, since R itself overflows.
     # R(n, 2) is also the sum over k of n! / ((n - k)! n^k), whose terms soon vanish.
-    two_bins = 1 + np.cumprod(1 - np.arange(min(rows, 10 * isqrt(rows) + 10)) / rows).sum()
-    ratios = [1.0, two_bins]  # Of each R to the one before, since R itself overflows.
-    for bins in range(3, MOST_BINS + 1):
-        ratios.append(1 + rows / (bins - 2) / ratios[-1])
+    term, taken = 1.0, 0
+    while term > 1e-17:
+        term, taken = term * (1 - taken / rows), taken + 1
+        ratios[1] += term
+    for bins in range(3, most_bins + 1):
+        ratios[bins - 1] = 1 + rows / (bins - 2) / ratios[bins - 2]
     return np.cumsum(np.log2(ratios))

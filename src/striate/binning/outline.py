@@ -37,7 +37,8 @@ class Outline:
         inner = np.searchsorted(before, before[-1] * np.array([_TAIL, 1 - _TAIL])).clip(1, column.bins - 1)
         low, high = places[min([inner[0], *bounds[1:-1]])], places[max([inner[1], *bounds[1:-1]])]
         margin = (high - low) / 10 or places[-1] - places[0]
-        low, high = max(low - margin, places[0]), min(high + margin, places[-1])
+        with np.errstate(over="ignore"):  # Some programs write the largest float for "no data".
+            low, high = max(low - margin, places[0]), min(high + margin, places[-1])
         width = (high - low) / _BARS
         if step := grain(column):  # Or whole numbers would make the bars look like a comb.
             low, width = step * np.floor(low / step), step * np.ceil(width / step)

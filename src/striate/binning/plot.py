@@ -9,7 +9,7 @@ import numpy as np
 from striate.binning.result import BinnedColumn, Binning
 from striate.display.figures import label, new_figure
 from striate.display.notebook import HIGH_COLOUR, LOW_COLOUR
-from striate.display.sheet import figure, percent
+from striate.display.sheet import figure
 from striate.measures.description import ShownTarget
 
 if TYPE_CHECKING:
@@ -27,12 +27,16 @@ def plot_binning(binning: Binning) -> "Figure":
     shown = sorted(binning, key=lambda column: -column.mean_quality)[:MOST_COLUMNS]
     across = min(max(len(shown), 1), _ACROSS)
     down = ceil(len(shown) / across)
-    page = new_figure(max(4.2 * across, 6), 2.3 * down + 0.7)
+    page = new_figure(max(4.2 * across, 7), 2.3 * down + 0.7)
     target = binning.question.sole_mean
     title = f"Bins for {label(binning.question.label)} ({binning.binning})"
     if len(shown) < len(binning):
         title += f": the best {len(shown)} of {len(binning):,} columns"
-    levels = "its level in each bin, dashed overall" if target else "each bin's quality"
+    levels = (
+        f"the {target.noun} in each bin, with its 95% interval; dashed, overall"
+        if target
+        else "each bin's quality"
+    )
     page.suptitle(
         f"{title}\n" + (f"Bars: rows. Lines: {levels}." if shown else "There is no column to bin."), size=11
     )
@@ -85,8 +89,8 @@ def _draw_rows(axes: "Axes", column: BinnedColumn) -> None:
         edges, np.append(heights, 0), step="post", color="0.87", linewidth=0, transform=upright, zorder=0
     )
     if (last := column.bins[-1]).is_missing:
-        share = percent(last.size / (last.size + rows.sum()))
-        axes.text(_MISSING_PLACE, 0.02, share, transform=upright, ha="center", size=8, color="0.4")
+        count = f"{last.size:,}\nrows"
+        axes.text(_MISSING_PLACE, 0.85, count, transform=upright, ha="center", size=8, color="0.4")
 
 
 def _legible(ticks: list[tuple[float, str]]) -> list[tuple[float, str]]:

@@ -29,25 +29,37 @@ def best_totals(scores: Floats, most_bins: int) -> Floats:
     return totals
 
 
-def bounds_of(scores: Floats, totals: Floats, bins: int) -> list[int]:
+@kernel
+def bounds_of(scores: Floats, totals: Floats, bins: int) -> Integers:
     """The partition into so many bins that reaches its entry in `best_totals`."""
-    bounds = [len(scores) - 1]
-    for earlier in reversed(range(bins)):
-        stop = bounds[-1]
-        bounds.append(int((totals[earlier, :stop] + scores[:stop, stop]).argmax()))
-    return bounds[::-1]
+    bounds = np.full(bins + 1, len(scores) - 1)
+    for earlier in range(bins - 1, -1, -1):
+        stop = bounds[earlier + 1]
+        bounds[earlier] = (totals[earlier, :stop] + scores[:stop, stop]).argmax()
+    return bounds
 
 
 def best_partition(scores: Floats, bins: int) -> list[int]:
     """With exactly so many bins, or with one for each micro bin if those are fewer."""
     bins = min(bins, len(scores) - 1)
-    return bounds_of(scores, best_totals(scores, bins), bins)
+    return list(bounds_of(scores, best_totals(scores, bins), bins).tolist())
 
 
-def best_charged_partition(scores: Floats, charges: Floats) -> list[int]:
-    """With any number of bins, where k of them cost `charges[k - 1]` in all."""
-    totals = best_totals(scores, len(charges))
-    return bounds_of(scores, totals, 1 + int((totals[1:, -1] - charges).argmax()))
+@kernel
+def best_charged_partition(scores: Floats, charges: Floats) -> Integers:
+    """With any number of bins, where k of them cost `charges[k - 1]` bits in all."""
+    # If each bin costs the same price, the best total bounds that of every count. This rules out most.
+    counts, bounds, reached = np.arange(1, len(charges) + 1), np.full(len(charges), np.inf), -np.inf
+    for price in (0.0, 1.0, 2.0, 4.0, 8.0):
+        best = best_priced_partition(scores, price)
+        total, bins = 0.0, len(best) - 1
+        for place in range(bins):
+            total += scores[best[place], best[place + 1]]
+        bounds = np.minimum(bounds, total + price * (counts - bins) - charges)
+        reached = max(reached, total - charges[bins - 1])
+    most_bins = counts[bounds >= reached - 1e-9 * abs(reached)][-1]
+    totals = best_totals(scores, most_bins)
+    return bounds_of(scores, totals, 1 + (totals[1:, -1] - charges[:most_bins]).argmax())
 
 
 @cache

@@ -17,7 +17,7 @@ class TargetCells:
         self.usual = (self.target and self.target.overall.mean) or 0.0
         means = [self.usual, *(finding.mean for finding in findings if finding.mean is not None)]
         self.low, self.span = min(means), max(means) - min(means) or 1.0
-        self.noun = "rate" if question.targets[0].column.kind == "binary" else "mean"
+        self.noun = question.targets[0].noun
 
     @property
     def overall(self) -> str:

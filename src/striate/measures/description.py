@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from striate.data.files import FileOptions
 from striate.display.sheet import figure, percent
 from striate.measures.options import TargetOptions
 from striate.measures.problem import Problem
@@ -23,6 +24,10 @@ class ShownTarget:
     column: TargetColumn
     overall: Profile
     edges: tuple[float, ...] = ()
+
+    @property
+    def noun(self) -> str:
+        return "rate" if self.column.kind == "binary" else "mean"
 
     def level(self, mean: float | None) -> str:
         if mean is None:
@@ -76,7 +81,7 @@ class ShownTarget:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "ShownTarget":
         levels, positives = (tuple(map(restore_value, stored[key])) for key in ("levels", "positives"))
-        column = TargetColumn(stored["name"], stored["kind"], stored["label"], levels, positives)
+        column = TargetColumn(str(stored["name"]), stored["kind"], stored["label"], levels, positives)
         return cls(column, Profile.from_dict(stored["overall"]), tuple(stored["edges"]))
 
 
@@ -156,8 +161,15 @@ class Question:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Question":
         targets = tuple(map(ShownTarget.from_dict, stored["targets"]))
-        rest = (stored[key] for key in ("column_kinds", "weights", "loss_of", "reading"))
-        return cls(stored["measure"], targets, *rest)
+        weights, loss_of, reading = stored["weights"], stored["loss_of"], stored["reading"]
+        return cls(
+            stored["measure"],
+            targets,
+            stored["column_kinds"],
+            None if weights is None else str(weights),
+            loss_of and {key: loss_of[key] for key in ("target", "prediction", "positive", "loss")},
+            reading and FileOptions(**reading).conventions,
+        )
 
 
 def _rate_effect(rate: float, usual: float) -> float:

@@ -10,13 +10,14 @@ from striate.counting.counter import Statistics
 from striate.counting.rows import RowBlock
 from striate.counting.sums import Sums
 from striate.errors import StriateError
-from striate.measures.measure import CompiledMeasure, MeasureKind
+from striate.measures.measure import CompiledMeasure, MeasureKind, by_balance
 from striate.measures.target import Target
 from striate.runtime.kernel import kernel
 
 MOST_JOINT_VALUES = 1_000
 _LEAST_ROWS_A_JOINT_VALUE = 4
 _MOST_HISTOGRAM_CELLS = 1 << 25
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Divergence(CompiledMeasure):
     notes: tuple[str, ...] = ()
 
     def scores_of(self, sums: Sums, highs: Integers, lows: Integers, whole: Sums) -> Floats:
-        formula = _kl if self.name == "kl" else _hellinger
-        return formula(sums.lanes, highs, lows, sums.first, float(whole.weight), whole.statistics.clip(0))
+        given = sums.lanes, highs, lows, sums.first, float(whole.weight), whole.statistics.clip(0)
+        return _kl(*given) if self.name == "kl" else by_balance(*_hellinger(*given))
 
 
 @dataclass(frozen=True)
@@ -98,25 +99,25 @@ def _kl(lanes: Floats, highs: Integers, lows: Integers, first: int, total: float
                 count = min(lanes[high, lane] - lanes[low, lane], counts[label])
                 # The terms expected - count add up to 0 for real rows. They keep a shifted score positive.
                 divergence += expected + (count * (np.log(count / expected) - 1) if count > 0 else 0.0)
-            scores[entry] = max(divergence / total, 0.0)
+            scores[entry] = divergence / total if divergence > _ROUNDING * total else 0.0
     return scores
 
 
 @kernel
 def _hellinger(
     lanes: Floats, highs: Integers, lows: Integers, first: int, total: float, counts: Floats
-) -> Floats:
-    scores = np.zeros(len(highs))
+) -> tuple[Floats, Floats]:
+    """Σ (√p - √q)² between each set and the rest, multiplied out to need one root a class; and the set's share."""
+    distances, shares, everything = np.zeros(len(highs)), np.empty(len(highs)), counts.sum()
     for entry in range(len(highs)):
         high, low = np.uint64(highs[entry]), np.uint64(lows[entry])
-        weight = lanes[high, 0] - lanes[low, 0]
+        weight, inside, overlap = lanes[high, 0] - lanes[low, 0], 0.0, 0.0
+        for label in range(len(counts)):
+            lane = np.uint64(first + label)
+            count = max(min(lanes[high, lane] - lanes[low, lane], counts[label]), 0.0)
+            inside, overlap = inside + count, overlap + np.sqrt(count * (counts[label] - count))
+        shares[entry], rest = weight / total, total - weight
         if 0 < weight < total:
-            distance, own, rest = 0.0, 1 / weight, 1 / (total - weight)
-            for label in range(len(counts)):
-                lane = np.uint64(first + label)
-                count = max(min(lanes[high, lane] - lanes[low, lane], counts[label]), 0.0)
-                inside, outside = count * own, (counts[label] - count) * rest
-                distance += inside + outside - 2 * np.sqrt(inside * outside)
-            share, other = weight / total, (total - weight) / total
-            scores[entry] = -(share * np.log2(share) + other * np.log2(other)) * max(distance, 0.0)
-    return scores
+            distance = inside / weight + (everything - inside) / rest - 2 * overlap / np.sqrt(weight * rest)
+            distances[entry] = distance if distance > _ROUNDING else 0.0
+    return distances, shares

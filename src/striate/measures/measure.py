@@ -91,6 +91,12 @@ class MeasureKind(ABC):
     def fit(self, target: Target) -> Measure: ...
 
 
+def by_balance(distances: Floats, shares: Floats) -> Floats:
+    """Distances between sets and the rest, times the entropy of the split, which is 1 for equal halves."""
+    own, rest = np.maximum(shares, 1e-300), np.maximum(1 - shares, 1e-300)
+    return np.asarray(np.abs(own * np.log2(own) + rest * np.log2(rest)) * distances)
+
+
 @lru_cache(maxsize=32)
 def _runs(bounds: int) -> tuple[Integers, Integers]:
     starts, stops = np.triu_indices(bounds, 1)

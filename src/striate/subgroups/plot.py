@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MOST_SUBGROUPS, MOST_TARGETS = 20, 6
 _LETTERS_A_LINE, _MOST_LINES = 52, 6
+_BLANK = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
 _CLASS_COLOURS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "C8", "C9")
 
 
@@ -36,17 +37,8 @@ def plot_subgroups(found: Subgroups) -> "Figure":
     cut_short += [f"the {len(places)} of {len(targets)} targets that differ most"] * (
         len(places) < len(targets)
     )
-    panels = [
-        (
-            place,
-            _draw_means
-            if targets[place].column.kind == "binary"
-            else _draw_distributions
-            if targets[place].edges
-            else _draw_classes,
-        )
-        for place in places
-    ]
+    draws = {"binary": _draw_means, "numeric": _draw_distributions}
+    panels = [(place, draws.get(targets[place].column.kind, _draw_classes)) for place in places]
     if found.question.sole_mean and targets[0].edges:
         panels.insert(0, (0, _draw_means))
 
@@ -108,18 +100,21 @@ def _draw_means(axes: "Axes", target: ShownTarget, profiles: Sequence[Profile]) 
         axes.plot(profile.interval or [], [line] * len(profile.interval or ()), color=colour, linewidth=2)
         axes.plot(mean, line, "o", color=colour, markersize=5)
         axes.annotate(
-            target.level(mean), (mean, line), (0, 5), textcoords="offset points", ha="center", size=8
+            target.level(mean),
+            (mean, line),
+            (0, 5),
+            textcoords="offset points",
+            ha="center",
+            size=8,
+            bbox=_BLANK,
         )
     axes.margins(x=0.12)
     axes.locator_params(axis="x", nbins=4)
-    is_rate = target.column.kind == "binary"
-    if is_rate:
+    if target.column.kind == "binary":
         low, high = axes.get_xlim()
         axes.set_xlim(max(low, -0.04), min(high, 1.04))
         axes.xaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
-    axes.set_xlabel(
-        f"{label(target.column.label, 28)}\n{'rate' if is_rate else 'mean'}, 95% interval", size=9
-    )
+    axes.set_xlabel(f"{label(target.column.label, 28)}\n{target.noun}, 95% interval", size=9)
 
 
 def _draw_held_out(axes: "Axes", profiles: Sequence[Profile]) -> None:
@@ -166,17 +161,17 @@ def _draw_classes(axes: "Axes", target: ShownTarget, profiles: Sequence[Profile]
     ]
     if rest := shares.shape[1] - len(named):
         parts.append((f"{rest:,} more", 1 - shares[:, named].sum(axis=1), "0.75"))
-    starts, bars = np.zeros(len(shares)), []
+    starts, bars, panels = np.zeros(len(shares)), [], len(axes.figure.axes)
     for _, widths, colour in parts:
         bars.append(axes.barh(range(len(shares)), widths, 0.7, starts, color=colour, alpha=0.75))
         axes.bar_label(
             bars[-1],
-            [f"{width:.0%}" if width >= 0.14 else "" for width in widths],
+            [f"{width:.0%}" if width >= 0.04 + 0.02 * panels else "" for width in widths],
             label_type="center",
             size=7,
         )
         starts = starts + widths
-    names, panels = [name for name, _, _ in parts], len(axes.figure.axes)
+    names = [name for name, _, _ in parts]
     across = max((80 // panels) // (max(map(len, names)) + 5), 1)
     axes.legend(
         bars,
