@@ -187,6 +187,9 @@ class Check(Result):
         axes.plot(before, places, "o", color="grey", fillstyle="none", markersize=9, label="before")
         axes.plot(now, places, "o", color=HIGH_COLOUR, label="new rows")
         if target:
+            axes.axvline(
+                self.overall_before[0].mean or 0, color="grey", linestyle=":", label="all rows before"
+            )
             axes.axvline(target.overall.mean or 0, color="grey", linewidth=1, label="all new rows")
             for place, subgroup in enumerate(shown):
                 if interval := subgroup.profiles[0].interval:
@@ -196,5 +199,5 @@ class Check(Result):
         axes.set_xlabel(label(self.question.label) if target else "share of the rows")
         axes.spines[["top", "right"]].set_visible(False)
         figure.suptitle(label(self._title, 100))
-        figure.legend(loc="outside lower right", ncols=3, frameon=False)
+        figure.legend(loc="outside lower right", ncols=4, frameon=False)
         return figure

@@ -1,0 +1,136 @@
+"""SmartStripes' selection as a feature selector."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
+
+from striate.arrays import Mask
+from striate.checks import names_of
+from striate.data.frames import library_of
+from striate.dependence.selection_result import Selection
+from striate.dependence.verbs import select
+from striate.errors import StriateError, check_choice
+from striate.loading import as_result
+from striate.sklearn.base import Transformer
+from striate.workbench.exploration import Exploration
+from striate.workbench.moves import lasting
+
+
+class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
+    """Keep the columns that tell most about y, or without y those that stand in for all others.
+
+    Parameters
+    ----------
+    k, method, pin, ban, missing, buckets, seed, threads
+        As `striate.select` takes them. The method coverage ignores y.
+    analysis
+        An analysis from the workbench or a selection, or the file that it was saved to. Alone, it gives
+        exactly its columns. With `k`, `method`, `pin` or `ban`, the selection starts from them and goes on,
+        with the analysis's buckets, pins and bans, and on its active rows.
+
+    Attributes
+    ----------
+    selection_
+        The `striate.Selection`.
+    """
+
+    def __init__(
+        self,
+        k: int | None = None,
+        *,
+        method: str | None = None,
+        pin: Sequence[str] | None = None,
+        ban: Sequence[str] | None = None,
+        analysis: Any = None,
+        missing: str = "pairwise",
+        buckets: int = 12,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.k = k
+        self.method = method
+        self.pin = pin
+        self.ban = ban
+        self.analysis = analysis
+        self.missing = missing
+        self.buckets = buckets
+        self.seed = seed
+        self.threads = threads
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        options = self.get_params(deep=False)
+        analysis, earlier = _opened(options.pop("analysis"))
+        method = self.method or (earlier and earlier.method)
+        table, targets = self._training_table(
+            X, None if method == "coverage" else y, (earlier and earlier.target) or None
+        )
+        if earlier is not None:
+            for name in earlier.selected:
+                check_choice("column", name, self._names)
+            if all(options[name] is None for name in ("k", "method", "pin", "ban")):
+                self.selection_ = earlier
+                return self
+            options |= self._going_on(analysis, earlier, table.column_names) | {"method": method}
+        if len(targets) > 1:
+            raise StriateError("StripeSelector selects for one target. Give a y of one column.")
+        self.selection_ = select(table, *targets, diagnose=False, progress=False, **options)
+        return self
+
+    def _going_on(
+        self, analysis: Exploration | None, earlier: Selection, names: Sequence[str]
+    ) -> dict[str, Any]:
+        """The options that take up an earlier selection. The selector's own pins and bans come first."""
+        pin, ban = names_of(self.pin), names_of(self.ban)
+        pinned = [step.column for step in earlier.steps if step.pinned and step.column not in ban]
+        options: dict[str, Any] = {
+            "start": [name for name in earlier.selected if name not in ban],
+            "pin": [*pin, *pinned],
+            "edits": [edit for edit in earlier.edits if edit["column"] in names],
+        }
+        if analysis is not None:
+            banned = [column for move, column in lasting(analysis.state.moves) if move == "ban"]
+            options |= {
+                "ban": [*ban, *(name for name in banned if name in names and name not in pin)],
+                "switch_off": [switch.off for switch in analysis.state.filters],
+                "types": {name: kind for name, kind in analysis.state.types if name in names},
+            }
+        return options
+
+    def transform(self, X: Any) -> Any:
+        """The selected columns of all rows, in the order of X. After `set_output`, they keep their types."""
+        # SelectorMixin would first make one array of all columns, which fails on dates beside numbers.
+        kept = _safe_indexing(self._checked(X), self.get_support(indices=True), axis=1)
+        output = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        if output == library_of(kept):
+            return kept
+        is_mixed = library_of(kept) == "polars" and not all(kind.is_numeric() for kind in kept.dtypes)
+        return np.array(kept.rows(), object) if is_mixed else np.asarray(kept)
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        selected = set(self.selection_.selected)
+        return np.array([name in selected for name in self._names])
+
+
+def _opened(given: Any) -> tuple[Exploration | None, Selection | None]:
+    result = None if given is None else as_result(given)
+    if isinstance(result, Exploration):
+        return result, result.selection
+    if not isinstance(result, Selection | None):
+        raise StriateError(
+            f"`analysis` must come from the workbench or from `select`, but its kind is {result.kind!r}."
+        )
+    return None, result
