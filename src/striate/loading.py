@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any, NoReturn
 
+import numpy as np
+
 import striate
 from striate.display.result import FORMAT, Result
 from striate.errors import StriateError
@@ -88,5 +90,6 @@ def _restore(stored: Any, path: str | os.PathLike[str]) -> Result:
     ):
         raise TypeError
     # A value of the wrong type shows now, and not as a crash when the result is used.
-    repr(result), result.to_dict()
+    with np.errstate(invalid="raise"):
+        result._repr_html_(), result._records(), json.dumps(result.to_dict(), allow_nan=False)
     return result

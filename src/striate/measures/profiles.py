@@ -42,8 +42,11 @@ class Profile:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Profile":
         figures: dict[str, Any] = {
-            key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()
+            key: tuple(map(float, value)) if key in ("interval", "shares") else float(value)
+            for key, value in stored.items()
         }
+        if "interval" in figures and len(figures["interval"]) != 2:
+            raise ValueError("An interval has two ends.")
         return cls(**figures)
 
 
