@@ -33,12 +33,12 @@ class Outline:
         if not column.type.has_edges or (column.distinct is not None and column.bins <= _BARS):
             starts = [_start(column, code) for code in bounds[:-1]]
             return cls(tuple(rows.astype(int).tolist()), tuple(map(float, bounds)), (*starts, ""))
-        places, before = positions(column), np.concatenate([[0], np.cumsum(rows)])
+        # Some programs write the largest float for "no data", which leaves no room for a margin.
+        places, before = positions(column).clip(-1e307, 1e307), np.concatenate([[0], np.cumsum(rows)])
         inner = np.searchsorted(before, before[-1] * np.array([_TAIL, 1 - _TAIL])).clip(1, column.bins - 1)
         low, high = places[min([inner[0], *bounds[1:-1]])], places[max([inner[1], *bounds[1:-1]])]
         margin = (high - low) / 10 or places[-1] - places[0]
-        with np.errstate(over="ignore"):  # Some programs write the largest float for "no data".
-            low, high = max(low - margin, places[0]), min(high + margin, places[-1])
+        low, high = max(low - margin, places[0]), min(high + margin, places[-1])
         width = (high - low) / _BARS
         if step := grain(column):  # Or whole numbers would make the bars look like a comb.
             low, width = step * np.floor(low / step), step * np.ceil(width / step)
