@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test lint web bundle lock clean
+.PHONY: demo test test-install lint web bundle lock clean
 
 demo: $(INSTALLED)
 	$(BIN)/striate demo
@@ -16,6 +16,9 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest
+
+test-install: $(INSTALLED)
+	$(BIN)/pytest -m install tests/test_install.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ numba checks a cached kernel only against its own file, so a kernel calls no ker
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -14,7 +15,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     # nogil lets our own threads run kernels side by side. numba's `parallel` is unsafe under a
     # threaded server or after a fork.
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = njit(nogil=True, error_model="numpy")(function)
+    # With neither the install folder nor the home folder writable, each run compiles anew.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
