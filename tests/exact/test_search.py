@@ -15,7 +15,7 @@ from striate.rules.selectors import to_rule
 from striate.runtime.progress import reporting_to
 from striate.runtime.threads import using_threads
 from striate.subgroups.beam import beam_search
-from striate.subgroups.exact import search, tree
+from striate.subgroups.exact import branching, search, tree
 from striate.subgroups.exact.search import exact_search
 from striate.subgroups.goal import Goal
 from striate.subgroups.options import FindOptions
@@ -78,8 +78,8 @@ class Oracle:
         )
         return {"higher": found, "lower": -found, "both": abs(found)}[self.refiner.goal.direction]
 
-    def check(self, top):
-        hits, proof = exact_search(self.refiner, top, None)
+    def check(self, top, deadline=None):
+        hits, proof = exact_search(self.refiner, top, deadline)
         table, options = self.refiner.problem.table, self.options
         assert [hit.merit for hit in hits] == pytest.approx(self.merits[:top], rel=1e-8)
         assert proof.is_complete
@@ -118,6 +118,14 @@ def test_equals_brute_force_from_the_beam(seed):
     oracle = Oracle(posed(frame, **options), frame)
     for top in (1, 5):
         oracle.check(top)
+
+
+@pytest.mark.parametrize("seed", range(180, 200))
+def test_equals_brute_force_with_little_room_and_many_pauses(seed, unseeded, monkeypatch):
+    monkeypatch.setattr(branching, "_MERGING_SLOTS", 20)
+    monkeypatch.setattr(tree, "_STEPS", 1)
+    frame, options = random_case(seed)
+    Oracle(posed(frame, **options), frame).check(5, deadline=float("inf"))
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -48,6 +48,7 @@ class Stack(NamedTuple):
     marks: (nodes, columns, 257). scopes: (nodes, 5): sign, range of weights, level, and splits of that range.
     A level's `sure` sums, (pivot codes, 3), are of the cells that are IN on all other columns. Its undecided
     cells are those from `starts[level]` to `starts[level + 1]`.
+    slots: a table for merging cells, all zero between uses.
     """
 
     marks: Codes
@@ -55,6 +56,7 @@ class Stack(NamedTuple):
     cells: Joint
     starts: Integers
     sure: Floats
+    slots: Array
 
     @classmethod
     def of(
@@ -74,6 +76,7 @@ class Stack(NamedTuple):
             Joint(np.empty(room, np.int64), np.empty((room, 3))),
             np.zeros(levels + 1, np.int64),
             np.empty((levels, aim.bins[0] + 1, 3)),
+            np.zeros(min(int(np.prod(aim.bins + 2.0)), _MERGING_SLOTS), np.uint32),
         )
         stack.cells.keys[:count], stack.cells.sums[:count] = joint
         stack.starts[1], stack.sure[0] = count, 0
@@ -103,7 +106,7 @@ def explore(
 
     Returns the nodes left, and the count of rules above the threshold, whose marks and sums are in `found`.
     """
-    width, count, slots = aim.bins[0] + 1, 0, np.zeros(_MERGING_SLOTS, np.uint32)
+    width, count = aim.bins[0] + 1, 0
     work = _Work(
         np.empty((width, 3)),
         np.empty((width, 3)),
@@ -117,7 +120,7 @@ def explore(
         sign, level = scope[_SIGN], int(scope[_LEVEL])
         visited = stack.starts[level + 1] - stack.starts[level]
         steps -= visited + 4 * width + 100
-        cells, sure = _narrow(stack, level, marks, aim.bins, slots), stack.sure[level + 1]
+        cells, sure = _narrow(stack, level, marks, aim.bins), stack.sure[level + 1]
 
         sure_weight, widest, is_one_rule, is_repeat = _extent(cells, sure, marks[0], work)
         lightest, heaviest = max(scope[_LIGHTEST], sure_weight), min(scope[_HEAVIEST], widest[_WEIGHT])
@@ -200,13 +203,13 @@ def _total(sums: Floats, shares: Floats) -> Triple:
 
 
 @kernel
-def _narrow(stack: Stack, level: int, marks: Codes, bins: Integers, slots: Array) -> Joint:
+def _narrow(stack: Stack, level: int, marks: Codes, bins: Integers) -> Joint:
     """Fill the next level with what the marks leave of this one, and return its undecided cells.
 
     Cells that differ only in codes that are IN share their fate. They merge, so that their noise cancels.
     """
     offsets, sure_slots, all_slots = _slot_offsets(marks, bins)
-    start, stop = stack.starts[level], stack.starts[level + 1]
+    start, stop, slots = stack.starts[level], stack.starts[level + 1], stack.slots
     keys, sums, sure = stack.cells.keys[start:], stack.cells.sums[start:], stack.sure[level + 1]
     _copy(stack.sure[level], sure)
     end, merges = stop - start, all_slots <= len(slots)

@@ -23,7 +23,7 @@ _TIE = 1e-9
 _TREES_AT_ONCE, _CELLS_AT_ONCE = 16, 1 << 22
 _HITS_AT_ONCE = 64
 # That no rule is some times better than the best known is far quicker to prove than that none is better.
-_FACTORS = (4.0, 2.0, 1.4, 1.15)
+_FACTORS = (16.0, 8.0, 4.0, 2.0, 1.4, 1.15)
 
 ColumnSet = Sequence[Conditions]
 
