@@ -64,6 +64,14 @@ def test_reading_reports_every_part(frame, small_parts):
     assert len(set(shares)) == 20
 
 
+@pytest.mark.parametrize("target", ["spend", "plan", ["spend", "visits"]])
+def test_what_a_large_table_computes_again_is_the_same(frame, small_parts, monkeypatch, target):
+    expected = striate.find(frame, target=target, top=1).to_dict()
+    small_parts(700)
+    monkeypatch.setattr(striate.Table, "is_large", True)
+    assert striate.find(frame, target=target, top=1).to_dict() == expected
+
+
 def test_a_view_keeps_nothing():
     calls = []
     view = LocalShards([1, 2]).view(lambda shard: calls.append(shard) or 10 * shard)

@@ -74,7 +74,9 @@ def test_files_and_frames_in_memory_go_to_the_workers(frame, split, client, tmp_
 
 def test_workbench(frame, split, client):
     def session(data, **options):
-        handler = Handler(*start(data, WorkbenchOptions(target="churn", columns=[*COLUMNS, "churn"], **options)))
+        handler = Handler(
+            *start(data, WorkbenchOptions(target="churn", columns=[*COLUMNS, "churn"], **options))
+        )
         asked = [
             {"ask": "focus", "column": "age"},
             {"ask": "toggle", "column": None, "bucket": 0},

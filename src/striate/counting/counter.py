@@ -43,7 +43,8 @@ class Counter:
     _tallies: Shards[Tally]
 
     @classmethod
-    def of(cls, rows: Rows, statistics: Statistics) -> "Counter":
+    def of(cls, rows: Rows, statistics: Statistics, once: bool = False) -> "Counter":
+        """`once` is for a question or two: a large table's statistics are then computed for each, and not kept."""
         of_rows = statistics.of_rows
 
         def tally(shard: RowBlock) -> Tally:
@@ -55,7 +56,8 @@ class Counter:
                 labels = np.require(given, np.int32, ["C", "W"])
             return Tally(shard, Terms(values, labels, shard.weights, shard.cells, np.zeros((0, 0))))
 
-        return cls(rows, statistics.bounds, rows.shards.map(tally))
+        apply = rows.shards.view if once and rows.table.is_large else rows.shards.map
+        return cls(rows, statistics.bounds, apply(tally))
 
     @property
     def table(self) -> Table:

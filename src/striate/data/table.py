@@ -12,7 +12,7 @@ from striate.arrays import Integers
 from striate.data.block import Block
 from striate.data.column import Column, ColumnType
 from striate.data.options import TableOptions
-from striate.data.source import Source
+from striate.data.source import PART_ROWS, Source
 from striate.errors import StriateError, listing, unknown
 from striate.runtime.shards import Shards
 
@@ -48,6 +48,11 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<Table of {self.rows:,} rows and {len(self.columns):,} columns>"
+
+    @property
+    def is_large(self) -> bool:
+        """Whether an array for all rows is better computed again, part by part, than kept."""
+        return self.rows > PART_ROWS
 
     @property
     def names(self) -> list[str]:

@@ -129,7 +129,7 @@ class _SumKind(MeasureKind):
             lambda shard: np.abs(of_rows(shard)).max(axis=0, initial=0), np.maximum
         )
         statistics = Statistics(bounds, of_rows)
-        whole = Counter.of(target.rows, statistics).totals([()])[0]
+        whole = Counter.of(target.rows, statistics, once=True).totals([()])[0]
         return _SumMeasure(self.name, statistics, self.formula, float(whole.rows / whole.weight))
 
     def _statistics(self, outcomes: Floats) -> Floats:

@@ -66,7 +66,7 @@ def profiles(
     """For each pattern, the count of its rows among `rows`, and a profile of each target."""
     by_target, effective = [], None
     for place, column in enumerate(target.columns):
-        counter = Counter.of(rows, _statistics(target, place))
+        counter = Counter.of(rows, _statistics(target, place), once=True)
         sums = counter.totals(patterns)
         if effective is None:
             effective = _effective_sizes(counter, patterns, sums)
@@ -74,7 +74,9 @@ def profiles(
         if column.kind == "binary":
             found = _rates(means[:, 0], effective)
         elif column.kind == "numeric":
-            shares = Counter.of(rows, _bin_labels(histogram_edges(target, place), place)).totals(patterns)
+            shares = Counter.of(rows, _bin_labels(histogram_edges(target, place), place), once=True).totals(
+                patterns
+            )
             found = _means(
                 target,
                 place,

@@ -62,7 +62,9 @@ class Quadratic(CompiledMeasure):
         patterns, similarities = [(), *patterns], []
         for start in range(0, len(factor.pivots), _PIVOTS_A_PASS):
             counter = Counter.of(
-                ranked, _similarities_to(factor.pivots[start : start + _PIVOTS_A_PASS], factor.is_joint)
+                ranked,
+                _similarities_to(factor.pivots[start : start + _PIVOTS_A_PASS], factor.is_joint),
+                once=True,
             )
             similarities.append(counter.totals(patterns))
         features = np.concatenate([part.statistics for part in similarities], axis=1) @ factor.weights

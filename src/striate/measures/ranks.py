@@ -27,7 +27,7 @@ class Ranks:
         knots = tuple(np.unique(values[:: -(-len(values) // _KNOTS)]) for values in ordered)
         lengths = [2 * len(own) + 1 for own in knots]
         steps = Statistics(np.ones(sum(lengths)), lambda shard: _steps(knots, shard.outcomes))
-        counts = Counter.of(target.rows, steps).moments([()]).mean.ravel()
+        counts = Counter.of(target.rows, steps, once=True).moments([()]).mean.ravel()
         shares = []
         for column, own in zip(target.columns, np.split(counts, np.cumsum(lengths)[:-1]), strict=True):
             # Of two values, the positive one is coded 1 even if it is the lower.

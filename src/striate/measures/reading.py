@@ -13,7 +13,6 @@ from striate.data.kinds import as_level
 from striate.data.labels import Labels
 from striate.data.number_codes import extremes, few_distinct
 from striate.data.numbers import Numbers
-from striate.data.source import PART_ROWS
 from striate.data.storage import TEMPORAL, Value, from_number, to_number
 from striate.data.summary import ordinal_levels
 from striate.data.table import Table
@@ -100,7 +99,7 @@ class TargetReader:
         types = [table.type_of(name) for name in names]
         self.table = table
         shards = Rows.of(table).shards
-        load = shards.map if table.rows <= PART_ROWS else shards.view
+        load = shards.view if table.is_large else shards.map
         self.loaded: Shards[Loaded] = load(lambda shard: (shard, shard.block.values(types)))
         self.censuses: list[Census] = self.loaded.reduce(
             lambda loaded: [Census.of(*pair) for pair in zip(types, loaded[1], strict=True)],

@@ -77,7 +77,7 @@ class SignedKind(MeasureKind):
                 )
         if self.name == "wracc":
             return Signed(self.name, statistics)
-        variance = Counter.of(target.rows, statistics).moments([()]).variance.item()
+        variance = Counter.of(target.rows, statistics, once=True).moments([()]).variance.item()
         if variance <= 0:
             raise StriateError(
                 f"There is nothing to explain: {target.columns[0].label} is the same in all rows used."
