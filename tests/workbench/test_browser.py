@@ -1,6 +1,7 @@
 """The workbench in a real Chromium, used with the mouse and the keyboard."""
 
 import re
+import time
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 from playwright.sync_api import expect
 
 from striate.dependence.example import LAB_TESTS
+from striate.runtime.progress import report
 
 
 def button(within, name):
@@ -138,6 +140,22 @@ def test_subgroups_are_searched_edited_and_kept(explore, customers):
     expect(page.locator(".tally")).to_contain_text(f"{size} of 6,000 rows")
     button(card, "Show as a stripe").click()
     expect(page.get_by_role("switch", name="all other rows")).not_to_be_checked()
+
+
+def test_a_search_outlives_a_reload_and_can_be_cancelled(explore, customers, monkeypatch):
+    def endless(*_):
+        while True:
+            report("Trying rules", 1, 4)
+            time.sleep(0.02)
+
+    monkeypatch.setattr("striate.workbench.handler.searched", endless)
+    page, _ = explore(customers, target="churned")
+    page.get_by_role("switch", name="churned = no").wait_for()
+    page.get_by_role("tab", name="Subgroups").click()
+    page.reload()
+    expect(page.get_by_role("progressbar")).to_have_attribute("aria-valuenow", "25")
+    button(page, "Cancel").click()
+    expect(button(page, "Search")).to_be_enabled()
 
 
 def test_the_keyboard_reaches_the_last_of_2000_columns(explore):

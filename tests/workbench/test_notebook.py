@@ -77,6 +77,8 @@ def test_the_widget_hands_its_rows_back_to_python(notebook_url, page):
     run_cell(0)
     page.get_by_role("switch", name="glucose = -999").click()
     expect(page.locator(".change")).to_contain_text("ferritin")
+    page.keyboard.press("2")  # JupyterLab's own shortcut would turn the cell into a heading.
+    expect(page.get_by_role("region", name="Buckets of glucose")).to_be_visible()
     page.get_by_role("button", name="Export").click()
     with page.expect_download() as started:
         page.get_by_role("button", name="CSV").click()

@@ -31,6 +31,7 @@ export const AT_REST = {
   bucketScroll: 0,
   chosen: null as { column: string; bucket: number } | null,
   drag: null as Drag | null,
+  editing: null as { subgroup: number; column: string } | null,
   draft: null as Search | null,
   moreSelected: 0,
   allSuggestions: false,

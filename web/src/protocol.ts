@@ -102,6 +102,7 @@ export interface Suggestion extends Change {
 export interface Condition {
   column: string;
   text: string;
+  mayBeMissing: boolean;
   range: { low: string; high: string; sign: string } | null;
   values: (Part & { chosen: boolean })[] | null;
 }
@@ -130,7 +131,8 @@ export interface Subgroups {
   search: Search | null;
   title: string;
   summary: string[];
-  targets: { name: string; labels: string[]; shares: number[]; isNumeric: boolean }[];
+  /** A numeric target has `ends`: where its histogram starts and stops. */
+  targets: { name: string; labels: string[]; shares: number[]; ends: string[] | null }[];
   subgroups: Subgroup[];
 }
 
@@ -184,7 +186,8 @@ export type Command =
   | { ask: "condition"; subgroup: number; column: string; edit: ConditionEdit }
   | { ask: "open"; text: string };
 
-export type ConditionEdit = "add" | "remove" | { low: string; high: string } | { codes: number[] };
+export type ConditionEdit =
+  "present" | "missing" | "remove" | { low: string; high: string } | { codes: number[] };
 export type Export = "analysis" | "csv" | "parquet" | "rules" | "sql" | "python" | "report";
 export type Request = Query | Command | { ask: "progress" } | { ask: "export"; what: Export };
 

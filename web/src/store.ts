@@ -3,11 +3,12 @@ import { AT_REST, type Moment } from "./moment";
 import { DEFAULTS, type Preferences, recall, remember } from "./preferences";
 import type { Answers, Command, Connector, Overview, Progress, Query, Status } from "./protocol";
 import { DARK, LIGHT, type Palette } from "./ui/colours";
+import { Kept } from "./ui/kept";
 
 const POLL_MS = 300;
 const TOAST_MS = 7000;
-// Slow queries wait a moment, so that the heat map has the processor first.
-const DELAY_MS: Partial<Record<Query["ask"], number>> = { selection: 60, suggestions: 500 };
+// Slow queries wait for the heat map and a moment more, so that it has the processor first.
+const DELAY_MS: Partial<Record<Query["ask"], number>> = { selection: 40, suggestions: 500 };
 
 interface Entry {
   wanted: string;
@@ -28,6 +29,8 @@ export class Store {
   moment: Moment = AT_REST;
   preferences: Preferences;
   progress: Progress[] = [];
+  readonly kept = new Kept();
+  private counting: Promise<unknown> = Promise.resolve();
   private entries = new Map<string, Entry>();
   private commands: Promise<unknown> = Promise.resolve();
   private pending = 0;
@@ -98,7 +101,8 @@ export class Store {
     this.entries.set(key, entry);
     if (entry.wanted !== stamp) {
       entry.wanted = stamp;
-      this.during(this.fetch(query, entry, stamp));
+      const fetched = this.during(this.fetch(query, entry, stamp));
+      if (query.ask === "stripes") this.counting = fetched;
     }
     const isStale = entry.stamp !== stamp;
     return { value: entry.value as Answers[Asked["ask"]], error: isStale ? undefined : entry.error, isStale };
@@ -118,7 +122,10 @@ export class Store {
   }
 
   private async fetch(query: Query, entry: Entry, stamp: string): Promise<void> {
-    if (query.ask in DELAY_MS && this.canEdit) await pause(DELAY_MS[query.ask]);
+    if (query.ask in DELAY_MS && this.canEdit) {
+      await this.counting;
+      await pause(DELAY_MS[query.ask]);
+    }
     if (entry.wanted !== stamp) return;
     const reply = await this.connector(query);
     if (entry.wanted !== stamp) return;

@@ -46,7 +46,9 @@ export function movable(store: Store, partition: Partition, bucket: number, code
     const frame = element.closest(".app")?.getBoundingClientRect() ?? start;
     drag(press, {
       move(right, down, { clientX, clientY }) {
-        const home = homes.find((candidate) => holds(candidate.getBoundingClientRect(), clientX, clientY));
+        const home = homes.findLast((candidate) =>
+          holds(candidate.getBoundingClientRect(), clientX, clientY),
+        );
         // A value floats free of its list, which would cut it off.
         if (what === "value") [right, down] = [right + start.left - frame.left, down + start.top - frame.top];
         store.touch({

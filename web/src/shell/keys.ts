@@ -18,7 +18,7 @@ function actionFor(store: Store, event: KeyboardEvent, root: ShadowRoot): (() =>
   if (key === "escape") {
     return () => {
       focus('[aria-expanded="true"]');
-      store.touch({ popover: null, help: false, cursor: null, chosen: null, toast: null });
+      store.touch({ popover: null, help: false, cursor: null, chosen: null, editing: null, toast: null });
     };
   }
   const typedIn = root.activeElement?.closest("input:not([type=checkbox]), select");

@@ -39,19 +39,24 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
     return column && stripe >= 0 ? { column: column.name, stripe } : null;
   };
 
-  const names = heads(
-    scene,
-    ({ name }) => ({
-      role: "button",
-      "aria-label": `Focus on ${name}`,
-      onclick: () => store.send({ ask: "focus", column: name }),
-    }),
-    ({ name }) => ({
-      role: "checkbox",
-      "aria-label": `Select ${name}`,
-      "aria-checked": selected.has(name),
-      onclick: () => store.send({ ask: "step", move: selected.has(name) ? "remove" : "add", column: name }),
-    }),
+  // `patch` skips a view that it has seen, so pointing and scrolling redraw little.
+  const drawn = [layout, store.palette, from, to];
+  const squares = store.kept.get("cells", drawn, () => h("g", {}, cells(scene)));
+  const names = store.kept.get("heads", [...drawn, scene.pointed, preview, ...selected], () =>
+    heads(
+      scene,
+      ({ name }) => ({
+        role: "button",
+        "aria-label": `Focus on ${name}`,
+        onclick: () => store.send({ ask: "focus", column: name }),
+      }),
+      ({ name }) => ({
+        role: "checkbox",
+        "aria-label": `Select ${name}`,
+        "aria-checked": selected.has(name),
+        onclick: () => store.send({ ask: "step", move: selected.has(name) ? "remove" : "add", column: name }),
+      }),
+    ),
   );
   const stripes = labels(scene, (band, stripe) => ({
     role: "switch",
@@ -95,12 +100,12 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
         ".corner",
         {},
         selected.has(layout.focus ?? "") && selectedSign(store.palette),
-        h("b.clip", { title: layout.focus ?? "" }, layout.focus ?? "Rule"),
+        h("b.clip", { title: layout.focus ?? "" }, layout.focus),
         h("span.quiet", {}, "rows"),
       ),
       h("svg.heads", { width, height: headHeight }, names),
       h("svg.labels", { width: labelWidth, height, onpointerleave: () => point(null) }, stripes),
-      h("svg.cells", grid, hatch(store.palette), h("g", {}, cells(scene)), overlay(store, layout)),
+      h("svg.cells", grid, hatch(store.palette), squares, overlay(store, layout)),
     ),
     cursor && tooltip(store, layout, cursor),
   ];

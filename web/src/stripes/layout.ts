@@ -46,11 +46,8 @@ export function arrange(store: Store, stripes: Stripes, selected: string[]): Str
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 export function layOut(stripes: Stripes, columns: StripeColumn[], width: number, height: number): Layout {
-  const longest = columns.reduce(
-    (name, column) => (column.name.length > name.length ? column.name : name),
-    "",
-  );
-  const nameWidth = clamp(textWidth(longest) + 12, 48, MOST_NAME);
+  const longest = columns.toSorted((one, other) => other.name.length - one.name.length).slice(0, 30);
+  const nameWidth = clamp(Math.max(...longest.map(({ name }) => textWidth(name))) + 12, 48, MOST_NAME);
   const angle = (NAME_ANGLE * Math.PI) / 180;
   const headHeight = Math.round(nameWidth * Math.sin(angle)) + MARK_ROW + 14;
   const overhang = Math.round(nameWidth * Math.cos(angle));

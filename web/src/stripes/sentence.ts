@@ -4,7 +4,7 @@ import { percent } from "../ui/format";
 
 const SLIGHT = 0.05;
 
-/** Names the bucket that a stripe has most in excess, and the one that it lacks most. */
+/** Names the bucket that a stripe has most in excess, and one that it clearly lacks. */
 export function whatDiffers(
   name: string,
   buckets: PartitionBucket[],
@@ -20,6 +20,10 @@ export function whatDiffers(
   return [
     h("b", {}, buckets[most]?.text),
     ` in ${more[0]} of these rows, against ${more[1]} of all. `,
-    buckets.length > 2 && [h("b", {}, buckets[least]?.text), ` is rarer: ${fewer[0]} against ${fewer[1]}.`],
+    buckets.length > 2 &&
+      Math.min(...gaps) < -Math.max(...gaps) / 3 && [
+        h("b", {}, buckets[least]?.text),
+        ` is rarer: ${fewer[0]} against ${fewer[1]}.`,
+      ],
   ];
 }

@@ -42,9 +42,16 @@ export function stripesView(store: Store) {
       "p.caption",
       {},
       focus === null
-        ? "The rule's rows form one stripe, and the rest another. "
-        : ["A stripe holds rows of similar ", h("b", {}, focus), ". "],
-      "A strong cell: that column differs there. Many in one stripe: rows unlike the rest.",
+        ? [
+            "The first stripe holds the rows where ",
+            h("b", {}, store.read({ ask: "stripes" }).value?.stripes[0]?.text),
+            ". A strong cell means that its column differs there.",
+          ]
+        : [
+            "Rows of similar ",
+            h("b", {}, focus),
+            " form a stripe. A strong cell means that its column differs there; many of them mark rows unlike the rest.",
+          ],
     ),
     picture(store),
   ];
@@ -57,7 +64,9 @@ function picture(store: Store) {
   const columns = arrange(store, stripes, selected);
   if (!columns.length) return blank("No other column matches", "Change or clear the search.");
   const { width, height } = store.moment.frame;
-  const layout = layOut(stripes, columns, width, height);
+  const layout = store.kept.get("layout", [stripes, width, height, ...columns], () =>
+    layOut(stripes, columns, width, height),
+  );
   return [
     h(".heat", { "aria-busy": isStale }, heatMap(store, layout, new Set(selected))),
     legend(store, layout),

@@ -22,14 +22,13 @@ export function subgroupCard(store: Store, found: Subgroups, subgroup: number) {
       h("dd", {}, value && h("b", {}, value), h("span.quiet", {}, remark)),
     ),
   );
-  const charts = found.targets.slice(0, MOST_CHARTS).map(({ name, labels, shares, isNumeric }, place) => {
-    const draw = isNumeric || labels.length > MOST_LISTED_CLASSES ? comparisonChart : comparisonList;
-    return h(
-      "figure",
-      {},
-      h("figcaption.quiet.clip", {}, name),
-      draw(labels, own.shares[place] ?? [], shares),
-    );
+  const charts = found.targets.slice(0, MOST_CHARTS).map(({ name, labels, shares, ends }, place) => {
+    const mine = own.shares[place] ?? [];
+    const isShape = ends || labels.length > MOST_LISTED_CLASSES;
+    const chart = isShape
+      ? comparisonChart(labels, mine, shares, ends ?? [labels[0], labels.at(-1)])
+      : comparisonList(labels, mine, shares, 1);
+    return h("figure", {}, h("figcaption.quiet.clip", {}, name), chart);
   });
   const actions = h(
     ".moves",
@@ -43,7 +42,13 @@ export function subgroupCard(store: Store, found: Subgroups, subgroup: number) {
     "article.card.subgroup",
     { "aria-label": `Subgroup ${subgroup + 1}` },
     h("span.rank", {}, String(subgroup + 1)),
-    h(".about", {}, conditions(store, own, subgroup), h("dl.figures", {}, figures), store.canEdit && actions),
+    h(
+      ".about",
+      {},
+      conditions(store, own, subgroup, found.search?.targets ?? []),
+      h("dl.figures", {}, figures),
+      store.canEdit && actions,
+    ),
     h(".charts", {}, charts),
   );
 }

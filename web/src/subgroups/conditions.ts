@@ -1,65 +1,71 @@
-// A subgroup's rule, with an editor behind each condition.
+// A subgroup's rule. A click on a condition opens its editor in the card, where the figures stay in sight.
 import type { Condition, ConditionEdit, Subgroup } from "../protocol";
 import type { Store } from "../store";
 import { button, chip, entry } from "../ui/controls";
 import { h } from "../ui/dom";
 import { count } from "../ui/format";
-import { columnPicker, popover } from "../ui/popover";
+import { icon } from "../ui/icons";
+import { columnPicker } from "../ui/popover";
 
-type Edit = (edit: ConditionEdit) => Promise<boolean>;
-
-export function conditions(store: Store, { conditions: own, text }: Subgroup, subgroup: number) {
-  const id = (column: string) => `condition ${subgroup} ${column}`;
-  const editOf =
-    (column: string): Edit =>
-    (edit) =>
-      store.send({ ask: "condition", subgroup, column, edit });
-  const parts = own.map((condition, place) => [
-    place > 0 && h("span.quiet", {}, "and"),
-    store.canEdit
-      ? popover(
-          store,
-          id(condition.column),
-          condition.text,
-          () => editor(store, condition, editOf(condition.column)),
-          { class: "strong", title: condition.text },
-        )
-      : chip(h("b", {}, condition.text), condition.text),
-  ]);
-  const taken = [
-    ...own.map(({ column }) => column),
-    ...(store.read({ ask: "subgroups" }).value?.search?.targets ?? []),
-  ];
+export function conditions(
+  store: Store,
+  { conditions: own, text }: Subgroup,
+  subgroup: number,
+  targets: string[],
+) {
+  const { editing } = store.moment;
+  const edited = own.find(({ column }) => editing?.subgroup === subgroup && editing.column === column);
+  const parts = own.map((condition, place) => {
+    const isOpen = condition === edited;
+    const toggle = () => store.touch({ editing: isOpen ? null : { subgroup, column: condition.column } });
+    const props = { class: "strong", title: "Edit this condition", "aria-expanded": isOpen };
+    return [
+      place > 0 && h("span.quiet", {}, "and"),
+      store.canEdit
+        ? button([h("span.clip", {}, condition.text), icon("down")], toggle, props)
+        : chip(h("b", {}, condition.text), condition.text),
+    ];
+  });
+  const taken = [...own.map(({ column }) => column), ...targets];
   const picker = columnPicker(store, {
     id: `more ${subgroup}`,
     label: "Add a condition",
-    choose: async (column) => (await editOf(column)("add")) && store.touch({ popover: id(column) }),
+    choose: async (column) =>
+      (await store.send({ ask: "condition", subgroup, column, edit: "present" })) &&
+      store.touch({ editing: { subgroup, column } }),
     offers: (name) => !taken.includes(name),
     props: { class: "plain" },
   });
-  return h(".conditions", {}, parts.length ? parts : h("b", {}, text), store.canEdit && picker);
+  return [
+    h(".conditions", {}, parts.length ? parts : h("b", {}, text), store.canEdit && picker),
+    edited && editor(store, subgroup, edited),
+  ];
 }
 
-function editor(store: Store, { column, range, values }: Condition, edit: Edit) {
-  const chosen = values?.filter((value) => value.chosen).map(({ code }) => code) ?? [];
-  const toggle = (code: number) =>
-    edit({ codes: chosen.includes(code) ? chosen.filter((other) => other !== code) : [...chosen, code] });
-  const boxes = values?.map(({ code, label, size, chosen: checked }) =>
+function editor(store: Store, subgroup: number, { column, range, values, mayBeMissing }: Condition) {
+  // Each edit is read from the page, since the answer to the previous one may still be on its way.
+  const edit = (change: ConditionEdit) => store.send({ ask: "condition", subgroup, column, edit: change });
+  const inputs = (event: Event) => [...(event.currentTarget as Element).querySelectorAll("input")];
+  const setRange = (event: Event) => {
+    const [low, high] = inputs(event);
+    edit({ low: low?.value ?? "", high: high?.value ?? "" });
+  };
+  const setValues = (event: Event) =>
+    edit({ codes: inputs(event).flatMap(({ checked, value }) => (checked ? Number(value) : [])) });
+
+  const end = (label: string, value: string) => entry(label, value, () => {}, { placeholder: "any" });
+  const boxes = values?.map(({ code, label, size, chosen }) =>
     h(
-      "label.item",
+      "label",
       {},
-      h("input", { type: "checkbox", checked, onchange: () => toggle(code) }),
+      h("input", { type: "checkbox", value: code, checked: chosen }),
       h("span.clip", {}, label),
       h("span.quiet", {}, count(size)),
     ),
   );
-  // Both ends are read from the page, since the answer to a change of one may still be on its way.
-  const setRange = (event: Event) => {
-    const [low, high] = (event.currentTarget as Element).querySelectorAll("input");
-    edit({ low: low?.value ?? "", high: high?.value ?? "" });
-  };
-  const end = (label: string, value: string) => entry(label, value, () => {}, { placeholder: "any" });
-  return [
+  return h(
+    ".editor",
+    { key: column, role: "group", "aria-label": `Condition on ${column}` },
     range &&
       h(
         ".range",
@@ -68,9 +74,13 @@ function editor(store: Store, { column, range, values }: Condition, edit: Edit) 
         h("span.clip", {}, `≤ ${column} ${range.sign}`),
         end("To", range.high),
       ),
-    boxes && h(".items", {}, boxes),
-    button("Remove this condition", async () => (await edit("remove")) && store.touch({ popover: null }), {
-      class: "plain",
-    }),
-  ];
+    boxes && h(".values", { onchange: setValues }, boxes),
+    h(
+      ".tools",
+      {},
+      mayBeMissing && button("Is missing", () => edit("missing"), { class: "plain" }),
+      button("Remove", () => edit("remove"), { class: "plain" }),
+      button("Done", () => store.touch({ editing: null }), { class: "plain" }),
+    ),
+  );
 }

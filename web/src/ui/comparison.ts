@@ -1,13 +1,17 @@
 // Some rows' histogram against that of all rows, both as shares.
-import { h } from "./dom";
+import { type Child, h } from "./dom";
 import { percent } from "./format";
 
 export const comparisonKey = (own: string) =>
   h(".key", {}, h("span.swatch.own"), own, h("span.swatch.all"), "All active rows");
 
 /** One line to a bucket, for reading exact shares. */
-export function comparisonList(labels: string[], own: number[], all: number[]) {
-  const most = Math.max(...own, ...all) || 1;
+export function comparisonList(
+  labels: string[],
+  own: number[],
+  all: number[],
+  most = Math.max(...own, ...all) || 1,
+) {
   const lines = labels.map((label, place) => {
     const [mine = 0, whole = 0] = [own[place], all[place]];
     if (!whole) return null;
@@ -24,7 +28,7 @@ export function comparisonList(labels: string[], own: number[], all: number[]) {
 }
 
 /** Upright and compact, for seeing the shape. */
-export function comparisonChart(labels: string[], own: number[], all: number[]) {
+export function comparisonChart(labels: string[], own: number[], all: number[], ends: Child[]) {
   const most = Math.max(...own, ...all) || 1;
   const bars = labels.map((label, place) => {
     const [mine = 0, whole = 0] = [own[place], all[place]];
@@ -33,6 +37,14 @@ export function comparisonChart(labels: string[], own: number[], all: number[]) 
     const title = `${label}: ${percent(mine)} of the subgroup, ${percent(whole)} of all`;
     return h(".pair", { title }, bar("all", whole), bar("own", mine));
   });
-  const ends = [labels[0], labels.at(-1)].map((label) => h("span.clip", {}, label));
-  return h(".shape", {}, h(".bars", {}, bars), h(".ends.quiet", {}, ends));
+  return h(
+    ".shape",
+    {},
+    h(".bars", {}, bars),
+    h(
+      ".ends.quiet",
+      {},
+      ends.map((end) => h("span.clip", {}, end)),
+    ),
+  );
 }

@@ -46,10 +46,9 @@ def fitted(engine: Engine, state: State) -> State:
         engine.stripes(state)
         if len(state.rules) != len(state.found.result if state.found else ()):
             raise StriateError("Its subgroups are damaged.")
-        if state.found:
-            gauge = engine.gauge(state, state.found)
-            for rule in state.rules:
-                gauge.measure(rule)
+        targets = state.found.search.targets if state.found else ()
+        for name in (*targets, *(name for rule in state.rules for name in rule.columns)):
+            engine.table.place(name)
     except StriateError as error:
         raise StriateError(f"That analysis does not fit this table. {error}") from error
     return state

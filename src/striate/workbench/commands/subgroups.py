@@ -72,7 +72,7 @@ class EditCondition(Command):
     ask: Literal["condition"]
     subgroup: Place
     column: str
-    edit: Literal["add", "remove"] | Range | Codes
+    edit: Literal["present", "missing", "remove"] | Range | Codes
     change = "editing a condition"
 
     def apply(self, engine: Engine, state: State) -> State:
@@ -85,7 +85,7 @@ class EditCondition(Command):
         elif isinstance(self.edit, Codes):
             conditions[self.column] = _value_set(column, self.edit.codes)
         else:
-            conditions[self.column] = _any_value(column)
+            conditions[self.column] = _presence(column, self.edit == "present")
         return _with_rule(state, self.subgroup, Rule(tuple(conditions.values())))
 
 
@@ -95,9 +95,9 @@ def _with_rule(state: State, place: int, rule: Rule) -> State:
     return replace(state, focus=focus, rules=(*state.rules[:place], rule, *state.rules[place + 1 :]))
 
 
-def _any_value(column: Column) -> Condition:
+def _presence(column: Column, is_present: bool) -> Condition:
     storage = column.type.storage
-    return Missing(column.name, True, storage, storage == "text" and column.type.has_edges)
+    return Missing(column.name, is_present, storage, storage == "text" and column.type.has_edges)
 
 
 def _interval(column: Column, ends: Range, old: Condition | None) -> Condition:
@@ -105,7 +105,7 @@ def _interval(column: Column, ends: Range, old: Condition | None) -> Condition:
         raise StriateError(f"Column {column.name!r} is {column.kind}, so choose among its values.")
     low, high = (read_bound(column, text) if text.strip() else None for text in (ends.low, ends.high))
     if low is None and high is None:
-        return _any_value(column)
+        return _presence(column, True)
     if low is not None and high is not None and to_number(low) > to_number(high):
         raise StriateError("The lower end is above the upper one. Change one of them.")
     includes_high = high is not None and isinstance(old, Interval) and old.includes_high

@@ -16,7 +16,7 @@ def buckets(sight: Sight, of: str | Rule) -> list[dict[str, Any]]:
     described = []
     for (rule, is_rest), size, total, off_by in switches(sight.analysis, sight.state.filters, of):
         text = "all other rows" if is_rest else sight.text(rule)
-        label = text if isinstance(of, Rule) else sight.label(rule.conditions[0])
+        label = sight.label(rule.conditions[0]) if isinstance(of, str) else text if is_rest else "these rows"
         described.append({"label": label, "text": text, "size": size, "total": total, "off": bool(off_by)})
     return described
 

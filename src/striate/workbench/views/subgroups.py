@@ -34,7 +34,9 @@ def subgroups(sight: Sight) -> dict[str, Any]:
                 "name": target.column.name,
                 "labels": _labels(sight, target),
                 "shares": _shares(target, target.overall),
-                "isNumeric": target.column.kind == "numeric",
+                "ends": [target.level(target.edges[0]), target.level(target.edges[-1])]
+                if target.edges
+                else None,
             }
             for target in gauge.question.targets
         ],
@@ -98,13 +100,14 @@ def _all_named(sight: Sight, gauge: Gauge) -> bool:
 
 
 def _condition(sight: Sight, condition: Condition) -> dict[str, Any]:
+    column = sight.analysis.partition(condition.column).column
     shown = {
+        "mayBeMissing": column.has_missing,
         "column": condition.column,
         "text": sight.condition_text(condition),
         "range": None,
         "values": None,
     }
-    column = sight.analysis.partition(condition.column).column
     if sight.is_report:
         return shown
     if column.type.has_edges:

@@ -1,0 +1,86 @@
+"""Any sequence of clicks ends in an answer or in a refusal that names its cause, and can be saved."""
+
+import io
+import random
+from datetime import UTC, date, datetime, timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+ROWS = 700
+
+
+def mixed_table():
+    draw = np.random.default_rng(0)
+    group = draw.integers(0, 3, ROWS)
+
+    def gappy(values):
+        return pa.array(values, mask=draw.random(ROWS) < 0.15)
+
+    return pa.table(
+        {
+            "number": gappy(group + draw.normal(size=ROWS)),
+            "wild": draw.choice([-np.inf, -0.5, 0, 1e300, np.inf, np.nan], ROWS),
+            "code": gappy(group * 10 + draw.integers(0, 2, ROWS)),
+            "flag": gappy(group + draw.random(ROWS) > 1.5),
+            "word": pa.array(np.array(["a", "b c", ""])[group]).dictionary_encode(),
+            "digits": gappy(draw.integers(0, 8, ROWS).astype(str)),
+            "many": [f"v{min(row % 400, 300)}" for row in range(ROWS)],
+            "once": gappy(np.ones(ROWS)),
+            "day": [date(2024, 1, 1) + timedelta(days=int(days)) for days in group],
+            "moment": [datetime(2024, 1, 1, tzinfo=UTC) + timedelta(hours=row) for row in range(ROWS)],
+            "constant": [1] * ROWS,
+        }
+    )
+
+
+def any_command(draw, names):
+    column, other, place, to = draw.choice(names), draw.choice(names), draw.randrange(4), draw.randrange(4)
+    text = draw.choice(["", "0.25", "1", "10.5", "2024-01-02", "2024-01-03 12:30"])
+    edit = draw.choice(["present", "missing", "remove", {"low": text, "high": ""}, {"codes": [place, to]}])
+    return draw.choice(
+        [
+            ("focus", {"column": column}),
+            ("toggle", {"column": draw.choice([column, None]), "bucket": place}),
+            ("boundary", {"column": column, "bucket": place, "value": text}),
+            ("split", {"column": column, "bucket": place}),
+            (draw.choice(["merge", "reorder"]), {"column": column, "bucket": place, "to": to}),
+            ("regroup", {"column": column, "code": place, "to": draw.choice([to, None])}),
+            ("retype", {"column": column, "kind": draw.choice(["numeric", "nominal", "ordinal"])}),
+            ("flexi", {"column": column, "target": other}),
+            ("reset", {"column": column}),
+            ("step", {"move": draw.choice(["best", "eliminate", "run", "clear", "all"])}),
+            ("step", {"move": draw.choice(["add", "remove", "pin", "ban", "release"]), "column": column}),
+            ("goal", {"target": draw.choice([column, None]), "method": None}),
+            ("subgroup", {"subgroup": 0, "use": draw.choice(["show", "keep", "exclude"])}),
+            ("condition", {"subgroup": 0, "column": column, "edit": edit}),
+            (draw.choice(["undo", "redo"]), {}),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nothing_breaks(open_table, seed):
+    draw, table = random.Random(seed), mixed_table()
+    ask = open_table(table)
+    names = [column["name"] for column in ask("overview")["columns"]]
+    ask.search(["number", "flag", "word", "code"][seed % 4])
+    for _ in range(40):
+        command, fields = any_command(draw, names)
+        assert "Striate failed" not in ask.reply(command, **fields).get("error", ""), (command, fields)
+        for view in ("stripes", "likeness", "selection", "subgroups"):
+            assert "Striate failed" not in ask.reply(view).get("error", ""), (command, fields, view)
+        buckets = ask("partition", column=fields.get("column") or names[0])["buckets"]
+        assert sum(bucket["size"] for bucket in buckets) == ask("overview")["active"]
+
+    ask("goal", target=None, method=None)
+    ask("step", move="add", column="number")
+    exported, made = pq.read_table(io.BytesIO(ask.export("parquet"))), {"given": table}
+    exec(ask.export("python").decode().replace("data = ...", "data = given"), made)
+    assert (made["rows"].shape, made["selection"].selected) == (exported.shape, ask.selected)
+    assert ask.export("report")
+    again = open_table(table)
+    again("open", text=ask.export("analysis").decode())
+    assert again("stripes") == ask("stripes")
