@@ -70,10 +70,13 @@ def column_order(effects: Floats, strengths: Floats, order: str) -> list[int]:
     ranked = np.argsort(-strengths.round(12), kind="stable")
     if order == "similarity" and len(ranked) > 2:
         from scipy.cluster.hierarchy import leaves_list, linkage
+        from scipy.spatial.distance import pdist
 
         strongest = ranked[:_MOST_CLUSTERED]
         fine = len(strongest) <= _MOST_FINELY_ORDERED
-        leaves = strongest[leaves_list(linkage(effects.T[strongest], "average", optimal_ordering=fine))]
+        leaves = strongest[
+            leaves_list(linkage(pdist(effects.T[strongest]), "average", optimal_ordering=fine))
+        ]
         rises = strengths[leaves] @ np.linspace(-1, 1, len(leaves)) > 0
         ranked[: len(leaves)] = leaves[::-1] if rises else leaves
     return list(ranked.tolist())
