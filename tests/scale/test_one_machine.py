@@ -72,6 +72,15 @@ def test_what_a_large_table_computes_again_is_the_same(frame, small_parts, monke
     assert striate.find(frame, target=target, top=1).to_dict() == expected
 
 
+def test_giving_up_on_faint_patterns_loses_no_planted_group():
+    random = np.random.default_rng(0)
+    x = random.integers(0, 10, (3, 200_000))
+    table = {"a": x[0], "b": x[1], "c": x[2]}
+    table["y"] = random.normal(size=200_000) + 0.5 * (x[0] < 3) + 0.06 * (x[1] >= 7)
+    found = striate.find(table, target="y", direction="higher", min_size=40_000)
+    assert [subgroup.rule.text for subgroup in found] == ["a <= 2", "b >= 7"]
+
+
 def test_a_view_keeps_nothing():
     calls = []
     view = LocalShards([1, 2]).view(lambda shard: calls.append(shard) or 10 * shard)

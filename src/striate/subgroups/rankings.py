@@ -12,7 +12,7 @@ from striate.subgroups.novelty import Novelty
 from striate.subgroups.pruning import prune
 from striate.subgroups.refining import RowSets
 from striate.subgroups.searching import Searcher
-from striate.subgroups.significance import Evidence, by_bound, by_shuffles
+from striate.subgroups.significance import Evidence, by_bound, by_shuffles, is_hopeless
 
 # Pruning turns many of the best rules into one.
 _RULES_PRUNED_FOR_EACH = 5
@@ -109,6 +109,9 @@ def _next(
 def _best_novel(residuals: Residuals, novelty: Novelty, searcher: Searcher) -> _Candidate | None:
     for sift in (None, novelty.filter):  # Sifting is slower, and mostly not needed.
         for hit in searcher.best(residuals.problem, sift):
-            for worthy in novelty.filter([prune(hit, residuals, searcher.goal)]):
+            pruned = prune(hit, residuals, searcher.goal)
+            for worthy in novelty.filter([pruned]):
                 return _Candidate(worthy.pattern, hit.merit)
+            if is_hopeless(residuals, searcher.goal, pruned.pattern):
+                return None
     return None

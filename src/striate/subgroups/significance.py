@@ -18,7 +18,7 @@ from striate.measures.signed import Signed
 from striate.rules.selectors import Pattern
 from striate.runtime.progress import step
 from striate.subgroups.bound import bounded_p
-from striate.subgroups.cells import Cells
+from striate.subgroups.cells import Cells, Residuals
 from striate.subgroups.goal import Goal, Hit
 
 # The rest of `alpha` is a margin for later subgroups, whose null is built from what was found before.
@@ -27,6 +27,7 @@ _MOST_SHUFFLES = 4_000
 _SMALL_TABLE_CELLS = 2_000_000
 _LARGE_SUBGROUP_ROWS = 40_000
 _BELL_SHAPED_VARIANCE = 100
+_FAINT_DEVIATIONS = 0.05
 
 
 class Evidence(NamedTuple):
@@ -78,10 +79,20 @@ def by_shuffles(
     ]
 
 
+def is_hopeless(residuals: Residuals, goal: Goal, best: Pattern) -> bool:
+    """Whether a huge table's best pattern is faint and fails the test, so that weaker ones are not worth a search."""
+    cells, counter = residuals.cells, residuals.problem.counter
+    if not _bound_suffices(cells, goal) or by_bound(cells, goal, [best])[0]:
+        return False
+    sums, overall = counter.totals([best])[0], cells.moments.total()
+    shifts = sums.statistics / sums.weight - overall.mean
+    return bool((shifts**2 <= _FAINT_DEVIATIONS**2 * overall.variance).all())
+
+
 def _bound_suffices(cells: Cells, goal: Goal) -> bool:
     """Whether even the smallest subgroup allowed is so large that the bound misses only faint effects.
 
-    Those are below about 0.05 standard deviations, and each shuffle would cost a whole search of a huge table.
+    Each shuffle would cost a whole search of a huge table.
     The bound is loose for a rare class or a long tail, whose sums have little variance for their range.
     """
     if goal.least_rows < _LARGE_SUBGROUP_ROWS or not cells.problem.measure.is_additive:
