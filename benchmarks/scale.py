@@ -128,13 +128,15 @@ def main(folder: Path, rows: int) -> None:
 
     alone = {(kind, size): in_own_process(paths[size], warm_up, kind) for kind in TARGETS for size in sizes}
     print_table(
-        ["target", "rows", "time", "ratio", "peak memory", "subgroups"],
+        ["target", "rows", "time", "ratio", "CPU time", "ratio", "peak memory", "subgroups"],
         [
             [
                 kind,
                 f"{size:,}",
                 f"{run['seconds']:.1f} s",
                 f"{run['seconds'] / alone[kind, sizes[0]]['seconds']:.1f}",
+                f"{run['cpu']:.1f} s",
+                f"{run['cpu'] / alone[kind, sizes[0]]['cpu']:.1f}",
                 gigabytes(run),
                 str(len(run["rules"])),
             ]
