@@ -11,7 +11,7 @@ from striate.runtime.kernel import kernel
 def flexi(histogram: ColumnHistogram, bins: int | None) -> list[int]:
     scores = histogram.scores()
     if bins:
-        return histogram.cuts_at(best_partition(scores, bins))
+        return histogram.cuts_at(_so_many(histogram, scores, bins))
 
     # Dinkelbach's method. A partition's mean exceeds λ exactly if its total stays positive when each
     # bin costs λ. So start from the best single cut, and charge the best mean so far until nothing gains.
@@ -29,8 +29,16 @@ def flexi_total(histogram: ColumnHistogram, bins: int | None) -> list[int]:
     """The highest total in place of the highest mean. A tiny price lets fewer bins win a tie."""
     scores = histogram.scores()
     return histogram.cuts_at(
-        best_partition(scores, bins) if bins else best_priced_partition(scores, 1e-12 * scores.max())
+        _so_many(histogram, scores, bins) if bins else best_priced_partition(scores, 1e-12 * scores.max())
     )
+
+
+def _so_many(histogram: ColumnHistogram, scores: Floats, bins: int) -> list[int]:
+    """Many partitions tie under WRAcc. A tiny bonus picks the one whose bins differ most, not one with slivers."""
+    before = histogram.sums.prefixes().weight
+    shares = np.maximum((before - before[:, None]) / before[-1], 1e-12)
+    bonus = np.square(scores / (scores.max() or 1)) / shares
+    return best_partition(scores + 1e-10 * scores.max() * bonus / (bonus.max() or 1), bins)
 
 
 @kernel

@@ -1,7 +1,9 @@
 """What a result keeps of its target and table, and how it says so."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from striate.data.files import FileOptions
@@ -43,7 +45,7 @@ class ShownTarget:
         overall, label = self.overall, self.column.label
         if overall.mean is None or profile.mean is None:
             found = zip(self.column.levels, profile.shares or (), overall.shares or (), strict=False)
-            return [
+            return self._ordinal_shift(profile) + [
                 (_rate_effect(share, usual), f"{label} = {spell(level)} {_against(share, usual)}")
                 for level, share, usual in found
             ]
@@ -65,6 +67,16 @@ class ShownTarget:
                 f"against {figure(overall.deviation)})",
             ),
         ]
+
+    def _ordinal_shift(self, profile: Profile) -> list[tuple[float, str]]:
+        """Its size is that of the largest shift in the share of rows up to a level."""
+        if self.column.kind != "ordinal" or not (profile.shares and self.overall.shares):
+            return []
+        own, usual = (list(accumulate(shares)) for shares in (profile.shares, self.overall.shares))
+        median, usual_median = bisect_left(own, 0.5), bisect_left(usual, 0.5)
+        levels, way = self.column.levels, "higher" if median > usual_median else "lower"
+        phrase = f"{self.column.label} {way} (median {spell(levels[median])} against {spell(levels[usual_median])})"
+        return [(max(map(_rate_effect, own, usual)), phrase)] if median != usual_median else []
 
     def to_dict(self) -> dict[str, Any]:
         column = self.column

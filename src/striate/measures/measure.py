@@ -94,7 +94,8 @@ class MeasureKind(ABC):
 def by_balance(distances: Floats, shares: Floats) -> Floats:
     """Distances between sets and the rest, times the entropy of the split, which is 1 for equal halves."""
     own, rest = np.maximum(shares, 1e-300), np.maximum(1 - shares, 1e-300)
-    return np.asarray(np.abs(own * np.log2(own) + rest * np.log2(rest)) * distances)
+    # A set ties with its complement. The smaller one says more, so a tiny tilt puts it first.
+    return np.asarray(np.abs(own * np.log2(own) + rest * np.log2(rest)) * distances * (1 - 1e-11 * shares))
 
 
 @lru_cache(maxsize=32)

@@ -69,6 +69,10 @@ def prepare_table(data: Any, options: TargetOptions) -> Table:
 def pose(table: Table, options: TargetOptions, preferred: tuple[str, ...]) -> tuple[Target, MeasureKind]:
     """The target, and the measure that was asked for, or else the first of `preferred` that fits it."""
     asked = options.measure
+    if callable(asked):
+        raise StriateError(
+            "To use a function as `measure`, wrap it in `striate.row_measure` or `striate.sum_measure`."
+        )
     if not (asked is None or isinstance(asked, MeasureKind)):
         check_choice("measure", asked, MEASURES)
         asked = MEASURES[asked]

@@ -25,6 +25,7 @@ from striate.runtime.draws import uniform
 from striate.runtime.kernel import kernel
 
 MOST_JOINT_TARGETS = 16
+_LEAST_VOLUME = 1e-9
 _SAMPLE_ROWS = 6_000
 _PIVOTS_A_TARGET, _MOST_PIVOTS = 80, 240
 _CLOSER_LOOK = 8
@@ -88,7 +89,9 @@ class QuadraticKind(MeasureKind):
         ranks, count, seed = Ranks.of(target), len(target.columns), target.rows.table.options.seed
         order = np.argsort(uniform(np.arange(len(target.sample)), seed, "order"))
         sample = ranks(target.sample[order[:_SAMPLE_ROWS]])
-        is_joint = count == 1 or (count <= MOST_JOINT_TARGETS and bool((1 - sample).prod(axis=1).any()))
+        is_joint = count == 1 or (
+            count <= MOST_JOINT_TARGETS and bool((1 - sample).prod(axis=1).mean() > _LEAST_VOLUME)
+        )
         factorise = partial(Factor.of, sample, target.rows.count, is_joint, seed=seed)
 
         # With the weight and the count of rows, these widths fill whole vector registers.

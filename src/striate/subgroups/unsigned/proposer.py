@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from striate.arrays import Floats, Integers
+from striate.arrays import Floats, Integers, Mask
 from striate.counting.sums import Sums
 from striate.data.column import MOST_BINS
 from striate.measures.problem import Problem
@@ -14,7 +14,7 @@ from striate.subgroups.goal import Goal
 from striate.subgroups.proposals import Proposals, Proposer
 from striate.subgroups.unsigned.intervals import best_runs
 from striate.subgroups.unsigned.strips import Strips
-from striate.subgroups.unsigned.value_sets import climb
+from striate.subgroups.unsigned.value_sets import best_sets
 
 
 def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Proposer:
@@ -41,16 +41,15 @@ def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Propo
             runs(strips, owners, 0 * codes, codes, strips.prefixes[strips.lasts[owners]]),
         ]
 
-    def intervals(strips: Strips, patterns: Sequence[Pattern]) -> Proposals:
-        is_first = np.array([not pattern for pattern in patterns])[strips.parents]
-        owners, (lows, highs, _) = best_runs(strips, is_first, score, least)
+    def intervals(strips: Strips, is_first: Mask) -> Proposals:
+        owners, (lows, highs, _) = best_runs(strips, is_first[strips.parents], score, least)
         starts = np.where(lows > strips.firsts[owners], strips.starts[lows], 0)
         stops = np.where(
             highs < strips.lasts[owners], strips.stops[highs], missing_codes[strips.columns[owners]]
         )
         return runs(strips, owners, starts, stops, strips.prefixes[highs] - strips.prefixes[lows])
 
-    def values(strips: Strips) -> list[Proposals]:
+    def values(strips: Strips, is_first: Mask) -> list[Proposals]:
         # "Other" is the last code. It can never be listed.
         sizes, columns = strips.sizes, strips.columns
         listable = sizes - (
@@ -63,19 +62,18 @@ def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Propo
         singles = runs(
             strips, owners[large], codes, codes + 1, strips.prefixes[lows + 1] - strips.prefixes[lows]
         )
-        chosen = np.flatnonzero((sizes > 2) | (sizes > listable) & (sizes > 1))
-        return [singles, value_sets(strips, chosen, listable[chosen])] if len(chosen) else [singles]
-
-    def value_sets(strips: Strips, chosen: Integers, listable: Integers) -> Proposals:
-        listed, sums = climb(strips, chosen, listable, score, least, most_values)
-        owners, negated, lengths = (
-            np.tile(chosen, 2),
-            np.arange(len(listed)) >= len(chosen),
-            listed.sum(axis=1),
+        # Of two values, each single one says all that a set could.
+        listable *= (sizes > 2) | (sizes > listable)
+        return (
+            [singles, value_sets(strips, listable, is_first[strips.parents])] if listable.any() else [singles]
         )
+
+    def value_sets(strips: Strips, listable: Integers, is_thorough: Mask) -> Proposals:
+        owners, is_in, listed, sums = best_sets(strips, listable, is_thorough, score, least, most_values)
+        negated, lengths = ~is_in, listed.sum(axis=1)
         # Where both wordings give the same set, the shorter one does.
         sizes = strips.sizes[owners]
-        turned = (np.tile(listable, 2) == sizes) & (2 * lengths + negated > sizes)
+        turned = (listable[owners] == sizes) & (2 * lengths + negated > sizes)
         listed ^= turned[:, None] & (np.arange(listed.shape[1]) < sizes[:, None])
         negated ^= turned
         holds, (sets, places) = np.zeros((len(listed), 256), bool), np.nonzero(listed)
@@ -93,11 +91,12 @@ def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Propo
         )
 
     def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
+        is_first = np.array([not pattern for pattern in patterns])
         ordered = Strips.of(histograms, table.offsets, np.flatnonzero(is_ordered & with_ordered), micro_bins)
-        found = [*by_presence(ordered, histograms), intervals(ordered, patterns)]
+        found = [*by_presence(ordered, histograms), intervals(ordered, is_first)]
         if not is_ordered.all():
             nominal = Strips.of(histograms, table.offsets, np.flatnonzero(~is_ordered), MOST_BINS)
-            found += [*by_presence(nominal, histograms), *values(nominal)]
+            found += [*by_presence(nominal, histograms), *values(nominal, is_first)]
         return Proposals.joined(found)
 
     return propose
