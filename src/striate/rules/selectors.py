@@ -49,7 +49,7 @@ def refine(pattern: Pattern, selector: Selector) -> Pattern:
 
 def listed_count(column: Column, selector: Selector) -> int:
     """How many values the selector's condition lists."""
-    if column.is_ordered or selector.codes >> column.bins:
+    if column.is_ordered or selector.codes >= code_range(0, column.bins):
         return 0
     return column.bins - selector.codes.bit_count() if selector.negated else selector.codes.bit_count()
 

@@ -1,6 +1,7 @@
 """One whole search, by beam or exactly."""
 
 import time
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 from striate.measures.problem import Problem
@@ -43,7 +44,8 @@ class Searcher:
             return None
         first, complete = self._proofs[0], sum(proof.is_complete for proof in self._proofs)
         rules = f"no rule of up to {count_of(self.goal.options.depth, 'condition')}"
-        text = f"Proven: {rules} has a quality beyond {first.bound:.6g}."
+        bound = Context(6, ROUND_CEILING).create_decimal_from_float(float(first.bound))
+        text = f"Proven: {rules} has a quality beyond {bound}."
         if complete < len(self._proofs):
             text = f"The time limit ended {'the search' if not complete else 'the later searches'}. {text}"
         return {"is_complete": complete == len(self._proofs), "bound": first.bound, "text": text}
