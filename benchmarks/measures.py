@@ -1,11 +1,14 @@
 """The time that each measure and binning takes, and what the two approximations cost.
 
-    python -m benchmarks.measures FOLDER [growth] [ratios] [binnings] [quadratic] [proposals]
+    python -m benchmarks.measures FOLDER [growth] [ratios] [binnings] [quadratic] [proposals] [--cpu]
 
 FOLDER holds the public tables as Parquet files. Without the names of parts, all are run.
+`--cpu` gives CPU seconds on one thread in place of wall-clock seconds on all.
 """
 
 import argparse
+import time
+import timeit
 from functools import partial
 from pathlib import Path
 
@@ -36,8 +39,14 @@ TARGETS = {
 }
 
 
-def seconds(frame, target, **options):
+def wall_seconds(frame, target, **options):
     return best_time(partial(striate.find, frame, target, progress=False, **options))[0]
+
+
+def cpu_seconds(frame, target, **options):
+    """On one thread, and so nearly the same on a busy machine. The first call loads the kernels."""
+    search = partial(striate.find, frame, target, progress=False, threads=1, **options)
+    return min(timeit.repeat(search, timer=time.process_time, repeat=3, number=1))
 
 
 def planted_table(rows, targets=2):
@@ -62,7 +71,7 @@ def planted_table(rows, targets=2):
     return frame, features
 
 
-def growth(folder):
+def growth(seconds):
     sizes, lines = (50_000, 160_000, 500_000), []
     tables = [planted_table(rows) for rows in sizes]
     for setting, options in SETTINGS.items():
@@ -76,7 +85,7 @@ def growth(folder):
         lines += [
             [
                 f"{measure}, {setting}",
-                *(f"{time:.2f}" for time in own),
+                *(f"{spent:.2f}" for spent in own),
                 f"{own[-1] / own[0]:.1f}",
                 f"{own[-1] / times['zscore'][-1]:.1f}",
             ]
@@ -85,16 +94,16 @@ def growth(folder):
     print_table(["seconds", *(f"{rows:,} rows" for rows in sizes), "growth", "× zscore"], lines)
 
 
-def ratios(folder):
+def ratios(folder, seconds):
     frame, lines = pd.read_parquet(folder / "covertype_93k.parquet"), []
     for setting, options in SETTINGS.items():
         base = seconds(frame, "Cover_Type", positive=2, measure="wracc", **options)
         times = [seconds(frame, "Cover_Type", measure=measure, **options) for measure in ("kl", "hellinger")]
-        lines.append([setting, f"{base:.2f}", *(f"{time:.2f} ({time / base:.1f}×)" for time in times)])
+        lines.append([setting, f"{base:.2f}", *(f"{spent:.2f} ({spent / base:.1f}×)" for spent in times)])
     print_table(["seconds on covertype_93k", "wracc", "kl", "hellinger"], lines)
 
 
-def binnings(folder):
+def binnings(folder, seconds):
     tasks = [load_task(name, folder) for name in ("adult", "bank")]
     lines = [
         [
@@ -207,15 +216,23 @@ def _shares_of_best(problem, goal):
 
 
 def main():
-    parts = {part.__name__: part for part in (growth, ratios, binnings, quadratic, proposals)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", metavar="part")
+    parser.add_argument("--cpu", action="store_true")
     arguments = parser.parse_args()
+    folder, seconds = arguments.folder, cpu_seconds if arguments.cpu else wall_seconds
+    parts = {
+        "growth": partial(growth, seconds),
+        "ratios": partial(ratios, folder, seconds),
+        "binnings": partial(binnings, folder, seconds),
+        "quadratic": partial(quadratic, folder),
+        "proposals": partial(proposals, folder),
+    }
     for name in arguments.parts or parts:
-        parts[name](arguments.folder)
+        parts[name]()
         print(flush=True)
 
 

@@ -18,6 +18,10 @@ MOST_JOINT_VALUES = 1_000
 _LEAST_ROWS_A_JOINT_VALUE = 4
 _MOST_HISTOGRAM_CELLS = 1 << 25
 _ROUNDING = 1e-14
+_TILE_CELLS = 1 << 16
+
+# Lanes, the lines to subtract from and to subtract, and the lane of the first class.
+_Sets = tuple[Floats, Integers, Integers, int]
 
 
 @dataclass(frozen=True)
@@ -86,21 +90,44 @@ def _joint_labels(target: Target) -> Statistics | None:
     )
 
 
-@kernel
 def _kl(lanes: Floats, highs: Integers, lows: Integers, first: int, total: float, counts: Floats) -> Floats:
-    scores = np.zeros(len(highs))
+    """A tile of sets at a time, so that NumPy can take the logarithms with vector instructions."""
+    scores, size = np.empty(len(highs)), max(_TILE_CELLS // len(counts), 1)
+    tile, inverses = np.empty((min(size, len(highs)), len(counts))), 1 / np.where(counts > 0, counts, 1)
+    for start in range(0, len(highs), size):
+        at = slice(start, start + size)
+        fractions, sets = tile[: len(highs[at])], (lanes, highs[at], lows[at], first)
+        _fill_fractions(sets, inverses, fractions)
+        _add_up_kl(sets, total, counts, np.log(fractions, out=fractions), scores[at])
+    return scores
+
+
+@kernel
+def _fill_fractions(sets: _Sets, inverses: Floats, fractions: Floats) -> None:
+    """How much of each class is in each set."""
+    lanes, highs, lows, first = sets
     for entry in range(len(highs)):
         high, low = np.uint64(highs[entry]), np.uint64(lows[entry])
-        share = (lanes[high, 0] - lanes[low, 0]) / total
-        if 0 < share < 1:
-            divergence = 0.0
-            for label in range(len(counts)):
-                lane, expected = np.uint64(first + label), share * counts[label]
-                count = min(lanes[high, lane] - lanes[low, lane], counts[label])
-                # The terms expected - count add up to 0 for real rows. They keep a shifted score positive.
-                divergence += expected + (count * (np.log(count / expected) - 1) if count > 0 else 0.0)
-            scores[entry] = divergence / total if divergence > _ROUNDING * total else 0.0
-    return scores
+        for label in range(len(inverses)):
+            lane = np.uint64(first + label)
+            fraction = (lanes[high, lane] - lanes[low, lane]) * inverses[label]
+            fractions[entry, label] = min(max(fraction, 1e-300), 1.0)
+
+
+@kernel
+def _add_up_kl(sets: _Sets, total: float, counts: Floats, logs: Floats, scores: Floats) -> None:
+    lanes, highs, lows, first = sets
+    everything = counts.sum()
+    for entry in range(len(highs)):
+        high, low = np.uint64(highs[entry]), np.uint64(lows[entry])
+        share, inside, divergence = (lanes[high, 0] - lanes[low, 0]) / total, 0.0, 0.0
+        for label in range(len(counts)):
+            lane = np.uint64(first + label)
+            count = max(min(lanes[high, lane] - lanes[low, lane], counts[label]), 0.0)
+            inside, divergence = inside + count, divergence + count * logs[entry, label]
+        # The last two terms cancel for real rows. They keep the score of shifted ones positive.
+        divergence = (divergence - inside * np.log(share) - inside + share * everything) / total
+        scores[entry] = divergence if 0 < share < 1 and divergence > _ROUNDING else 0.0
 
 
 @kernel
