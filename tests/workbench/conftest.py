@@ -99,8 +99,9 @@ def awkward():
     )
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """For one module only, since Playwright keeps an event loop running that other tests must not meet."""
     path = os.environ.get("STRIATE_BROWSER") or next(
         filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
     )

@@ -1,4 +1,4 @@
-// A bar for each bucket. All are equally wide, so that no outlier can squeeze the others out of reach.
+// A bar for each bucket. Its width ignores its range, so that no outlier can squeeze the others out of reach.
 import type { Partition } from "../protocol";
 import type { Store } from "../store";
 import { h } from "../ui/dom";

@@ -98,7 +98,6 @@ export function labels({ layout, palette }: Scene, wire?: Wire<Band>) {
       x: right - SHARE_WIDTH + 8,
       y: middle,
       fill: band.size ? palette.ink : palette.quiet,
-      "text-decoration": band.off ? "line-through" : undefined,
     };
     return h(
       "g",

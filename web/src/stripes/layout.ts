@@ -51,7 +51,10 @@ export function layOut(stripes: Stripes, columns: StripeColumn[], width: number,
   const angle = (NAME_ANGLE * Math.PI) / 180;
   const headHeight = Math.round(nameWidth * Math.sin(angle)) + MARK_ROW + 14;
   const overhang = Math.round(nameWidth * Math.cos(angle));
-  const labels = Math.max(...stripes.stripes.map(({ label }) => textWidth(label)));
+  const labels = Math.max(
+    textWidth(stripes.focus ?? "") + 10,
+    ...stripes.stripes.map(({ label }) => textWidth(label)),
+  );
   const labelWidth = Math.round(clamp(labels + SHARE_WIDTH + 12, 140, Math.max(140, width / 4)));
   const columnWidth = clamp((width - labelWidth - overhang) / columns.length, ...COLUMN_WIDTHS);
 

@@ -65,16 +65,14 @@ function detail(store: Store, column: StripeColumn, stripe: number) {
   const { buckets } = partition.value;
   const own = shares(cells.value[stripe] ?? []);
   const all = shares(buckets.map((_, place) => sum(cells.value?.map((line) => line[place] ?? 0) ?? [])));
-  const gap = (place: number) => Math.abs((own[place] ?? 0) - (all[place] ?? 0));
-  const listed = new Set([...all.keys()].sort((one, other) => gap(other) - gap(one)).slice(0, MOST_LINES));
-  const only = <Item>(items: Item[]) => items.filter((_, place) => listed.has(place));
   const [effect = 0, chi2 = 0] = [column.effects[stripe], column.chi2[stripe]];
   return [
     h("p.sentence", {}, whatDiffers(column.name, buckets, own, all, effect)),
     comparisonList(
-      only(buckets).map(({ label }) => label),
-      only(own),
-      only(all),
+      buckets.map(({ label }) => label),
+      own,
+      all,
+      MOST_LINES,
     ),
     comparisonKey("This stripe"),
     h(

@@ -64,8 +64,9 @@ function picture(store: Store) {
   const columns = arrange(store, stripes, selected);
   if (!columns.length) return blank("No other column matches", "Change or clear the search.");
   const { width, height } = store.moment.frame;
+  // A pixel to spare, as the frame's size is rounded and a scroll bar would otherwise come and go.
   const layout = store.kept.get("layout", [stripes, width, height, ...columns], () =>
-    layOut(stripes, columns, width, height),
+    layOut(stripes, columns, width - 1, height - 1),
   );
   return [
     h(".heat", { "aria-busy": isStale }, heatMap(store, layout, new Set(selected))),

@@ -6,7 +6,7 @@ import { h } from "../ui/dom";
 import { conditions } from "./conditions";
 
 const MOST_CHARTS = 4;
-const MOST_LISTED_CLASSES = 5;
+const MOST_LISTED_CLASSES = 6;
 
 export function subgroupCard(store: Store, found: Subgroups, subgroup: number) {
   const own = found.subgroups[subgroup] as Subgroup;
@@ -24,11 +24,12 @@ export function subgroupCard(store: Store, found: Subgroups, subgroup: number) {
   );
   const charts = found.targets.slice(0, MOST_CHARTS).map(({ name, labels, shares, ends }, place) => {
     const mine = own.shares[place] ?? [];
-    const isShape = ends || labels.length > MOST_LISTED_CLASSES;
-    const chart = isShape
-      ? comparisonChart(labels, mine, shares, ends ?? [labels[0], labels.at(-1)])
-      : comparisonList(labels, mine, shares, 1);
-    return h("figure", {}, h("figcaption.quiet.clip", {}, name), chart);
+    const chart = ends
+      ? comparisonChart(labels, mine, shares, ends)
+      : comparisonList(labels, mine, shares, MOST_LISTED_CLASSES);
+    const caption =
+      !ends && labels.length > MOST_LISTED_CLASSES ? `${name}: the classes that differ most` : name;
+    return h("figure", {}, h("figcaption.quiet.clip", {}, caption), chart);
   });
   const actions = h(
     ".moves",

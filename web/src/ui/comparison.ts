@@ -1,20 +1,18 @@
 // Some rows' histogram against that of all rows, both as shares.
-import { type Child, h } from "./dom";
+import { h } from "./dom";
 import { percent } from "./format";
 
 export const comparisonKey = (own: string) =>
   h(".key", {}, h("span.swatch.own"), own, h("span.swatch.all"), "All active rows");
 
-/** One line to a bucket, for reading exact shares. */
-export function comparisonList(
-  labels: string[],
-  own: number[],
-  all: number[],
-  most = Math.max(...own, ...all) || 1,
-) {
+/** One line to a bucket, for reading exact shares. Of more than `room` buckets, those that differ most. */
+export function comparisonList(labels: string[], own: number[], all: number[], room: number) {
+  const most = Math.max(...own, ...all) || 1;
+  const gap = (place: number) => Math.abs((own[place] ?? 0) - (all[place] ?? 0));
+  const listed = new Set([...all.keys()].sort((one, other) => gap(other) - gap(one)).slice(0, room));
   const lines = labels.map((label, place) => {
     const [mine = 0, whole = 0] = [own[place], all[place]];
-    if (!whole) return null;
+    if (!whole || !listed.has(place)) return null;
     const bar = (kind: string, share: number) =>
       h(`span.${kind}`, { style: `width:${(100 * share) / most}%` });
     return [
@@ -28,7 +26,7 @@ export function comparisonList(
 }
 
 /** Upright and compact, for seeing the shape. */
-export function comparisonChart(labels: string[], own: number[], all: number[], ends: Child[]) {
+export function comparisonChart(labels: string[], own: number[], all: number[], ends: string[]) {
   const most = Math.max(...own, ...all) || 1;
   const bars = labels.map((label, place) => {
     const [mine = 0, whole = 0] = [own[place], all[place]];

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from striate.display.sheet import percent
+from striate.errors import StriateError
 from striate.measures.description import ShownTarget
 from striate.measures.profiles import Profile
 from striate.rules.conditions import Condition, Interval, Missing, spell
@@ -20,14 +21,17 @@ from striate.workbench.views.sight import Sight
 
 def subgroups(sight: Sight) -> dict[str, Any]:
     state, found = sight.state, sight.state.found
+    shown: dict[str, Any] = {"search": None, "title": "", "summary": [], "targets": [], "subgroups": []}
     if found is None:
-        return {"search": None, "title": "", "summary": [], "targets": [], "subgroups": []}
-    gauge, search = sight.engine.gauge(state, found), found.search
-    levels = sight.analysis.partition(search.targets[0]).column.levels
-    return {
-        "search": asdict(search)
-        | {"positive": levels.index(search.positive) if search.positive in levels else None},
-        "title": found.result.sheet().title,
+        return shown
+    search, levels = found.search, sight.analysis.partition(found.search.targets[0]).column.levels
+    positive = levels.index(search.positive) if search.positive in levels else None
+    shown |= {"search": asdict(search) | {"positive": positive}, "title": found.result.sheet().title}
+    try:
+        gauge = sight.engine.gauge(state, found)
+    except StriateError as error:  # Rows or types have changed so that the target no longer serves.
+        return shown | {"summary": [str(error)]}
+    return shown | {
         "summary": _summary(sight, found, gauge),
         "targets": [
             {
@@ -67,14 +71,6 @@ def _subgroup(sight: Sight, gauge: Gauge, rule: Rule, original: Subgroup, is_tes
             (f"{noun} {target.column.label}", mean, f"against {usual}"),
             ("95% interval", "", interval),
         ]
-    elif size:
-        figures.append(
-            (
-                "What differs",
-                "",
-                gauge.question.difference(profiles) if _all_named(sight, gauge) else "see the chart",
-            )
-        )
     if (p := original.p_adjusted) is not None:
         verdict = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
         figures.append(
@@ -84,6 +80,8 @@ def _subgroup(sight: Sight, gauge: Gauge, rule: Rule, original: Subgroup, is_tes
                 verdict if is_tested and rule == original.rule else "not tested",
             )
         )
+    if size and not target and _all_named(sight, gauge):
+        figures.append(("What differs", "", gauge.question.difference(profiles)))
     return {
         "text": sight.text(rule),
         "conditions": [_condition(sight, condition) for condition in rule.conditions],
