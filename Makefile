@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test test-install lint web bundle lock clean
+.PHONY: demo test test-install lint docs web bundle lock clean
 
 demo: $(INSTALLED)
 	$(BIN)/striate demo
@@ -24,6 +24,10 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/write_options.py
 
 # Only these two need Node: the front end's bundle is committed.
 web: web/node_modules
