@@ -116,7 +116,8 @@ def test_explore(installed):
     ) as server:
         try:
             line = server.stderr.readline()
-            assert (url := re.search(r"http://127\.0\.0\.1:\S+", line)), line + server.stderr.read()
+            url = re.search(r"http://127\.0\.0\.1:\S+", line)
+            assert url, line + server.stderr.read()
             direct = urllib.request.build_opener(
                 urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor
             )

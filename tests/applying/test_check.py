@@ -88,6 +88,12 @@ def test_verdicts(found, new, verdict):
     assert check.plot().axes[0].get_yticklabels()[0].get_text() == "x = 1"
 
 
+def test_a_loss_keeps_its_positive_class_when_the_other_becomes_the_rarer():
+    found = striate.find(table(0.9, 0.2).assign(chance=0.2), "y", prediction="chance")
+    check = striate.apply(found, table(1, 0.7).assign(chance=0.2)).check
+    assert check[0].mean == pytest.approx(-np.log(0.2))
+
+
 def test_without_the_target_there_is_no_check(found):
     applied = striate.apply(found, {"x": [0, 1]})
     assert (applied.check, applied.notes) == (None, [])

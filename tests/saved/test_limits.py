@@ -47,7 +47,7 @@ def test_too_many_columns_are_refused_before_any_is_encoded(monkeypatch):
     table = wide(100_001)
     assert len(striate.read_table(table, columns=["x0"]).columns) == 1
     monkeypatch.delattr(preparing, "encode")
-    with pytest.raises(StriateError, match="limit is 100,000. Choose some with `columns`"):
+    with pytest.raises(StriateError, match=r"limit is 100,000\. Choose some with `columns`"):
         striate.read_table(table)
 
 

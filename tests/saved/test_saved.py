@@ -66,8 +66,7 @@ def test_damage_is_refused_or_harmless(path, tmp_path):
     stored, draw, refused = json.loads(path.read_text()), random.Random(0), 0
     rows = pq.read_table(path.with_name("rows.parquet")).slice(0, 50)
     by_shape = {
-        tuple(key for key in place if isinstance(key, str)) + (len(place),): place
-        for place, _ in places(stored)
+        (len(place), *(key for key in place if isinstance(key, str))): place for place, _ in places(stored)
     }
     for *parents, key in list(by_shape.values())[1:]:
         damaged = copy.deepcopy(stored)

@@ -11,10 +11,10 @@ import pyarrow as pa
 from striate.applying.check import Check
 from striate.applying.inputs import NewRows
 from striate.applying.recipes import Recipe
-from striate.data.frames import library_of
+from striate.data.frames import from_arrow, library_of
 from striate.display.result import FORMAT
 from striate.display.tables import table_suffix, write_table
-from striate.errors import check_choice, import_extra, listing
+from striate.errors import listing
 from striate.runtime.progress import report
 from striate.wording import count_of, printable
 
@@ -60,18 +60,9 @@ class Applied:
 
     def to_frame(self, library: str | None = None) -> Any:
         """As a table of `pandas`, `polars` or `pyarrow`. By default pandas and Polars get their own kind back."""
-        own = "pyarrow" if self._frame is None else library_of(self._frame)
-        check_choice("dataframe library", library := library or own, ("pandas", "polars", "pyarrow"))
-        if library == own != "pyarrow":
+        if self._frame is not None and library in (None, library_of(self._frame)):
             return self._own_frame()
-        module, table = import_extra(library, library), pa.concat_tables(self.parts())
-        return (
-            table
-            if library == "pyarrow"
-            else table.to_pandas()
-            if library == "pandas"
-            else module.from_arrow(table)
-        )
+        return from_arrow(pa.concat_tables(self.parts()), library or "pyarrow")
 
     def _own_frame(self) -> Any:
         """The kept columns never pass through Arrow, so that their types, labels and index stay as they are."""

@@ -1,7 +1,9 @@
 """Measure subgroups again, on new rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from striate.applying.check import Check, CheckedSubgroup
 from striate.arrays import Bits
@@ -12,10 +14,11 @@ from striate.data.preparing import prepare
 from striate.data.source import Source
 from striate.data.table import Table
 from striate.errors import StriateError, listing
+from striate.measures.census import Census
 from striate.measures.description import Question, ShownTarget
 from striate.measures.losses import read_loss
 from striate.measures.profiles import profiles
-from striate.measures.reading import Census, TargetReader, outcome
+from striate.measures.reading import TargetReader, outcome
 from striate.measures.target import Target, TargetColumn
 from striate.rules.rule import Rule
 from striate.subgroups.result import Subgroups
@@ -41,9 +44,7 @@ def check_subgroups(found: Subgroups, source: Source) -> Check | None:
     members = target.rows.shards.map(lambda shard: (shard, _members(shard, rules)))
     checked = []
     for place, subgroup in enumerate(found):
-        shards = members.map(
-            lambda pair, place=place: replace(pair[0], active=pair[0].active & pair[1][place])
-        )  # type: ignore[misc]
+        shards = members.map(partial(_within, place))
         [size], [seen] = profiles(target, replace(target.rows, shards=shards), [()])
         checked.append(CheckedSubgroup.of(subgroup, size, seen))
 
@@ -66,10 +67,15 @@ def _members(shard: RowBlock, rules: Sequence[Rule]) -> list[Bits]:
     return [to_bits(rule.mask(part)) for rule in rules]
 
 
+def _within(place: int, members: tuple[RowBlock, list[Bits]]) -> RowBlock:
+    shard, bits = members
+    return replace(shard, active=shard.active & bits[place])
+
+
 def _read_target(table: Table, question: Question) -> Target:
     """With the classes and the positive class that it had, whichever of them these rows hold."""
-    if loss := question.loss_of:
-        return read_loss(table, loss["target"], loss["prediction"], loss["positive"], loss["loss"])
+    if question.loss_of:
+        return _read_loss(table, question.loss_of, question.targets[0].column)
     columns = tuple(target.column for target in question.targets)
     types = dict(table.types)
     for column in columns:
@@ -86,6 +92,17 @@ def _read_target(table: Table, question: Question) -> Target:
     return reader.target(
         columns, lambda values: [outcome(*pair) for pair in zip(columns, values, strict=True)], lacking
     )
+
+
+def _read_loss(table: Table, loss_of: Mapping[str, Any], column: TargetColumn) -> Target:
+    """Unless it was named, the positive class was the rarer of two, and on these rows that may be the other."""
+    name, prediction, loss = loss_of["target"], loss_of["prediction"], loss_of["loss"]
+    levels = TargetReader(table, [name]).censuses[0].levels or ()
+    for positive in (loss_of["positive"], *(levels if len(levels) == 2 else ())):
+        target = read_loss(table, name, prediction, positive, loss)
+        if target.columns[0].label == column.label:
+            return target
+    raise StriateError(f"These rows give {target.columns[0].label}, and not {column.label}.")
 
 
 def _check_classes(column: TargetColumn, census: Census) -> None:

@@ -1,5 +1,6 @@
 """All commands, in the order in which the help lists them."""
 
+from collections.abc import Callable
 from importlib.metadata import version
 
 from cyclopts import App
@@ -23,7 +24,7 @@ app = App(
     result_action="return_value",
 )
 
-_COMMANDS = [
+_COMMANDS: list[Callable[..., None]] = [
     verb_command("find", FindOptions, "Find the groups of rows in which a target behaves differently."),
     verb_command(
         "discretize", BinningOptions, "Cut each ordered column into the bins that best show a target."

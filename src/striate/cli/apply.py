@@ -12,6 +12,7 @@ import striate
 from striate.applying.options import ApplyOptions
 from striate.cli.flags import OUTPUT_GROUP, with_flags
 from striate.cli.output import check_output
+from striate.data.options import TableOptions
 from striate.wording import count_of, printable
 
 Output = Annotated[
@@ -35,18 +36,19 @@ def _apply(
     data: str, options: dict[str, Any], *, saved: str, output: Output = None, format: Format = None
 ) -> None:
     """Give new rows the subgroups, bins or selected columns of a saved result."""
+    from striate.data.verbs import running
     from striate.display.tables import table_suffix, write_csv
     from striate.display.terminal import plain_text, print_sheet
 
     check_output(output, data, saved)
     if output is not None:
         table_suffix(output)
-    applied = striate.apply(saved, data, **options)
-    check, prints_rows, guarded = applied.check, output is None and format is None, 0
+    with running(TableOptions()):
+        applied = striate.apply(saved, data, **options)
+        guarded = 0 if output is None else applied.write(output)
+    check, prints_rows = applied.check, output is None and format is None
     if prints_rows:
         guarded = write_csv(applied.parts(as_written=True), sys.stdout.buffer)
-    elif output is not None:
-        guarded = applied.write(output)
 
     if format == "json":
         print(json.dumps(applied.to_dict(), indent=1, allow_nan=False))

@@ -18,7 +18,7 @@ from striate.data.kinds import NUMBERS_AS_TEXT
 from striate.data.numbers import BLANK_PATTERN, NUMBER_PATTERN
 from striate.data.source import Source
 from striate.data.storage import storage_of
-from striate.errors import StriateError, listing
+from striate.errors import StriateError, check_choice, import_extra, listing
 
 _FEW_CODES = 10
 ROWS_TO_GLANCE_AT = 200
@@ -63,6 +63,15 @@ def to_arrow(data: Any, only: Collection[str] | None = None) -> pa.Table:
         if kind == pa.month_day_nano_interval():
             table = table.set_column(place, table.field(place).name, _as_durations(table.column(place)))
     return table
+
+
+def from_arrow(table: pa.Table, library: str) -> Any:
+    """As a table of `pandas`, `polars` or `pyarrow`."""
+    check_choice("dataframe library", library, ("pandas", "polars", "pyarrow"))
+    module = import_extra(library, library)
+    if library == "polars":
+        return module.from_arrow(table)
+    return table.to_pandas() if library == "pandas" else table
 
 
 def frame_source(data: Any) -> Source:

@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from striate.arrays import Mask
-from striate.errors import check_choice, import_extra
+from striate.data.frames import from_arrow
 from striate.rules.rule import Rule
 from striate.workbench.exploration import Exploration
 from striate.workbench.exports.rows import active_mask, active_parts
@@ -38,17 +38,9 @@ class Session:
 
     def to_frame(self, library: str = "pandas") -> Any:
         """The selected columns of the active rows, as a table of `pandas`, `polars` or `pyarrow`."""
-        check_choice("dataframe library", library, ("pandas", "polars", "pyarrow"))
-        module = import_extra(library, library)
         with self.handler.tasks.running("python"):
             table = pa.concat_tables(active_parts(self.handler.engine, self.handler.state))
-        return (
-            table.to_pandas()
-            if library == "pandas"
-            else module.from_arrow(table)
-            if library == "polars"
-            else table
-        )
+        return from_arrow(table, library)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the analysis, which `striate.explore(data, analysis=path)` opens again."""
