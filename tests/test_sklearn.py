@@ -101,6 +101,15 @@ def test_default_bins_beat_equal_frequency_where_steps_lie_off_the_quantiles(mod
     assert flexi > equal + 0.03
 
 
+def test_a_small_table_gets_no_slivers_for_bins():
+    X, y = load_diabetes(return_X_y=True)
+    coarse, fine = (
+        cross_val_score(make_pipeline(FlexiDiscretizer(micro_bins=pieces), LinearRegression()), X, y).mean()
+        for pieces in (None, 255)
+    )
+    assert coarse > fine + 0.02
+
+
 def test_unordered_columns_are_refused_and_work_beside_an_encoder(customers):
     with pytest.raises(striate.StriateError, match=r"'region', 'contract' have no order.*ColumnTransformer"):
         FlexiDiscretizer().fit(*customers)
@@ -131,8 +140,8 @@ def test_a_feature_may_have_the_name_of_the_target():
 
 def test_several_targets():
     X = np.c_[np.arange(80), np.arange(80) % 7]
-    y = np.c_[X[:, 0] >= 60, X[:, 0] >= 60]
-    assert FlexiDiscretizer(2).fit(X, y).get_feature_names_out()[:2].tolist() == ["x0 < 60", "x0 >= 60"]
+    y = np.c_[X[:, 0] >= 56, X[:, 0] >= 56]
+    assert FlexiDiscretizer(2).fit(X, y).get_feature_names_out()[:2].tolist() == ["x0 < 56", "x0 >= 56"]
 
 
 @pytest.mark.parametrize(("library", "output"), [(pd.DataFrame, "pandas"), (pl.from_pandas, "polars")])

@@ -12,9 +12,9 @@ from striate.counting.rows import RowBlock
 from striate.data.options import TableOptions
 from striate.data.preparing import prepare
 from striate.data.source import Source
+from striate.data.storage import Value
 from striate.data.table import Table
 from striate.errors import StriateError, listing
-from striate.measures.census import Census
 from striate.measures.description import Question, ShownTarget
 from striate.measures.losses import read_loss
 from striate.measures.profiles import profiles
@@ -85,7 +85,10 @@ def _read_target(table: Table, question: Question) -> Target:
             )
     reader = TargetReader(replace(table, types=types), [column.name for column in columns])
     for column, census in zip(columns, reader.censuses, strict=True):
-        _check_classes(column, census)
+        if not census.present:
+            raise StriateError(f"The target {column.name!r} has no values.")
+        if column.kind != "numeric":
+            _check_classes(column, census.ordered_levels)
     lacking = (
         "no target" if all(column.kind in ("binary", "numeric") for column in columns) else "no known target"
     )
@@ -105,14 +108,10 @@ def _read_loss(table: Table, loss_of: Mapping[str, Any], column: TargetColumn) -
     raise StriateError(f"These rows give {target.columns[0].label}, and not {column.label}.")
 
 
-def _check_classes(column: TargetColumn, census: Census) -> None:
-    if not census.present:
-        raise StriateError(f"The target {column.name!r} has no values.")
-    if column.kind == "numeric":
-        return
-    new = set(census.ordered_levels).difference(column.levels)
+def _check_classes(column: TargetColumn, levels: Sequence[Value]) -> None:
+    new = set(levels).difference(column.levels)
     # With only two classes known, a third is most likely one of them in another spelling.
-    if len(new) == len(census.ordered_levels) or (new and len(column.levels) == 2):
+    if len(new) == len(levels) or (new and len(column.levels) == 2):
         raise StriateError(
             f"The target {column.name!r} holds {listing(sorted(new))}, but its values were {listing(column.levels)}."
         )

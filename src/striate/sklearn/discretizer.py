@@ -10,12 +10,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from striate.arrays import Array, Floats
 from striate.binning.discretize import discretize
+from striate.checks import check_count
+from striate.data.column import MOST_BINS
 from striate.data.table import Table
 from striate.data.verbs import read_table
 from striate.errors import StriateError, check_choice, listing
 from striate.measures.custom import Totals, sum_measure
 from striate.measures.reading import read_target
 from striate.sklearn.base import Transformer
+
+_ROWS_A_PIECE, _FEWEST_PIECES = 60, 10
 
 
 class FlexiDiscretizer(Transformer):
@@ -30,7 +34,10 @@ class FlexiDiscretizer(Transformer):
     measure
         By default kl for classes, and for a number the variance that the bins explain. Both gain from every
         useful cut.
-    binning, micro_bins, seed, threads
+    micro_bins
+        The most pieces from which bins are built. By default FLEXI gets one for every 60 rows, so that it
+        cannot cut around chance in a small table; but at least two for each bin, and at most 255.
+    binning, seed, threads
         As `striate.discretize` takes them.
 
     Attributes
@@ -74,6 +81,10 @@ class FlexiDiscretizer(Transformer):
             )
         options = self.get_params(deep=False) | {"measure": self.measure or _usual_measure(table, targets)}
         del options["encode"]
+        if self.micro_bins is None and self.binning == "flexi":
+            check_count("bins", self.bins, 2, MOST_BINS, optional=True)
+            fewest = max(_FEWEST_PIECES, 2 * (self.bins or 0))
+            options["micro_bins"] = min(max(table.rows // _ROWS_A_PIECE, fewest), MOST_BINS)
         self.binning_ = discretize(table, targets, progress=False, **options)
         return self
 
