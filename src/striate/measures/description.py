@@ -38,7 +38,7 @@ class ShownTarget:
             return percent(mean)
         # Means far from zero need more digits to show differences on the scale of the deviation.
         scale = abs(self.overall.mean or 0) / (self.overall.deviation or 1)
-        return figure(mean, min(2 + len(f"{scale:.0f}"), 12))
+        return figure(mean, min(2 + len(f"{scale:.0f}"), 15))
 
     def differences(self, profile: Profile) -> list[tuple[float, str]]:
         """How a subgroup differs, in phrases, each with its size in overall standard deviations."""
@@ -124,7 +124,7 @@ class Question:
         )
         loss_of = None
         if options.prediction is not None:
-            positive = None if options.positive is None else str(options.positive)
+            positive = next(map(str, target.columns[0].positives), None)
             loss = target.columns[0].name.removesuffix(" loss")
             loss_of = {
                 "target": options.targets[0],

@@ -80,7 +80,7 @@ class SignedKind(MeasureKind):
         variance = Counter.of(target.rows, statistics, once=True).moments([()]).variance.item()
         if variance <= 0:
             raise StriateError(
-                f"There is nothing to explain: {target.columns[0].label} is the same in all rows used."
+                f"There is nothing to explain: no row differs from another in {target.columns[0].label}."
             )
         return Signed(self.name, statistics, sqrt(variance), tuple(notes))
 

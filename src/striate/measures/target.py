@@ -10,9 +10,11 @@ from striate.arrays import Floats
 from striate.counting.rows import RowBlock, Rows
 from striate.data.storage import Value
 from striate.data.summary import SAMPLE_ROWS
+from striate.errors import StriateError
 from striate.runtime.draws import sample_rows
 
 TargetKind = Literal["binary", "numeric", "nominal", "ordinal"]
+_LARGEST = 1e305  # Fences and intervals lie a few ranges further out.
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,12 @@ class Target:
 
         found = np.stack(self.rows.shards.reduce(extremes))
         low, high = found[:, 0].min(axis=0), found[:, 1].max(axis=0)
+        for column, size in zip(self.columns, np.maximum(-low, high).tolist(), strict=True):
+            if size > _LARGEST:
+                raise StriateError(
+                    f"{column.label!r} reaches {size:.3g} in size, too much to compute with. If such values "
+                    "stand for missing ones, leave them out with `drop_rows`."
+                )
         ordered = np.sort(self.sample.T, axis=1)
         fences = np.array([_fences(values) for values in ordered])
         median = ordered[:, ordered.shape[1] // 2]
