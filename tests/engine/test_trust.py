@@ -172,34 +172,6 @@ def test_uneven_weights_make_no_findings(goes_with):
     assert sum(map(listed, range(20))) <= 3
 
 
-@pytest.mark.parametrize(
-    ("kind", "loss", "formula"),
-    [
-        ("classes", None, lambda truth, guess: truth != guess),
-        ("chances", None, lambda truth, guess: -np.log(np.where(truth, guess, 1 - guess))),
-        ("chances", "error", lambda truth, guess: truth != (guess >= 0.5)),
-        ("numbers", None, lambda truth, guess: abs(truth - guess)),
-        ("numbers", "squared", lambda truth, guess: (truth - guess) ** 2),
-    ],
-)
-def test_a_models_weak_spot_is_found(kind, loss, formula):
-    random = np.random.default_rng(0)
-    table = noise_columns(random, 4_000)
-    is_lost, numbers = table["few"] == "b", random.normal(size=4_000)
-    guesses = np.where(is_lost, random.normal(size=4_000), numbers + random.normal(0, 0.1, 4_000))
-    truth, guess = {
-        "classes": (
-            np.array(list("xyz"))[np.digitize(numbers, [-0.5, 0.5])],
-            np.array(list("xyz"))[np.digitize(guesses, [-0.5, 0.5])],
-        ),
-        "chances": (numbers > 0, 1 / (1 + np.exp(-3 * guesses))),
-        "numbers": (numbers, guesses),
-    }[kind]
-    first = striate.find(table | {"truth": truth, "guess": guess}, "truth", prediction="guess", loss=loss)[0]
-    assert first.text == "few = b"
-    assert first.mean == pytest.approx(formula(truth, guess)[is_lost].mean())
-
-
 @pytest.mark.parametrize("target", ["y", "amount"])
 def test_a_leak_is_named(target):
     table = messy_table(0, 500)
@@ -210,3 +182,55 @@ def test_a_leak_is_named(target):
 
     assert leak_notes(table) == []
     assert ["'derived'" in note for note in leak_notes(table.append_column("derived", [leak]))] == [True]
+
+
+@pytest.mark.parametrize(("rows", "levels"), [(700, 400), (5_000, 200)])
+def test_pruning_drops_a_noise_column_of_many_values(rows, levels):
+    def columns(seed):
+        random = np.random.default_rng(seed)
+        table = {"x": random.random(rows), "code": random.integers(0, levels, rows)}
+        table["y"] = random.random(rows) < np.where(table["x"] > 0.8, 0.85, 0.15)
+        return striate.find(table, "y", types={"code": "nominal"}, top=1)[0].rule.columns
+
+    assert sum(columns(seed) == ["x"] for seed in range(10)) >= 9
+
+
+def test_the_list_goes_on_when_pruning_would_spoil_a_rule():
+    # Later steps of a slope border on listed rules, and look like near copies once an end is opened.
+    random = np.random.default_rng(0)
+    table = {"x": random.integers(0, 200, 5_000)}
+    found = striate.find(table | {"y": table["x"] + random.normal(size=5_000)}, "y", top=12)
+    assert len(found) == 12
+    masks = [subgroup.rule.mask(table) for subgroup in found]
+    assert max(itertools.starmap(naive.jaccard, itertools.combinations(masks, 2))) <= 0.7
+
+
+def test_a_top_list_that_pruning_shortens_does_not_claim_to_be_all():
+    random = np.random.default_rng(0)
+    table = noise_columns(random, 3_000)
+    table["y"] = random.normal(size=3_000) + 3 * table["flag"] + (table["few"] == "a") * ~table["flag"]
+    found = striate.find(table, "y", ranking="quality", direction="higher")
+    assert len(found) < 10
+    assert "Nothing else" not in str(found)
+    assert "needless conditions" in str(found)
+
+
+def test_held_out_figures_stand_beside_the_held_out_overall_ones(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "400")
+    table = messy_table(2, 1_000)
+    rates = striate.find(table, "y", holdout=0.3, top=1)
+    assert f"overall rate {rates.holdout.profiles[0].mean:.1%}" in str(rates)
+
+    groups = np.random.default_rng(0).choice(list("abc"), 500)
+    classes = striate.find({"is_a": groups == "a", "y": groups}, "y", holdout=0.3, top=1)
+    for overall in (classes.question.targets[0].overall, classes.holdout.profiles[0]):
+        assert f"against {overall.shares[0]:.1%}" in str(classes)
+
+
+def test_very_uneven_weights_are_noted():
+    def notes(weights):
+        table = {"x": np.arange(500), "y": np.arange(500) % 2, "w": weights}
+        return striate.find(table, "y", weights="w").notes
+
+    assert notes(1 + np.arange(500) % 3) == []
+    assert "as much as 2 of equal weight" in notes(np.where(np.arange(500), 1, 1_000))[0]

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -59,7 +60,7 @@ def _table(sheet: Sheet, width: int) -> Table:
     headings = sheet.headings
     cells = [[_cell(cell) for cell in row] for row in sheet.rows]
     needs = [
-        max(len(heading.text), *(max(map(len, row[place].plain.split("\n"))) for row in cells))
+        max(cell_len(heading.text), *(max(map(cell_len, row[place].plain.split("\n"))) for row in cells))
         for place, heading in enumerate(headings)
     ]
     wraps = [

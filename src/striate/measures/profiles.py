@@ -69,7 +69,7 @@ def profiles(
         counter = Counter.of(rows, _statistics(target, place), once=True)
         sums = counter.totals(patterns)
         if effective is None:
-            effective = _effective_sizes(counter, patterns, sums)
+            effective = effective_sizes(counter, patterns, sums)
         means = sums.statistics / np.maximum(sums.weight, 1e-300)[:, None]
         if column.kind == "binary":
             found = _rates(means[:, 0], effective)
@@ -136,7 +136,7 @@ def _bin_labels(edges: Floats, place: int) -> Statistics:
     )
 
 
-def _effective_sizes(counter: Counter, patterns: Sequence[Pattern], sums: Sums) -> Floats:
+def effective_sizes(counter: Counter, patterns: Sequence[Pattern], sums: Sums) -> Floats:
     """Kish's: as many rows of equal weight as would give a mean the same precision."""
     if not counter.table.weighted:
         return np.maximum(sums.rows, 1)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from striate.arrays import Floats, Mask
+from striate.arrays import Array, Floats, Mask
 from striate.counting.bitsets import to_mask
 from striate.counting.rows import RowBlock
 from striate.counting.sums import Moments
@@ -50,7 +50,7 @@ class Cells:
         packed = self.problem.counter.rows.pack([pattern])
 
         def regroup(shard: RowBlock) -> RowBlock:
-            cells = shard.cells.astype(kind) if len(shard.cells) else np.zeros(shard.block.rows, kind)
+            cells: Array = shard.cells.astype(kind) if len(shard.cells) else np.zeros(shard.block.rows, kind)
             places = np.flatnonzero(to_mask(shard.select(packed)[0], len(cells)))
             cells[places] = moved[cells[places]]
             return replace(shard, cells=cells)

@@ -9,7 +9,7 @@ from striate.data.verbs import verb
 from striate.errors import StriateError
 from striate.measures.description import Question
 from striate.measures.problem import Problem
-from striate.measures.profiles import profiles
+from striate.measures.profiles import effective_sizes, profiles
 from striate.measures.target import Target
 from striate.rules.selectors import to_rules
 from striate.runtime.draws import uniform
@@ -19,6 +19,8 @@ from striate.subgroups.options import FindOptions
 from striate.subgroups.rankings import by_quality, distinct
 from striate.subgroups.result import HeldOut, Subgroup, Subgroups
 from striate.subgroups.searching import Searcher
+
+_UNEVEN = 0.25
 
 
 @verb(FindOptions)
@@ -46,7 +48,8 @@ def find(data: Any, options: FindOptions) -> Subgroups:
             size,
             quality,
             profile,
-            *entry.evidence,
+            entry.evidence.p_adjusted,
+            entry.evidence.p_method,
             entry.gain,
             entry.new_rows,
             check,
@@ -59,7 +62,7 @@ def find(data: Any, options: FindOptions) -> Subgroups:
         subgroups = [subgroups[place] for place in (-goal.merits(qualities)).argsort(kind="stable")]
     return Subgroups(
         rows=rows,
-        notes=problem.notes + leak_notes(problem),
+        notes=problem.notes + _weight_notes(problem) + leak_notes(problem),
         question=Question.of(replace(problem, target=target), overall, options),
         settings=options.settings | {"direction": goal.direction},
         subgroups=tuple(subgroups),
@@ -87,4 +90,23 @@ def _split(target: Target, options: FindOptions) -> tuple[Target, Rows | None]:
             f"A `holdout` of {share} splits the {target.rows.count:,} rows into {searched.count:,} and "
             f"{held_out.count:,}. Choose another share, or none."
         )
-    return replace(target, rows=searched), held_out
+    kept = replace(target, rows=searched)
+    if (kept.spread.low == kept.spread.high).all() and (target.spread.low < target.spread.high).any():
+        raise StriateError(
+            f"A `holdout` of {share} leaves rows to search that all have the same target. "
+            "Choose a smaller share, or none."
+        )
+    return kept, held_out
+
+
+def _weight_notes(problem: Problem) -> list[str]:
+    """Very uneven weights are the likely reason for a short list."""
+    if not problem.table.weighted:
+        return []
+    counter, rows = problem.counter, problem.counter.rows.count
+    [effective] = effective_sizes(counter, [()], counter.whole[None])
+    if effective > _UNEVEN * rows:
+        return []
+    return [
+        f"The weights are so uneven that the {rows:,} rows tell only as much as {effective:,.0f} of equal weight."
+    ]

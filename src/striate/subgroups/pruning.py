@@ -1,6 +1,7 @@
 """Take out of a rule whatever does not earn its place: conditions, ends of intervals, and listed values."""
 
 from collections.abc import Iterator, Sequence
+from math import log1p, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -9,11 +10,12 @@ import numpy as np
 from striate.arrays import Floats
 from striate.data.column import Column
 from striate.rules.selectors import Pattern, Selector, code_range, code_span, listed_count
+from striate.subgroups.beam import Sift
 from striate.subgroups.cells import Cells, Residuals
 from striate.subgroups.goal import Goal, Hit
 
 _USUAL_ALPHA = 0.05
-# Neighbouring cuts select nearly the same rows, so a column offers about this many independent choices.
+# Neighbouring cuts select nearly the same rows, so an ordered column offers about this many independent choices.
 _CHOICES_IN_A_COLUMN = 20
 # On a large table everything is significant, even a condition that adds this share of the merit.
 _NEGLIGIBLE = 0.005
@@ -32,7 +34,8 @@ class _Simpler(NamedTuple):
     is_value: bool = False
 
 
-def prune(hit: Hit, residuals: Residuals, goal: Goal) -> Hit:
+def prune(hit: Hit, residuals: Residuals, goal: Goal, sift: Sift = iter) -> Hit:
+    """Only steps to a pattern that `sift` lets by are taken."""
     problem = residuals.problem
     if not (goal.options.prune and problem.measure.is_additive):
         return hit
@@ -49,17 +52,22 @@ def prune(hit: Hit, residuals: Residuals, goal: Goal) -> Hit:
         ]
         is_negligible = (merits >= (1 - _NEGLIGIBLE) * hit.merit) & [not step.is_value for step in simpler]
         allowed = (is_noise | is_negligible) & (merits > 0) & (rows >= goal.least_rows)
-        if not allowed.any():
+        steps = (
+            Hit(simpler[place].pattern, float(merits[place]), int(rows[place]))
+            for place in np.argsort(-merits, kind="stable").tolist()
+            if allowed[place]
+        )
+        if (best := next(sift(steps), None)) is None:
             break
-        best = int(np.where(allowed, merits, -np.inf).argmax())
-        hit = Hit(simpler[best].pattern, float(merits[best]), int(rows[best]))
+        hit = best
     return hit
 
 
 def _simplifications(pattern: Pattern, columns: Sequence[Column]) -> Iterator[_Simpler]:
     for place, selector in enumerate(pattern):
         column, before, after = columns[selector.column], pattern[:place], pattern[place + 1 :]
-        parent, choices = before + after, min(column.bins, _CHOICES_IN_A_COLUMN)
+        parent = before + after
+        choices = min(column.bins, _CHOICES_IN_A_COLUMN) if column.is_ordered else column.bins
         if parent:
             yield _Simpler(parent, (pattern, None), (parent, pattern), choices * len(columns))
         for codes in _simpler_codes(column, selector):
@@ -119,6 +127,16 @@ def _contrasts(simpler: Sequence[_Simpler], cells: Cells, sign: float | None) ->
             kept + other - 2, 1
         )[:, None]
         t = precision @ (kept_mean - other_mean) / np.sqrt(np.maximum(precision @ pooled, 1e-18))
-        return float((np.abs(t) if sign is None else sign * t).max())
+        return _tempered(float((np.abs(t) if sign is None else sign * t).max()), float(precision.sum()))
 
     return np.array([contrast(step) for step in simpler])
+
+
+def _tempered(t: float, rows: float) -> float:
+    """A few rows far out are much likelier than a bell curve says, if a class is rare or a tail is long.
+
+    This reads them by Poisson's tail, as rows that each stray by the difference seen. A difference that
+    is small beside the spread keeps its t.
+    """
+    ratio = t * t / max(rows, 1e-9)
+    return t if t <= 0 or ratio < 1e-6 else sqrt(2 * rows * ((1 + 1 / ratio) * log1p(ratio) - 1))

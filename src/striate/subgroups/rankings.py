@@ -107,11 +107,15 @@ def _next(
 
 
 def _best_novel(residuals: Residuals, novelty: Novelty, searcher: Searcher) -> _Candidate | None:
+    hits: list[Hit] = []
     for sift in (None, novelty.filter):  # Sifting is slower, and mostly not needed.
-        for hit in searcher.best(residuals.problem, sift):
+        hits = searcher.best(residuals.problem, sift)
+        for hit in hits:
             pruned = prune(hit, residuals, searcher.goal)
             for worthy in novelty.filter([pruned]):
                 return _Candidate(worthy.pattern, hit.merit)
             if is_hopeless(residuals, searcher.goal, pruned.pattern):
                 return None
+    for hit in hits:  # Pruning made it a near copy or flattened it, so it keeps what sets it apart.
+        return _Candidate(prune(hit, residuals, searcher.goal, novelty.filter).pattern, hit.merit)
     return None

@@ -28,7 +28,9 @@ def _proposers(problem: Problem, goal: Goal) -> list[Proposer]:
         return unsigned_proposer(problem, goal, with_ordered)
 
     def viewing(propose: Proposer) -> Proposer:
-        return lambda patterns, histograms: propose(patterns, measure.view(problem.counter, patterns, histograms))
+        return lambda patterns, histograms: propose(
+            patterns, measure.view(problem.counter, patterns, histograms)
+        )
 
     if options.binning == "best-interval" and options.local:
         return [viewing(best_conditions(with_ordered=True))]

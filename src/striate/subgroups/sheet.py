@@ -1,10 +1,13 @@
 """How subgroups are laid out for reading."""
 
+from dataclasses import replace
+
 from striate.display.sheet import Cell, Heading, Sheet, figure, percent
 from striate.measures.cells import TargetCells
-from striate.measures.description import ShownTarget
+from striate.measures.description import Question, ShownTarget
 from striate.measures.profiles import Profile
 from striate.subgroups.result import Subgroup, Subgroups
+from striate.wording import count_of
 
 _DIRECTIONS = {"higher": "is {more}", "lower": "is {less}", "both": "is {more} or {less}", None: "differs"}
 
@@ -45,7 +48,7 @@ def _more_cells(found: Subgroups, subgroup: Subgroup) -> dict[Heading, Cell]:
     if held_out and target:
         cells[Heading("held out", True)] = target.level(held_out.profiles[0].mean)
     elif held_out:
-        cells[Heading("held out")] = found.question.difference(held_out.profiles)
+        cells[Heading("held out")] = _unseen_question(found).difference(held_out.profiles) or "–"
     if subgroup.gain is not None:
         cells[Heading("adds", True, True)] = percent(subgroup.gain)
     else:
@@ -59,6 +62,13 @@ def _more_cells(found: Subgroups, subgroup: Subgroup) -> dict[Heading, Cell]:
     return cells
 
 
+def _unseen_question(found: Subgroups) -> Question:
+    """With the overall figures of the held-out rows, which their subgroups are to be compared with."""
+    assert found.holdout
+    targets = zip(found.question.targets, found.holdout.profiles, strict=True)
+    return replace(found.question, targets=tuple(replace(shown, overall=unseen) for shown, unseen in targets))
+
+
 def _interval(target: ShownTarget, profile: Profile) -> str:
     return " to ".join(map(target.level, profile.interval)) if profile.interval else "–"
 
@@ -70,19 +80,25 @@ def _explanations(found: Subgroups) -> list[str]:
         lines.append(
             f"Each subgroup adds to what those above it explain: together, {explained} of the variance."
         )
+    is_short, is_merged = len(found) < settings["top"], settings["ranking"] == "quality" and settings["prune"]
     if settings["alpha"]:
-        ending = " Nothing else stands out." if len(found) < settings["top"] else ""
+        ending = " Nothing else stands out." if is_short and settings["ranking"] == "distinct" else ""
         lines.append(
             f"All are significant at {100 * settings['alpha']:g}%, allowing for the whole search.{ending}"
         )
+    if is_short and is_merged:
+        lines.append("Rules that differ only in needless conditions count as one, unless `prune` is off.")
     if found.holdout:
+        target, unseen = found.question.sole_mean, count_of(found.holdout.size, "row")
+        usual = f" (overall {target.noun} {target.level(found.holdout.profiles[0].mean)})" if target else ""
         lines.append(
-            f"The held-out figures and intervals come from {found.holdout.size:,} rows that the search never "
-            "saw; all others from the rows searched."
+            f"The held-out figures{' and intervals' if target else ''} come from {unseen} that the search never "
+            f"saw{usual}; all others from the rows searched."
         )
     else:
         lines.append(
-            "The figures come from the rows searched, so they lean high. `holdout` measures them on other rows."
+            "The figures come from the rows searched, so they overstate the differences. "
+            "`holdout` measures them on other rows."
         )
     if found.proof:
         lines.append(found.proof["text"])

@@ -13,6 +13,7 @@ import numpy as np
 
 from striate.arrays import Floats
 from striate.counting.shuffling import Pool
+from striate.errors import StriateError
 from striate.measures.problem import Problem
 from striate.measures.signed import Signed
 from striate.rules.selectors import Pattern
@@ -57,7 +58,12 @@ def by_shuffles(
     assert alpha is not None
     # The test fails once so many shuffles do as well. More make it sharper, and slower.
     strikes = 2 if table.rows * len(table.columns) <= _SMALL_TABLE_CELLS else 1
-    shuffles = ceil(strikes / (alpha * _SHUFFLES_SHARE) - 1e-9) - 1
+    shuffles = ceil(strikes / max(alpha * _SHUFFLES_SHARE, 1e-9) - 1e-9) - 1
+    if shuffles > _MOST_SHUFFLES and not cells.problem.measure.is_additive:
+        raise StriateError(
+            f"A measure of rows is tested by shuffles, and an `alpha` of {alpha:g} would take too many. "
+            "Choose 0.001 or more, or none."
+        )
     if shuffles > _MOST_SHUFFLES or goal.options.search == "exact" or _bound_suffices(cells, goal):
         return [None] * len(merits)
 
