@@ -50,6 +50,8 @@ SAME_WITH_NOTE = {
     "units": (HEADER + ",,(EUR)\n" + ROWS, "units"),
     "empty rows": (HEADER + ",,\n" + ROWS.replace("\nZ", "\n,,\nZ"), "2 empty rows"),
     "totals": (CLEAN + "Total,,1229.75\n", "totals"),
+    "totals and more": (CLEAN + "Total,,1229.75\nAverage,,409.9\n", "1 more summary row"),
+    "the header again": (HEADER + ROWS.replace("\nZ", f"\n\ufeff{HEADER}Z"), "1 repeat of the header"),
     "footnote": (CLEAN + "\nSource: the shop\n", "Source: the shop"),
     "padded footnote": (CLEAN + ",,\nSource: the shop,,\n", "Source: the shop"),
 }
@@ -237,3 +239,23 @@ print(source.parts[0](["amount"])[0].to_pylist(), {"pandas", "duckdb"} & set(sys
     )
     assert run.stdout.decode().strip() == "[1234.5, -7.75, 3.0, None] set()"
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_that_was_cut_short_is_refused(read_text):
+    with pytest.raises(StriateError, match=r"Line 4 .* has 1 value"):
+        read_text("a,b\n1,2\n3,4\n5")
+
+
+def test_numbers_among_mostly_words_never_become_categories_silently(read_text):
+    def file(words):
+        return "a,b\n" + "".join(f"{cell},1\n" for cell in [*words, *range(15)])
+
+    with pytest.raises(StriateError, match="but also 'unknown'"):
+        read_text(file(["unknown"] * 40))
+    assert (
+        "not all values are numbers" in read_text(file(["unknown", "refused", "no idea", "away"] * 9)).notes
+    )
+
+
+def test_a_currency_code_before_the_number(read_text):
+    assert read_text("a,b\nUSD 1.50,1\nUSD -20,2\n").columns["a"] == [1.5, -20]

@@ -41,3 +41,9 @@ def test_lines_and_arrays_are_told_by_their_content(read_text, monkeypatch, cont
 def test_faults_are_named(read_text, content, message):
     with pytest.raises(StriateError, match=message):
         read_text(content, "t.jsonl")
+
+
+@pytest.mark.parametrize("value", ["[" * 100_000 + "]" * 100_000, "1" * 5000], ids=["deep", "long"])
+def test_a_value_past_the_limits_of_the_parser(read_text, value):
+    with pytest.raises(StriateError, match=r"Line 2 .* as text"):
+        read_text(f'{{"a": 1}}\n{{"a": {value}}}\n', "table.jsonl")

@@ -19,7 +19,7 @@ from pyarrow import csv as arrow_csv
 from striate.data.files.cells import Batch, Cells
 from striate.data.files.dialect import Dialect, find_dialect
 from striate.data.files.inputs import File
-from striate.data.files.layout import HEAD_ROWS, data_rows, find_layout
+from striate.data.files.layout import HEAD_ROWS, data_rows, find_layout, is_remark
 from striate.data.files.options import FileOptions
 from striate.data.files.strings import bytes_of
 from striate.data.files.wording import excerpt, no_table, option
@@ -57,7 +57,7 @@ def read_delimited(file: File, options: FileOptions) -> Cells:
     )
     return Cells(
         layout.names,
-        lambda: data_rows(body.batches(), layout.notes),
+        lambda: data_rows(body.batches(), layout.names, layout.notes),
         body.locate,
         layout.notes,
         points_may_group=dialect.separator == ";",
@@ -174,7 +174,7 @@ class _Body:
                 continue
             if len(row) != self.width and row[0].startswith("#"):
                 comments.append(row[0])
-            elif len(row) == 1 < self.width and len(footnotes) < _MOST_FOOTNOTES:
+            elif len(row) == 1 < self.width and len(footnotes) < _MOST_FOOTNOTES and is_remark(row[0]):
                 footnotes.append((line, row))
             elif footnotes:
                 raise self._ragged(*footnotes[0])

@@ -72,7 +72,13 @@ def _read_workbook(book: fastexcel.ExcelReader, name: str, options: FileOptions)
             for at, text in enumerate(body)
             if not pc.match_substring_regex(text.filter(truths[at].is_null()), "[0-9]").true_count
         ]
-    return Cells(layout.names, lambda: data_rows([body], notes), locate, notes, stored_numbers=stored_numbers)
+    return Cells(
+        layout.names,
+        lambda: data_rows([body], layout.names, notes),
+        locate,
+        notes,
+        stored_numbers=stored_numbers,
+    )
 
 
 def _first_table(sheets: Iterator[fastexcel.ExcelSheet], name: str) -> fastexcel.ExcelSheet:

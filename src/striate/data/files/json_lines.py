@@ -91,6 +91,11 @@ def _parsed(text: str, first_line: int, file: File) -> Any:
             f"Line {first_line + error.lineno - 1:,} of {file.name} is not JSON ({error.msg}, at character "
             f"{error.colno}). The file needs one whole object on each line, or one array of objects."
         ) from error
+    except (RecursionError, ValueError) as error:
+        raise StriateError(
+            f"Line {first_line:,} of {file.name} is nested too deeply, or has a number of thousands of digits. "
+            "Write that value as text."
+        ) from error
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

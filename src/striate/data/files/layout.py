@@ -16,6 +16,7 @@ from striate.data.files.dates import date_shape
 from striate.data.files.markers import is_marker
 from striate.data.files.numbers import CURRENCY, SHORT_UNIT, number_shape
 from striate.data.files.options import FileOptions
+from striate.data.files.strings import strings
 from striate.data.files.wording import excerpt
 from striate.wording import count_of
 
@@ -24,8 +25,9 @@ _MOST_TITLE_ROWS = 40
 _MOST_FOOTER_ROWS = 20
 _BODY_ROWS = 20
 _NINES = str.maketrans("12345678", "9" * 8)
-_UNIT = re.compile(rf"[(\[].*[)\]]|{CURRENCY}|{SHORT_UNIT}|[^\W\d]+/[^\W\d]+|USD|EUR|GBP|years|days")
+_UNIT = re.compile(rf"[(\[].*[)\]]|{CURRENCY}|{SHORT_UNIT}|[^\W\d]+/[^\W\d]+|years|days")
 _TOTAL = re.compile(r"((grand|overall) )?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count|std|sd):?", re.IGNORECASE)
 
 Row = Sequence[str]
 
@@ -86,6 +88,11 @@ def _kind_of_shape(shape: str) -> str:
 
 def _kind(cell: str) -> str:
     return _kind_of_shape(cell.translate(_NINES))
+
+
+def is_remark(cell: str) -> bool:
+    """Whether a cell alone on its line may be a footnote. A number or a date is a row that was cut short."""
+    return _kind(cell.strip()) == "word"
 
 
 def _over_typed_columns(row: Row, body: Sequence[Row]) -> list[tuple[str, str]]:
@@ -166,12 +173,14 @@ def _is_units(row: Row, body: Sequence[Row]) -> bool:
     return all(_kind(cell) == "word" for cell in units) and any(map(_UNIT.fullmatch, units))
 
 
-def data_rows(batches: Iterable[Batch], notes: list[str]) -> Iterator[Batch]:
-    """Leave out empty rows, and totals and footnotes at the end, and say so in the notes."""
+def data_rows(batches: Iterable[Batch], names: Row, notes: list[str]) -> Iterator[Batch]:
+    """Leave out empty rows, repeats of the header, and totals and footnotes at the end, and say so in the notes."""
     found: list[str] = []
-    empty_rows = 0
+    empty_rows = headers = 0
     last: Batch | None = None
-    for batch in batches:
+    for whole in batches:
+        batch = _without_headers(whole, names)
+        headers += len(whole[0]) - len(batch[0])
         if last is not None and len(batch[0]) <= _MOST_FOOTER_ROWS:
             batch = [pa.concat_arrays(pair) for pair in zip(last, batch, strict=True)]
         elif last is not None:
@@ -186,7 +195,22 @@ def data_rows(batches: Iterable[Batch], notes: list[str]) -> Iterator[Batch]:
         yield kept
     if empty_rows:
         found.append(f"Skipped {count_of(empty_rows, 'empty row')}.")
+    if headers:
+        found.append(f"Skipped {count_of(headers, 'repeat')} of the header.")
     notes.extend(note for note in found if note not in notes)
+
+
+def _without_headers(batch: Batch, names: Row) -> Batch:
+    """Files that were joined end to end have the names again among the rows."""
+    if sum(_kind(name) == "word" for name in names) < 2:
+        return batch
+    same = None
+    for text, name in zip(batch, strings(names), strict=True):
+        here = pc.equal(pc.utf8_trim(text, " \ufeff"), name)
+        same = here if same is None else pc.and_(same, here)
+        if not same.true_count:
+            return batch
+    return [text.filter(pc.invert(same)) for text in batch]
 
 
 def _without_empty_rows(batch: Batch) -> Batch:
@@ -208,13 +232,17 @@ def _end_of_data(batch: Batch, notes: list[str]) -> int:
         return len(batch[0])
     gap = next((at for at in range(end, len(rows)) if not any(rows[at])), len(rows))
     lone = [cell for row in rows[gap:] for cell in row if cell]
-    if not all(_kind(cell) == "word" for cell in lone):
+    if not all(map(is_remark, lone)):
         return len(batch[0])
     if lone:
         notes.append(f"Skipped {count_of(len(lone), 'row')} below the table, from {excerpt(lone[0])}.")
-    if gap == end and end > 1 and _is_total(rows[end - 1], [text[: offset + end - 1] for text in batch]):
-        notes.append("Skipped the row of totals at the end.")
-        return offset + end - 1
+    last = end - 1
+    while last > 0 and any(map(_SUMMARY.fullmatch, rows[last])):
+        last -= 1
+    if gap == end and last > 0 and _is_total(rows[last], [text[: offset + last] for text in batch]):
+        more = f", and {count_of(end - last - 1, 'more summary row')}" if last + 1 < end else ""
+        notes.append(f"Skipped the row of totals at the end{more}.")
+        return offset + last
     return offset + gap
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from striate.data.files.column import TextColumn
 from striate.data.files.numbers import CURRENCY, NumberShape, number_shape
 from striate.data.files.reading import Reading
+from striate.data.files.shapes import FEW_VALUES
 from striate.data.files.wording import as_text_option, option
 from striate.errors import StriateError
 
@@ -17,7 +18,8 @@ _MOST_UNITS = 3
 # Such as C536379, V27 or 1.2.10, but not 12k.
 _CODE = re.compile(r"[A-Za-z].*[09]|[09][A-Z]|[09]-[09]|[09]\.[09]+\.[09]")
 _FEWEST_CODES = 20
-_NEARLY_NUMBER = re.compile(rf"[-<>≤≥~]?=?\s?({CURRENCY})?[09][09.,]*\s?[^\W\d]{{0,10}}\+?")
+_NOT_ALL_NUMBERS = "Read as categories, since not all values are numbers: {}."
+_NEARLY_NUMBER = re.compile(rf"'?[-<>≤≥~]?=?\s?({CURRENCY})?[09][09.,]*\s?[^\W\d]{{0,10}}[+']?")
 
 
 def file_decimal_mark(columns: Iterable[TextColumn], points_may_group: bool) -> str | None:
@@ -88,18 +90,20 @@ def _mixed_reading(column: TextColumn, strays: set[str]) -> Reading | None:
     stray_cells = sum(values[shape] for shape in strays)
     number_cells = values.total() - stray_cells
     has_few_words = len(strays) <= 3 and not any(re.search("[09]", shape) for shape in strays)
-    are_measurements = has_few_words and number_cells >= 20 and not column.survey.has_few_values
+    are_measurements = has_few_words and number_cells > FEW_VALUES and not column.survey.has_few_values
     if number_cells <= stray_cells and not are_measurements:
         nearly = sum(count for shape, count in values.items() if _NEARLY_NUMBER.fullmatch(shape))
         if 2 * nearly > values.total() and not column.survey.has_few_values:
             return column.as_text("Read as categories, since letters or signs go with the digits: {}.")
+        if 10 * number_cells > values.total() and number_cells > FEW_VALUES:
+            return column.as_text(_NOT_ALL_NUMBERS)
         return None
     are_codes = sum(values[shape] for shape in strays if _CODE.search(shape)) >= _FEWEST_CODES
     are_codes |= any(re.fullmatch("0[09]+", shape) for shape in values)
     # Such as 1, 2, 3+. A word that occurs once is more likely a slip.
     are_labels = column.survey.has_few_values and (stray_cells > len(strays) or not has_few_words)
     if are_codes or are_labels:
-        return column.as_text("Read as categories, since not all values are numbers: {}.")
+        return column.as_text(_NOT_ALL_NUMBERS)
     raise stray_error(column, "numbers", column.first_of(strays))
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-CURRENCY = r"(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪₫฿]"
+CURRENCY = r"(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD"
 SHORT_UNIT = r"[%‰]|°[CF]?|[kmµ]?g|[kcmµ]?m|ml|m?s|min|h|k?Hz|k?Wh|[kMG]B|lbs?"
 _GAPS = " \u00a0\u202f\u2009'’"
 _NUMBER = re.compile(
