@@ -228,3 +228,28 @@ def test_madelon(data_folder):
     numbers = "28 48 64 105 128 153 241 281 318 336 338 378 433 442 451 453 455 472 475 493"
     found = striate.select(data_folder / "madelon.parquet", target="target", k=20)
     assert len({f"x{number}" for number in numbers.split()} & set(found)) >= 18
+
+
+def test_jmi_leaves_out_what_the_selected_columns_tell_together(random):
+    parts = random.integers(0, 4, (4, 8000))
+    data = {f"part{place}": part for place, part in enumerate(parts)}
+    data["echo"] = parts.sum(axis=0) + random.normal(0, 7, 8000)
+    data["y"] = parts.sum(axis=0) + random.normal(size=8000)
+    assert sorted(striate.select(data, "y")) == ["part0", "part1", "part2", "part3"]
+
+
+@pytest.mark.parametrize("effect", ["spread", "exclusive or"])
+def test_jmi_keeps_what_no_additive_fit_sees(random, effect):
+    main, first, second, noise, error = random.normal(size=(5, 8000))
+    data = {"main": main, "first": first, "second": second, "noise": noise}
+    if effect == "spread":
+        target, expected = 2 * main + np.exp(first) * error, ["first", "main"]
+    else:
+        target, expected = 3 * main + 2 * ((first > 0) ^ (second > 0)) + error, ["first", "main", "second"]
+    assert sorted(striate.select(data | {"y": target}, "y")) == expected
+
+
+def test_cuts_made_for_the_target_do_not_make_noise_relevant(random):
+    data = {f"x{place}": random.normal(size=300) for place in range(6)}
+    assert not striate.select(data | {"y": random.integers(0, 3, 300)}, "y", binning="flexi")
+    assert striate.select(data | {"y": data["x2"] > 0}, "y", binning="flexi").selected == ["x2"]

@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 
 from striate.arrays import Array, Floats, Integers, Mask
 from striate.counting.contingency import cross, cross_all
+from striate.dependence.additive import AdditiveFit
 from striate.dependence.analysis import Analysis
 from striate.dependence.coverage import Extents, varying
 from striate.dependence.statistics import Tables
@@ -17,6 +18,9 @@ from striate.runtime.progress import report
 _ALPHA = 0.05
 # Information below this share of the best column's is not worth a column, however significant.
 _NEGLIGIBLE = 0.02
+# What an additive fit cannot see, such as an interaction, earns a place from this share of the best column's on.
+_NOTABLE = 0.2
+_MOST_FITTED = 50  # The fit's memory grows with each column.
 _MOST_PAIR_STEPS = 2e9
 _FEW_PASSES, _NARROW_BUCKETS = 3, 1500
 
@@ -50,7 +54,8 @@ class Relevance:
         counts = analysis.cross([target])
         self.evidence = self._evidence(counts[None])
         self.association = np.nan_to_num(self._tables(counts[None], g=False).cramers_v[0])
-        self.negligible = _NEGLIGIBLE * self.evidence.information[self.is_usable].max(initial=0)
+        best = self.evidence.information[self.is_usable].max(initial=0)
+        self.negligible, self.notable = _NEGLIGIBLE * best, _NOTABLE * best
         self.is_relevant = self.tells(self.evidence, self.alpha)
         self._besides: dict[int, Beside] = {}
 
@@ -86,6 +91,21 @@ class Relevance:
         half = self.evidence.information / 2
         is_explained = self.is_relevant & (given.ceiling < half) & (redundancy > half)
         return (is_similar | is_explained) & ~self.tells(given, self.alpha)
+
+    def interacts_with(self, place: int) -> Mask:
+        """Which columns tell notably more beside the one at `place` than alone, or thrice as much."""
+        given = self.beside(place).evidence or self.evidence
+        alone = self.evidence.information
+        has_risen = given.information - alone > np.minimum(2 * alone, self.notable)
+        return np.asarray(self.tells(given, self.alpha) & has_risen)
+
+    @cached_property
+    def is_beyond_fit(self) -> Mask:
+        """Which columns tell notably more than their effect on the target's mean, as by changing its spread."""
+        explained, _ = AdditiveFit(self.analysis, self.target).gains(np.arange(len(self.is_usable)))
+        # A share R² of a normal variance is -ln(1 - R²) / 2 nats.
+        seen = -np.log(np.maximum(1 - explained, 1e-9)) / 2
+        return np.asarray(self.evidence.information > np.maximum(2 * seen, self.notable))
 
     def beside(self, place: int) -> Beside:
         if place not in self._besides:
@@ -193,6 +213,8 @@ class RelevanceSoFar:
         for place in self._selected:
             if given := whole.beside(place).evidence:
                 tells |= whole.tells(given, whole.alpha / len(self._selected))
+        if whole.method == "jmi" and self._selected:
+            tells &= self._adds_to_all(tells & free)
         self._pair_gains[:] = 0
         if whole.method == "jmi" and not (tells & free).any():
             for *pair, information in whole.pairs:
@@ -200,6 +222,21 @@ class RelevanceSoFar:
                     tells[pair] = True
                     self._pair_gains[pair] = np.maximum(self._pair_gains[pair], information / 2)
         return tells & free
+
+    @cached_property
+    def _fit(self) -> AdditiveFit:
+        return AdditiveFit(self._whole.analysis, self._whole.target)
+
+    def _adds_to_all(self, among: Mask) -> Mask:
+        """Which of these columns improve an additive fit, or tell much that such a fit cannot see."""
+        adds = self._whole.is_beyond_fit.copy()
+        for place in self._selected:
+            adds |= self._whole.interacts_with(place)
+        if len(places := np.flatnonzero(among & ~adds)):
+            for place in self._selected[self._fit.columns : _MOST_FITTED]:
+                self._fit.add(place)
+            adds[places] = self._fit.is_improved_by(places, _ALPHA / len(places))
+        return adds
 
     def add(self, place: int) -> Floats:
         whole = self._whole

@@ -125,7 +125,13 @@ def _selection(analysis: Analysis, options: SelectOptions) -> Selection:
     stepwise = Stepwise.of(analysis, target, options.method, options.missing)
     given = (options.start, options.pin, options.ban)
     start, pin, ban = (tuple(name for name in names or () if name in usable) for names in given)
-    choice = stepwise.run(Choice(start, pin, ban), options.k)
+    choice, k = Choice(start, pin, ban), options.k
+    if k is None and options.binning == "flexi":
+        # Cuts made for the target make even noise look significant, so the default ones say when to stop.
+        unfitted = Analysis.of(analysis.table, options.buckets, options.bucket_rows)
+        judge = Stepwise.of(unfitted.switched_off(analysis.left_out), target, options.method, options.missing)
+        k = len(judge.run(choice).selected)
+    choice = stepwise.run(choice, k)
     notes = analysis.notes + (_targetless(analysis, stepwise.analysis, target) if target is not None else [])
     if options.k is not None and len(choice.selected) < options.k:
         notes.append(f"Asked for {options.k:,} columns, but only {len(choice.selected):,} can be selected.")
