@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
@@ -95,3 +96,13 @@ def test_the_command_prints_the_result_s_dictionary(verb, tmp_path):
         [*command, "--edits", edits, "--format", "json"], capture_output=True, check=True
     )
     assert json.loads(printed.stdout) == run(verb, file, edits=edits).to_dict()
+
+
+def test_the_most_marked_stripe_is_the_strongest_not_the_widest(random):
+    plan = random.choice(["none", "slow", "fast"], 5000, p=[0.2, 0.35, 0.45])
+    data = {f"extra{place}": np.where(plan == "none", 2, random.integers(0, 2, 5000)) for place in range(5)}
+    data |= {
+        "plan": plan,
+        "happy": random.random(5000) < np.select([plan == "fast", plan == "slow"], [0.8, 0.1], 0.5),
+    }
+    assert "Most marked: plan = none" in str(striate.stripes(data, "plan"))

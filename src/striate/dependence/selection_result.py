@@ -157,7 +157,8 @@ class Selection(Result):
             ]
             yield f"  Without them, {'; '.join(changes) or 'the same columns are selected'}."
         if self.distortions:
-            yield f"Nothing was dropped. To leave the first out, set drop_rows to: {self.distortions[0].sql}"
+            yield "Nothing was dropped. To leave the first out, set drop_rows to:"
+            yield f"  {self.distortions[0].sql}"
 
     def plot(self) -> "Figure":
         """Each step's gain, and the curve of coverage."""

@@ -179,7 +179,7 @@ class Stripes(Result):
         below = ["The stronger a cell, the more that column differs between those rows and all others."]
         strong = (np.array(heat.strengths) >= _STRONG).sum(axis=1)
         if strong.max():
-            line = int(np.lexsort((np.sum(heat.strengths, axis=1), strong))[-1])
+            line = int((np.square(heat.strengths).sum(axis=1) * (strong > 0)).argmax())
             below.append(
                 f"Most marked: {heat.lines[line]} ({percent(heat.shares[line])} of the rows) "
                 f"differs strongly in {strong[line]:,} of {count_of(len(heat.columns), 'column')}."
