@@ -113,3 +113,27 @@ def test_the_census_is_distorted_by_children(data_folder):
     assert len(ages) == first.size
     assert (ages < 16).mean() > 0.8
     assert first.share > 0.25
+
+
+@pytest.mark.parametrize("kind", ["zero beside real values", "a label", "a survey code"])
+@pytest.mark.parametrize("share", [0.85, 0.97])
+def test_a_code_may_fill_most_rows(random, kind, share):
+    gap = random.random(ROWS) < share
+    [distortion] = distortions({f"x{place}": np.where(gap, *GAPS[kind](random)) for place in range(4)})
+    assert distortion.size == gap.sum()
+
+
+def test_a_code_that_fills_most_rows_hides_no_other(random):
+    gaps = random.random((3, ROWS)) < [[0.97], [0.9], [0.2]]
+    data = {f"x{place}": np.where(gaps[place // 3], -1, random.random(ROWS)) for place in range(9)}
+    assert {one.size for one in distortions(data)} == set(gaps.sum(axis=1))
+
+
+def test_the_bank_is_distorted_by_clients_never_called_before(data_folder):
+    [distortion] = distortions(data_folder / "bank.parquet")
+    assert set(distortion.columns) == {"pdays", "previous", "poutcome"}
+
+
+def test_several_small_distortions_among_many_real_dependences(data_folder):
+    found = distortions(data_folder / "ames.parquet")
+    assert {"BsmtFin SF 1 = 0", "Mas Vnr Area = 0"} <= {one.text for one in found}

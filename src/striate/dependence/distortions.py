@@ -18,13 +18,14 @@ from striate.rules.selectors import Pattern
 
 MOST_DISTORTIONS = 3
 _SAMPLE_ROWS = 1 << 14
+_MOST_SET_ASIDE = 0.5
 
 
 @dataclass(frozen=True)
 class Distortion:
     """The `size` rows of `rule` stand apart from all others in the `columns`.
 
-    `before` and `after` are the mean Cramér's V of all pairs of columns, with those rows and without.
+    `before` is the mean Cramér's V of all pairs of columns, and `after` what is left of it without those rows.
     `enter` and `leave` are the columns that a selection would gain and lose without them.
     """
 
@@ -85,12 +86,17 @@ def distortions_of(
     folding = analysis.folding[[analysis.table.place(name) for name in table.names]]
     sample = sampled(rows, _SAMPLE_ROWS, table.options.seed)
     suspects: list[Suspect] = []
+
+    def is_new(pattern: Pattern) -> bool:
+        return all(overlap(rows, pattern, earlier.pattern) < SAME_ROWS for earlier in suspects)
+
     for _ in range(MOST_DISTORTIONS):
-        if not (suspect := best_suspect(Scene(sample, folding, effective_unit(sample), pairwise))):
+        if not (suspect := best_suspect(Scene(sample, folding, effective_unit(sample), pairwise), is_new)):
             break
-        if all(overlap(rows, suspect.pattern, earlier.pattern) < SAME_ROWS for earlier in suspects):
-            suspects.append(suspect)
-        sample = sample.outside([suspect.pattern])
+        suspects.append(suspect)
+        # Without most of the rows, too few would be left to show another.
+        if suspect.size <= _MOST_SET_ASIDE * sample.count:
+            sample = sample.outside([suspect.pattern])
 
     if not suspects:
         return []

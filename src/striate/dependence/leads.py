@@ -18,7 +18,7 @@ from striate.runtime.kernel import kernel
 # From this total variation distance to the other rows on, a column is a lead.
 LEAD = 0.45
 LEAST_ROWS = 20
-_LEAST_SHARE, _MOST_SHARE = 0.005, 0.75
+_LEAST_SHARE = 0.005
 _SEEDS, _NEAR_COPY, _SPIKE = 12, 0.9, 2.5
 _LEADS_INSTEAD, _LEADS_BESIDES = 16, 4
 
@@ -35,6 +35,10 @@ class Scene:
     @cached_property
     def overall(self) -> Floats:
         return self.counts((), self.folding)
+
+    @property
+    def size(self) -> float:
+        return float(self.overall[: self.folding.offsets[1]].sum())
 
     @cached_property
     def _bins(self) -> Folding:
@@ -66,8 +70,8 @@ class Scene:
 
     def fits(self, size: Floats) -> Array:
         """Whether so many rows could be a distortion."""
-        total = self.overall[: self.folding.offsets[1]].sum()
-        return np.asarray((size >= max(LEAST_ROWS, _LEAST_SHARE * total)) & (size <= _MOST_SHARE * total))
+        least = max(LEAST_ROWS, _LEAST_SHARE * self.size)
+        return np.asarray((size >= least) & (size <= self.size - least))
 
     def distances(self, inside: Floats, columns: slice = slice(None)) -> Floats:
         """From (sets, buckets) counts, how far each set's rows are from all others in each of the columns."""
@@ -121,12 +125,14 @@ class Scene:
         """Values far more frequent than those beside them, such as a 0 that shares its bucket with real values."""
         spikes = []
         for place, column in enumerate(self.rows.table.columns):
-            if column.bins >= self.folding.widths[place]:
+            if column.is_ordered and column.bins >= self.folding.widths[place]:
                 counts = np.concatenate([[0], self._overall_bins[place][:-1], [0]])
                 is_spike = self.fits(counts[1:-1]) & (
                     counts[1:-1] > _SPIKE * np.maximum(counts[:-2], counts[2:])
                 )
-                spikes += [(-counts[code + 1], place, code) for code in np.flatnonzero(is_spike).tolist()]
+                spikes += [
+                    (-self._heft(counts[code + 1]), place, code) for code in np.flatnonzero(is_spike).tolist()
+                ]
         return (Selector(place, 1 << code) for _, place, code in sorted(spikes))
 
     def _bucket_scores(self) -> Floats:
@@ -143,7 +149,11 @@ class Scene:
                     owners[buckets, None] != np.arange(others.start, others.stop)
                 )
                 scores[buckets] += np.square(np.square(distances)).sum(axis=1)
-        return np.asarray(scores * np.sqrt(self.overall))
+        return np.asarray(scores * np.sqrt(self._heft(self.overall)))
+
+    def _heft(self, size: Floats) -> Floats:
+        """Larger sets are tried first, but those of nearly all rows must not crowd out the others."""
+        return np.asarray(np.clip(2 * (self.size - size), 0, size))
 
 
 def code_set(holds: Mask) -> int:

@@ -48,15 +48,15 @@ class Tables(NamedTuple):
         return np.where(self.statistic > bound, corrected_v(*self), 0.0)
 
     def v_after(self, rest: "Tables") -> Floats:
-        """What `clear_v` becomes among the `rest` of the rows, for the same tables.
+        """What is left of `clear_v` among the `rest` of the rows, for the same tables.
 
-        It stays as it was where the rest is too small to show a change, or where a column stops varying.
+        It stays as it was where the rest shows no clear fall, or where a column stops varying.
         """
         before = self.clear_v
         excess = rest.rows * before**2 * np.maximum(np.minimum(rest.height, rest.width) - 1, 0)
         spread = np.sqrt(2 * rest.freedom + 4 * excess)  # That of a noncentral χ².
-        has_changed = np.abs(rest.statistic - rest.freedom - excess) > 2 * spread
-        return np.where((before > 0) & (rest.freedom > 0) & has_changed, corrected_v(*rest), before)
+        has_fallen = rest.freedom + excess - rest.statistic > 2 * spread
+        return np.where((before > 0) & (rest.freedom > 0) & has_fallen, corrected_v(*rest), before)
 
     @property
     def corrected_information(self) -> Floats:

@@ -1,6 +1,7 @@
 """The search for a set of rows that makes columns look dependent."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -33,8 +34,8 @@ class Suspect(NamedTuple):
         return round(self.drop / math.sqrt(self.size) / _WORTH_A_CHANGE ** len(self.pattern), 12)
 
 
-def best_suspect(scene: Scene) -> Suspect | None:
-    """The distortion whose removal lowers the dependence most."""
+def best_suspect(scene: Scene, is_new: Callable[[Pattern], bool]) -> Suspect | None:
+    """The new distortion whose removal lowers the dependence most."""
     found: list[Suspect] = []
     tried: set[int] = set()
     every_column = _Scales(scene, list(range(len(scene.folding))))
@@ -45,6 +46,7 @@ def best_suspect(scene: Scene) -> Suspect | None:
             scales = _Scales(scene, farthest_first(scene.distances_of(seed))[:_COLUMNS_COMPARED])
         if suspect := _climb(scene, scales, seed, tried):
             found.append(_reworded(scene, scales, suspect))
+    found = [suspect for suspect in found if is_new(suspect.pattern)]
     if not found:
         return None
     best = max(found, key=lambda suspect: suspect.merit)
@@ -56,9 +58,10 @@ def best_suspect(scene: Scene) -> Suspect | None:
 
 
 def overlap(rows: Rows, first: Pattern, second: Pattern) -> float:
-    """The rows of both patterns, as a share of those of either."""
+    """The rows of both patterns, as a share of those of either; or the same for the rows outside, if less."""
     one, other, both = rows.sizes([first, second, reduce(refine, second, first)])
-    return float(both / (one + other - both))
+    either = one + other - both
+    return float(min(both / either, (rows.count - either) / max(rows.count - both, 1)))
 
 
 def _climb(scene: Scene, scales: "_Scales", pattern: Pattern, tried: set[int]) -> Suspect | None:

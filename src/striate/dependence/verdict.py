@@ -15,6 +15,8 @@ from striate.rules.selectors import Pattern
 _FROZEN_SHARE, _FROZEN_PAIR_SHARE, _FROZEN_MARGIN = 0.95, 0.99, 0.6
 # Shifted rows are this far from the others in total variation, beyond what chance gives.
 SHIFTED, _LEAST_SHIFTED = 0.8, 3
+# Beyond this share of the rows, it is the others that are shifted.
+_MOST_SHIFTED_SHARE = 0.75
 _MOST_MODAL_SHARE = 0.9
 _LEAST_DROP, _MOST_INSIDE = 0.55, 0.15
 _MOST_LEADS = 48
@@ -37,7 +39,8 @@ def _columns_apart(scene: Scene, pattern: Pattern) -> tuple[list[int], list[int]
     """The columns in which the pattern's rows are frozen, and those in which they are shifted."""
     starts, missing = scene.folding.offsets[:-1], scene.folding.offsets[1:] - 1
     inside = scene.counts(pattern, scene.folding)
-    if not scene.fits(inside[: missing[0] + 1].sum()):
+    size = inside[: missing[0] + 1].sum()
+    if not scene.fits(size):
         return [], []
     distances, rest = scene.distances(inside[None])[0], scene.overall - inside
     leads = farthest_first(distances)[: min(int((distances >= LEAD).sum()), _MOST_LEADS)]
@@ -45,6 +48,7 @@ def _columns_apart(scene: Scene, pattern: Pattern) -> tuple[list[int], list[int]
         inside[missing] = rest[missing] = 0
     fewest = np.minimum(np.add.reduceat(inside, starts), np.add.reduceat(rest, starts))
     is_shifted = distances - np.sqrt(scene.folding.widths / np.maximum(fewest, 1)) / 2 >= SHIFTED
+    is_shifted &= size <= _MOST_SHIFTED_SHARE * scene.size
 
     frozen: dict[int, float] = {}
     shifted = []
