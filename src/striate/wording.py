@@ -1,5 +1,9 @@
 """Small pieces of text that messages and results share."""
 
+import shutil
+import sys
+import textwrap
+
 
 def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
@@ -10,3 +14,12 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def remark(*parts: str) -> None:
+    """One line on standard error, which on a terminal wraps between words."""
+    line = " ".join(map(printable, parts))
+    if sys.stderr.isatty():
+        width = shutil.get_terminal_size().columns
+        line = textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)
+    print(line, file=sys.stderr)

@@ -145,3 +145,14 @@ def test_a_first_run_says_that_it_compiles_and_stops_on_ctrl_c(customers, tmp_pa
     assert process.returncode == 130
     assert b"Stopped." in shown
     assert b"Traceback" not in shown
+
+
+def test_a_narrow_terminal_keeps_words_whole(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "44")
+    shown = str(striate.find(striate.demo_table(), "churned", holdout=0.3, top=2))
+    assert "support_calls" in shown
+    assert "█" not in shown
+
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert run(["find", "any.csv", "--target", "y", "--top", "-1"]) == 2
+    assert capsys.readouterr().err == "Error: `top` must be a whole number from 1\nto 100, not -1.\n"

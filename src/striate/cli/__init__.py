@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from striate.errors import StriateError
-from striate.wording import printable
+from striate.wording import remark
 
 USER_ERROR, INTERRUPTED, READER_LEFT = 2, 130, 141
 
@@ -20,7 +20,7 @@ def run(arguments: Sequence[str]) -> int:
     try:
         app(arguments)
     except (CycloptsError, StriateError) as error:
-        print("Error:", *map(printable, str(error).splitlines()), file=sys.stderr)
+        remark("Error:", *str(error).splitlines())
         return USER_ERROR
     return 0
 

@@ -46,7 +46,7 @@ def _number(text: object) -> object:
     if text.lower() == "none":
         return None
     try:
-        return int(text) if text.isdigit() else float(text)
+        return int(text) if text.removeprefix("-").isdigit() else float(text)
     except ValueError:
         return text
 

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from striate.cli.flags import OUTPUT_GROUP
 from striate.display.files import replacing
 from striate.errors import StriateError
-from striate.wording import printable
+from striate.wording import remark
 
 if TYPE_CHECKING:
     from striate.display.result import Result
@@ -62,4 +62,4 @@ def deliver(result: "Result", format: str | None, output: Path | None) -> None:
                 draft.write_text(f"{result}\n", encoding="utf-8")
     sys.stdout.flush()
     for note in result.notes:
-        print("Note:", printable(note), file=sys.stderr)
+        remark("Note:", note)

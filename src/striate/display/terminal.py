@@ -16,7 +16,7 @@ from striate.display.sheet import Bar, Cell, Remarked, Sheet
 from striate.wording import printable
 
 _BAR_WIDTH = 12
-_ROOM_FOR_TEXT = 36
+_ROOM_FOR_TEXT, _LEAST_ROOM_FOR_TEXT = 36, 18
 
 
 def renderables(sheet: Sheet, width: int) -> Iterator[RenderableType]:
@@ -72,6 +72,8 @@ def _table(sheet: Sheet, width: int) -> Table:
     for place in reversed(range(len(headings))):
         if headings[place].is_optional and sum(least[kept] + 2 for kept in shown) > width:
             shown.remove(place)
+    if sum(min(least[kept], _LEAST_ROOM_FOR_TEXT) + 2 for kept in shown) > width:
+        shown = [place for place in shown if not isinstance(sheet.rows[0][place], Bar)]
 
     table = Table(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="bold"
