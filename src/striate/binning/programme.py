@@ -59,7 +59,7 @@ def best_charged_partition(scores: Floats, charges: Floats) -> Integers:
         reached = max(reached, total - charges[bins - 1])
     most_bins = counts[bounds >= reached - 1e-9 * abs(reached)][-1]
     totals = best_totals(scores, most_bins)
-    return bounds_of(scores, totals, 1 + (totals[1:, -1] - charges[:most_bins]).argmax())
+    return bounds_of(scores, totals, 1 + int((totals[1:, -1] - charges[:most_bins]).argmax()))
 
 
 @cache

@@ -55,7 +55,7 @@ class Quadratic(CompiledMeasure):
         parts = self._seen_and_noise(ranked, patterns, self.factorise(pivots))
         if len(weak := np.flatnonzero(parts[1] > _MOST_NOISE * parts[0])):
             finer = self.factorise(_CLOSER_LOOK * pivots)
-            parts[:, weak] = self._seen_and_noise(ranked, [patterns[place] for place in weak], finer)
+            parts[:, weak] = self._seen_and_noise(ranked, [patterns[place] for place in weak.tolist()], finer)
         return np.asarray(parts.sum(axis=0))
 
     def _seen_and_noise(self, ranked: Rows, patterns: Sequence[Pattern], factor: Factor) -> Floats:

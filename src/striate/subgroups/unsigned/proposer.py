@@ -16,10 +16,14 @@ from striate.subgroups.unsigned.intervals import best_runs
 from striate.subgroups.unsigned.strips import Strips
 from striate.subgroups.unsigned.value_sets import best_sets
 
+# Climbing tries each value in many sets at once, which bounds how many columns fit in memory.
+_VALUES_AT_ONCE = 10_000
+
 
 def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Proposer:
     table, measure, whole, least = problem.table, problem.measure, problem.counter.whole, goal.least_rows
     is_ordered = np.array([column.is_ordered for column in table.columns])
+    unordered = np.flatnonzero(~is_ordered)
     has_other = np.array([column.has_other for column in table.columns])
     missing_codes, most_values = np.diff(table.offsets) - 1, goal.options.max_values or MOST_BINS
     micro_bins = goal.options.micro_bins or measure.micro_bins
@@ -94,8 +98,9 @@ def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Propo
         is_first = np.array([not pattern for pattern in patterns])
         ordered = Strips.of(histograms, table.offsets, np.flatnonzero(is_ordered & with_ordered), micro_bins)
         found = [*by_presence(ordered, histograms), intervals(ordered, is_first)]
-        if not is_ordered.all():
-            nominal = Strips.of(histograms, table.offsets, np.flatnonzero(~is_ordered), MOST_BINS)
+        groups = np.cumsum(missing_codes[unordered]) * len(patterns) // _VALUES_AT_ONCE
+        for group in np.unique(groups):
+            nominal = Strips.of(histograms, table.offsets, unordered[groups == group], MOST_BINS)
             found += [*by_presence(nominal, histograms), *values(nominal, is_first)]
         return Proposals.joined(found)
 
