@@ -13,7 +13,7 @@ from striate.applying.options import ApplyOptions
 from striate.cli.flags import OUTPUT_GROUP, with_flags
 from striate.cli.output import check_output
 from striate.data.options import TableOptions
-from striate.wording import count_of, printable
+from striate.wording import count_of, printable, remark
 
 Output = Annotated[
     Path | None,
@@ -68,7 +68,7 @@ def _apply(
             "Parquet keeps all text as it is."
         )
     for note in notes:
-        print("Note:", printable(note), file=sys.stderr)
+        remark("Note:", note)
 
 
 def apply(saved: str, data: str, **flags: Any) -> None:

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 import striate
 from striate.cli.flags import OUTPUT_GROUP, with_flags
 from striate.cli.output import check_output
-from striate.wording import printable
+from striate.wording import printable, remark
 from striate.workbench.options import ExploreOptions, WorkbenchOptions
 
 
@@ -53,7 +53,7 @@ def report(
     else:
         made.save(output)
     for note in made.notes:
-        print("Note:", printable(note), file=sys.stderr)
+        remark("Note:", note)
 
 
 WORKBENCH_COMMANDS = [explore, report]
