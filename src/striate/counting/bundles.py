@@ -29,7 +29,9 @@ class Bundles(NamedTuple):
     def part(self, start: int, stop: int) -> "Bundles":
         """Those bundles, numbered from 0, with their bins where they are."""
         first, last = np.searchsorted(self.members[:, 0], [start, stop])
-        return Bundles(self.members[first:last] - [start, 0, 0, 0, 0], self.offsets[start : stop + 1])
+        return Bundles(
+            self.members[first:last] - np.array([start, 0, 0, 0, 0]), self.offsets[start : stop + 1]
+        )
 
 
 # One bundle of no columns puts all rows in one bin.

@@ -23,7 +23,7 @@ class Terms(NamedTuple):
     """What each row adds to the statistics. Arrays that do not apply have no rows, or no columns.
 
     values: (rows, width) floats. labels: (rows, any) int32, each adding 1 to the statistic of that number.
-    weights: (rows,) in (0, 1]. cells: (rows,) int32. shifts: (cells, width), added by the row's cell.
+    weights: (rows,) in (0, 1]. cells: (rows,) unsigned. shifts: (cells, width), added by the row's cell.
     """
 
     values: Floats
@@ -93,9 +93,8 @@ def add_changes(
                 for place in range(labels.shape[1]):
                     lane = np.uint32(first + labels[origin + rows[entry], place])
                     for line in range(lines):
-                        histogram[bins[np.uint64(line * _TILE_STRIDE + rows[entry])], lane] += addends[
-                            entry, 0
-                        ]
+                        at = bins[np.uint64(line * _TILE_STRIDE + rows[entry])]
+                        histogram[at, lane] += addends[entry, 0]
 
 
 @inlined
@@ -128,7 +127,9 @@ def _find_bins(codes: Codes, bundles: Bundles, start: int, stop: int, bins: Arra
 
 
 @inlined
-def _fill_one_addend(rows: Array, origin: int, terms: Terms, rounder: float, addends: Floats) -> None:
+def _fill_one_addend(
+    rows: Array, origin: int | np.uint32, terms: Terms, rounder: float, addends: Floats
+) -> None:
     """`fill_addends` for the commonest case, one statistic and no weights."""
     values, _, _, cells, shifts = terms
     for entry in range(len(rows)):
@@ -139,7 +140,7 @@ def _fill_one_addend(rows: Array, origin: int, terms: Terms, rounder: float, add
 
 @kernel
 def fill_addends(
-    rows: Array, origin: int, terms: Terms, rounder: Floats, sparse: bool, addends: Floats
+    rows: Array, origin: int | np.uint32, terms: Terms, rounder: Floats, sparse: bool, addends: Floats
 ) -> None:
     """Lane 0 comes in as the sign of each row's change."""
     values, labels, weights, cells, shifts = terms

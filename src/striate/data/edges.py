@@ -18,9 +18,8 @@ def edges_between(distinct: Array, storage: Storage) -> Array:
     return round_edges(distinct[:-1], distinct[1:], distinct[1:], storage)
 
 
-def quantile_edges(sample: Array, bins: int, storage: Storage) -> Array:
-    """Edges for at most `bins` bins of about equal frequency. A frequent value gets a bin of its own."""
-    ordered = np.sort(sample)
+def quantile_edges(ordered: Array, bins: int, storage: Storage) -> Array:
+    """Edges for at most `bins` about equal bins of a sorted sample. A frequent value gets a bin of its own."""
     starts = equal_groups(np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1], [True]))), bins)
     firsts, lasts = ordered[starts[:-1]], ordered[starts[1:] - 1]
     middles = ordered[(starts[:-1] + starts[1:]) // 2]

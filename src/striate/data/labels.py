@@ -15,6 +15,7 @@ from striate.runtime.kernel import inlined, kernel
 
 _FEW = 255
 _TABLE_BITS = 12
+_BYTE_MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -76,6 +77,7 @@ def _few_texts(text: pa.Array) -> Labels | None:
     """Several times faster than Arrow's dictionary_encode, for the usual column of a few labels."""
     offsets = buffers.view(text, np.int64, extra=1)
     data = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    data = data if len(data) >= 8 else np.resize(data, 8)
     offsets.flags.writeable = data.flags.writeable = False
     missing = buffers.nulls(text)
     indices, firsts = np.empty(len(text), np.uint8), np.empty(_FEW, np.int64)
@@ -90,16 +92,11 @@ def _few_texts(text: pa.Array) -> Labels | None:
 
 
 @inlined
-def _word(data: Codes, start: int, stop: int) -> np.uint64:
-    """The first eight bytes from start to stop, padded with zeros."""
-    size = min(stop - start, 8)
-    if start + 8 <= len(data):
-        half = np.uint64(4 * size)  # Two shifts, because one of 64 bits is undefined.
-        return load_word(data, start) & ~(~np.uint64(0) << half << half)  # type: ignore[no-any-return]
-    word = np.uint64(0)
-    for place in range(size):
-        word |= np.uint64(data[start + place]) << np.uint64(8 * place)
-    return word
+def _word(data: Codes, start: int, size: int) -> np.uint64:
+    """Up to eight bytes, padded with zeros. Near the end of the data they come from its last word."""
+    place = min(start, len(data) - 8)
+    word = load_word(data, place) >> np.uint64(8 * (start - place) & 63)
+    return word & _BYTE_MASKS[np.uint64(min(max(size, 0), 8))]  # type: ignore[no-any-return]
 
 
 @kernel
@@ -107,18 +104,22 @@ def _index_texts(offsets: Array, data: Codes, missing: Array, indices: Codes, fi
     """Number the texts in order of appearance, and missing ones _FEW. Returns their count, or -1 if too many."""
     table = np.full(1 << _TABLE_BITS, _FEW, np.uint8)
     known = np.empty((_FEW, 4), np.uint64)
-    count = 0
+    count, longest = 0, 0
+    for row in range(len(indices)):
+        longest = max(longest, offsets[row + 1] - offsets[row])
     for row in range(len(indices)):
         if len(missing) and missing[row]:
             indices[row] = _FEW
             continue
         start, stop = offsets[row], offsets[row + 1]
+        # Three words hold all of a short text. No branch depends on its own length, which is hard to predict.
+        head = _word(data, start, stop - start)
+        middle = _word(data, start + 8, stop - start - 8) if longest > 8 else np.uint64(0)
+        tail = _word(data, max(start, stop - 8), stop - start) if longest > 16 else np.uint64(0)
         size = np.uint64(stop - start)
-        # Three words hold all of a short text, and their reading takes no branch on its length.
-        head = _word(data, start, stop)
-        middle = _word(data, min(start + 8, stop), stop)
-        tail = _word(data, max(start, stop - 8), stop)
-        slot = (((head + size) * _MIX + middle) * _MIX + tail) * _MIX >> np.uint64(64 - _TABLE_BITS)
+        slot = (head + size + middle * np.uint64(31) + tail * np.uint64(961)) * _MIX >> np.uint64(
+            64 - _TABLE_BITS
+        )
         while True:
             index = table[slot]
             if index == _FEW:

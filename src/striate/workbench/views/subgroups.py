@@ -54,7 +54,7 @@ def subgroups(sight: Sight) -> dict[str, Any]:
 def _summary(sight: Sight, found: Found, gauge: Gauge) -> list[str]:
     if not found.result.subgroups:
         return list(found.result.sheet().below)
-    caveat = "The figures come from the rows searched, so they lean high."
+    caveat = "The figures come from the rows searched, so they tend to overstate."
     if found.filters != sight.state.filters:
         caveat = "Other rows were active in the search. The figures are those of now; search again for fresh rules."
     return [f"{count_of(len(found.result), 'subgroup')} in {count_of(gauge.rows, 'row')}.", caveat]
