@@ -22,7 +22,6 @@ OPTIONS = {"target": "churn", "drop_columns": ["spend", "plan"], "top": 2}
 def eventually(holds, seconds=10):
     deadline = time.monotonic() + seconds
     while not holds() and time.monotonic() < deadline:
-        gc.collect()
         time.sleep(0.02)
     return holds()
 
@@ -50,7 +49,10 @@ def test_a_deep_tree_merges_in_row_order_on_the_workers(client):
     assert merged_here < dask_shards.FAN_IN
 
 
-def test_nothing_stays_on_the_cluster(frame, split, cluster, client):
+def test_nothing_stays_on_the_cluster(frame, split, cluster, client, monkeypatch, request):
+    monkeypatch.setattr(dask_shards, "_REPORT_SECONDS", 0.002)
+    gc.disable()
+    request.addfinalizer(gc.enable)
     before = set(cluster.scheduler.tasks)
     found = striate.find(split(frame, 3), client=client, **OPTIONS)
     assert eventually(lambda: set(cluster.scheduler.tasks) <= before)
@@ -107,6 +109,7 @@ def test_a_table_keeps_its_connection_as_long_as_it_lives(frame, cluster, client
     table = striate.read_table(frame, client=cluster.scheduler_address)
     assert striate.associations(table).rows == len(frame)
     del table
+    gc.collect()
     assert eventually(lambda: set(cluster.scheduler.clients) <= before)
 
 
@@ -156,7 +159,7 @@ def test_a_table_too_large_for_the_workers_is_refused(frame, client, monkeypatch
 
 @pytest.mark.parametrize("partitions", [1, 3, 17])
 def test_losing_a_worker_in_mid_search_changes_nothing(frame, split, cluster, client, partitions):
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
     ended = []
 
     def end_a_worker(stage, done, total):
@@ -169,4 +172,4 @@ def test_losing_a_worker_in_mid_search_changes_nothing(frame, split, cluster, cl
     found = striate.find(split(frame, partitions), client=client, progress=end_a_worker, **OPTIONS)
     assert ended and ended[0] not in cluster.scheduler.workers
     assert found.to_dict() == striate.find(frame, **OPTIONS).to_dict()
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)

@@ -8,6 +8,7 @@ each run was made, so it makes those of a lost worker again, and forgets a run o
 import functools
 import operator
 import pickle
+import threading
 import time
 import uuid
 import warnings
@@ -17,7 +18,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from distributed import Future, KilledWorker, Reschedule, get_worker, wait
+from distributed import Future, KilledWorker, Reschedule, get_worker
 from distributed.client import ClosedClientError
 
 from striate.errors import StriateError
@@ -103,12 +104,9 @@ class DaskShards(Shards[Shard]):
     def _wait(self, name: str, futures: Sequence[Future[Any]]) -> None:
         finished = _finished.setdefault(name, {})
         try:
-            while True:
-                try:
-                    with self.cluster.client.as_current():
-                        wait(futures, timeout=_REPORT_SECONDS)
-                    return
-                except TimeoutError:
+            for future in futures:
+                ended = _ending(future)
+                while not (ended.wait(_REPORT_SECONDS) or future.done()):
                     advance(sum(finished.copy().values()), self.count)
         except BaseException:  # Such as Ctrl-C, whose traceback would keep the tasks wanted.
             for future in futures:
@@ -131,6 +129,13 @@ def _explaining_losses() -> Iterator[None]:
         raise StriateError(
             "The Dask cluster that held the rows was closed, restarted or lost. Read the table again."
         ) from error
+
+
+def _ending(future: Future[Any]) -> threading.Event:
+    # Dask's own `wait` times out by an exception, whose traceback keeps every caller's shards until a collection.
+    ended = threading.Event()
+    future.add_done_callback(lambda _: ended.set())
+    return ended
 
 
 def _round_name(kind: str) -> str:
