@@ -16,6 +16,7 @@ from striate.arrays import Floats, Integers
 from striate.counting.counter import Counter, Statistics
 from striate.counting.rows import Rows
 from striate.counting.sums import Sums
+from striate.data.footprint import check_statistics_fit
 from striate.measures.measure import CompiledMeasure, MeasureKind, by_balance
 from striate.measures.ranks import Ranks
 from striate.measures.similarities import Factor, all_similarities
@@ -96,6 +97,7 @@ class QuadraticKind(MeasureKind):
 
         # With the weight and the count of rows, these widths fill whole vector registers.
         pivots, width = (48, 14) if count <= 2 else (128, 30)
+        check_statistics_fit(target.rows.table, width)
         searched = factorise(pivots).leading(sample, width)
         bounds = np.full(searched.weights.shape[1], 1.0 if is_joint else count**0.5)
         statistics = Statistics(bounds, lambda shard: searched.features(ranks(shard.outcomes)))
