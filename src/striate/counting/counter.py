@@ -10,7 +10,7 @@ import numpy as np
 from striate.arrays import Array, Codes, Floats
 from striate.counting.bitsets import Patterns
 from striate.counting.bundles import NO_COLUMNS, bundles_of
-from striate.counting.kernels import Terms, add_moments, fill_addends, rounders
+from striate.counting.kernels import Terms, add_moments, extremes_of, fill_addends, rounders
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Moments, Sums
 from striate.counting.tally import Layout, Tally
@@ -130,6 +130,19 @@ class Counter:
 
         moments = self._tallies.reduce(of_block)
         return Moments(moments[..., 0, 0], moments[..., 0, 1:], moments[..., 1, 1:])
+
+    def extremes(self) -> Floats:
+        """The lowest and the highest value of each statistic, unshifted, as two lines."""
+        width = len(self.bounds)
+
+        def of_block(tally: Tally) -> Floats:
+            if tally.terms.labels.shape[1]:
+                return np.stack([np.zeros(width), np.ones(width)])
+            return extremes_of(tally.terms.values, tally.rows.is_active)
+
+        return self._tallies.reduce(
+            of_block, lambda a, b: np.stack([np.minimum(a[0], b[0]), np.maximum(a[1], b[1])])
+        )
 
     def addends(self) -> Shards[tuple[Codes, Array, Floats]]:
         """For each block: its codes, the places of its active rows, and the lanes that each of them adds."""

@@ -217,3 +217,14 @@ def add_moments(bits: Bits, terms: Terms, power: int, rounder: Floats, moments: 
                     label = np.uint32(labels[row, place] + 1)
                     moments[line, cell, 0, label] += weight
                     moments[line, cell, 1, label] += weight
+
+
+@kernel
+def extremes_of(values: Floats, is_active: Array) -> Floats:
+    extremes = np.empty((2, values.shape[1]))
+    low, high = extremes[0], extremes[1]
+    low[:], high[:] = np.inf, -np.inf
+    for row in range(len(values)):
+        for lane in range(values.shape[1] if is_active[row] else 0):
+            low[lane], high[lane] = min(low[lane], values[row, lane]), max(high[lane], values[row, lane])
+    return extremes

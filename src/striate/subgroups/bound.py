@@ -31,9 +31,9 @@ def bounded_p(cells: Cells, goal: Goal, patterns: Sequence[Pattern]) -> Floats:
     else:  # Within a cell the rows outside the rule have the opposite excess, so the fewer rows serve.
         variance = np.minimum(inside.weight, overall.weight - inside.weight) @ overall.variance
     # No row is further than this from its cell's mean. A signed measure's statistic has a range of 1.
-    reach = problem.counter.bounds + (
-        0 if isinstance(problem.measure, Signed) else np.abs(overall.mean).max(axis=0)
-    )
+    reach = problem.counter.bounds
+    if not isinstance(problem.measure, Signed):
+        reach = np.abs(problem.counter.extremes()[:, None] - overall.mean).max(axis=(0, 1))
     ratio = (
         reach
         * np.maximum(goal.merits(excess) if goal.direction else np.abs(excess), 0)

@@ -14,6 +14,7 @@ from striate.subgroups.goal import Goal, Hit
 
 MOST_OVERLAP = 0.7
 _LEAST_OWN_Z = 2.0
+_TINY_TABLE = 200
 _BATCH, _MOST_BATCHES = 48, 8
 
 
@@ -51,7 +52,8 @@ class Novelty:
             residual = self._residuals.problem.counter
             z = z * np.sign(measure.score(residual.totals(patterns), residual.whole))[:, None]
         strongest = (z if self._goal.direction else np.abs(z)).max(axis=1)
-        return np.asarray(strongest > (_LEAST_OWN_Z if self._goal.options.alpha else 1e-9))
+        is_lenient = self._goal.options.alpha is None and whole.rows < _TINY_TABLE
+        return np.asarray(strongest > (1e-9 if is_lenient else _LEAST_OWN_Z))
 
     def _differs(self, patterns: Sequence[Pattern]) -> Mask:
         """By Jaccard's index, against each listed rule and, if it could be listed, against its complement."""

@@ -25,6 +25,7 @@ from striate.subgroups.goal import Goal, Hit
 # The rest of `alpha` is a margin for later subgroups, whose null is built from what was found before.
 _BOUND_SHARE, _SHUFFLES_SHARE = 0.2, 0.5
 _MOST_SHUFFLES = 4_000
+_SHUFFLES_FOR_A_SPREAD = 4
 _SMALL_TABLE_CELLS = 2_000_000
 _LARGE_SUBGROUP_ROWS = 40_000
 _BELL_SHAPED_VARIANCE = 100
@@ -71,11 +72,12 @@ def by_shuffles(
     observed: Floats = np.array(merits) * (1 - 1e-9)  # A tie counts against the finding.
     # Weights may belong to the columns, as in a survey, or to the target. A finding must stand either way.
     for with_weights in (False, True) if table.weighted else (False,):
-        count = np.zeros(len(merits))
+        by_chance: list[float] = []
         for number in range(shuffles):
             with step("Testing against shuffled targets", number, shuffles):
-                count += _best_by_chance(cells, pool, number, with_weights, search) >= observed
-            if count.min() >= strikes:
+                by_chance.append(_best_by_chance(cells, pool, number, with_weights, search))
+            count = (np.array(by_chance)[:, None] >= observed).sum(axis=0)
+            if count.min() >= strikes or _is_futile(observed.max(), by_chance, strikes / shuffles):
                 return [None] * len(merits)
         as_good = np.maximum(as_good, count)
     p_values = np.minimum((as_good + 1) / (shuffles + 1) / _SHUFFLES_SHARE, alpha)
@@ -83,6 +85,14 @@ def by_shuffles(
         Evidence(p, "shuffles") if count < strikes else None
         for p, count in zip(p_values.tolist(), as_good, strict=True)
     ]
+
+
+def _is_futile(merit: float, by_chance: Sequence[float], level: float) -> bool:
+    """Whether a merit is too close to those of the first shuffles to be worth more. This can only fail a test."""
+    if len(by_chance) < _SHUFFLES_FOR_A_SPREAD or level > 0.05 or not np.isfinite(by_chance).all():
+        return False
+    # One that passes lies over two standard deviations above their mean.
+    return bool(merit < np.mean(by_chance) + 1.5 * np.std(by_chance))
 
 
 def is_hopeless(residuals: Residuals, goal: Goal, best: Pattern) -> bool:
