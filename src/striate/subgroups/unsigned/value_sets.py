@@ -10,6 +10,7 @@ from striate.subgroups.unsigned.strips import Scorer, Strips
 
 _SPARE_MOVES = 12
 _MOST_SEEDS = 16
+_SHORTLIST = 32
 
 
 class Climbs(NamedTuple):
@@ -90,6 +91,12 @@ def _climb(
         moves = np.flatnonzero(((rows >= least_rows) | is_growing) & (rows < present.rows[owner]))
         reached = np.full(is_open.shape, -np.inf)
         reached[base[moves], value[moves]] = score(table, highs[moves], lows[moves])
+
+        if step == 1 and 4 * most_values <= _SHORTLIST < len(places):
+            # Of many values, only those that go best with the first stay in the running.
+            paired = reached[: len(climbing)]
+            is_poor = paired < np.partition(paired, -_SHORTLIST, axis=1)[:, -_SHORTLIST, None]
+            allowed[climbing] &= ~is_poor | (climbs.seeds[climbing] >= 0)[:, None]
 
         values, tops = reached.argmax(axis=1), reached.max(axis=1)
         order = np.lexsort((-tops, owners))
