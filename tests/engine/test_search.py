@@ -161,3 +161,10 @@ def test_other_is_never_listed_as_a_value():
         "y": random.random(9_000) < np.where(labels < 5, 0.1, 0.5),
     }
     assert striate.find(table, "y", positive=True)[0].text == "label not in {v0, v1, v2, v3, v4}"
+
+
+@pytest.mark.parametrize("search", ["beam", "exact"])
+def test_micro_bins_limit_the_thresholds(search):
+    table = {"x": np.arange(100), "y": np.arange(100) >= 70}
+    assert striate.find(table, "y", search=search)[0].text == "x >= 70"
+    assert striate.find(table, "y", search=search, micro_bins=4)[0].text == "x >= 75"

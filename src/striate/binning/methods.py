@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from striate.binning.best_interval import best_interval
+from striate.binning.coarsening import coarsened
 from striate.binning.equal import equal_frequency, equal_width, on_even_grid
 from striate.binning.flexi import flexi, flexi_total
 from striate.binning.histogram import ColumnHistogram
@@ -62,7 +63,10 @@ def pose_for_binning(
         raise StriateError(
             f"The binning {options.binning!r} takes no `bins`. Leave it out, or use {listing(takers)}."
         )
-    target, kind = pose(method.prepare(prepare_table(data, options), options.bins), options, preferred)
+    table = method.prepare(prepare_table(data, options), options.bins)
+    if options.micro_bins and options.binning == "best-interval":
+        table = coarsened(table, options.micro_bins)
+    target, kind = pose(table, options, preferred)
     if not method.fits(target):
         fitting = [name for name, other in METHODS.items() if other.fits(target)]
         raise StriateError(

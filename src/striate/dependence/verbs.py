@@ -151,11 +151,12 @@ def _selection(analysis: Analysis, options: SelectOptions) -> Selection:
 
 
 def _table(data: Any, options: BucketOptions, needed: Sequence[str] = ()) -> Table:
-    """The `needed` columns are in use even if `columns` does not list them."""
-    if dropped := [name for name in needed if name in (*(options.drop_columns or ()), options.weights)]:
-        raise StriateError(
-            f"Column {dropped[0]!r} is needed here, so it cannot be in `drop_columns` or `weights`."
-        )
+    """The `needed` columns are in use, whatever `columns` and `drop_columns` say."""
+    if options.weights in needed:
+        raise StriateError(f"Column {options.weights!r} is needed here, so it cannot be the `weights`.")
+    options = replace(
+        options, drop_columns=[name for name in options.drop_columns or () if name not in needed]
+    )
     columns = options.columns
     if isinstance(data, Table) and not set(needed) <= {*data.names, *data.set_aside}:
         kept = [name for name in data.options.drop_columns or () if name not in needed]

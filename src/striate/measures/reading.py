@@ -106,7 +106,7 @@ def read_target(table: Table, names: Sequence[str], positive: Any, wants: str | 
     )
     codes = [
         f"The few whole numbers in {column.name!r} are taken as classes. To average them, "
-        "name a measure such as contrast."
+        f"name the measure {'contrast' if len(columns) == 1 else 'quadratic'}."
         for column, census in zip(columns, reader.censuses, strict=True)
         if wants is None and column.kind == "nominal" and census.type.has_edges
     ]
