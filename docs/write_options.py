@@ -23,7 +23,13 @@ def section(title, function, skipped=()):
     for name, parameter in inspect.signature(function).parameters.items():
         if name not in skipped:
             default = parameter.default
-            shown = "required" if default is parameter.empty else "" if default in (None, ()) else f"`{default!r}`"
+            shown = (
+                "required"
+                if default is parameter.empty
+                else ""
+                if default in (None, ())
+                else f"`{default!r}`"
+            )
             lines.append(f"| `{name}` | {shown} | {meanings[name]} |")
     return "\n".join(lines) + "\n"
 
