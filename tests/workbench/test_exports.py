@@ -74,6 +74,19 @@ def test_the_python_code_repeats_the_analysis(ask):
     assert tuple(made["rules"]) == ask.handler.state.rules
 
 
+@pytest.mark.parametrize("weights", [[0, 1, 2, None], [0.0, 0.5, 2.0, float("nan")], ["0", "1.5", "2", None]])
+def test_all_exports_agree_with_a_target_and_weights(open_table, customers, weights):
+    table = customers.append_column("weight", pa.array(weights * 1500))
+    ask = open_table(table, target="churned", weights="weight")
+    exported = pq.read_table(io.BytesIO(ask.export("parquet")))
+    assert (len(exported), exported.column_names) == (3000, [*ask.selected, "churned", "weight"])
+    queried = duckdb.from_arrow(table).query("data", ask.export("sql").decode())
+    assert queried.to_arrow_table().to_pylist() == exported.to_pylist()
+    made = {"frame": table}
+    exec(ask.export("python").decode().replace("data = ...", "data = frame"), made)
+    assert made["rows"].equals(exported)
+
+
 def test_python_gets_the_rows_back(ask, active, customers):
     session = Session()
     session.handler = ask.handler

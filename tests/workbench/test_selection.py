@@ -14,6 +14,12 @@ def test_it_starts_as_select_ends(ask, patients):
     assert ask("selection")["curve"][-1] == pytest.approx(expected.coverage)
 
 
+@pytest.mark.parametrize("choice", [{"columns": ["ferritin", "weight"]}, {"drop_columns": ["glucose"]}])
+def test_the_target_need_not_be_among_the_chosen_columns(open_table, patients, choice):
+    expected = striate.select(patients, target="glucose", diagnose=False, **choice)
+    assert open_table(patients, target="glucose", **choice).selected == expected.selected != []
+
+
 def test_adding_the_best_takes_the_first_candidate(ask, patients):
     ask("step", move="clear")
     for _ in range(3):

@@ -88,6 +88,24 @@ def prepare(data: Any, options: TableOptions, reserved: Collection[str] | None =
     return _build(source, combined, reserved)
 
 
+def prepare_with(data: Any, options: TableOptions, needed: Sequence[str] = ()) -> Table:
+    """The `needed` columns are in use, whatever `columns` and `drop_columns` say."""
+    if options.weights in needed:
+        raise StriateError(f"Column {options.weights!r} is needed here, so it cannot be the `weights`.")
+    options = replace(
+        options, drop_columns=[name for name in options.drop_columns or () if name not in needed]
+    )
+    columns = options.columns
+    if isinstance(data, Table) and not set(needed) <= {*data.names, *data.set_aside}:
+        kept = [name for name in data.options.drop_columns or () if name not in needed]
+        columns = columns or [*data.names, *data.set_aside]
+        data = replace(data, options=replace(data.options, drop_columns=kept))
+    table = prepare(data, options if columns is None else replace(options, columns=[*columns, *needed]))
+    for name in needed:
+        table.place(name)
+    return table
+
+
 def read_columns(data: Any, names: Sequence[str], options: TableOptions) -> pa.Table:
     """Some columns with their own values, for applying a result. A Table gives the rows that it uses."""
     if isinstance(data, Table):

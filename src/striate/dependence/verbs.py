@@ -11,7 +11,7 @@ import numpy as np
 
 from striate.checks import names_of
 from striate.data.options import TableOptions
-from striate.data.preparing import prepare
+from striate.data.preparing import prepare, prepare_with
 from striate.data.table import Table
 from striate.data.verbs import verb
 from striate.dependence.analysis import Analysis
@@ -35,7 +35,9 @@ from striate.wording import count_of
 def stripes(data: Any, options: StripesOptions) -> Stripes:
     """Show in which rows each column depends on a focus: the Dependency View of SmartStripes."""
     focus, target = options.target if options.focus is None else options.focus, options.target
-    table = _table(data, options, [*(names_of(focus) if names_a_column(focus) else ()), *names_of(target)])
+    table = prepare_with(
+        data, options, [*(names_of(focus) if names_a_column(focus) else ()), *names_of(target)]
+    )
     analysis = _analysis(table, options, target if options.binning == "flexi" else None)
     notes = analysis.notes
     if target is not None:
@@ -58,7 +60,7 @@ def stripes(data: Any, options: StripesOptions) -> Stripes:
 @verb(AssociationOptions)
 def associations(data: Any, options: AssociationOptions) -> Associations:
     """Measure how strongly each pair of columns depends on each other, whatever their types."""
-    table = _table(data, options)
+    table = prepare_with(data, options)
     analysis = _analysis(table, options)
     shown = {*table.names, *_constants(table)}
     names = [name for name in table.types if name in shown]
@@ -80,7 +82,7 @@ def associations(data: Any, options: AssociationOptions) -> Associations:
 @verb(SelectOptions)
 def select(data: Any, options: SelectOptions) -> Selection:
     """Select the columns that matter, with or without a target, and find the rows that distort the choice."""
-    table = _table(data, options, names_of(options.target))
+    table = prepare_with(data, options, names_of(options.target))
     for name in (*(options.pin or ()), *(options.start or ())):
         table.place(name)
     for name in options.ban or ():
@@ -148,24 +150,6 @@ def _selection(analysis: Analysis, options: SelectOptions) -> Selection:
         diagnosed=False,
         edits=analysis.edits,
     )
-
-
-def _table(data: Any, options: BucketOptions, needed: Sequence[str] = ()) -> Table:
-    """The `needed` columns are in use, whatever `columns` and `drop_columns` say."""
-    if options.weights in needed:
-        raise StriateError(f"Column {options.weights!r} is needed here, so it cannot be the `weights`.")
-    options = replace(
-        options, drop_columns=[name for name in options.drop_columns or () if name not in needed]
-    )
-    columns = options.columns
-    if isinstance(data, Table) and not set(needed) <= {*data.names, *data.set_aside}:
-        kept = [name for name in data.options.drop_columns or () if name not in needed]
-        columns = columns or [*data.names, *data.set_aside]
-        data = replace(data, options=replace(data.options, drop_columns=kept))
-    table = prepare(data, options if columns is None else replace(options, columns=[*columns, *needed]))
-    for name in needed:
-        table.place(name)
-    return table
 
 
 def _analysis(table: Table, options: BucketOptions, flexi_target: str | None = None) -> Analysis:

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from striate.data.preparing import prepare
+from striate.data.preparing import prepare_with
 from striate.dependence.pairs import most_connected
 from striate.errors import StriateError
 from striate.loading import load_result
@@ -21,7 +21,8 @@ _MOST_COLUMNS_COMPARED = 1000
 
 def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
     saved = _saved(options.analysis)
-    table = prepare(data, options)
+    needed = [name for name in (options.target, options.focus) if name is not None]
+    table = prepare_with(data, options, needed)
     if len(table.columns) < 2:
         raise StriateError(
             " ".join(["The workbench needs two columns that vary. Give a table with more.", *table.notes])
@@ -31,7 +32,6 @@ def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
     if options.target not in (None, state.target):
         state = SetGoal(ask="goal", target=options.target, method=None).apply(engine, state)
     if options.focus is not None:
-        table.place(options.focus)
         return engine, replace(state, focus=options.focus)
     if saved or options.target or len(table.columns) > _MOST_COLUMNS_COMPARED:
         return engine, state

@@ -5,6 +5,7 @@ from pprint import pformat
 from typing import Any
 
 from striate.workbench.engine import Engine
+from striate.workbench.exports.rows import exported_columns
 from striate.workbench.moves import lasting
 from striate.workbench.state import Filter, Move, State
 
@@ -62,11 +63,13 @@ def _selection(engine: Engine, state: State, shared: tuple[str, ...], buckets: d
     options |= {"pin": list(choice.pin) or None, "ban": list(choice.ban) or None}
     if state.moves != (*lasting(state.moves), Move("run")):  # Steps by hand have no option of their own.
         options |= {"start": list(choice.selected), "k": len(choice.selected)}
+    besides = exported_columns(engine, state)[len(choice.selected) :]
+    names = "selection.selected" + (f" + {besides!r}" if besides else "")
     return [
         _call("selection", "select", *shared, **options, **buckets, diagnose=False),
         "print(selection)\n",
         "# The selected columns of the active rows.",
-        "rows = striate.read_table(table, drop_rows=off).to_arrow(selection.selected)",
+        f"rows = striate.read_table(table, drop_rows=off).to_arrow({names})",
     ]
 
 
