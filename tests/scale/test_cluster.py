@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from distributed import Client
@@ -33,6 +34,18 @@ def test_each_worker_keeps_its_own_run_of_shards(client):
     assert makers == users
     assert len(set(makers[:3])) == len(set(makers[3:])) == 1
     assert set(makers) == set(client.run(os.getpid).values())
+
+
+def test_rounds_of_several_threads_leave_no_task_to_steal(cluster, client):
+    shards, queued = DaskShards.spread(Cluster(client), range(2)), []
+    shards.reduce(len)
+    with ThreadPoolExecutor(3) as threads:
+        rounds = [threads.submit(shards.reduce, lambda shard: time.sleep(0.2) or 1) for _ in range(3)]
+        while not all(one.done() for one in rounds):
+            queued += [len(worker.processing) for worker in cluster.scheduler.workers.values()]
+            time.sleep(0.01)
+    assert [one.result() for one in rounds] == [2, 2, 2]
+    assert max(queued) == 1
 
 
 def test_a_deep_tree_merges_in_row_order_on_the_workers(client):

@@ -23,6 +23,7 @@ class Cluster:
 
     def __init__(self, client: Any, opened: ExitStack | None = None, is_local: bool = False) -> None:
         self.client, self.is_local, self._opened = client, is_local, opened or ExitStack()
+        self.turn = threading.RLock()
         # Garbage may be collected on Dask's own thread, which closing has to wait for. At exit, Dask closes.
         self._finalizer = weakref.finalize(self, _close_aside, opened)
         self._finalizer.atexit = False

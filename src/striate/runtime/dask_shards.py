@@ -72,7 +72,7 @@ class DaskShards(Shards[Shard]):
         return DaskShards(cluster, runs, len(values))
 
     def map(self, function: Callable[[Shard], Outcome]) -> Shards[Outcome]:
-        with _explaining_losses():
+        with self._in_turn(), _explaining_losses():
             name, runs = self._start("map", function)
             if is_counting_parts():
                 self._wait(name, runs)
@@ -84,7 +84,7 @@ class DaskShards(Shards[Shard]):
         merge: Callable[[Outcome, Outcome], Outcome] = operator.add,
     ) -> Outcome:
         client = self.cluster.client
-        with _explaining_losses():
+        with self._in_turn(), _explaining_losses():
             name, level = self._start("reduce", function, merge)
             while len(level) > FAN_IN:
                 level = client.map(
@@ -95,6 +95,16 @@ class DaskShards(Shards[Shard]):
             self._wait(name, level)
             outcomes: list[Outcome] = client.gather(level)
         return functools.reduce(merge, outcomes)
+
+    @contextmanager
+    def _in_turn(self) -> Iterator[None]:
+        """Rounds of several threads would queue on a slow worker, and an idle one would copy its rows to help."""
+        while not self.cluster.turn.acquire(timeout=_REPORT_SECONDS):
+            advance(0, self.count)
+        try:
+            yield
+        finally:
+            self.cluster.turn.release()
 
     def _start(self, method: str, *functions: Callable[..., Any]) -> tuple[str, list[Future[Any]]]:
         keys = _keys(method, len(self.runs))
