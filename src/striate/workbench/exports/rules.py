@@ -51,5 +51,6 @@ def _has_weight(table: Table) -> list[str]:
     if (name := table.options.weights) is None:
         return []
     storage = storage_of(table.source.schema.field(name).type)
+    assert storage is not None
     is_present = Rule((Missing(name, True, storage, storage == "text"),))
     return [is_present.sql(), Opposite(Rule((Interval(name, None, 0, True, storage),))).sql()]
