@@ -1,6 +1,6 @@
 import type { Answers, Connector, Overview, Reply, Request } from "../protocol";
 
-/** The answers that workbench/report.py writes into the page. */
+/** The answers that workbench/exports/recording.py writes into the page. */
 export interface Recording extends Pick<Answers, "selection" | "suggestions" | "subgroups"> {
   overview: Overview;
   partitions: Answers["partition"][];

@@ -54,7 +54,7 @@ function card(store: Store, suggestion: Suggestion) {
         },
         percent(1 - after / before),
       ),
-      " of all dependence. Without them:",
+      ` of all dependence${store.overview.target === null ? "" : ", leaving the target aside"}. Without them:`,
     ),
     changeLines(suggestion, "Selection gains", "Selection drops"),
     store.canEdit &&
