@@ -71,3 +71,11 @@ def test_a_lost_or_changed_column_is_named(binning):
         binning.transform({"x": [1.0]})
     with pytest.raises(striate.StriateError, match="needs numbers in column 'x'"):
         binning.transform({"x": np.array(["2024-01-01"], "M8[D]"), "size": ["01"]})
+
+
+def test_a_file_is_read_with_the_missing_values_of_the_first(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("x,y\n-999,0\n" + "".join(f"{x},{x // 10}\n" for x in range(20)))
+    bins = striate.discretize(path, "y", missing_values=["-999"])
+    assert bins.transform(path)["x"].to_pylist()[:2] == ["x is missing", "x < 10"]
+    assert bins.bin_numbers(path)[:2, 0].tolist() == [2, 0]

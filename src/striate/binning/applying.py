@@ -34,11 +34,11 @@ def with_bins(data: Any, binned: Mapping[str, tuple[Array, Sequence[str]]]) -> A
     return pa.table({name: arrays.get(name, data[name]) for name in data.column_names})
 
 
-def as_frame(data: Any, text_columns: Sequence[str]) -> Any:
+def as_frame(data: Any, options: TableOptions) -> Any:
     """pandas and Polars tables as they are. All else is read once, as Arrow."""
     if library_of(data) in ("pandas", "polars"):
         return data
     if isinstance(data, Table):
         return data.to_arrow()
-    source = open_source(data, TableOptions(types=dict.fromkeys(text_columns, "nominal")))
+    source = open_source(data, options)
     return pa.concat_tables([part(source.schema.names) for part in source.parts])

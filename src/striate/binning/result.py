@@ -1,5 +1,6 @@
 """The result of `discretize`."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -109,8 +110,7 @@ class Binning(Result):
 
         A level that is not in an ordinal column's order is in no bin, and gets -1.
         """
-        options = TableOptions(types=dict.fromkeys(self._text_columns, "nominal"))
-        table = read_columns(data, [column.name for column in self], options)
+        table = read_columns(data, [column.name for column in self], self._reading(data))
         numbers = np.empty((table.num_rows, len(self)), np.int16, order="F")
         for place, column in enumerate(self):
             numbers[:, place] = column.bin_numbers(table.column(column.name))
@@ -121,17 +121,18 @@ class Binning(Result):
 
         pandas and Polars get their own kind back, and all else Arrow.
         """
-        frame = as_frame(data, self._text_columns)
+        frame = as_frame(data, self._reading(data))
         numbers = self.bin_numbers(frame).T
         return with_bins(
             frame, {column.name: (own, column.labels) for column, own in zip(self, numbers, strict=True)}
         )
 
-    @property
-    def _text_columns(self) -> list[str]:
-        """Those whose levels a file's reader must not take for numbers."""
+    def _reading(self, data: Any) -> TableOptions:
+        """A file is read as the first one was, and levels that were text are not taken for numbers."""
         firsts = [column.bins[0].rule.conditions[0] for column in self]
-        return [first.column for first in firsts if isinstance(first, ValueSet) and first.storage == "text"]
+        texts = [first.column for first in firsts if isinstance(first, ValueSet) and first.storage == "text"]
+        conventions = self.question.reading if isinstance(data, str | os.PathLike) else None
+        return TableOptions(types=dict.fromkeys(texts, "nominal"), **(conventions or {}))
 
     def _content(self) -> dict[str, Any]:
         return self.question.to_dict() | {
