@@ -77,6 +77,7 @@ def found():
         (table(0.05, 0.2), "reversed"),
         (table(0.5, 0.2, rows=20), "unclear"),
         (table(0.9, 0.2)[100:], "unclear"),
+        (table(0.9, 0.2).query("x == 1"), "unclear"),  # There is no rest to differ from.
         (table(1, 0.7), "weaker"),  # The positive class is no longer the rarer one.
         (table(0, 0), "gone"),
     ],

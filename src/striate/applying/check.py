@@ -23,7 +23,7 @@ _VERDICTS = {
     "weaker": "it still differs, but by less than half as much",
     "gone": "it no longer differs as it did",
     "reversed": "it now differs in the other direction",
-    "unclear": "it has too few rows to tell",
+    "unclear": "there are too few rows in it, or outside it, to tell",
 }
 _MOST_PLOTTED = 30
 
@@ -78,7 +78,7 @@ class Check(Result):
             return None
         if self.question.measure == "quadratic":  # It may have been found by its spread.
             return None
-        if now.interval is None:
+        if now.interval is None or subgroup.size == self.rows:
             return "unclear"
         # The interval as shares of the earlier difference: 0 is the overall figure, and 1 no change.
         low, high = sorted((end - usual) / (before.mean - usual_before) for end in now.interval)
