@@ -206,3 +206,16 @@ def test_a_parallel_grid_search_gives_what_a_serial_one_does():
     )
     assert parallel.cv_results_["mean_test_score"].tolist() == serial.cv_results_["mean_test_score"].tolist()
     assert parallel.best_score_ > 0.88
+
+
+def test_a_binning_that_chooses_its_count_needs_no_other_option():
+    X = np.arange(100.0)[:, None]
+    assert FlexiDiscretizer(binning="mdl").fit_transform(X, X[:, 0] >= 50).shape == (100, 2)
+
+
+def test_the_selector_keeps_types_from_one_library_to_the_other():
+    columns = {"x": np.arange(100.0), "c": ["a", "b"] * 50}
+    selector = StripeSelector(2, pin=["x", "c"])
+    as_polars = selector.set_output(transform="polars").fit_transform(pd.DataFrame(columns))
+    as_pandas = selector.set_output(transform="pandas").fit_transform(pl.DataFrame(columns))
+    assert (as_polars["x"].dtype, as_pandas["x"].dtype) == (pl.Float64, np.float64)

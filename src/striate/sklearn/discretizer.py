@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from striate.arrays import Array, Floats
 from striate.binning.discretize import discretize
+from striate.binning.methods import METHODS
 from striate.checks import check_count
 from striate.data.column import MOST_BINS
 from striate.data.table import Table
@@ -29,6 +30,7 @@ class FlexiDiscretizer(Transformer):
     ----------
     bins
         The most bins for a column, besides the one for missing values. With None, FLEXI chooses.
+        A binning that always chooses, such as mdl, ignores it.
     encode
         With onehot-dense or onehot, which is sparse, a feature for each bin. With ordinal, each bin's number.
     measure
@@ -81,6 +83,9 @@ class FlexiDiscretizer(Transformer):
             )
         options = self.get_params(deep=False) | {"measure": self.measure or _usual_measure(table, targets)}
         del options["encode"]
+        check_choice("binning", self.binning, METHODS)
+        if not METHODS[self.binning].takes_bins:
+            del options["bins"]
         if self.micro_bins is None and self.binning == "flexi":
             check_count("bins", self.bins, 2, MOST_BINS, optional=True)
             fewest = max(_FEWEST_PIECES, 2 * (self.bins or 0))

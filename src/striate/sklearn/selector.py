@@ -11,12 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from striate.arrays import Mask
 from striate.checks import names_of
-from striate.data.frames import library_of
+from striate.data.frames import from_arrow, library_of, to_arrow
 from striate.dependence.selection_result import Selection
 from striate.dependence.verbs import select
 from striate.errors import StriateError, check_choice
 from striate.loading import as_result
-from striate.sklearn.base import Transformer
+from striate.sklearn.base import Transformer, is_frame
 from striate.workbench.exploration import Exploration
 from striate.workbench.moves import lasting
 
@@ -116,6 +116,8 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
         )
         if output == library_of(kept):
             return kept
+        if output != "default" and is_frame(kept) and kept.shape[1]:
+            return from_arrow(to_arrow(kept), output)
         is_mixed = library_of(kept) == "polars" and not all(kind.is_numeric() for kind in kept.dtypes)
         return np.array(kept.rows(), object) if is_mixed else np.asarray(kept)
 
