@@ -115,3 +115,13 @@ def test_one_row_with_a_numeric_target():
     found = striate.find(customers(0), "spend", columns=["age"], top=1)
     check = striate.apply(found, {"age": [20], "spend": [7]}).check
     assert (check[0].mean, check.verdicts) == (7, ["unclear"])
+
+
+def test_the_check_uses_the_rows_that_the_search_would(tmp_path):
+    old, new = striate.demo_table(6_000), striate.demo_table(6_000, seed=1)
+    monthly = striate.Rule.from_conditions([{"column": "contract", "in": ["monthly"]}])
+    striate.find(old, "churned", where=monthly, drop_rows="age > 70").save(tmp_path / "found.json")
+    applied = striate.apply(tmp_path / "found.json", new)
+    alike = new.to_pandas().query("contract == 'monthly' and age <= 70")
+    assert (len(applied.to_frame()), applied.check.rows) == (6_000, len(alike))
+    assert applied.check.question.targets[0].overall.mean == pytest.approx((alike["churned"] == "yes").mean())

@@ -36,7 +36,9 @@ def check_subgroups(found: Subgroups, source: Source) -> Check | None:
     if not set(target_names(question)) <= set(names):
         return None
     weights = question.weights if question.weights in names else None
-    table = prepare(source, TableOptions(columns=[], weights=weights), target_names(question))
+    where, drop_rows = (question.filters.get(option) for option in ("where", "drop_rows"))
+    options = TableOptions(columns=[], weights=weights, where=where, drop_rows=drop_rows)
+    table = prepare(source, options, target_names(question))
     target = _read_target(table, question)
     [rows], [overall] = profiles(target, target.rows, [()])
 

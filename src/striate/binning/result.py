@@ -79,9 +79,10 @@ class BinnedColumn:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "BinnedColumn":
-        return cls(
-            stored["name"], tuple(map(Bin.from_dict, stored["bins"])), Outline.from_dict(stored["histogram"])
-        )
+        bins = tuple(map(Bin.from_dict, stored["bins"]))
+        if any(bin.rule.columns != [stored["name"]] for bin in bins):
+            raise ValueError("A bin is of another column.")
+        return cls(stored["name"], bins, Outline.from_dict(stored["histogram"]))
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

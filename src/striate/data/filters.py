@@ -20,6 +20,8 @@ class RowFilter(Protocol):
 
     def mask(self, data: Any) -> Mask: ...
 
+    def sql(self) -> str: ...
+
 
 @dataclass(frozen=True)
 class SqlFilter:
@@ -64,6 +66,6 @@ def row_filters(given: object, names: Sequence[str]) -> list[RowFilter]:
     if isinstance(given, str):
         # With no name in it, the condition gets all columns, so that DuckDB can suggest the nearest.
         return [SqlFilter(given, [name for name in names if mentions(given, name)] or names)]
-    if isinstance(given, RowFilter) and callable(getattr(given, "sql", None)):
+    if isinstance(given, RowFilter):
         return [given]
     raise StriateError(f"Rows are chosen by a Rule or an SQL condition, not by this {type(given).__name__}.")

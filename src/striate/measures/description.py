@@ -2,11 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
 from striate.data.files import FileOptions
+from striate.data.filters import row_filters
 from striate.display.sheet import figure, percent
 from striate.measures.options import TargetOptions
 from striate.measures.problem import Problem
@@ -16,6 +17,7 @@ from striate.rules.conditions import spell
 from striate.rules.stored import restore_value, store_value
 from striate.wording import count_of
 
+_FILTER_OPTIONS = ("where", "drop_rows")
 _MOST_REMARKS = 3
 
 
@@ -102,6 +104,7 @@ class Question:
     """What was asked, of which columns. `loss_of` names the target and prediction behind a loss.
 
     `reading` holds the file options that gave the values their meaning, and so hold for new files too.
+    `filters` holds the SQL of `where` and `drop_rows`, so that new rows are compared with their like.
     """
 
     measure: str
@@ -110,6 +113,7 @@ class Question:
     weights: str | None = None
     loss_of: Mapping[str, Any] | None = None
     reading: Mapping[str, Any] | None = None
+    filters: Mapping[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, problem: Problem, overall: Sequence[Profile], options: TargetOptions) -> "Question":
@@ -134,7 +138,14 @@ class Question:
             }
         table = problem.table
         reading = table.options.file_options.conventions or None
-        return cls(problem.measure.name, targets, table.kinds, table.options.weights, loss_of, reading)
+        filters = {
+            option: [rule.sql() for rule in rules]
+            for option in _FILTER_OPTIONS
+            if (rules := row_filters(getattr(table.options, option), table.source.schema.names))
+        }
+        return cls(
+            problem.measure.name, targets, table.kinds, table.options.weights, loss_of, reading, filters
+        )
 
     @property
     def sole_mean(self) -> ShownTarget | None:
@@ -181,6 +192,11 @@ class Question:
             None if weights is None else str(weights),
             loss_of and {key: loss_of[key] for key in ("target", "prediction", "positive", "loss")},
             reading and FileOptions(**reading).conventions,
+            {
+                option: list(map(str, stored["filters"][option]))
+                for option in _FILTER_OPTIONS
+                if option in stored["filters"]
+            },
         )
 
 
