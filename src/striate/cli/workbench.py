@@ -1,6 +1,7 @@
 """The commands of the workbench."""
 
 import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,6 +30,8 @@ def explore(
     """Open the workbench in a browser, to see stripes, select columns and search subgroups by hand."""
     check_output(output, data)
     workbench = striate.explore(data, widget=False, **options)
+    if output is None and workbench.has_changes:  # Ctrl-C must not cost the user their work.
+        output = Path(tempfile.mkdtemp(prefix="striate-analysis-")) / "analysis.json"
     if output is not None:
         workbench.save(output)
         print("Saved the analysis to", printable(str(output)), file=sys.stderr)

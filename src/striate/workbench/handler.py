@@ -33,6 +33,10 @@ class Handler:
     def state(self) -> State:
         return self._history.state
 
+    @property
+    def can_undo(self) -> bool:
+        return self._history.names["undo"] is not None
+
     def handle(self, message: object) -> Reply | Download:
         """A reply holds an `answer` or an `error`; or neither, if the question went out of date meanwhile."""
         try:

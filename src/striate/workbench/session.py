@@ -19,6 +19,10 @@ class Session:
     handler: Handler
 
     @property
+    def has_changes(self) -> bool:
+        return self.handler.can_undo
+
+    @property
     def analysis(self) -> Exploration:
         with self.handler.tasks.running("python"):
             return self.handler.engine.exploration(self.handler.state)

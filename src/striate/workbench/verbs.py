@@ -62,7 +62,7 @@ def explore(data: Any, options: PythonExploreOptions) -> "Widget | Server":
     from striate.workbench.server import Server
 
     server = Server(handler, options.port or 0)
-    stop = "Save your analysis there, and then press Ctrl-C to stop it." * options.wait
+    stop = "Press Ctrl-C to stop it." * options.wait
     print(f"The workbench is at {server.url}", stop, sep="\n" * options.wait, file=sys.stderr, flush=True)
     if options.browser:
         server.open_browser()
