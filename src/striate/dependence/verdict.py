@@ -64,7 +64,9 @@ def _columns_apart(scene: Scene, pattern: Pattern) -> tuple[list[int], list[int]
         if is_shifted[place]:
             shifted.append(place)
     # One pair of columns is thin evidence, unless it has hardly an exception.
-    is_enough = len(frozen) > 2 or min(frozen.values(), default=0) >= _FROZEN_PAIR_SHARE
+    # Nor is one pair worth the loss of most rows.
+    is_exact = min(frozen.values(), default=0) >= _FROZEN_PAIR_SHARE
+    is_enough = len(frozen) > 2 or (is_exact and size <= _MOST_SHIFTED_SHARE * scene.size)
     return list(frozen) if is_enough else [], shifted
 
 
