@@ -44,9 +44,9 @@ class Patterns(NamedTuple):
             np.frombuffer(code_sets, np.uint64).reshape(-1, 4),
         )
 
-    def rows(self, codes: Codes, active: Bits) -> Bits:
+    def rows(self, codes: Codes, active: Bits, out: Bits | None = None) -> Bits:
         """A line of bits for each pattern: the active rows that it selects."""
-        bits = np.empty((self.size, len(active)), np.uint64)
+        bits = np.empty((self.size, len(active)), np.uint64) if out is None else out
         threads = min(thread_count(), 1 + len(self.uses) * len(active) // _WORDS_WORTH_A_THREAD)
         parallel_map(lambda words: _select(codes, active, self, words, bits), shares(len(active), threads))
         return bits

@@ -107,9 +107,7 @@ class Counter:
         layout = self._layout._replace(bundles=NO_COLUMNS, bins=1, remembered_bytes=0)
 
         def of_batch(packed: Patterns) -> Floats:
-            return self._tallies.reduce(lambda tally: tally.histograms(tally.rows.select(packed), layout))[
-                :, 0
-            ]
+            return self._tallies.reduce(lambda tally: tally.histograms(packed, layout))[:, 0]
 
         size = _batch_size(8 * layout.lanes)
         batches = [
@@ -172,7 +170,7 @@ class Counter:
 
     def _histograms(self, patterns: Sequence[Pattern]) -> Sums:
         packed, layout = self.rows.pack(patterns), self._layout
-        lanes = self._tallies.reduce(lambda tally: tally.histograms(tally.rows.select(packed), layout))
+        lanes = self._tallies.reduce(lambda tally: tally.histograms(packed, layout))
         return self._sums(lanes)
 
     def _sums(self, lanes: Floats) -> Sums:

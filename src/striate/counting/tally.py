@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from striate.arrays import Bits, Floats, Integers
-from striate.counting.bitsets import nearest_sets
+from striate.counting.bitsets import Patterns, nearest_sets
 from striate.counting.bundles import Bundles, add_unbundled
 from striate.counting.kernels import TILE_BUNDLES, Terms, add_changes
 from striate.counting.rows import RowBlock
@@ -38,15 +38,18 @@ class Tally:
     terms: Terms
     known: tuple[Bits, Floats] | None = field(default=None, repr=False)
 
-    def histograms(self, bits: Bits, layout: Layout) -> Floats:
+    def histograms(self, patterns: Patterns, layout: Layout) -> Floats:
+        codes, active = self.rows.block.codes, self.rows.active
         known_bits, known = self.known or (
-            np.zeros((1, bits.shape[1]), np.uint64),
+            np.zeros((1, len(active)), np.uint64),
             np.zeros((1, layout.bins, layout.lanes)),
         )
         is_totals = not len(layout.bundles.members)
         if is_totals:
             known = known[:, : layout.first_bins].sum(axis=1, keepdims=True)
-        bits = np.concatenate([known_bits, bits])
+        bits = np.empty((len(known) + patterns.size, len(active)), np.uint64)
+        bits[: len(known)] = known_bits
+        patterns.rows(codes, active, out=bits[len(known) :])
         order, bases, changed = nearest_sets(bits, len(known))
         histograms = self._changes(bits, bases[len(known) :], changed, layout)
         _add_bases(known.reshape(len(known), -1), histograms.reshape(len(histograms), -1), order, bases)
