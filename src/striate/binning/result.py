@@ -60,7 +60,7 @@ class BinnedColumn:
         for number, condition in enumerate(
             [*conditions, Missing(self.name, False, first.storage, is_number)]
         ):
-            np.putmask(numbers, condition.mask(values), number)
+            numbers += condition.mask(values) * np.int16(number + 1)  # No value is in two bins.
         return numbers
 
     @property

@@ -102,9 +102,10 @@ class FlexiDiscretizer(Transformer):
             ordinals[:, [places[column.name] for column in self.binning_]] = numbers
             return ordinals
         widths = np.array([len(column.bins) for column in self.binning_])
-        rows, columns = np.nonzero((numbers >= 0) & (numbers < widths))
-        features = (widths.cumsum() - widths)[columns] + numbers[rows, columns]
-        hot = sparse.csr_matrix((np.ones(len(rows)), (rows, features)), (len(numbers), widths.sum()))
+        has_bin = (numbers >= 0) & (numbers < widths)
+        features = (numbers + (widths.cumsum() - widths).astype(np.int32))[has_bin]
+        starts = np.concatenate([[0], has_bin.sum(axis=1).cumsum()])
+        hot = sparse.csr_matrix((np.ones(len(features)), features, starts), (len(numbers), widths.sum()))
         return hot if self.encode == "onehot" else hot.toarray()
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
