@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import urllib.request
+from functools import partial
 from pathlib import Path
 
 import pyarrow.csv
@@ -58,8 +59,15 @@ class Installation:
 
     def start(self, *command):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        # A shell starts background jobs with Ctrl-C ignored, and children inherit that.
+        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
         return subprocess.Popen(
-            [*self.launcher, *command], cwd=self.work, env=self.environment, text=True, **pipes
+            [*self.launcher, *command],
+            cwd=self.work,
+            env=self.environment,
+            text=True,
+            preexec_fn=heed_ctrl_c,
+            **pipes,
         )
 
     def run(self, *command, status=0):
