@@ -61,6 +61,7 @@ def test_the_rules_load_again(ask):
         rule for rule, _ in state.filters
     ]
     assert tuple(map(striate.Rule.from_dict, stored["subgroups"])) == state.rules
+    assert stored["setup"] == {"where": ["age < 75"]}
 
 
 def test_the_python_code_repeats_the_analysis(ask):
@@ -100,7 +101,7 @@ def test_a_saved_analysis_opens_as_it_was(ask, open_table, path, tmp_path):
     (tmp_path / "saved.json").write_bytes(saved)
     from_page = open_table(path, where="age < 75")
     from_page("open", text="\ufeff" + saved.decode())
-    for again in (from_page, open_table(path, where="age < 75", analysis=tmp_path / "saved.json")):
+    for again in (from_page, open_table(path, analysis=tmp_path / "saved.json")):
         for view in ("stripes", "selection", "subgroups"):
             assert again(view) == ask(view)
         assert again.export("analysis") == saved
@@ -119,6 +120,12 @@ def test_a_saved_analysis_applies_to_new_rows(ask, tmp_path):
         loaded.transform(pl.from_pandas(new)).shape == loaded.transform(pa.table(new)).shape == expected.shape
     )
     assert "Switched off: satisfaction = 1" in repr(loaded)
+    assert "Opened with where=['age < 75']" in repr(loaded)
+
+
+def test_a_saved_selection_has_the_edited_buckets(ask):
+    saved = json.loads(ask.export("analysis"))
+    assert [edit["column"] for edit in saved["selection"]["edits"]] == ["last_visit"]
 
 
 @pytest.mark.parametrize(
@@ -134,6 +141,8 @@ def test_a_saved_analysis_applies_to_new_rows(ask, tmp_path):
         {"edits": "edits.json"},
         {"types": {"age": 3}},
         {"subgroups": []},
+        {"setup": {"where": "age < 75"}},
+        {"setup": None},
     ],
     ids=str,
 )
@@ -142,7 +151,8 @@ def test_a_damaged_analysis_changes_nothing(ask, damage):
 
 
 def test_an_analysis_of_another_table_names_what_is_missing(ask, open_table, patients):
-    assert "does not fit" in open_table(patients).refusal("open", text=ask.export("analysis").decode())
+    other = open_table(patients.rename_columns({"weight": "age"}), where="age < 75")
+    assert "does not fit" in other.refusal("open", text=ask.export("analysis").decode())
 
 
 def test_awkward_text_stays_text(open_table, awkward):

@@ -10,7 +10,7 @@ from striate.data.options import TableOptions
 from striate.data.preparing import read_columns
 from striate.dependence.distortions import Distortion
 from striate.dependence.partition import Edit
-from striate.dependence.stepwise import Step
+from striate.dependence.stepwise import Choice, Step, Stepwise
 from striate.display.result import Result
 from striate.display.sheet import Bar, Cell, Heading, Sheet, figure, percent
 from striate.errors import check_choice
@@ -43,6 +43,22 @@ class Selection(Result):
     distortions: Sequence[Distortion]
     diagnosed: bool
     edits: Sequence[Edit] = ()
+
+    @classmethod
+    def of(cls, stepwise: Stepwise, choice: Choice, notes: list[str]) -> Self:
+        """Before any search for distortions."""
+        analysis = stepwise.analysis
+        return cls(
+            rows=analysis.rows.count,
+            notes=notes,
+            target=stepwise.target,
+            method=stepwise.method,
+            offered=len(analysis.partitions) - (stepwise.target is not None),
+            steps=stepwise.steps(choice),
+            distortions=[],
+            diagnosed=False,
+            edits=analysis.edits,
+        )
 
     @property
     def selected(self) -> list[str]:

@@ -139,17 +139,7 @@ def _selection(analysis: Analysis, options: SelectOptions) -> Selection:
         notes.append(f"Asked for {options.k:,} columns, but only {len(choice.selected):,} can be selected.")
     if ban:
         notes.append(f"Banned: {listing(ban, 20)}.")
-    return Selection(
-        rows=stepwise.analysis.rows.count,
-        notes=notes,
-        target=target,
-        method=stepwise.method,
-        offered=len(usable - {target}),
-        steps=stepwise.steps(choice),
-        distortions=[],
-        diagnosed=False,
-        edits=analysis.edits,
-    )
+    return Selection.of(stepwise, choice, notes)
 
 
 def _analysis(table: Table, options: BucketOptions, flexi_target: str | None = None) -> Analysis:

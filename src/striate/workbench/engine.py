@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
 
-from striate.data.filters import SqlFilter, row_filters
 from striate.data.options import TableOptions
 from striate.data.preparing import prepare
 from striate.data.table import Table
@@ -20,13 +18,14 @@ from striate.workbench.measuring import Gauge
 from striate.workbench.memo import Memo
 from striate.workbench.moves import play
 from striate.workbench.state import Filter, Found, State
+from striate.workbench.table_setup import Setup
 
 
 class Engine:
     """`path` is the file that the table came from, if any."""
 
-    def __init__(self, table: Table, buckets: int = 12, path: str | None = None) -> None:
-        self.table, self.buckets, self.path = table, buckets, path
+    def __init__(self, table: Table, buckets: int, path: str | None) -> None:
+        self.table, self.path, self.setup = table, path, Setup.of(table, buckets)
         self.name = PurePath(table.source.name).name
         # The first three may each hold a copy of the codes, and a Stepwise a figure for each pair of columns.
         self._typed, self._edited, self._active = Memo[Analysis](2), Memo[Analysis](2), Memo[Analysis](6)
@@ -34,17 +33,13 @@ class Engine:
         self._stripes, self._distortions = Memo[Stripes](8), Memo[list[Distortion]](50)
         self._gauges = Memo[Gauge](2)
 
-    def conditions(self, option: str) -> list[str]:
-        """The table's own `where` or `drop_rows`, as SQL."""
-        given: list[Any] = row_filters(getattr(self.table.options, option), self.table.source.schema.names)
-        return [entry.condition if isinstance(entry, SqlFilter) else entry.sql() for entry in given]
-
     def typed(self, state: State) -> Analysis:
         """With the user's types, default buckets and all rows."""
 
         def make() -> Analysis:
-            table = prepare(self.table, TableOptions(types=dict(state.types))) if state.types else self.table
-            return Analysis.of(table, self.buckets)
+            options = TableOptions(types=dict(state.types), seed=self.table.options.seed)
+            table = prepare(self.table, options) if state.types else self.table
+            return Analysis.of(table, self.setup.get("buckets"))
 
         return self._typed.get(state.types, make)
 
@@ -90,15 +85,8 @@ class Engine:
         return self._gauges.get(key, lambda: Gauge(self.typed(state).table, found, state.filters))
 
     def exploration(self, state: State) -> Exploration:
-        analysis, stepwise = self.analysis(state), self.stepwise(state)
-        selection = Selection(
-            rows=stepwise.analysis.rows.count,
-            notes=[],
-            target=state.target,
-            method=stepwise.method,
-            offered=len(analysis.partitions) - (state.target is not None),
-            steps=stepwise.steps(self.choice(state)),
-            distortions=[],
-            diagnosed=False,
+        analysis = self.analysis(state)
+        selection = Selection.of(self.stepwise(state), self.choice(state), notes=[])
+        return Exploration(
+            rows=analysis.rows.count, notes=analysis.notes, selection=selection, state=state, setup=self.setup
         )
-        return Exploration(rows=analysis.rows.count, notes=analysis.notes, selection=selection, state=state)

@@ -11,6 +11,7 @@ from striate.display.result import Result
 from striate.display.sheet import Sheet
 from striate.rules.rule import Rule
 from striate.workbench.state import State
+from striate.workbench.table_setup import Setup
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,11 +22,14 @@ class Exploration(Result):
     """What the workbench saves, and opens again: the selected columns, the active rows, and how they came about.
 
     A row is active if it fits every rule in `kept` and none in `excluded`. A deleted bucket is an excluded rule.
+    `setup` says how the table was opened. As with other results, its `where` and `drop_rows` choose the rows
+    to analyse, and do not apply to new ones.
     """
 
     kind = "exploration"
     selection: Selection
     state: State
+    setup: Setup
 
     @property
     def selected(self) -> list[str]:
@@ -61,19 +65,30 @@ class Exploration(Result):
         return columns[active] if library_of(data) == "pandas" else columns.filter(active)
 
     def _content(self) -> dict[str, Any]:
-        return {"selected": self.selected, **self.state.to_dict(), "selection": self.selection.to_dict()}
+        return {
+            "selected": self.selected,
+            "setup": self.setup.to_dict(),
+            **self.state.to_dict(),
+            "selection": self.selection.to_dict(),
+        }
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        selection, state = Selection.from_dict(stored["selection"]), State.from_dict(stored)
-        return cls(rows=stored["rows"], notes=stored["notes"], selection=selection, state=state)
+        return cls(
+            rows=stored["rows"],
+            notes=stored["notes"],
+            selection=Selection.from_dict(stored["selection"]),
+            state=State.from_dict(stored),
+            setup=Setup.from_dict(stored["setup"]),
+        )
 
     def _records(self) -> dict[str, list[Any]]:
         return self.selection._records()
 
     def sheet(self) -> Sheet:
+        opened = [f"Opened with {name}={value!r}" for name, value in self.setup.options.items()]
         rules = [f"{'Only' if keep else 'Switched off'}: {rule}" for rule, keep in self.state.filters]
-        return replace(self.selection.sheet(), closing=rules)
+        return replace(self.selection.sheet(), closing=[*opened, *rules])
 
     def plot(self) -> "Figure":
         return self.selection.plot()

@@ -20,7 +20,7 @@ class WorkbenchOptions(TableOptions):
     focus
         The column whose buckets are the first stripes. By default the one on which the others depend most.
     analysis
-        An analysis that the workbench saved, to go on with.
+        An analysis that the workbench saved, to go on with. Options that are not given are those that it had.
     buckets
         The most buckets that a column gets at first, besides the one for missing values.
     """

@@ -20,14 +20,16 @@ _MOST_COLUMNS_COMPARED = 1000
 
 
 def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
-    saved = _saved(options.analysis)
+    path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+    if saved := _saved(options.analysis):
+        options = saved.setup.filling(options, is_file=path is not None)
     needed = [name for name in (options.target, options.focus) if name is not None]
     table = prepare_with(data, options, needed)
     if len(table.columns) < 2:
         raise StriateError(
             " ".join(["The workbench needs two columns that vary. Give a table with more.", *table.notes])
         )
-    engine = Engine(table, options.buckets, os.fspath(data) if isinstance(data, str | os.PathLike) else None)
+    engine = Engine(table, options.buckets, path)
     state = fitted(engine, saved.state) if saved else State(options.target or table.names[0])
     if options.target not in (None, state.target):
         state = SetGoal(ask="goal", target=options.target, method=None).apply(engine, state)

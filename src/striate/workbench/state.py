@@ -12,6 +12,7 @@ from striate.dependence.partition import Edit
 from striate.rules.rule import Rule
 from striate.rules.stored import restore_value, store_value
 from striate.subgroups.result import Subgroups
+from striate.workbench.table_setup import restore_types, store_types
 
 Types = tuple[tuple[str, str | tuple[Value, ...]], ...]
 
@@ -109,10 +110,7 @@ class State:
         found = self.found
         return {
             "focus": self.focus if isinstance(self.focus, str) else self.focus.to_dict(),
-            "types": {
-                name: kind if isinstance(kind, str) else list(map(store_value, kind))
-                for name, kind in self.types
-            },
+            "types": store_types(dict(self.types)),
             "edits": self.edits,
             "filters": _store_filters(self.filters),
             "target": self.target,
@@ -133,10 +131,7 @@ class State:
         focus = stored["focus"]
         return cls(
             focus if isinstance(focus, str) else Rule.from_dict(focus),
-            tuple(
-                (name, kind if isinstance(kind, str) else tuple(map(restore_value, kind)))
-                for name, kind in stored["types"].items()
-            ),
+            tuple(restore_types(stored["types"]).items()),
             json.dumps(list(stored["edits"])),
             _restore_filters(stored["filters"]),
             stored["target"],

@@ -10,6 +10,7 @@ from striate.workbench.commands.selection import check_goal, check_move
 from striate.workbench.engine import Engine
 from striate.workbench.exploration import Exploration
 from striate.workbench.state import State
+from striate.workbench.table_setup import Setup
 
 
 class Open(Command):
@@ -26,6 +27,7 @@ class Open(Command):
                 raise KeyError("kind")
             if stored["format"] > FORMAT:
                 raise StriateError("That analysis comes from a newer Striate. Upgrade Striate to open it.")
+            _check_setup(engine, Setup.from_dict(stored["setup"]))
             return fitted(engine, State.from_dict(stored))
         except StriateError:
             raise
@@ -33,6 +35,16 @@ class Open(Command):
             raise StriateError(
                 "That file is damaged, or is no analysis. Open one that the Save button wrote."
             ) from error
+
+
+def _check_setup(engine: Engine, saved: Setup) -> None:
+    """The table cannot be opened anew from here, since the page may bring no SQL to run."""
+    if names := saved.differences(engine.setup):
+        raise StriateError(
+            f"That analysis was made with another {' and '.join(f'`{name}`' for name in names)} than this "
+            "table was opened with, so its figures would differ. To take up its options, start the workbench "
+            "with the file as `--analysis`, or in Python as `analysis`."
+        )
 
 
 def fitted(engine: Engine, state: State) -> State:

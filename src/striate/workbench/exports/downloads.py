@@ -15,7 +15,7 @@ from striate.workbench.state import State
 
 _TEXTS: dict[str, tuple[str, Callable[[Engine, State], str]]] = {
     "analysis": ("analysis.json", lambda engine, state: engine.exploration(state).to_json()),
-    "rules": ("rules.json", lambda engine, state: rules_as_json(state)),
+    "rules": ("rules.json", rules_as_json),
     "sql": ("rules.sql", rules_as_sql),
     "python": ("analysis.py", python_code),
     "report": ("report.html", report_page),

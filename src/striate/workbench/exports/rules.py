@@ -12,9 +12,10 @@ from striate.workbench.exports.rows import exported_columns
 from striate.workbench.state import State
 
 
-def rules_as_json(state: State) -> str:
-    """`Rule.from_dict` reads each entry."""
+def rules_as_json(engine: Engine, state: State) -> str:
+    """`Rule.from_dict` reads each rule. They apply within the rows that the `setup` leaves."""
     rules = {
+        "setup": engine.setup.to_dict(),
         "excluded": [rule.to_dict() for rule, keep in state.filters if not keep],
         "kept": [rule.to_dict() for rule, keep in state.filters if keep],
         "subgroups": [rule.to_dict() for rule in state.rules],
@@ -27,8 +28,8 @@ def rules_as_sql(engine: Engine, state: State) -> str:
     names = exported_columns(engine, state) if engine.choice(state).selected else []
     columns = ", ".join('"' + name.replace('"', '""') + '"' for name in names) or "*"
     # NOT would also drop the rows in which a rule's column is null.
-    active = [f"({sql})" for sql in engine.conditions("where")]
-    active += [f"({sql}) IS NOT TRUE" for sql in engine.conditions("drop_rows")]
+    active = [f"({sql})" for sql in engine.setup.get("where") or ()]
+    active += [f"({sql}) IS NOT TRUE" for sql in engine.setup.get("drop_rows") or ()]
     active += _has_weight(engine.table)
     active += [rule.sql() if keep else Opposite(rule).sql() for rule, keep in state.filters]
 
