@@ -8,8 +8,8 @@ from cyclopts import App
 from striate.binning.options import BinningOptions
 from striate.cli.apply import apply
 from striate.cli.commands import demo, verb_command
-from striate.cli.dependence import DEPENDENCE_COMMANDS
-from striate.cli.workbench import WORKBENCH_COMMANDS
+from striate.cli.workbench import explore, report
+from striate.dependence.options import AssociationOptions, SelectOptions, StripesOptions
 from striate.subgroups.options import FindOptions
 
 app = App(
@@ -29,8 +29,13 @@ _COMMANDS: list[Callable[..., None]] = [
     verb_command(
         "discretize", BinningOptions, "Cut each ordered column into the bins that best show a target."
     ),
-    *DEPENDENCE_COMMANDS,
-    *WORKBENCH_COMMANDS,
+    verb_command(
+        "select", SelectOptions, "Select the columns that matter, and find the rows that distort the choice."
+    ),
+    verb_command("stripes", StripesOptions, "Draw in which rows each column depends on a focus column."),
+    verb_command("associations", AssociationOptions, "Measure the dependence of every pair of columns."),
+    explore,
+    report,
     apply,
     demo,
 ]

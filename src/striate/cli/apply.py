@@ -1,6 +1,5 @@
 """The command that applies a saved result to new rows."""
 
-import inspect
 import json
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ from striate.cli.output import check_output
 from striate.data.options import TableOptions
 from striate.wording import count_of, printable, remark
 
+Saved = Annotated[str, Parameter(help="A JSON file from find, discretize, select or the workbench.")]
 Output = Annotated[
     Path | None,
     Parameter(
@@ -32,8 +32,8 @@ Format = Annotated[
 
 
 @with_flags(ApplyOptions)
-def _apply(
-    data: str, options: dict[str, Any], *, saved: str, output: Output = None, format: Format = None
+def apply(
+    saved: Saved, data: str, /, options: dict[str, Any], *, output: Output = None, format: Format = None
 ) -> None:
     """Give new rows the subgroups, bins or selected columns of a saved result."""
     from striate.data.verbs import running
@@ -69,17 +69,3 @@ def _apply(
         )
     for note in notes:
         remark("Note:", note)
-
-
-def apply(saved: str, data: str, **flags: Any) -> None:
-    _apply(data, saved=saved, **flags)
-
-
-# The saved result comes before the data, which every other command takes first.
-_parameters = dict(inspect.signature(_apply).parameters)
-_saved = _parameters.pop("saved").replace(kind=inspect.Parameter.POSITIONAL_ONLY)
-apply.__signature__ = inspect.Signature([_saved, *_parameters.values()])  # type: ignore[attr-defined]
-apply.__annotations__ = _apply.__annotations__
-apply.__doc__ = str(_apply.__doc__).replace(
-    "\ndata\n", "\nsaved\n    A JSON file from find, discretize, select or the workbench.\ndata\n", 1
-)

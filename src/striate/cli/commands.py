@@ -12,7 +12,9 @@ from striate.data.options import TableOptions
 def verb_command(name: str, options_class: type[TableOptions], summary: str) -> Callable[..., None]:
     """The command for `striate.<name>`, with a flag for each of its options."""
 
-    def command(data: str, options: dict[str, Any], *, format: Format = None, output: Output = None) -> None:
+    def command(
+        data: str, /, options: dict[str, Any], *, format: Format = None, output: Output = None
+    ) -> None:
         check_output(output, data)
         deliver(getattr(striate, name)(data, **options), format, output)
 

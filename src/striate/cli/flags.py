@@ -73,8 +73,8 @@ def _reading(parameter: inspect.Parameter) -> tuple[Any, Callable[[Any], object]
 
 
 def with_flags(options_class: type[FileOptions]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give `command(data, options, *, own flags)` a flag for each option. It gets those that were set, by name."""
-    (data, *parameters), documentation = describe_options(options_class)
+    """Give `command(paths, /, options, *, own flags)` a flag for each option. It gets those that were set, by name."""
+    (_, *parameters), documentation = describe_options(options_class)
     # The help wraps each description by itself, so its lines are joined.
     documentation = re.sub(
         r"(?m)(?:^    .*\n)+", lambda lines: f"    {' '.join(lines[0].split())}\n", documentation
@@ -104,13 +104,18 @@ def with_flags(options_class: type[FileOptions]) -> Callable[[Callable[..., None
         return parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=annotation, default=default)
 
     def publish(command: Callable[..., None]) -> Callable[..., None]:
-        def wrapper(data: str, **flags: Any) -> None:
+        def wrapper(*paths: str, **flags: Any) -> None:
             given = {name: flags.pop(name) for name in readings if name in flags}
-            command(data, {name: readings[name][1](value) for name, value in given.items()}, **flags)
+            command(*paths, {name: readings[name][1](value) for name, value in given.items()}, **flags)
 
-        source = data.replace(kind=data.POSITIONAL_ONLY, annotation=str)
-        own = list(inspect.signature(command).parameters.values())[2:]
-        signature = inspect.Signature([source, *map(flag, parameters), *own])
+        own = inspect.signature(command)
+        signature = own.replace(
+            parameters=[
+                new
+                for old in own.parameters.values()
+                for new in (map(flag, parameters) if old.name == "options" else [old])
+            ]
+        )
         wrapper.__signature__ = signature  # type: ignore[attr-defined]
         wrapper.__annotations__ = {
             name: parameter.annotation for name, parameter in signature.parameters.items()

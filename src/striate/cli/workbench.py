@@ -21,6 +21,7 @@ def _output(purpose: str) -> Parameter:
 @with_flags(ExploreOptions)
 def explore(
     data: str,
+    /,
     options: dict[str, Any],
     *,
     output: Annotated[
@@ -40,6 +41,7 @@ def explore(
 @with_flags(WorkbenchOptions)
 def report(
     data: str,
+    /,
     options: dict[str, Any],
     *,
     output: Annotated[Path | None, _output("The HTML file to write. By default, standard output.")] = None,
@@ -57,6 +59,3 @@ def report(
         made.save(output)
     for note in made.notes:
         remark("Note:", note)
-
-
-WORKBENCH_COMMANDS = [explore, report]
