@@ -217,5 +217,5 @@ def test_the_selector_keeps_types_from_one_library_to_the_other():
     columns = {"x": np.arange(100.0), "c": ["a", "b"] * 50}
     selector = StripeSelector(2, pin=["x", "c"])
     as_polars = selector.set_output(transform="polars").fit_transform(pd.DataFrame(columns))
-    as_pandas = selector.set_output(transform="pandas").fit_transform(pl.DataFrame(columns))
+    as_pandas = clone(selector.set_output(transform="pandas")).fit_transform(pl.DataFrame(columns))
     assert (as_polars["x"].dtype, as_pandas["x"].dtype) == (pl.Float64, np.float64)

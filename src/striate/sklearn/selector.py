@@ -39,6 +39,8 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
         The `striate.Selection`.
     """
 
+    _output: str | None = None  # What `set_output` chose, which scikit-learn has no public way to ask.
+
     def __init__(
         self,
         k: int | None = None,
@@ -67,6 +69,15 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
         tags.target_tags.required = False
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose what `transform` returns: default, pandas or polars."""
+        super().set_output(transform=transform)
+        self._output = transform or self._output
+        return self
+
+    def __sklearn_clone__(self) -> Any:
+        return super().__sklearn_clone__().set_output(transform=self._output)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         options = self.get_params(deep=False)
@@ -111,9 +122,7 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
         """The selected columns of all rows, in the order of X. After `set_output`, they keep their types."""
         # SelectorMixin would first make one array of all columns, which fails on dates beside numbers.
         kept = _safe_indexing(self._checked(X), self.get_support(indices=True), axis=1)
-        output = getattr(self, "_sklearn_output_config", {}).get(
-            "transform", get_config()["transform_output"]
-        )
+        output = self._output or get_config()["transform_output"]
         if output == library_of(kept):
             return kept
         if output != "default" and is_frame(kept) and kept.shape[1]:
