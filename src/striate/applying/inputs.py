@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from striate.data.files import FileOptions
+from striate.data.files.mixed import types_settled
 from striate.data.files.opening import open_file
 from striate.data.files.strings import null_where_in, strings
 from striate.data.files.text_columns import as_written
@@ -49,7 +50,8 @@ def open_rows(data: Any, options: FileOptions, needed: Collection[str], labels: 
     if not isinstance(data, str | os.PathLike):
         rows = data.to_arrow() if isinstance(data, Table) else data
         return NewRows(replace(open_source(rows, TableOptions(**vars(options))), notes=()))
-    source = open_file(data, options, labels, needed)
+    with types_settled():
+        source = open_file(data, options, labels, needed)
     names = set(source.schema.names)
     schema = pa.schema(field for field in source.schema if as_written(field.name) in names)
     if not len(schema):

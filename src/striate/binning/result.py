@@ -1,7 +1,7 @@
 """The result of `discretize`."""
 
-import os
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,7 +19,8 @@ from striate.errors import unknown
 from striate.measures.cells import TargetCells
 from striate.measures.description import Question
 from striate.measures.finding import Finding
-from striate.rules.conditions import Interval, Missing, ValueSet
+from striate.rules.conditions import Interval, Missing
+from striate.rules.reading import reading_for
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -106,34 +107,34 @@ class Binning(Result):
             raise unknown("binned column", name, by_name)
         return by_name[str(name)]
 
-    def bin_numbers(self, data: Any) -> Array:
+    def bin_numbers(self, data: Any, **file_options: Any) -> Array:
         """A (rows, binned columns) array of each value's place in its column's `labels`.
 
-        A level that is not in an ordinal column's order is in no bin, and gets -1.
+        A level that is not in an ordinal column's order is in no bin, and gets -1. A file is read as
+        `Rule.mask` reads it.
         """
-        table = read_columns(data, [column.name for column in self], self._reading(data))
+        with self._reading(data, file_options) as options:
+            table = read_columns(data, [column.name for column in self], options)
         numbers = np.empty((table.num_rows, len(self)), np.int16, order="F")
         for place, column in enumerate(self):
             numbers[:, place] = column.bin_numbers(table.column(column.name))
         return numbers
 
-    def transform(self, data: Any) -> Any:
+    def transform(self, data: Any, **file_options: Any) -> Any:
         """The data with each binned column as an ordered category of its `labels`, and the others as they are.
 
-        pandas and Polars get their own kind back, and all else Arrow.
+        pandas and Polars get their own kind back, and all else Arrow. A file is read as `Rule.mask` reads it.
         """
-        frame = as_frame(data, self._reading(data))
+        with self._reading(data, file_options) as options:
+            frame = as_frame(data, options)
         numbers = self.bin_numbers(frame).T
         return with_bins(
             frame, {column.name: (own, column.labels) for column, own in zip(self, numbers, strict=True)}
         )
 
-    def _reading(self, data: Any) -> TableOptions:
-        """A file is read as the first one was, and levels that were text are not taken for numbers."""
+    def _reading(self, data: Any, given: Mapping[str, Any]) -> AbstractContextManager[TableOptions]:
         firsts = [column.bins[0].rule.conditions[0] for column in self]
-        texts = [first.column for first in firsts if isinstance(first, ValueSet) and first.storage == "text"]
-        conventions = self.question.reading if isinstance(data, str | os.PathLike) else None
-        return TableOptions(types=dict.fromkeys(texts, "nominal"), **(conventions or {}))
+        return reading_for(firsts, data, self.question.reading, given)
 
     def _content(self) -> dict[str, Any]:
         return self.question.to_dict() | {

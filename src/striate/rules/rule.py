@@ -1,27 +1,32 @@
 """A rule: conditions that must all hold."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
 
 from striate.arrays import Mask
-from striate.data.options import TableOptions
+from striate.data.files import FileOptions
 from striate.data.preparing import read_columns
 from striate.data.streams import is_dask_frame, lazy_mask
 from striate.errors import check_choice, import_extra
-from striate.rules.conditions import Condition, compared_as
+from striate.rules.conditions import Condition
 from striate.rules.expressions import WRITERS
+from striate.rules.reading import reading_for
 from striate.rules.sql import DIALECTS, condition_sql
 from striate.rules.stored import restore_condition, store_condition
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A description of rows. Its text, SQL, expressions, stored form and mask all select the same ones."""
+    """A description of rows. Its text, SQL, expressions, stored form and mask all select the same ones.
+
+    `reading` holds the options that gave values their meaning in the file on which it was found, if any did.
+    """
 
     conditions: tuple[Condition, ...] = ()
+    reading: Mapping[str, Any] | None = field(default=None, compare=False)
 
     @classmethod
     def from_conditions(cls, conditions: Iterable[Mapping[str, Any]]) -> "Rule":
@@ -30,11 +35,13 @@ class Rule:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Rule":
-        return cls.from_conditions(stored["conditions"])
+        reading = FileOptions(**stored["reading"]).conventions if "reading" in stored else None
+        return cls(tuple(map(restore_condition, stored["conditions"])), reading)
 
     def to_dict(self) -> dict[str, Any]:
         conditions = [store_condition(condition) for condition in self.conditions]
-        return {"text": self.text, "sql": self.sql(), "conditions": conditions}
+        stored = {"text": self.text, "sql": self.sql(), "conditions": conditions}
+        return stored | ({"reading": dict(self.reading)} if self.reading else {})
 
     @property
     def text(self) -> str:
@@ -59,19 +66,23 @@ class Rule:
         # Names and values are in the source only as literals.
         return eval(self.expression("polars"), {"pl": import_extra("polars", "polars")})
 
-    def mask(self, data: Any) -> Mask:
-        """For each row of a dataframe, file or Table, whether the rule holds. A Dask one gives a Dask Series."""
-        if is_dask_frame(data):
-            return cast(Mask, lazy_mask(data, self.mask))
-        labels = {c.column: "nominal" for c in self.conditions if compared_as(c) == "text"}
-        table = read_columns(data, self.columns, TableOptions(types=labels))
+    def mask(self, data: Any, **file_options: Any) -> Mask:
+        """For each row of a dataframe, file or Table, whether the rule holds. A Dask one gives a Dask Series.
+
+        A file is read with the `missing_values`, `decimal` and `date_format` of the one on which the rule was
+        found, and with any `file_options`, such as `sheet` or `encoding`.
+        """
+        with reading_for(self.conditions, data, self.reading, file_options) as options:
+            if is_dask_frame(data):
+                return cast(Mask, lazy_mask(data, self.mask))
+            table = read_columns(data, self.columns, options)
         mask = np.ones(table.num_rows, bool)
         for condition in self.conditions:
             mask &= condition.mask(table.column(condition.column))
         return mask
 
     def __and__(self, other: "Rule") -> "Rule":
-        return Rule(tuple(dict.fromkeys(self.conditions + other.conditions)))
+        return Rule(tuple(dict.fromkeys(self.conditions + other.conditions)), self.reading or other.reading)
 
     def __len__(self) -> int:
         return len(self.conditions)

@@ -60,7 +60,8 @@ def to_rule(table: Table, pattern: Pattern) -> Rule:
 
 def to_rules(table: Table, patterns: Sequence[Pattern]) -> list[Rule]:
     condition = cache(lambda selector: to_condition(table.columns[selector.column], selector))
-    return [Rule(tuple(map(condition, pattern))) for pattern in patterns]
+    reading = table.options.file_options.conventions
+    return [Rule(tuple(map(condition, pattern)), reading) for pattern in patterns]
 
 
 def to_condition(column: Column, selector: Selector, tiling: bool = False) -> Condition:

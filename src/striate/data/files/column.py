@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from striate.data.files.markers import is_marker, markers_among_words
+from striate.data.files.mixed import MixedColumnError
 from striate.data.files.reading import Reading
 from striate.data.files.shapes import Survey, shapes_of
 from striate.data.files.strings import strings
@@ -67,3 +68,10 @@ class TextColumn:
 
     def cite(self, value: str) -> str:
         return f"{excerpt(value)} in {self.locate(value)}"
+
+    def stray_error(self, holds: str, value: str) -> MixedColumnError:
+        return MixedColumnError(
+            self.name,
+            f"Column {self.name!r} holds {holds}, but also {self.cite(value)}. Correct that cell; or, "
+            f'if it means "missing", pass missing_values=[{value!r}] (--missing-values {value!r}).',
+        )

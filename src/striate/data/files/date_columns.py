@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from striate.data.files.column import TextColumn
 from striate.data.files.dates import LAST_SHORT_YEAR, ORDERS, DateShape, date_shape, date_type
-from striate.data.files.number_columns import stray_error
 from striate.data.files.reading import Reading
 from striate.data.files.wording import option
 from striate.errors import StriateError
@@ -29,7 +28,7 @@ def date_readings(column: TextColumn, date_format: str | None) -> dict[str, Read
     if 2 * sum(column.values[shape] for shape in dates) <= column.values.total():
         return {}
     if strays := column.values.keys() - dates.keys():
-        raise stray_error(column, "dates", column.first_of(strays))
+        raise column.stray_error("dates", column.first_of(strays))
     readings = _readings_by_order(column, dates)
     # Codes such as 20-45-77 have the shape of a date.
     if any("%y" in spelling for reading in readings.values() for spelling in reading.date_formats):
@@ -57,13 +56,13 @@ def check_dates(column: TextColumn, reading: Reading, text: pa.StringArray, date
     text = reading.cleaned(text)
     if dates.null_count > text.null_count:
         value = text.filter(dates.is_null()).drop_null()[0].as_py()
-        raise stray_error(column, f"dates written as {reading.date_formats[0]}", value)
+        raise column.stray_error(f"dates written as {reading.date_formats[0]}", value)
 
 
 def _readings_by_order(column: TextColumn, dates: dict[str, DateShape]) -> dict[str, Reading]:
     zoned = [shape for shape, date in dates.items() if date.has_zone]
     if 0 < len(zoned) < len(dates):
-        raise stray_error(column, "times with a time zone", column.first_of(dates.keys() - zoned))
+        raise column.stray_error("times with a time zone", column.first_of(dates.keys() - zoned))
 
     return {
         order: _reading(column, sorted({date.formats[order] for date in dates.values()}), bool(zoned))

@@ -7,10 +7,11 @@ from dataclasses import replace
 import pyarrow as pa
 
 from striate.data.files.column import TextColumn
+from striate.data.files.mixed import MixedColumnError
 from striate.data.files.numbers import CURRENCY, NumberShape, number_shape
 from striate.data.files.reading import Reading
 from striate.data.files.shapes import FEW_VALUES
-from striate.data.files.wording import as_text_option, option
+from striate.data.files.wording import option
 from striate.errors import StriateError
 
 _INT64_DIGITS = 18
@@ -22,10 +23,16 @@ _NOT_ALL_NUMBERS = "Read as categories, since not all values are numbers: {}."
 _NEARLY_NUMBER = re.compile(rf"'?[-<>≤≥~]?=?\s?({CURRENCY})?[09][09.,]*\s?[^\W\d]{{0,10}}[+']?")
 
 
-def file_decimal_mark(columns: Iterable[TextColumn], points_may_group: bool) -> str | None:
-    """The decimal mark for values such as 1,234 that do not show their own. None if nothing tells."""
-    numeric = [column for column in columns if all(map(number_shape, column.values))]
-    numbers = [number for column in numeric for number in _numbers(column).values()]
+def file_decimal_mark(
+    columns: Iterable[TextColumn], left_as_text: Iterable[TextColumn], points_may_group: bool
+) -> str | None:
+    """The decimal mark for values such as 1,234 that do not show their own. None if nothing tells.
+
+    The columns that are `left_as_text` are asked last, so that leaving some out changes no other.
+    """
+    numbers = _all_numbers(columns)
+    if not _marks_shown(numbers) and any(number.is_ambiguous for number in numbers):
+        numbers += _all_numbers(left_as_text)
     shown = _marks_shown(numbers)
     if not shown and not points_may_group and not any("," in number.digits for number in numbers):
         return "."
@@ -50,9 +57,9 @@ def number_reading(column: TextColumn, usual_decimal: str | None) -> Reading | N
         if column.survey.has_few_values:
             return column.as_text("Read as categories, since the units differ: {}.")
         one, another, *_ = (column.cite(column.first_of([shape])) for shape in units.values())
-        raise StriateError(
-            f"Column {column.name!r} mixes units: {one}, but {another}. Write its numbers in one unit, or "
-            f"read it as categories with {as_text_option(column.name)}."
+        raise MixedColumnError(
+            column.name,
+            f"Column {column.name!r} mixes units: {one}, but {another}. Write its numbers in one unit.",
         )
 
     decimal = _decimal_mark(column, numbers, usual_decimal)
@@ -69,16 +76,13 @@ def number_reading(column: TextColumn, usual_decimal: str | None) -> Reading | N
     )
 
 
-def stray_error(column: TextColumn, holds: str, value: str) -> StriateError:
-    return StriateError(
-        f"Column {column.name!r} holds {holds}, but also {column.cite(value)}. Correct that cell; or, "
-        f'if it means "missing", pass missing_values=[{value!r}] (--missing-values {value!r}); or read the '
-        f"column as categories with {as_text_option(column.name)}."
-    )
-
-
 def _numbers(column: TextColumn) -> dict[str, NumberShape]:
     return {shape: number for shape in column.values if (number := number_shape(shape))}
+
+
+def _all_numbers(columns: Iterable[TextColumn]) -> list[NumberShape]:
+    numeric = [column for column in columns if all(map(number_shape, column.values))]
+    return [number for column in numeric for number in _numbers(column).values()]
 
 
 def _marks_shown(numbers: Iterable[NumberShape]) -> set[str]:
@@ -104,7 +108,7 @@ def _mixed_reading(column: TextColumn, strays: set[str]) -> Reading | None:
     are_labels = column.survey.has_few_values and (stray_cells > len(strays) or not has_few_words)
     if are_codes or are_labels:
         return column.as_text(_NOT_ALL_NUMBERS)
-    raise stray_error(column, "numbers", column.first_of(strays))
+    raise column.stray_error("numbers", column.first_of(strays))
 
 
 def _are_codes(column: TextColumn, numbers: dict[str, NumberShape]) -> bool:
@@ -130,9 +134,10 @@ def _decimal_mark(column: TextColumn, numbers: dict[str, NumberShape], usual: st
             column.cite(column.first_of([shape for shape, n in numbers.items() if n.decimals == mark]))
             for mark in ".,"
         )
-        raise StriateError(
+        raise MixedColumnError(
+            column.name,
             f"Column {column.name!r} mixes decimal points and commas: {point}, but {comma}. Write its "
-            f"numbers in one way, or read it as categories with {as_text_option(column.name)}."
+            "numbers in one way.",
         )
     ambiguous = [shape for shape, number in numbers.items() if number.is_ambiguous]
     if shown or usual or not ambiguous:

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -145,12 +145,17 @@ def _readings(
         elif {shape.casefold() for shape in column.values} in ({"true"}, {"false"}, {"true", "false"}):
             readings[at] = column.typed(pa.bool_())
 
+    left_as_text = {at: column for at, column in columns.items() if column.name in as_text}
     dates = {}
     for at in [at for at in columns if at not in readings]:
         with sparing(at):
             if by_order := date_readings(columns[at], options.date_format):
                 dates[at] = by_order
     file_orders = set(ORDERS).intersection(*dates.values())
+    if any(len({by_order[order] for order in file_orders}) > 1 for by_order in dates.values()):
+        for column in left_as_text.values():
+            with suppress(StriateError):
+                file_orders &= set(date_readings(column, options.date_format) or ORDERS)
     for at, by_order in dates.items():
         with sparing(at):
             readings[at] = settle_order(columns[at], by_order, file_orders)
@@ -158,8 +163,12 @@ def _readings(
                 check_dates(columns[at], readings[at], text, readings[at](text))
 
     rest = {at: column for at, column in columns.items() if at not in readings}
-    written = (column for at, column in rest.items() if at not in cells.stored_numbers)
-    decimal = options.decimal or file_decimal_mark(written, cells.points_may_group)
+    stored = {*cells.stored_numbers, *cells.stored_labels}
+    decimal = options.decimal or file_decimal_mark(
+        (column for at, column in rest.items() if at not in stored),
+        (column for at, column in left_as_text.items() if at not in stored),
+        cells.points_may_group,
+    )
     for at, column in rest.items():
         with sparing(at):
             mark = "." if at in cells.stored_numbers else decimal

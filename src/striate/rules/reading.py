@@ -1,0 +1,37 @@
+"""Reading data for conditions, so that values mean what they did when those were found."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any
+
+from striate.data.files import FileOptions
+from striate.data.files.mixed import types_settled
+from striate.data.options import TableOptions
+from striate.errors import StriateError, check_choice
+from striate.rules.conditions import Condition, compared_as
+
+
+@contextmanager
+def reading_for(
+    conditions: Iterable[Condition],
+    data: Any,
+    conventions: Mapping[str, Any] | None,
+    given: Mapping[str, Any],
+) -> Iterator[TableOptions]:
+    """Yields the options to read with: those `given` now, and for a file the `conventions` of the first one.
+
+    Columns that held text are not taken for numbers.
+    """
+    for name in given:
+        check_choice("option", name, [field.name for field in fields(FileOptions)])
+    if isinstance(data, str | os.PathLike):
+        given = {**(conventions or {}), **given}
+    elif given:
+        raise StriateError(
+            "Options for reading a file were given, but the data is not a file. Leave them out."
+        )
+    labels = [condition.column for condition in conditions if compared_as(condition) == "text"]
+    with types_settled():
+        yield TableOptions(types=dict.fromkeys(labels, "nominal"), **given)
