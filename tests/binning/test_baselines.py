@@ -149,3 +149,10 @@ def test_even_bounds_equal_the_full_programme(seed):
 def test_a_misfit_is_refused_with_what_fits(verb, target, options, message):
     with pytest.raises(striate.StriateError, match=message):
         verb(stepped(0), target, columns=["x"], **options)
+
+
+@pytest.mark.parametrize("binning", ["best-interval", "roc"])
+def test_the_best_interval_is_built_from_the_micro_bins_asked_for(binning):
+    data = {"x": np.arange(200), "y": np.arange(200) >= 140}
+    assert striate.find(data, "y", binning=binning)[0].size == 60
+    assert striate.find(data, "y", binning=binning, micro_bins=4)[0].size == 50

@@ -4,14 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from striate.binning.options import BinningOptions
 from striate.binning.programme import even_bounds
 from striate.counting.counter import Counter, Statistics
 from striate.counting.rows import Rows
 from striate.data.table import Table
 
 
-def coarsened(table: Table, micro_bins: int) -> Table:
-    """With neighbouring bins of numeric and date columns merged to about equal weight."""
+def coarsened(table: Table, options: BinningOptions) -> Table:
+    """With neighbouring bins of numeric and date columns merged into `micro_bins` of about equal weight."""
+    if (micro_bins := options.micro_bins) is None:
+        return table
     nothing = Statistics(np.zeros(1), lambda shard: np.zeros((shard.block.rows, 1)))
     weights, columns = Counter.of(Rows.of(table), nothing).root.weight, []
     for column, first in zip(table.columns, table.offsets.tolist(), strict=False):

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
-from striate.binning.methods import bin_bounds, pose_for_binning
+from striate.binning.methods import METHODS, bin_bounds, pose_for_binning
 from striate.binning.options import BinningOptions
 from striate.binning.outline import Outline
 from striate.binning.result import Bin, BinnedColumn, Binning
@@ -11,8 +11,9 @@ from striate.binning.scope import Scope
 from striate.data.verbs import verb
 from striate.errors import listing
 from striate.measures.description import Question
-from striate.measures.problem import Problem
+from striate.measures.problem import MEASURES, Problem
 from striate.measures.profiles import profiles
+from striate.measures.target import Target
 from striate.rules.rule import Rule
 from striate.rules.selectors import Pattern, Selector, code_range, to_condition
 from striate.runtime.progress import report
@@ -22,6 +23,8 @@ from striate.runtime.progress import report
 def discretize(data: Any, options: BinningOptions) -> Binning:
     """Cut each numeric, date and ordinal column into the bins that best show the target."""
     target, kind = pose_for_binning(data, options, preferred=("wracc", "zscore"))
+    if options.measure is None and (sounder := _sounder_measure(target, options)):
+        kind = MEASURES[sounder]
     problem = Problem.of(target, kind.fit(target))
     table, root = problem.table, problem.counter.root
     ordered = [place for place, column in enumerate(table.columns) if column.is_ordered]
@@ -39,9 +42,10 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
     patterns: list[Pattern] = [(selector,) for selector in selectors]
     [rows, *sizes], [overall, *seen] = profiles(target, target.rows, [(), *patterns])
     qualities = problem.measure.qualities(problem.counter, patterns).tolist()
+    question = Question.of(problem, overall, options)
     bins: dict[int, list[Bin]] = {place: [] for place in ordered}
     for selector, size, quality, profile in zip(selectors, sizes, qualities, seen, strict=True):
-        rule = Rule((to_condition(table.columns[selector.column], selector, tiling=True),))
+        rule = Rule((to_condition(table.columns[selector.column], selector, tiling=True),), question.reading)
         bins[selector.column].append(Bin(rule, size, quality, profile))
 
     notes = problem.notes
@@ -51,10 +55,17 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
         BinnedColumn(table.columns[place].name, tuple(bins[place]), outline)
         for place, outline in zip(ordered, outlines, strict=True)
     )
-    return Binning(
-        rows=rows,
-        notes=notes,
-        question=Question.of(problem, overall, options),
-        binning=options.binning,
-        columns=columns,
-    )
+    return Binning(rows=rows, notes=notes, question=question, binning=options.binning, columns=columns)
+
+
+def _sounder_measure(target: Target, options: BinningOptions) -> str | None:
+    """The measure to use where the paper's, `wracc` or `zscore`, would cut around chance."""
+    if not METHODS[options.binning].is_scored:
+        return None
+    if target.is_one("binary") and (options.bins or 0) > 2:
+        return "kl"  # WRAcc gains from a cut only where the rate crosses the overall one.
+    if target.is_one("numeric"):
+        spread = target.spread
+        if spread.low < spread.low_fence or spread.high > spread.high_fence:
+            return "contrast"  # It clips far outliers, to which the z-score would give a bin in every column.
+    return None

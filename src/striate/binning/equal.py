@@ -7,6 +7,7 @@ import numpy as np
 from striate.arrays import Array
 from striate.binning.extent import finite_range, grain
 from striate.binning.histogram import ColumnHistogram
+from striate.binning.options import BinningOptions
 from striate.binning.programme import even_bounds
 from striate.data.column import MOST_BINS, Column
 from striate.data.table import Table
@@ -34,9 +35,9 @@ def equal_width(histogram: ColumnHistogram, bins: int | None) -> list[int]:
     return [cut for cut in cuts[firsts].tolist() if codes[0] < cut <= codes[-1]]
 
 
-def on_even_grid(table: Table, bins: int | None) -> Table:
+def on_even_grid(table: Table, options: BinningOptions) -> Table:
     """The table with micro bins of equal width, a whole number of them to a bin."""
-    cells = MOST_BINS - MOST_BINS % (bins or _USUAL_BINS)
+    cells = MOST_BINS - MOST_BINS % (options.bins or _USUAL_BINS)
     columns = [column for column in table.columns if column.type.has_edges and column.bins > 1]
     return table.recoded([replace(column, edges=_grid(column, cells), distinct=None) for column in columns])
 

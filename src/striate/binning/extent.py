@@ -15,9 +15,9 @@ def finite_range(column: Column) -> tuple[float, float]:
     """The least and the greatest value; in place of an infinite one, the nearest edge."""
     low, high = column.extremes
     inner = column.edges if len(column.edges) else np.zeros(1)
-    return low if np.isfinite(low) else min(inner[0].item(), high), high if np.isfinite(high) else max(
-        inner[-1].item(), low
-    )
+    least = low if np.isfinite(low) else min(inner[0].item(), high)
+    greatest = high if np.isfinite(high) else max(inner[-1].item(), low)
+    return least, greatest
 
 
 def grain(column: Column) -> int:

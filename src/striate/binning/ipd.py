@@ -7,6 +7,7 @@ import numpy as np
 
 from striate.arrays import Codes, Floats, Integers
 from striate.binning.histogram import ColumnHistogram
+from striate.binning.options import BinningOptions
 from striate.binning.programme import best_charged_partition, log_choices
 from striate.data.column import MOST_BINS
 from striate.data.table import Table
@@ -29,7 +30,7 @@ def ipd_micro_bins(rows: float) -> int:
     return ceil(sqrt(rows))
 
 
-def checked_for_ipd(table: Table, bins: int | None) -> Table:
+def checked_for_ipd(table: Table, options: BinningOptions) -> Table:
     count = sum(column.is_ordered for column in table.columns)
     if not 2 <= count <= MOST_COLUMNS:
         raise StriateError(

@@ -26,29 +26,33 @@ from striate.measures.target import Target
 class Method:
     """`cut` takes a histogram of two or more micro bins and the `bins` option, and gives the codes to cut at.
 
-    `micro_bins` is the option's default, and `most_micro_bins` limits it, given the count of rows.
-    `prepare` may encode the table anew, or refuse it.
+    `is_scored` says that the cuts depend on the measure. `prepare` may encode the table anew, or refuse it.
+    A method that `merges` gets at most as many micro bins as the option says. `micro_bins` is that option's
+    default, and `most_micro_bins` limits it, given the count of rows.
     """
 
     cut: Callable[[ColumnHistogram, int | None], list[int]]
     takes_bins: bool = False
     is_scored: bool = False
+    merges: bool = True
     micro_bins: int = MOST_BINS
     most_micro_bins: Callable[[float], int] = lambda rows: MOST_BINS
     fits: Callable[[Target], bool] = lambda target: True
-    prepare: Callable[[Table, int | None], Table] = lambda table, bins: table
+    prepare: Callable[[Table, BinningOptions], Table] = lambda table, options: table
 
 
 METHODS = {
-    "best-interval": Method(best_interval, is_scored=True),
+    "best-interval": Method(best_interval, is_scored=True, prepare=coarsened),
     "flexi": Method(flexi, takes_bins=True, is_scored=True),
     "flexi-total": Method(flexi_total, takes_bins=True, is_scored=True, micro_bins=20),
     "equal-frequency": Method(equal_frequency, takes_bins=True),
-    "equal-width": Method(equal_width, takes_bins=True, prepare=on_even_grid),
+    "equal-width": Method(equal_width, takes_bins=True, merges=False, prepare=on_even_grid),
     "mdl": Method(mdl, fits=lambda target: target.is_one("binary", "nominal", "ordinal")),
     "mdl-histogram": Method(mdl_histogram),
     "ipd": Method(ipd, most_micro_bins=ipd_micro_bins, prepare=checked_for_ipd),
-    "roc": Method(best_interval, is_scored=True, fits=lambda target: target.is_one("binary")),
+    "roc": Method(
+        best_interval, is_scored=True, fits=lambda target: target.is_one("binary"), prepare=coarsened
+    ),
 }
 
 
@@ -63,9 +67,7 @@ def pose_for_binning(
         raise StriateError(
             f"The binning {options.binning!r} takes no `bins`. Leave it out, or use {listing(takers)}."
         )
-    table = method.prepare(prepare_table(data, options), options.bins)
-    if options.micro_bins and options.binning == "best-interval":
-        table = coarsened(table, options.micro_bins)
+    table = method.prepare(prepare_table(data, options), options)
     target, kind = pose(table, options, preferred)
     if not method.fits(target):
         fitting = [name for name, other in METHODS.items() if other.fits(target)]
@@ -80,10 +82,8 @@ def bin_bounds(scope: Scope, place: int, options: BinningOptions) -> list[int]:
     method, histogram = METHODS[options.binning], ColumnHistogram.within(scope, place)
     if len(histogram) < 2:
         return [0, histogram.column.bins]
-    usual = min(method.micro_bins, scope.problem.measure.micro_bins if method.is_scored else MOST_BINS)
-    micro_bins = min(
-        options.micro_bins or max(usual, options.bins or 0), method.most_micro_bins(histogram.sums.rows.sum())
-    )
-    # Merging by frequency would spoil a grid of equal widths.
-    histogram = histogram if method.cut is equal_width else histogram.merged(micro_bins)
+    if method.merges:
+        usual = min(method.micro_bins, scope.problem.measure.micro_bins if method.is_scored else MOST_BINS)
+        wanted = options.micro_bins or max(usual, options.bins or 0)
+        histogram = histogram.merged(min(wanted, method.most_micro_bins(histogram.sums.rows.sum())))
     return [0, *method.cut(histogram, options.bins), histogram.column.bins]
