@@ -106,3 +106,12 @@ def test_the_most_marked_stripe_is_the_strongest_not_the_widest(random):
         "happy": random.random(5000) < np.select([plan == "fast", plan == "slow"], [0.8, 0.1], 0.5),
     }
     assert "Most marked: plan = none" in str(striate.stripes(data, "plan"))
+
+
+@pytest.mark.parametrize("statistic", ["chi2", "g"])
+def test_of_two_stripes_neither_is_the_most_marked(random, statistic):
+    flag = random.random(2000) < 0.2
+    view = striate.stripes({"flag": flag, "x": random.normal(2 * flag)}, "flag", statistic=statistic)
+    first, second = view["x"].effect
+    assert first == pytest.approx(second) and first > 0.3
+    assert "both look alike" in str(view) and "Most marked" not in str(view)

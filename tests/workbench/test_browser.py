@@ -103,6 +103,16 @@ def test_the_papers_story(explore, patients):
     expect(selected_tests).to_have_count(4)
 
 
+def test_the_target_cannot_be_ticked_and_two_stripes_are_explained(explore, customers):
+    page, _ = explore(customers, target="churned")
+    expect(page.locator(".caption")).to_contain_text("Two stripes always look alike")
+    button(page, "Focus on contract").click()
+    expect(button(page, "Focus on churned")).to_be_visible()
+    expect(page.locator(".caption")).not_to_contain_text("Two stripes")
+    expect(page.get_by_role("checkbox", name="Select tenure")).to_be_visible()
+    expect(page.get_by_role("checkbox", name="Select churned")).to_have_count(0)
+
+
 def test_values_are_dragged_and_buckets_merged_and_deleted(explore, customers):
     page, _ = explore(customers, focus="region")
     page.get_by_role("tab", name="Buckets").click()

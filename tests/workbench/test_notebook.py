@@ -15,6 +15,7 @@ CELLS = [
     "frame = patients_table().to_pandas()\n"
     "workbench = striate.explore(frame, focus='glucose')\n"
     "workbench",
+    "workbench.height = 500\n"
     "rows = frame.loc[workbench.mask, workbench.selected]\n"
     "serves = any(thread.name == 'striate-server' for thread in threading.enumerate())\n"
     "print('back in Python:', len(rows), set(LAB_TESTS) <= set(rows), workbench.excluded[0], serves)",
@@ -86,3 +87,4 @@ def test_the_widget_hands_its_rows_back_to_python(notebook_url, page):
 
     run_cell(1)
     expect(page.get_by_text("back in Python: 4064 True glucose = -999 False")).to_be_visible()
+    expect(page.locator(".app")).to_have_css("height", "500px")

@@ -1,15 +1,21 @@
 import json
 import signal
+import socket
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 from queue import Queue
+from threading import Event
 from urllib.parse import urlsplit
 
 import pyarrow.csv
 import pytest
 
 import striate
+from striate.runtime.progress import report
+from striate.workbench.views.catalogue import VIEWS
 from striate.workbench.web_app import MOST_REQUEST_BYTES
 
 OVERVIEW = b'{"ask": "overview"}'
@@ -84,6 +90,43 @@ def test_the_browser_is_started_with_a_ticket_that_works_once(patients, monkeypa
         path = f"/?{urlsplit(address).query}"
         assert send(address, path)[2]["Location"].endswith(token(server.url))
         assert send(address, path)[0] == 403
+
+
+def test_closing_neither_waits_for_slow_work_nor_complains(patients, monkeypatch, caplog):
+    has_begun, may_go_on, has_ended = Event(), Event(), Event()
+
+    def slow(_):
+        has_begun.set()
+        may_go_on.wait()
+        try:
+            while True:
+                report("Comparing columns")
+                time.sleep(0.01)
+        finally:
+            has_ended.set()
+
+    monkeypatch.setitem(VIEWS, "selection", slow)
+    with ThreadPoolExecutor() as pool:
+        with striate.explore(patients, browser=False, wait=False) as server:
+            asked = pool.submit(ask, server.url, b'{"ask": "selection"}')
+            assert has_begun.wait(60)
+        assert asked.result()[0] == 503
+    may_go_on.set()
+    assert has_ended.wait(60)
+    assert not caplog.records
+    assert server.selected
+
+
+def test_a_tab_that_closes_in_mid_request_is_no_error(patients, caplog):
+    with striate.explore(patients, browser=False, wait=False) as server:
+        address = urlsplit(server.url)
+        head = (
+            f"POST /api HTTP/1.1\r\nHost: {address.netloc}\r\nAuthorization: Bearer {token(server.url)}\r\n"
+        )
+        with socket.create_connection((address.hostname, address.port)) as connection:
+            connection.sendall(f"{head}Content-Length: 100\r\n\r\n{{".encode())
+            assert ask(server.url)[0] == 200
+    assert not caplog.records
 
 
 def test_a_port_in_use_is_named(server, patients):

@@ -15,13 +15,16 @@ if (page) {
 export default {
   render({ model, el }: { model: Model; el: HTMLElement }) {
     const host = el.appendChild(document.createElement("div"));
-    host.style.height = `${model.get("height")}px`;
+    const resize = () => host.style.setProperty("height", `${model.get("height")}px`);
+    resize();
+    model.on("change:height", resize);
     host.dataset.lmSuppressShortcuts = "true"; // Keeps JupyterLab's shortcuts off our keys.
     const { connector, close } = widgetConnector(model, ({ answer }) => {
       if (answer instanceof Object && "stamps" in answer) app.store.adopt(answer);
     });
     const app = mount(host, connector, false);
     return () => {
+      model.off("change:height", resize);
       close();
       app.close();
     };

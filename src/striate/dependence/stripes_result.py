@@ -178,7 +178,9 @@ class Stripes(Result):
             return Sheet(title, below=["There is no other column to compare."])
         below = ["The stronger a cell, the more that column differs between those rows and all others."]
         strong = (np.array(heat.strengths) >= _STRONG).sum(axis=1)
-        if strong.max():
+        if len(heat.lines) == 2 and sum(stripe.size for stripe in self.buckets) == self.rows:
+            below.append("With two stripes, each is compared with the other, so both look alike.")
+        elif strong.max():
             line = int((np.square(heat.strengths).sum(axis=1) * (strong > 0)).argmax())
             below.append(
                 f"Most marked: {heat.lines[line]} ({percent(heat.shares[line])} of the rows) "

@@ -26,6 +26,7 @@ class Handler:
         self.engine, self.tasks = engine, Tasks(engine.table.options.threads)
         self._history, self._changing = History(state), RLock()
         self._searching: Searching | None = None
+        self.is_closed = False
         # Slow answers queue, so that quick clicks cannot pile up work that is out of date before it starts.
         self._queues = {"selection": Lock(), "suggestions": Lock()}
 
@@ -46,16 +47,17 @@ class Handler:
         except Exception as error:
             return {"error": explain(error)}
 
-    def cancel(self) -> None:
-        if self._searching:
-            self._searching.cancel()
+    def close(self) -> None:
+        """Stop the work that the page asked for. The analysis can still be read."""
+        self.is_closed = True
+        self._cancel_search()
 
     def _reply(self, request: Request) -> Reply | Download:
         if isinstance(request, Query | ColumnQuery):
             return self._answer(request)
         if request.ask == "progress":
             return {"answer": {"tasks": self.tasks.progress, **self._search_status()}}
-        with self.tasks.running("export" if isinstance(request, Export) else "command"):
+        with self.tasks.running("request", lambda: not self.is_closed):
             if isinstance(request, Export):
                 return Download(self.engine, self.state, request.what)
             with self._changing:
@@ -69,7 +71,8 @@ class Handler:
         asked_at = stamp(query.ask, sight.state)
 
         def is_wanted() -> bool:
-            return self.state is sight.state or stamp(query.ask, self.state) == asked_at
+            is_current = self.state is sight.state or stamp(query.ask, self.state) == asked_at
+            return is_current and not self.is_closed
 
         with self._queues.get(query.ask) or nullcontext(), self.tasks.running(query.ask, is_wanted):
             if isinstance(query, ColumnQuery):
@@ -81,8 +84,12 @@ class Handler:
             self._change(lambda state: request.apply(self.engine, state), request.change)
         elif isinstance(request, StartSearch):
             self._search(request)
-        elif request.ask != "overview":
-            {"undo": self._history.undo, "redo": self._history.redo, "cancel": self.cancel}[request.ask]()
+        elif request.ask == "undo":
+            self._history.undo()
+        elif request.ask == "redo":
+            self._history.redo()
+        elif request.ask == "cancel":
+            self._cancel_search()
 
     def _change(self, change: Callable[[State], State], name: str | None) -> None:
         with self._changing:
@@ -94,12 +101,16 @@ class Handler:
     def _search(self, request: StartSearch) -> None:
         state = self.state
         search = request.search.checked(self.engine, state)
-        self.cancel()
+        self._cancel_search()
         self._searching = Searching(
             self.tasks,
             lambda: searched(self.engine, state, search),
             lambda found: self._change(lambda later: with_found(later, found), "a search"),
         )
+
+    def _cancel_search(self) -> None:
+        if self._searching:
+            self._searching.cancel()
 
     def _search_status(self) -> Reply:
         searching = self._searching

@@ -14,6 +14,8 @@ from striate.workbench.handler import Handler
 from striate.workbench.session import Session
 from striate.workbench.web_app import WebApp
 
+_CLOSING_SECONDS = 2
+
 
 class Server(Session):
     """Serves `url` until it is closed. It can be used in a `with` block."""
@@ -51,9 +53,10 @@ class Server(Session):
             self.close()
 
     def close(self) -> None:
-        self.handler.cancel()
+        self.handler.close()
         self._server.should_exit = True
-        self._thread.join()
+        # The port is free at once, but the thread ends only with the last step of the work under way.
+        self._thread.join(_CLOSING_SECONDS)
 
     def __enter__(self) -> Self:
         return self

@@ -1,5 +1,6 @@
 """The page and its one endpoint over HTTP, behind guards against other sites and other users."""
 
+import asyncio
 import json
 import secrets
 from urllib.parse import quote
@@ -7,12 +8,12 @@ from urllib.parse import quote
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from striate.workbench.exports.downloads import Download
-from striate.workbench.handler import Handler
+from striate.workbench.handler import Handler, Reply
 from striate.workbench.page import page
 
 MOST_REQUEST_BYTES = 8 << 20
@@ -49,11 +50,20 @@ class WebApp:
     async def _api(self, request: Request) -> Response:
         _check_source(request)
         self._check_token(request.headers.get("Authorization", "").removeprefix("Bearer "))
-        reply = await run_in_threadpool(self.handler.handle, await _message(request))
+        reply = await self._handled(await _message(request))
         if isinstance(reply, Download):
             headers = _HEADERS | {"X-File-Name": quote(reply.name)}
             return StreamingResponse(reply.chunks(), 200, headers, "application/octet-stream")
         return _json(reply)
+
+    async def _handled(self, message: object) -> Reply | Download:
+        """Some work cannot stop at once, such as compiling. uvicorn would cut its request off with a traceback."""
+        work = asyncio.ensure_future(run_in_threadpool(self.handler.handle, message))
+        while not work.done():
+            if self.handler.is_closed:
+                raise HTTPException(503, "The workbench has stopped.")
+            await asyncio.wait([work], timeout=0.2)
+        return work.result()
 
     def _check_token(self, given: str) -> None:
         if not _is_same(given, self.token):
@@ -75,13 +85,13 @@ def _is_same(given: str, secret: str) -> bool:
 
 async def _message(request: Request) -> object:
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MOST_REQUEST_BYTES:
-            raise HTTPException(413, f"A request may have at most {MOST_REQUEST_BYTES >> 20} MB.")
     try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MOST_REQUEST_BYTES:
+                raise HTTPException(413, f"A request may have at most {MOST_REQUEST_BYTES >> 20} MB.")
         return json.loads(body)
-    except (RecursionError, ValueError) as error:
+    except (ClientDisconnect, RecursionError, ValueError) as error:
         raise HTTPException(400, "A request must be JSON.") from error
 
 

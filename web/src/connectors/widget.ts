@@ -4,11 +4,11 @@ import type { Connector, Reply } from "../protocol";
 export interface Model {
   get(name: "height"): number;
   send(message: unknown): void;
-  on(event: "msg:custom", listener: Listener): void;
-  off(event: "msg:custom", listener: Listener): void;
+  on(event: "msg:custom" | "change:height", listener: Listener): void;
+  off(event: "msg:custom" | "change:height", listener: Listener): void;
 }
 
-type Message = { id: string; reply: Reply; name?: string };
+type Message = { tag: string; reply: Reply; name?: string };
 type Listener = (message: Message, buffers: DataView<ArrayBuffer>[]) => void;
 
 /** Every view of a widget hears every reply, so `onOthers` can follow what the other views do. */
@@ -17,18 +17,18 @@ export function widgetConnector(model: Model, onOthers: (reply: Reply) => void) 
   const view = Math.random().toString(36).slice(2);
   let sent = 0;
 
-  const listener: Listener = ({ id, reply, name }, buffers) => {
-    const resolve = waiting.get(id) ?? onOthers;
-    waiting.delete(id);
+  const listener: Listener = ({ tag, reply, name }, buffers) => {
+    const resolve = waiting.get(tag) ?? onOthers;
+    waiting.delete(tag);
     resolve(name === undefined ? reply : { file: new File(buffers, name) });
   };
   model.on("msg:custom", listener);
 
   const connector: Connector = (request) =>
     new Promise((resolve) => {
-      const id = `${view}-${sent++}`;
-      waiting.set(id, resolve);
-      model.send({ id, request });
+      const tag = `${view}-${sent++}`;
+      waiting.set(tag, resolve);
+      model.send({ tag, request });
     });
   return { connector, close: () => model.off("msg:custom", listener) };
 }

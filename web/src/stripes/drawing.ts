@@ -1,7 +1,7 @@
 // The heat map as SVG, for the screen and for a saved picture. Colours are attributes, so a file needs no styles.
 import type { Change, StripeColumn } from "../protocol";
 import { type Palette, shade } from "../ui/colours";
-import { h, type Props } from "../ui/dom";
+import { type Child, h, type Props } from "../ui/dom";
 import { countOf, percent, sum } from "../ui/format";
 import { fit } from "../ui/measure";
 import { type Band, type Layout, MARK_ROW, NAME_ANGLE, SHARE_WIDTH } from "./layout";
@@ -10,6 +10,8 @@ export interface Scene {
   layout: Layout;
   palette: Palette;
   selected: Set<string>;
+  /** The column that the selection explains, and so cannot hold. */
+  target: string | null;
   /** The columns that are drawn: those near the visible ones. */
   from: number;
   to: number;
@@ -42,6 +44,8 @@ export const hatch = ({ line }: Palette) =>
     h("rect", { width: 1.5, height: 7, fill: line }),
   );
 
+const MARK_AT = "translate(-.5,10)";
+
 type Wire<Thing> = (thing: Thing, place: number) => Props;
 
 export function heads(scene: Scene, wireName?: Wire<StripeColumn>, wireMark?: Wire<StripeColumn>) {
@@ -69,7 +73,9 @@ export function heads(scene: Scene, wireName?: Wire<StripeColumn>, wireMark?: Wi
         h("rect", { y: -reach / 2, width: layout.nameWidth, height: reach, fill: "transparent" }),
         h("text", text, fit(sign + name, layout.nameWidth)),
       ),
-      h("g", { transform: "translate(-.5,10)", ...wireMark?.(column, place) }, mark(palette, isSelected)),
+      name === scene.target
+        ? h("g", { transform: MARK_AT }, targetMark(palette))
+        : h("g", { transform: MARK_AT, ...wireMark?.(column, place) }, mark(palette, isSelected)),
     );
   });
 }
@@ -86,8 +92,16 @@ export const mark = ({ selected, line, paper }: Palette, isSelected: boolean) =>
   isSelected && h("path", { d: "m-3 0 2 2.2 4-4.4", fill: "none", stroke: paper, "stroke-width": 1.6 }),
 ];
 
-export const selectedSign = (palette: Palette) =>
-  h("svg.sign", { width: 14, height: 14, viewBox: "-7 -7 14 14" }, mark(palette, true));
+export const targetMark = ({ ink }: Palette) => [
+  h("title", {}, "The target: columns are selected to explain it"),
+  h("path", { d: "M0-5.5 5.5 0 0 5.5-5.5 0Z", fill: ink }),
+];
+
+const asSign = (drawing: Child) => h("svg.sign", { width: 14, height: 14, viewBox: "-7 -7 14 14" }, drawing);
+
+export const selectedSign = (palette: Palette) => asSign(mark(palette, true));
+
+export const targetSign = (palette: Palette) => asSign(targetMark(palette));
 
 export function labels({ layout, palette }: Scene, wire?: Wire<Band>) {
   const active = sum(layout.bands.map(({ size }) => size));

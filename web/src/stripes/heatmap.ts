@@ -2,7 +2,7 @@
 import type { Cursor } from "../moment";
 import type { Store } from "../store";
 import { h } from "../ui/dom";
-import { cells, hatch, heads, labels, type Scene, selectedSign, whyEmpty } from "./drawing";
+import { cells, hatch, heads, labels, type Scene, selectedSign, targetSign, whyEmpty } from "./drawing";
 import { onHeatKey } from "./keys";
 import type { Layout } from "./layout";
 import { tooltip } from "./tooltip";
@@ -11,6 +11,7 @@ const OVERSCAN = 24;
 
 export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
   const { frame, cursor, preview } = store.moment;
+  const { target } = store.overview;
   const { columnWidth, labelWidth, headHeight, height, columns } = layout;
   const first = Math.floor(frame.left / columnWidth / OVERSCAN) * OVERSCAN;
   const [from, to] = [
@@ -21,6 +22,7 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
     layout,
     palette: store.palette,
     selected,
+    target,
     from,
     to,
     pointed: cursor?.column,
@@ -42,7 +44,7 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
   // `patch` skips a view that it has seen, so pointing and scrolling redraw little.
   const drawn = [layout, store.palette, from, to];
   const squares = store.kept.get("cells", drawn, () => h("g", {}, cells(scene)));
-  const names = store.kept.get("heads", [...drawn, scene.pointed, preview, ...selected], () =>
+  const names = store.kept.get("heads", [...drawn, scene.pointed, preview, target, ...selected], () =>
     heads(
       scene,
       ({ name }) => ({
@@ -100,6 +102,7 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
         ".corner",
         {},
         selected.has(layout.focus ?? "") && selectedSign(store.palette),
+        target !== null && target === layout.focus && targetSign(store.palette),
         h("b.clip", { title: layout.focus ?? "" }, layout.focus),
         h("span.quiet", {}, "rows"),
       ),

@@ -5,7 +5,7 @@ import { h, patch } from "../ui/dom";
 import { download } from "../ui/download";
 import { count } from "../ui/format";
 import { FONT, fit } from "../ui/measure";
-import { cells, hatch, heads, labels, mark, ramp, type Scene } from "./drawing";
+import { cells, hatch, heads, labels, mark, ramp, type Scene, targetMark } from "./drawing";
 import { arrange, layOut } from "./layout";
 
 const [WIDTH, HEIGHT, MARGIN, TITLE] = [1100, 620, 20, 64];
@@ -32,10 +32,17 @@ export async function savePicture(store: Store, format: "png" | "svg"): Promise<
 function draw(store: Store, stripes: Stripes, selected: string[]) {
   const { palette, overview } = store;
   const layout = layOut(stripes, arrange(store, stripes, selected), WIDTH, HEIGHT);
-  const scene: Scene = { layout, palette, selected: new Set(selected), from: 0, to: layout.columns.length };
+  const scene: Scene = {
+    layout,
+    palette,
+    selected: new Set(selected),
+    target: overview.target,
+    from: 0,
+    to: layout.columns.length,
+  };
   const across = layout.labelWidth + layout.columns.length * layout.columnWidth + layout.overhang;
   const [width, height] = [
-    Math.ceil(Math.max(across, 760)) + 2 * MARGIN,
+    Math.ceil(Math.max(across, 820)) + 2 * MARGIN,
     TITLE + layout.headHeight + layout.height + MARGIN,
   ];
   const at = (x: number, y: number) => ({ transform: `translate(${x},${y})` });
@@ -53,12 +60,16 @@ function draw(store: Store, stripes: Stripes, selected: string[]) {
     h("text", { x: MARGIN, y: 50 }, fit(`${count(overview.active)} rows${rules}`, width - 2 * MARGIN)),
     h(
       "g",
-      at(width - 290, 20),
+      at(width - (overview.target === null ? 290 : 360), 20),
       h("text", { x: -6, y: 9, "text-anchor": "end" }, "As in other rows"),
       ramp(palette, 90),
       h("text", { x: 96, y: 9 }, "Very different"),
       h("g", at(200, 5), mark(palette, true)),
       h("text", { x: 212, y: 9 }, "Selected"),
+      overview.target !== null && [
+        h("g", at(282, 5), targetMark(palette)),
+        h("text", { x: 294, y: 9 }, "Target"),
+      ],
     ),
     h("g", at(MARGIN + layout.labelWidth, TITLE), heads(scene)),
     h("g", at(MARGIN, TITLE + layout.headHeight), labels(scene)),

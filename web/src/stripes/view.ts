@@ -5,7 +5,7 @@ import { blank, choice, field, searchBox } from "../ui/controls";
 import { h } from "../ui/dom";
 import { count } from "../ui/format";
 import { columnPicker } from "../ui/popover";
-import { ramp, selectedSign } from "./drawing";
+import { ramp, selectedSign, targetSign } from "./drawing";
 import { heatMap } from "./heatmap";
 import { arrange, type Layout, layOut } from "./layout";
 
@@ -38,23 +38,24 @@ export function stripesView(store: Store) {
       ),
       searchBox(search, (text) => store.prefer({ search: text })),
     ),
-    h(
-      "p.caption",
-      {},
-      focus === null
-        ? [
-            "The first stripe holds the rows where ",
-            h("b", {}, store.read({ ask: "stripes" }).value?.stripes[0]?.text),
-            ". A strong cell means that its column differs there.",
-          ]
-        : [
-            "Rows of similar ",
-            h("b", {}, focus),
-            " form a stripe. A strong cell means that its column differs there; many of them mark rows unlike the rest.",
-          ],
-    ),
+    caption(store),
     picture(store),
   ];
+}
+
+function caption(store: Store) {
+  const { focus } = store.overview;
+  const stripes = store.read({ ask: "stripes" }).value?.stripes ?? [];
+  const what =
+    focus === null
+      ? ["The first stripe holds the rows where ", h("b", {}, stripes[0]?.text), ". "]
+      : ["Rows of similar ", h("b", {}, focus), " form a stripe. "];
+  // A stripe is compared with all other rows, so two stripes make the same comparison.
+  const how =
+    stripes.filter(({ size }) => size > 0).length === 2
+      ? "Two stripes always look alike: a strong cell means that its column differs between them. Point at it to see how."
+      : "A strong cell means that its column differs there; many of them mark rows unlike the rest.";
+  return h("p.caption", {}, what, how);
 }
 
 function picture(store: Store) {
@@ -93,6 +94,7 @@ const legend = (store: Store, layout: Layout) =>
       "Very different",
     ),
     h("span", {}, selectedSign(store.palette), "Selected"),
+    store.overview.target !== null && h("span", {}, targetSign(store.palette), "Target"),
     h("span", {}, h("span.swatch.hatched"), "Switched off"),
     h("span.optional", {}, `${reach(store, layout)} · Click a name to focus it`),
   );
