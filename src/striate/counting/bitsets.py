@@ -9,7 +9,7 @@ from striate.arrays import Array, Bits, Codes, Integers, Mask
 from striate.rules.selectors import Pattern, Selector
 from striate.runtime.intrinsics import codes_within, lowest_bit, popcount
 from striate.runtime.kernel import inlined, kernel
-from striate.runtime.threads import parallel_map, shares, thread_count
+from striate.runtime.threads import parallel_map, shares, threads_for
 
 _WORDS_AT_ONCE = 256
 _WORDS_WORTH_A_THREAD = 200_000
@@ -47,9 +47,16 @@ class Patterns(NamedTuple):
     def rows(self, codes: Codes, active: Bits, out: Bits | None = None) -> Bits:
         """A line of bits for each pattern: the active rows that it selects."""
         bits = np.empty((self.size, len(active)), np.uint64) if out is None else out
-        threads = min(thread_count(), 1 + len(self.uses) * len(active) // _WORDS_WORTH_A_THREAD)
+        threads = threads_for(len(self.uses) * len(active), _WORDS_WORTH_A_THREAD)
         parallel_map(lambda words: _select(codes, active, self, words, bits), shares(len(active), threads))
         return bits
+
+
+class Sets(NamedTuple):
+    """Lines of bits: those whose histograms are known, and those to be counted. They are numbered in that order."""
+
+    known: Bits
+    new: Bits
 
 
 def to_bits(mask: Mask) -> Bits:
@@ -122,17 +129,19 @@ def fingerprint(bits: Bits, salt: int) -> Bits:
 
 
 @kernel
-def nearest_sets(bits: Bits, known: int) -> tuple[Integers, Integers, int]:
-    """Plan how to reach every line after the first `known` from a similar one, changing few rows.
+def nearest_sets(sets: Sets) -> tuple[Integers, Integers, int]:
+    """Plan how to reach every new set from a similar one, changing few rows.
 
-    This is Prim's spanning tree, on a sample of the words. Returns the lines in order, for each the
-    line that it starts from, and about how many rows change in all.
+    This is Prim's spanning tree, on a sample of the words. Returns the places among the new sets in
+    order, for each new set the number of the one that it starts from, and about how many rows change.
     """
-    count, step = len(bits), -(-bits.shape[1] // _WORDS_COMPARED) or 1
-    sample = np.empty((count, -(-bits.shape[1] // step)), np.uint64)
+    known, words = sets.known.shape
+    count, step = known + len(sets.new), -(-words // _WORDS_COMPARED) or 1
+    sample = np.empty((count, -(-words // step)), np.uint64)
     for line in range(count):
+        bits = sets.known[line] if line < known else sets.new[line - known]
         for word in range(sample.shape[1]):
-            sample[line, word] = bits[line, word * step]
+            sample[line, word] = bits[word * step]
     distances, nearest = np.full(count, 1 << 62), np.zeros(count, np.int64)
     order, changed = np.arange(count), 0
     for done in range(count):
@@ -150,7 +159,7 @@ def nearest_sets(bits: Bits, known: int) -> tuple[Integers, Integers, int]:
                 distance += popcount(sample[reached, word] ^ sample[line, word])
             if distance < distances[line]:
                 distances[line], nearest[line] = distance, reached
-    return order[known:], nearest, changed
+    return order[known:] - known, nearest[known:], changed
 
 
 def sizes(bits: Bits) -> Array:

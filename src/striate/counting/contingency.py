@@ -13,7 +13,7 @@ from striate.counting.rows import RowBlock, Rows
 from striate.data.table import Table
 from striate.runtime.intrinsics import popcount
 from striate.runtime.kernel import kernel
-from striate.runtime.threads import parallel_map, shares, thread_count
+from striate.runtime.threads import parallel_map, shares, threads_for
 
 _STEPS_WORTH_A_THREAD = 1_000_000
 _WORDS_IN_CACHE = 512
@@ -117,10 +117,6 @@ def _on_grid(weights: Floats, rows: int) -> Floats:
     return np.asarray(weights + rounder - rounder)
 
 
-def _threads_for(steps: int) -> int:
-    return min(thread_count(), 1 + steps // _STEPS_WORTH_A_THREAD)
-
-
 def _cross(rows: Rows, groups_of: Callable[[RowBlock], Array], groups: int, columns: Folding) -> Floats:
     total = rows.table.rows
 
@@ -132,7 +128,7 @@ def _cross(rows: Rows, groups_of: Callable[[RowBlock], Array], groups: int, colu
         layout = columns.slots, columns.lookups, columns.offsets
         parallel_map(
             lambda span: _count_groups(shard.block.codes, layout, span, labels, amounts, counts),
-            shares(len(columns), _threads_for(len(labels) * len(columns))),
+            shares(len(columns), threads_for(len(labels) * len(columns), _STEPS_WORTH_A_THREAD)),
         )
         return counts
 
@@ -184,7 +180,7 @@ def _overlaps(first: Bits, second: Bits) -> Array:
     """How many rows each line of `first` shares with each of `second`."""
     counts = np.zeros((len(first), len(second)), np.int64)
     runs = range(0, len(first), _LINES_IN_CACHE)
-    threads = _threads_for(counts.size * first.shape[1])
+    threads = threads_for(counts.size * first.shape[1], _STEPS_WORTH_A_THREAD)
     parallel_map(
         lambda thread: [
             _count_overlaps(first, second, start, first is second, counts) for start in runs[thread::threads]

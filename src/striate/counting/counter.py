@@ -10,7 +10,7 @@ import numpy as np
 from striate.arrays import Array, Codes, Floats
 from striate.counting.bitsets import Patterns
 from striate.counting.bundles import NO_COLUMNS, bundles_of
-from striate.counting.kernels import Terms, add_moments, extremes_of, fill_addends, rounders
+from striate.counting.kernels import Terms, extremes_of, fill_addends, rounders
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Moments, Sums
 from striate.counting.tally import Layout, Tally
@@ -119,15 +119,9 @@ class Counter:
     def moments(self, patterns: Sequence[Pattern], cells: int = 1, power: int = 1) -> Moments:
         """For each pattern and each of so many cells, unshifted, with the weights raised to `power`."""
         packed, bounds = self.rows.pack(patterns), np.concatenate([[1.0], self.bounds])
-        rounder = rounders(np.stack([bounds, bounds**2]), self.table.rows)
-
-        def of_block(tally: Tally) -> Floats:
-            moments = np.zeros((packed.size, cells, *rounder.shape))
-            add_moments(tally.rows.select(packed), tally.terms, power, rounder, moments)
-            return moments
-
-        moments = self._tallies.reduce(of_block)
-        return Moments(moments[..., 0, 0], moments[..., 0, 1:], moments[..., 1, 1:])
+        rounder = rounders(np.stack([bounds, bounds**2], axis=1), self.table.rows)
+        moments = self._tallies.reduce(lambda tally: tally.moments(packed, cells, power, rounder))
+        return Moments(moments[..., 0, 0], moments[..., 1:, 0], moments[..., 1:, 1])
 
     def extremes(self) -> Floats:
         """The lowest and the highest value of each statistic, unshifted, as two lines."""

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from striate.arrays import Array, Bits, Codes, Floats, Integers
+from striate.counting.bitsets import Sets
 from striate.counting.bundles import Bundles
-from striate.runtime.intrinsics import add_four, add_two, lowest_bit
+from striate.runtime.intrinsics import add_four, add_two, claim, lowest_bit
 from striate.runtime.kernel import inlined, kernel
 
 # So many bundles of so many rows are counted at a time, for all histograms while they are in the cache.
@@ -33,6 +34,17 @@ class Terms(NamedTuple):
     shifts: Floats
 
 
+class Tiles(NamedTuple):
+    """Threads take the next tile of rows as they become free, so that none waits for a slower one."""
+
+    next_word: Integers
+    most_words: int
+
+    @classmethod
+    def of(cls, words: int, threads: int) -> "Tiles":
+        return cls(np.zeros(1, np.int64), max(min(-(-words // threads), _TILE_ROWS // 64), 1))
+
+
 def rounders(bounds: Floats, rows: int) -> Floats:
     """For terms no larger than `bounds`, the numbers whose addition and subtraction rounds them to the grid."""
     _, exponents = np.frexp(np.maximum(bounds, 1e-280) * max(rows, 2))
@@ -48,36 +60,35 @@ def _rounded(term: float, rounder: float) -> float:
 def add_changes(
     codes: Codes,
     bundles: Bundles,
-    changes: tuple[Bits, Integers],
+    changes: tuple[Sets, Integers],
     terms: Terms,
     rounder: Floats,
-    words: tuple[int, int],
+    tiles: Tiles,
     histograms: Floats,
 ) -> None:
     """Add to each histogram the rows that its set has and its base lacks, and subtract the opposite.
 
-    changes: lines of bits, the last of which are the histograms' own sets; and for each of those the
-    line of its base. rounder: for the weight, then for each statistic.
+    changes: the sets, of which the new ones are the histograms' own; and for each of those the number
+    of its base. rounder: for the weight, then for each statistic.
     """
-    bits, bases = changes
+    (known, bits), bases = changes
     values, labels, weights, _, shifts = terms
     lanes, first, lines = histograms.shape[2], 2 if len(weights) else 1, len(bundles.offsets) - 1
     # With many classes, a row touches few lanes. Otherwise all lanes go in as vectors.
     sparse = labels.shape[1] > 0 and len(shifts) == 0 and lanes > 16 * labels.shape[1]
     dense = 2 if sparse else lanes
-    tile = min(max(_ADDENDS_AT_ONCE // dense, 64), _TILE_ROWS) // 64
+    tile = min(max(_ADDENDS_AT_ONCE // dense // 64, 1), tiles.most_words)
     bins = np.empty(lines * _TILE_STRIDE, np.uint16)
     rows, addends = np.empty(64 * tile, np.uint32), np.zeros((64 * tile, dense))
 
-    for start in range(words[0], words[1], tile):
-        stop, origin, has_bins = min(start + tile, words[1]), np.uint32(64 * start), False
+    while True:
+        start = claim(tiles.next_word, 0, tile)
+        if start >= bits.shape[1]:
+            return
+        stop, origin, has_bins = min(start + tile, bits.shape[1]), np.uint32(64 * start), False
         for target in range(len(histograms)):
-            count = _list_changes(
-                bits[len(bits) - len(bases) + target, start:stop],
-                bits[bases[target], start:stop],
-                rows,
-                addends,
-            )
+            base = known[bases[target]] if bases[target] < len(known) else bits[bases[target] - len(known)]
+            count = _list_changes(bits[target, start:stop], base[start:stop], rows, addends)
             if count == 0:
                 continue
             if not has_bins:
@@ -192,31 +203,45 @@ def _add_dense(bins: Array, lines: int, rows: Array, addends: Floats, histogram:
 
 
 @kernel
-def add_moments(bits: Bits, terms: Terms, power: int, rounder: Floats, moments: Floats) -> None:
-    """moments: (lines, cells, 2, 1 + width): the weight to that power and each statistic; then squares.
+def add_moments(bits: Bits, terms: Terms, power: int, rounder: Floats, tiles: Tiles, moments: Floats) -> None:
+    """moments: (lines, cells, 1 + width, 2): the weight to that power; then each statistic and its square.
 
-    rounder: (2, 1 + width), likewise. Shifts play no part.
+    rounder: (1 + width, 2), likewise. Shifts play no part.
     """
     values, labels, weights, cells, _ = terms
-    for line in range(len(bits)):
-        for word in range(bits.shape[1]):
-            members = bits[line, word]
-            while members:
-                row = np.uint64(64 * word + lowest_bit(members))
-                members &= members - np.uint64(1)
-                cell = np.uint32(cells[row] if moments.shape[1] > 1 else 0)
-                weight = _rounded(weights[row] ** power, rounder[0, 0]) if len(weights) else 1.0
-                moments[line, cell, 0, 0] += weight
-                for lane in range(values.shape[1]):
-                    term = weight * values[row, lane]
-                    moments[line, cell, 0, lane + 1] += _rounded(term, rounder[0, lane + 1])
-                    moments[line, cell, 1, lane + 1] += _rounded(
-                        term * values[row, lane], rounder[1, lane + 1]
-                    )
-                for place in range(labels.shape[1]):
-                    label = np.uint32(labels[row, place] + 1)
-                    moments[line, cell, 0, label] += weight
-                    moments[line, cell, 1, label] += weight
+    stride, width = np.uint64(2 * moments.shape[2]), np.uint64(values.shape[1])
+    while True:
+        start = claim(tiles.next_word, 0, tiles.most_words)
+        if start >= bits.shape[1]:
+            return
+        for line in range(len(bits)):
+            own = moments[line]
+            for word in range(start, min(start + tiles.most_words, bits.shape[1])):
+                members = bits[line, word]
+                while members:
+                    row = np.uint64(64 * word + lowest_bit(members))
+                    members &= members - np.uint64(1)
+                    at = stride * np.uint64(cells[row] if len(own) > 1 else 0)
+                    if width == 1 and not len(weights):  # The commonest case, twice as fast.
+                        add_two(own, at, 1.0, 0.0)
+                        _add_with_square(own, at, np.uint64(1), 1.0, values[row, 0], rounder)
+                        continue
+                    weight = _rounded(weights[row] ** power, rounder[0, 0]) if len(weights) else 1.0
+                    add_two(own, at, weight, 0.0)
+                    for lane in range(width):
+                        _add_with_square(own, at, lane + np.uint64(1), weight, values[row, lane], rounder)
+                    for place in range(labels.shape[1]):
+                        add_two(own, at + np.uint64(2 * labels[row, place] + 2), weight, weight)
+
+
+@inlined
+def _add_with_square(
+    moments: Floats, at: np.uint64, lane: np.uint64, weight: float, value: float, rounder: Floats
+) -> None:
+    term = weight * value
+    add_two(
+        moments, at + lane + lane, _rounded(term, rounder[lane, 0]), _rounded(term * value, rounder[lane, 1])
+    )
 
 
 @kernel

@@ -3,18 +3,19 @@
 The patterns of a beam are mostly near copies of one another, so this counts a fraction of their rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from striate.arrays import Bits, Floats, Integers
-from striate.counting.bitsets import Patterns, nearest_sets
+from striate.counting.bitsets import Patterns, Sets, nearest_sets
 from striate.counting.bundles import Bundles, add_unbundled
-from striate.counting.kernels import TILE_BUNDLES, Terms, add_changes
+from striate.counting.kernels import TILE_BUNDLES, Terms, Tiles, add_changes, add_moments
 from striate.counting.rows import RowBlock
 from striate.runtime.kernel import kernel
-from striate.runtime.threads import parallel_map, shares, thread_count
+from striate.runtime.threads import parallel_map, shares, threads_for
 
 _ADDITIONS_WORTH_A_THREAD = 500_000
 
@@ -39,46 +40,57 @@ class Tally:
     known: tuple[Bits, Floats] | None = field(default=None, repr=False)
 
     def histograms(self, patterns: Patterns, layout: Layout) -> Floats:
-        codes, active = self.rows.block.codes, self.rows.active
+        words, is_totals = len(self.rows.active), not len(layout.bundles.members)
         known_bits, known = self.known or (
-            np.zeros((1, len(active)), np.uint64),
+            np.zeros((1, words), np.uint64),
             np.zeros((1, layout.bins, layout.lanes)),
         )
-        is_totals = not len(layout.bundles.members)
         if is_totals:
             known = known[:, : layout.first_bins].sum(axis=1, keepdims=True)
-        bits = np.empty((len(known) + patterns.size, len(active)), np.uint64)
-        bits[: len(known)] = known_bits
-        patterns.rows(codes, active, out=bits[len(known) :])
-        order, bases, changed = nearest_sets(bits, len(known))
-        histograms = self._changes(bits, bases[len(known) :], changed, layout)
+        kept = min(len(known), 2)
+        bits = np.empty((kept + patterns.size, words), np.uint64)
+        bits[:kept] = known_bits[:kept]
+        sets = Sets(known_bits, patterns.rows(self.rows.block.codes, self.rows.active, out=bits[kept:]))
+        order, bases, changed = nearest_sets(sets)
+        histograms = self._changes(sets, bases, changed, layout)
         _add_bases(known.reshape(len(known), -1), histograms.reshape(len(histograms), -1), order, bases)
         if not is_totals:
-            kept = min(len(known), 2)
             fresh = max(layout.remembered_bytes // (bits[0].nbytes + known[0].nbytes), 2 - kept)
             self.known = (
-                np.concatenate([bits[:kept], bits[len(known) :][:fresh]]),
+                bits if fresh >= patterns.size else bits[: kept + fresh].copy(),
                 np.concatenate([known[:kept], histograms[:fresh]]),
             )
         return histograms
 
-    def _changes(self, bits: Bits, bases: Integers, changed: int, layout: Layout) -> Floats:
+    def moments(self, patterns: Patterns, cells: int, power: int, rounder: Floats) -> Floats:
+        bits = self.rows.select(patterns)
+        threads = threads_for(64 * bits.size * len(rounder), _ADDITIONS_WORTH_A_THREAD)
+        tiles = Tiles.of(bits.shape[1], threads)
+
+        def count() -> Floats:
+            moments = np.zeros((patterns.size, cells, *rounder.shape))
+            add_moments(bits, self.terms, power, rounder, tiles, moments)
+            return moments
+
+        return _total_of_threads(count, threads)
+
+    def _changes(self, sets: Sets, bases: Integers, changed: int, layout: Layout) -> Floats:
         """Threads share out the columns of a wide table, and the rows of a narrow one."""
         bundles, codes = layout.bundles, self.rows.block.codes
         lines = len(bundles.offsets) - 1
         groups = [bundles.part(*span) for span in shares(lines, -(-lines // TILE_BUNDLES))]
-        threads = min(
-            thread_count(), 1 + changed * (lines + 4) * layout.lanes // (2 * _ADDITIONS_WORTH_A_THREAD)
-        )
-        spans = shares(bits.shape[1], 1 if len(groups) >= 3 * threads else threads)
+        additions = changed * (lines + 4) * layout.lanes // 2 + 2 * sets.new.size
+        threads = threads_for(additions, _ADDITIONS_WORTH_A_THREAD)
+        threads = 1 if len(groups) >= 3 * threads else threads
+        jobs = [(group, Tiles.of(sets.new.shape[1], threads)) for group in groups]
 
-        def count(span: tuple[int, int]) -> Floats:
+        def count() -> Floats:
             joint = np.zeros((len(bases), bundles.offsets[-1], layout.lanes))
             parallel_map(
-                lambda group: add_changes(
-                    codes, group, (bits, bases), self.terms, layout.rounder, span, joint
+                lambda job: add_changes(
+                    codes, job[0], (sets, bases), self.terms, layout.rounder, job[1], joint
                 ),
-                groups,
+                jobs,
             )
             if not len(bundles.members):
                 return joint
@@ -86,16 +98,20 @@ class Tally:
             add_unbundled(joint.reshape(len(bases), -1), bundles, histograms.reshape(len(bases), -1))
             return histograms
 
-        total, *others = parallel_map(count, spans)
-        for histograms in others:
-            total += histograms
-        return total
+        return _total_of_threads(count, threads)
+
+
+def _total_of_threads(count: Callable[[], Floats], threads: int) -> Floats:
+    total, *others = parallel_map(lambda _: count(), range(threads))
+    for sums in others:
+        total += sums
+    return total
 
 
 @kernel
 def _add_bases(known: Floats, changes: Floats, order: Integers, bases: Integers) -> None:
     for line in order:
-        own = changes[line - len(known)]
+        own = changes[line]
         base = known[bases[line]] if bases[line] < len(known) else changes[bases[line] - len(known)]
         for place in range(len(own)):
             own[place] += base[place]

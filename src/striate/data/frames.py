@@ -168,7 +168,10 @@ def _from_polars(frame: Any, only: Collection[str] | None) -> pa.Table:
 
 def _column(values: Any) -> pa.Array | pa.ChunkedArray:
     if library_of(values) == "pandas" and hasattr(values, "dtype"):
-        return _from_pandas(getattr(values, "array", values))
+        is_numbers = isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf"
+        return (
+            _from_numpy(values.to_numpy()) if is_numbers else _from_pandas(getattr(values, "array", values))
+        )
     return _from_numpy(values) if isinstance(values, np.ndarray) else _from_objects(values)
 
 

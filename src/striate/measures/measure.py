@@ -12,7 +12,7 @@ from striate.counting.sums import Sums
 from striate.data.column import MOST_BINS
 from striate.measures.target import Target
 from striate.rules.selectors import Pattern
-from striate.runtime.threads import parallel_map, shares, thread_count
+from striate.runtime.threads import parallel_map, shares, threads_for
 
 _LANES_AT_ONCE = 1 << 17
 _LANES_WORTH_A_THREAD = 40_000
@@ -71,7 +71,7 @@ class CompiledMeasure(Measure):
         return self.difference_scores(after_zero, highs, 0 * highs, whole).reshape(sums.weight.shape)
 
     def difference_scores(self, sums: Sums, highs: Integers, lows: Integers, whole: Sums) -> Floats:
-        threads = min(thread_count(), 1 + len(highs) * sums.width // _LANES_WORTH_A_THREAD)
+        threads = threads_for(len(highs) * sums.width, _LANES_WORTH_A_THREAD)
         spans = [slice(*span) for span in shares(len(highs), threads)]
         return np.concatenate(
             parallel_map(lambda at: self.scores_of(sums, highs[at], lows[at], whole), spans)

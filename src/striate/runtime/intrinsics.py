@@ -45,6 +45,17 @@ def load_word(typing, data, position):
 
 
 @intrinsic
+def claim(typing, counter, position, amount):
+    """Add to an integer that threads share, and return what it was."""
+
+    def generate(context, builder, signature, arguments):
+        shared = _pointer(context, builder, signature, arguments, 0, _WORD)
+        return builder.atomic_rmw("add", shared, arguments[2], "monotonic")
+
+    return types.int64(counter, position, types.int64), generate
+
+
+@intrinsic
 def codes_within(typing, codes, position, low, span):
     """One bit for each of 64 byte codes: whether low <= code <= low + span."""
     vector = ir.VectorType(_BYTE, 64)

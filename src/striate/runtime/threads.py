@@ -43,6 +43,11 @@ def thread_count() -> int:
     return pool.size if pool else 1
 
 
+def threads_for(work: int, worth_a_thread: int) -> int:
+    """Waking a thread takes time, so little work gets fewer than there are."""
+    return min(thread_count(), 1 + work // worth_a_thread)
+
+
 def shares(total: int, count: int) -> list[tuple[int, int]]:
     """range(total) as at most `count` (start, stop) runs of about equal length."""
     count = max(1, min(count, total))

@@ -15,7 +15,7 @@ from striate.measures.problem import Problem
 from striate.measures.signed import Parabola, Signed, mean_of
 from striate.rules.selectors import Pattern
 from striate.runtime.kernel import inlined, kernel
-from striate.runtime.threads import parallel_map, shares, thread_count
+from striate.runtime.threads import parallel_map, shares, threads_for
 from striate.subgroups.goal import Goal
 from striate.subgroups.proposals import Proposals, Proposer
 
@@ -68,7 +68,7 @@ def signed_proposer(problem: Problem, measure: Signed, goal: Goal, with_ordered:
                 histograms.holding(sums[:count]),
             )
 
-        threads = min(thread_count(), 1 + histograms.rows.size // _BINS_WORTH_A_THREAD)
+        threads = threads_for(histograms.rows.size, _BINS_WORTH_A_THREAD)
         return Proposals.joined(parallel_map(of_parents, shares(len(patterns), threads)))
 
     return propose
