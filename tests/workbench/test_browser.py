@@ -106,6 +106,9 @@ def test_the_papers_story(explore, patients):
 def test_the_target_cannot_be_ticked_and_two_stripes_are_explained(explore, customers):
     page, _ = explore(customers, target="churned")
     expect(page.locator(".caption")).to_contain_text("Two stripes always look alike")
+    page.get_by_role("switch", name="churned = no").click()
+    expect(page.locator(".caption")).to_contain_text("only one stripe left")
+    page.get_by_role("switch", name="churned = no").click()
     button(page, "Focus on contract").click()
     expect(button(page, "Focus on churned")).to_be_visible()
     expect(page.locator(".caption")).not_to_contain_text("Two stripes")

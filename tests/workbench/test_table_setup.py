@@ -65,6 +65,17 @@ def test_a_prepared_table_and_a_dataframe_open_each_others_analyses(open_table, 
         assert again.handler.engine.setup.get("where") == ["age < 50"]
 
 
+def test_a_file_is_read_for_new_rows_as_it_was_for_the_analysis(open_table, patients, tmp_path):
+    pyarrow.csv.write_csv(patients, data := tmp_path / "patients.csv")
+    ask = open_table(data, focus="glucose", missing_values=["-999"])
+    ask("toggle", column=None, bucket=len(ask.labels("glucose")) - 1)
+    (tmp_path / "saved.json").write_bytes(ask.export("analysis"))
+    saved = striate.load_result(tmp_path / "saved.json")
+    assert len(saved.transform(data)) == (~saved.excluded[0].mask(data)).sum() == 4064
+    assert saved.selection.transform(data)["glucose"].null_count == 6000 - 4064
+    assert len(saved.transform(data, missing_values=[])) == 6000
+
+
 def test_a_file_cannot_choose_where_the_work_runs(open_table, customers, tmp_path):
     _, file = saved_with(open_table, customers, tmp_path)
     file.write_text(json.dumps(json.loads(file.read_text()) | {"setup": {"client": "local", "threads": 7}}))

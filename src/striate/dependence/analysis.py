@@ -14,6 +14,7 @@ from striate.data.filters import RowFilter, row_filters
 from striate.data.table import Table
 from striate.dependence.bucketing import default_partition
 from striate.dependence.edits import apply_edit
+from striate.dependence.options import USUAL_BUCKETS
 from striate.dependence.partition import Edit, Partition
 from striate.errors import StriateError
 from striate.rules.selectors import Selector
@@ -31,7 +32,7 @@ class Analysis:
     off: tuple[RowFilter, ...] = ()
 
     @classmethod
-    def of(cls, table: Table, buckets: int = 12, bucket_rows: int | None = None) -> "Analysis":
+    def of(cls, table: Table, buckets: int = USUAL_BUCKETS, bucket_rows: int | None = None) -> "Analysis":
         """With default buckets: at most so many, holding `bucket_rows` rows on average."""
         rows, bins = Rows.of(table), Folding.of_bins(table)
         counts, offsets = cross(rows, bins[:0], bins) * effective_unit(rows), table.offsets
@@ -54,6 +55,9 @@ class Analysis:
             changed = [partition.column for partition, column in pairs if partition.column is not column]
             return table.recoded(changed) if changed else table
 
+        def code_counts(place: int) -> Floats:
+            return _bin_weights(Rows.of(recoded()), place)[:-1]
+
         for edit in edits:
             if not isinstance(edit, Mapping) or "column" not in edit:
                 raise StriateError(f"{str(edit)[:200]} is not an edit. One has a 'column' and an 'op'.")
@@ -63,8 +67,7 @@ class Analysis:
             place = table.place(edit["column"])
             if edit.get("op") == "reset":
                 edit = self.defaults[place].to_edit()
-            counts = partial(lambda place: _bin_weights(Rows.of(recoded()), place)[:-1], place)
-            partitions[place] = apply_edit(partitions[place], edit, counts)
+            partitions[place] = apply_edit(partitions[place], edit, partial(code_counts, place))
         return replace(self, table=recoded(), partitions=tuple(partitions))
 
     @property
@@ -127,9 +130,9 @@ class Analysis:
         patterns = [(Selector(place, partition.codes(bucket)),) for bucket in range(len(partition))]
         return list(rows.sizes(patterns).tolist())
 
-    def bin_weights(self, name: object, active: bool = True) -> Floats:
-        """The weight in each of a column's micro bins, and last that of its missing values."""
-        return _bin_weights(self.rows if active else Rows.of(self.table), self.table.place(name))
+    def bin_weights(self, name: object) -> Floats:
+        """The active weight in each of a column's micro bins, and last that of its missing values."""
+        return _bin_weights(self.rows, self.table.place(name))
 
     @property
     def notes(self) -> list[str]:

@@ -10,8 +10,8 @@ from striate.counting.sampling import sampled
 from striate.dependence.analysis import Analysis
 from striate.dependence.leads import LEAST_ROWS, Scene
 from striate.dependence.pairs import MOST_PAIRED_COLUMNS, dependence_without
-from striate.dependence.points import plain_condition
-from striate.dependence.stepwise import with_target
+from striate.dependence.points import plain_rule
+from striate.dependence.stepwise import changes, with_target
 from striate.dependence.suspects import SAME_ROWS, Suspect, best_suspect, overlap
 from striate.rules.rule import Rule
 from striate.rules.selectors import Pattern
@@ -51,12 +51,8 @@ class Distortion:
         return 1 - self.after / self.before
 
     def with_changes(self, selected_before: Sequence[str], selected_after: Sequence[str]) -> "Distortion":
-        before, after = set(selected_before), set(selected_after)
-        return replace(
-            self,
-            enter=tuple(name for name in selected_after if name not in before),
-            leave=tuple(name for name in selected_before if name not in after),
-        )
+        enter, leave = changes(selected_before, selected_after)
+        return replace(self, enter=enter, leave=leave)
 
     def to_dict(self) -> dict[str, Any]:
         figures = {"size": self.size, "share": self.share, "before": self.before, "after": self.after}
@@ -105,7 +101,7 @@ def distortions_of(
     )
     found = [
         Distortion(
-            _rule(rows, pattern),
+            plain_rule(table, pattern),
             int(rows.sizes([pattern])[0]),
             tuple(table.columns[place].name for place in apart),
             before,
@@ -115,7 +111,3 @@ def distortions_of(
         if after < before
     ]
     return sorted(found, key=lambda distortion: distortion.after)
-
-
-def _rule(rows: Rows, pattern: Pattern) -> Rule:
-    return Rule(tuple(plain_condition(rows.table, selector) for selector in pattern))

@@ -12,12 +12,15 @@
 Buckets and boundaries are numbered from 0. Dates may be given as ISO text.
 """
 
+import json
 import math
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from inspect import signature
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,6 +47,21 @@ _BOUNDARIES: dict[str, tuple[type, Callable[[str], Any], str]] = {
 }
 
 
+def read_edits(given: Any) -> Sequence[Edit]:
+    """From one edit, a list of them, a saved result that has some, or a JSON file with any of those."""
+    if isinstance(given, str | os.PathLike):
+        try:
+            given = json.loads(Path(given).expanduser().read_bytes())
+        except (OSError, RecursionError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not JSON"
+            raise StriateError(f"Cannot read edits from {given}: {cause}. Check the file.") from error
+    if isinstance(given, Mapping):
+        given = given.get("edits", [given])
+    if not isinstance(given, list | tuple | None):
+        raise StriateError("`edits` must be a list of edits, or a JSON file that holds one.")
+    return given or []
+
+
 def apply_edit(partition: Partition, edit: Edit, counts: Callable[[], Floats]) -> Partition:
     """`counts` gives the rows of each code. The result has another Column if it needs other edges."""
     keys = {key: value for key, value in edit.items() if key not in ("column", "op")}
@@ -68,7 +86,7 @@ def apply_edit(partition: Partition, edit: Edit, counts: Callable[[], Floats]) -
 def _move(partition: Partition, boundary: int, to: Any) -> Partition:
     if not partition.column.type.has_edges:
         raise StriateError(f"Column {partition.column.name!r} has no boundaries. Regroup its values instead.")
-    cuts = _cuts(partition)
+    cuts = partition.edges
     check_count("boundary", boundary, 0, len(cuts) - 1)
     cuts[boundary] = _number(partition.column, to)
     if cuts != sorted(set(cuts)):
@@ -83,7 +101,7 @@ def _split(partition: Partition, at: Any) -> Partition:
     if not column.type.has_edges:
         code = _code(column, at)
         return _divide(partition, int(partition.lookup[code]), code_range(0, code))
-    cuts, cut = _cuts(partition), _number(column, at)
+    cuts, cut = partition.edges, _number(column, at)
     if cut in cuts:
         raise StriateError(f"Column {column.name!r} already has a boundary at {at}. Choose another value.")
     bucket = sum(old < cut for old in cuts)
@@ -201,10 +219,6 @@ _OPERATIONS: dict[str, Callable[..., Partition]] = {
     "restore": _restore,
     "set": _set,
 }
-
-
-def _cuts(partition: Partition) -> list[float]:
-    return [partition.column.edges[code_span(group)[0] - 1].item() for group in partition.groups[1:]]
 
 
 def _cut_at(column: Column, cuts: Sequence[float]) -> Partition:

@@ -8,7 +8,7 @@ from striate.checks import check_count, check_flag, names_of
 from striate.data.options import TableOptions
 from striate.errors import StriateError, check_choice, listing
 
-MOST_BUCKETS = 64
+USUAL_BUCKETS, MOST_BUCKETS = 12, 64
 
 Bucketing = Literal["k-medoids", "flexi"]
 Missing = Literal["pairwise", "bucket"]
@@ -34,7 +34,7 @@ class BucketOptions(TableOptions):
         Rows to leave out after the buckets are made, as SQL conditions or Rules.
     """
 
-    buckets: int = 12
+    buckets: int = USUAL_BUCKETS
     bucket_rows: int | None = None
     edits: Sequence[Mapping[str, Any]] | str | None = None
     switch_off: Any = None
@@ -47,9 +47,7 @@ class BucketOptions(TableOptions):
     def _check_target(self, target: Any, binning: str) -> None:
         check_choice("binning", binning, get_args(Bucketing))
         if target is not None:
-            if len(names := names_of(target)) != 1:
-                raise StriateError("`target` must be the name of one column.")
-            self._set("target", names[0])
+            self._set("target", one_name("target", target))
         elif binning == "flexi":
             raise StriateError("FLEXI cuts columns for a target. Name one with `target`.")
 
@@ -161,6 +159,12 @@ class SelectOptions(BucketOptions):
             raise StriateError(
                 f"More columns are pinned than the {self.k} asked for. Raise `k`, or pin fewer."
             )
+
+
+def one_name(option: str, given: Any) -> str:
+    if len(names := names_of(given)) != 1:
+        raise StriateError(f"`{option}` must be the name of one column.")
+    return names[0]
 
 
 def chosen_method(method: str | None, target: str | None) -> str:

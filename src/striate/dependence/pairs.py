@@ -28,9 +28,10 @@ def joint_tiles(rows: Rows, folding: Folding) -> Iterator[tuple[slice, slice, Ar
         yield down, across, cross_all(rows, first, second)
 
 
-def table_tiles(
-    rows: Rows, folding: Folding, unit: float, g: bool, pairwise: bool
+def _table_tiles(
+    rows: Rows, folding: Folding, *, g: bool, pairwise: bool
 ) -> Iterator[tuple[slice, slice, Tables]]:
+    unit = effective_unit(rows)
     for down, across, counts in joint_tiles(rows, folding):
         offsets = folding[down].offsets, folding[across].offsets
         yield down, across, Tables.of(counts, *offsets, g=g, pairwise=pairwise, unit=unit)
@@ -58,8 +59,8 @@ def association_matrix(
     places = np.array([lines[name] for name in analysis.table.names])
     check_width(len(lines))
     matrix, g = np.zeros((len(lines), len(lines))), measure == "mutual-information"
-    for down, across, tables in table_tiles(
-        analysis.rows, analysis.folding, analysis.unit, g, missing == "pairwise"
+    for down, across, tables in _table_tiles(
+        analysis.rows, analysis.folding, g=g, pairwise=missing == "pairwise"
     ):
         values = tables.information if g else tables.cramers_v
         if down == across:
@@ -71,7 +72,7 @@ def association_matrix(
 
 def dependence_without(rows: Rows, rests: Sequence[Rows], folding: Folding, pairwise: bool) -> list[float]:
     """The mean Cramér's V of all pairs, counted where chance is ruled out: among the rows, then in each rest."""
-    tiles = [table_tiles(among, folding, effective_unit(among), False, pairwise) for among in (rows, *rests)]
+    tiles = [_table_tiles(among, folding, g=False, pairwise=pairwise) for among in (rows, *rests)]
     sums = np.zeros(len(tiles))
     for (down, across, whole), *parts in zip(*tiles, strict=True):
         values = np.array([whole.clear_v, *(whole.v_after(tables) for _, _, tables in parts)])
@@ -88,7 +89,7 @@ def most_connected(analysis: Analysis, least_buckets: int = 0) -> str:
         raise StriateError("No column has two different values, so there is nothing to focus on.")
     check_width(len(analysis.partitions))
     sums = np.zeros(len(analysis.partitions))
-    for down, across, tables in table_tiles(analysis.rows, analysis.folding, analysis.unit, False, False):
+    for down, across, tables in _table_tiles(analysis.rows, analysis.folding, g=False, pairwise=False):
         values = np.triu(tables.clear_v, 1) if down == across else tables.clear_v
         sums[down] += values.sum(axis=1)
         sums[across] += values.sum(axis=0)

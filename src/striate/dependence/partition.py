@@ -56,10 +56,14 @@ class Partition:
         return tuple(Rule((describe(self.column, self.codes(bucket)),)) for bucket in range(len(self)))
 
     @property
+    def edges(self) -> list[float]:
+        """The `cuts`, as the numbers that the column's own edges are."""
+        return [self.column.edges[code_span(group)[0] - 1].item() for group in self.groups[1:]]
+
+    @property
     def cuts(self) -> list[Value]:
         """The boundaries of a numeric or date column. Each belongs to the bucket above it."""
-        edges, storage = self.column.edges, self.column.type.storage
-        return [from_number(edges[code_span(group)[0] - 1].item(), storage) for group in self.groups[1:]]
+        return [from_number(edge, self.column.type.storage) for edge in self.edges]
 
     def values(self, bucket: int) -> list[Value]:
         """The values in a bucket of a column that is not cut at boundaries."""

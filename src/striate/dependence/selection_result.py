@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
 
+from striate.data.files import FileOptions
 from striate.data.frames import library_of
-from striate.data.options import TableOptions
 from striate.data.preparing import read_columns
 from striate.dependence.distortions import Distortion
 from striate.dependence.partition import Edit
@@ -14,6 +14,7 @@ from striate.dependence.stepwise import Choice, Step, Stepwise
 from striate.display.result import Result
 from striate.display.sheet import Bar, Cell, Heading, Sheet, figure, percent
 from striate.errors import check_choice
+from striate.rules.reading import reading_for
 from striate.wording import count_of
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Selection(Result):
     """The selected columns, why each was chosen, and the rows that distort the choice. Iterates over the names.
 
     `offered` counts the columns to choose from. `diagnosed` says whether distortions were looked for.
+    `reading` holds the options that gave the values of its file their meaning, if any did.
     """
 
     kind = "selection"
@@ -43,6 +45,7 @@ class Selection(Result):
     distortions: Sequence[Distortion]
     diagnosed: bool
     edits: Sequence[Edit] = ()
+    reading: Mapping[str, Any] | None = None
 
     @classmethod
     def of(cls, stepwise: Stepwise, choice: Choice, notes: list[str]) -> Self:
@@ -58,6 +61,7 @@ class Selection(Result):
             distortions=[],
             diagnosed=False,
             edits=analysis.edits,
+            reading=analysis.table.options.file_options.conventions or None,
         )
 
     @property
@@ -74,11 +78,15 @@ class Selection(Result):
     def __iter__(self) -> Iterator[str]:
         return iter(self.selected)
 
-    def transform(self, data: Any) -> Any:
-        """The selected columns of all rows. pandas and Polars get their own kind back, and all else Arrow."""
+    def transform(self, data: Any, **file_options: Any) -> Any:
+        """The selected columns of all rows. pandas and Polars get their own kind back, and all else Arrow.
+
+        A file is read as `Rule.mask` reads it.
+        """
         library = library_of(data)
-        if library not in ("pandas", "polars"):
-            return read_columns(data, self.selected, TableOptions()).select(self.selected)
+        with reading_for((), data, self.reading, file_options) as options:
+            if library not in ("pandas", "polars"):
+                return read_columns(data, self.selected, options).select(self.selected)
         labels = {
             str(label): label for label in (data.columns if library == "pandas" else data.collect_schema())
         }
@@ -102,7 +110,7 @@ class Selection(Result):
             "diagnosed": self.diagnosed,
             "distortions": [distortion.to_dict() for distortion in self.distortions],
             "edits": list(self.edits),
-        }
+        } | ({"reading": dict(self.reading)} if self.reading else {})
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
@@ -115,6 +123,7 @@ class Selection(Result):
                 Step(**step | {"stands_in_for": tuple(step["stands_in_for"])}) for step in stored["steps"]
             ],
             distortions=[Distortion.from_dict(distortion) for distortion in stored["distortions"]],
+            reading=FileOptions(**stored["reading"]).conventions if "reading" in stored else None,
         )
 
     def _records(self) -> dict[str, list[Any]]:
@@ -134,7 +143,7 @@ class Selection(Result):
                 figure(step.gain),
                 percent(step.coverage),
                 Bar(0, step.coverage),
-                _some(step.stands_in_for),
+                some_of(step.stands_in_for),
             ]
             for number, step in enumerate(self.steps[:_STEPS_SHOWN], 1)
         ]
@@ -164,10 +173,10 @@ class Selection(Result):
         for distortion in self.distortions:
             yield f"Distortion: {distortion.text}"
             size = f"{count_of(distortion.size, 'row')} ({percent(distortion.size / self.rows)})"
-            yield f"  {size} stand apart in {_some(distortion.columns)}."
+            yield f"  {size} stand apart in {some_of(distortion.columns)}."
             yield f"  They account for {percent(distortion.share)} of the dependence in the table."
             changes = [
-                f"{_some(names)} would {verb}"
+                f"{some_of(names)} would {verb}"
                 for names, verb in ((distortion.enter, "enter"), (distortion.leave, "leave"))
                 if names
             ]
@@ -184,5 +193,6 @@ class Selection(Result):
         return plot_steps(self.selected, records["gain"], records["coverage"], self._title)
 
 
-def _some(names: Sequence[str], most: int = 5) -> str:
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    """The first few, and how many more."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

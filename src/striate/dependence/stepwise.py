@@ -193,6 +193,12 @@ def with_target(analysis: Analysis, target: str) -> Analysis:
     return analysis.switched_off([*analysis.off, *unknown]) if unknown else analysis
 
 
+def changes(before: Sequence[str], after: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The columns that have entered a selection, and those that have left it."""
+    was, now = set(before), set(after)
+    return tuple(name for name in after if name not in was), tuple(name for name in before if name not in now)
+
+
 def _ranked(so_far: SoFar, free: Mask) -> tuple[Integers, Floats, Mask]:
     """The free columns: those that help first and copies last, then by gain, then in the table's order."""
     helps = so_far.helpful(free)

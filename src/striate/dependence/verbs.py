@@ -1,10 +1,6 @@
 """`striate.stripes`, `striate.associations` and `striate.select`."""
 
-import json
-import os
-from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,17 +13,16 @@ from striate.data.verbs import verb
 from striate.dependence.analysis import Analysis
 from striate.dependence.associations_result import Associations
 from striate.dependence.distortions import distortions_of
+from striate.dependence.edits import read_edits
 from striate.dependence.options import AssociationOptions, BucketOptions, SelectOptions, StripesOptions
 from striate.dependence.pairs import MOST_PAIRED_COLUMNS, association_matrix, most_connected
-from striate.dependence.partition import Edit
-from striate.dependence.points import plain_condition
+from striate.dependence.points import bucket_rules
 from striate.dependence.selection_result import Selection
 from striate.dependence.stepwise import Choice, Stepwise, with_target
 from striate.dependence.stripes import names_a_column, stripes_of
 from striate.dependence.stripes_result import Stripe, StripeColumn, Stripes
 from striate.errors import StriateError, listing
 from striate.rules.rule import Rule
-from striate.rules.selectors import Selector
 from striate.wording import count_of
 
 
@@ -50,7 +45,8 @@ def stripes(data: Any, options: StripesOptions) -> Stripes:
         )
     found = stripes_of(analysis, focus, options.statistic, options.order)
     if names_a_column(focus):
-        found = replace(found, buckets=list(_plainly_named(analysis, focus, found.buckets)))
+        sizes = [stripe.size for stripe in found.buckets]
+        found = replace(found, buckets=list(map(Stripe.of, bucket_rules(analysis, focus), sizes)))
     flat = [StripeColumn.constant(name, len(found.buckets)) for name in _constants(table)]
     return replace(
         found, notes=[*notes, *found.notes[len(analysis.notes) :]], columns=[*found.columns, *flat]
@@ -97,7 +93,7 @@ def select(data: Any, options: SelectOptions) -> Selection:
         return replace(selection, notes=[*selection.notes, note])
 
     # The user's edits number the buckets of all rows, so among fewer rows only their outcome applies.
-    edited = {str(edit["column"]) for edit in _read_edits(options.edits)}
+    edited = {str(edit["column"]) for edit in read_edits(options.edits)}
     outcomes = [{**edit, "deleted": []} for edit in whole.edits if edit["column"] in edited]
     again = replace(options, edits=outcomes, switch_off=whole.left_out)
 
@@ -113,13 +109,6 @@ def select(data: Any, options: SelectOptions) -> Selection:
         distortion.with_changes(selection.selected, selected_without(distortion.rule)) for distortion in found
     ]
     return replace(selection, distortions=changes, diagnosed=True)
-
-
-def _plainly_named(analysis: Analysis, focus: object, stripes: Sequence[Stripe]) -> Iterator[Stripe]:
-    place, partition = analysis.table.place(focus), analysis.partition(focus)
-    for bucket, stripe in enumerate(stripes):
-        condition = plain_condition(analysis.table, Selector(place, partition.codes(bucket)))
-        yield Stripe.of(Rule((condition,)), stripe.size)
 
 
 def _selection(analysis: Analysis, options: SelectOptions) -> Selection:
@@ -148,24 +137,10 @@ def _analysis(table: Table, options: BucketOptions, flexi_target: str | None = N
         from striate.dependence.supervised import flexi_edits
 
         analysis = analysis.edited(flexi_edits(analysis, flexi_target))
-    analysis = analysis.edited(_read_edits(options.edits))
+    analysis = analysis.edited(read_edits(options.edits))
     if not analysis.rows.count:
         raise StriateError("No rows are left. Check `switch_off` and the deleted buckets.")
     return analysis
-
-
-def _read_edits(given: Any) -> Sequence[Edit]:
-    if isinstance(given, str | os.PathLike):
-        try:
-            given = json.loads(Path(given).expanduser().read_bytes())
-        except (OSError, RecursionError, ValueError) as error:
-            cause = error.strerror if isinstance(error, OSError) else "it is not JSON"
-            raise StriateError(f"Cannot read edits from {given}: {cause}. Check the file.") from error
-    if isinstance(given, Mapping):
-        given = given.get("edits", [given])
-    if not isinstance(given, list | tuple | None):
-        raise StriateError("`edits` must be a list of edits, or a JSON file that holds one.")
-    return given or []
 
 
 def _targetless(before: Analysis, after: Analysis, target: str) -> list[str]:

@@ -52,16 +52,21 @@ class Exploration(Result):
         """Those of the last search, as edited."""
         return list(self.state.rules)
 
-    def mask(self, data: Any) -> Mask:
-        """For each row of a dataframe, file or Table, whether it is active."""
-        active = Rule(tuple(condition for rule in self.kept for condition in rule.conditions)).mask(data)
+    def mask(self, data: Any, **file_options: Any) -> Mask:
+        """For each row of a dataframe, file or Table, whether it is active. A file is read as by `Rule.mask`."""
+
+        def holds(*rules: Rule) -> Mask:
+            conditions = tuple(condition for rule in rules for condition in rule.conditions)
+            return Rule(conditions, self.selection.reading).mask(data, **file_options)
+
+        active = holds(*self.kept)
         for rule in self.excluded:
-            active &= ~rule.mask(data)
+            active &= ~holds(rule)
         return active
 
-    def transform(self, data: Any) -> Any:
+    def transform(self, data: Any, **file_options: Any) -> Any:
         """The selected columns of the active rows. pandas and Polars get their own kind back, and all else Arrow."""
-        columns, active = self.selection.transform(data), self.mask(data)
+        columns, active = self.selection.transform(data, **file_options), self.mask(data, **file_options)
         return columns[active] if library_of(data) == "pandas" else columns.filter(active)
 
     def _content(self) -> dict[str, Any]:

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from striate.checks import check_count, check_flag, names_of
+from striate.checks import check_count, check_flag
 from striate.data.options import TableOptions
-from striate.dependence.options import MOST_BUCKETS
-from striate.errors import StriateError
+from striate.dependence.options import MOST_BUCKETS, USUAL_BUCKETS, one_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,16 +27,14 @@ class WorkbenchOptions(TableOptions):
     target: str | None = None
     focus: str | None = None
     analysis: Any = None
-    buckets: int = 12
+    buckets: int = USUAL_BUCKETS
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_count("buckets", self.buckets, 2, MOST_BUCKETS)
         for option in ("target", "focus"):
             if (given := getattr(self, option)) is not None:
-                if len(names := names_of(given)) != 1:
-                    raise StriateError(f"`{option}` must be the name of one column.")
-                self._set(option, names[0])
+                self._set(option, one_name(option, given))
 
 
 @dataclass(frozen=True, kw_only=True)

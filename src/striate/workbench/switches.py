@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -9,10 +10,9 @@ from striate.counting.filtering import rule_sizes
 from striate.counting.rows import Rows
 from striate.dependence.analysis import Analysis
 from striate.dependence.partition import Partition
-from striate.dependence.points import plain_condition
+from striate.dependence.points import bucket_rules
 from striate.errors import StriateError
 from striate.rules.rule import Rule
-from striate.rules.selectors import Selector
 from striate.workbench.state import Filter, State
 
 _RULES: WeakKeyDictionary[Partition, list[Rule]] = WeakKeyDictionary()
@@ -38,11 +38,15 @@ def switches(analysis: Analysis, filters: Sequence[Filter], of: str | Rule) -> l
         sizes = analysis.bucket_sizes(of)
         totals = analysis.bucket_sizes(of, active=False) if filters else sizes
 
+    @cache
+    def total_of(rule: Rule) -> int:
+        return rule_sizes(everyone, [rule])[0]
+
     def is_same(mine: Filter, other: Filter, total: int) -> bool:
         """A suggestion's rule may pick a bucket's very rows in other words."""
         if mine == other or mine.keep or other.keep or not total:
             return mine == other
-        return rule_sizes(everyone, [other.rule, mine.rule & other.rule]) == [total, total]
+        return total_of(other.rule) == total == total_of(mine.rule & other.rule)
 
     return [
         Switch(mine, size, total, () if size else tuple(f for f in filters if is_same(mine, f, total)))
@@ -51,10 +55,8 @@ def switches(analysis: Analysis, filters: Sequence[Filter], of: str | Rule) -> l
 
 
 def _bucket_rules(analysis: Analysis, name: str) -> list[Rule]:
-    table, partition = analysis.table, analysis.partition(name)
-    if partition not in _RULES:  # Telling whether a bucket holds one number only may read the column.
-        selectors = [Selector(table.place(name), partition.codes(bucket)) for bucket in range(len(partition))]
-        _RULES[partition] = [Rule((plain_condition(table, selector),)) for selector in selectors]
+    if (partition := analysis.partition(name)) not in _RULES:
+        _RULES[partition] = bucket_rules(analysis, name)
     return _RULES[partition]
 
 

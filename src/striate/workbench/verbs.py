@@ -62,8 +62,8 @@ def explore(data: Any, options: PythonExploreOptions) -> "Widget | Server":
     from striate.workbench.server import Server
 
     server = Server(handler, options.port or 0)
-    stop = "Press Ctrl-C to stop it." * options.wait
-    print(f"The workbench is at {server.url}", stop, sep="\n" * options.wait, file=sys.stderr, flush=True)
+    how_to_stop = "\nPress Ctrl-C to stop it." if options.wait else ""
+    print(f"The workbench is at {server.url}{how_to_stop}", file=sys.stderr, flush=True)
     if options.browser:
         server.open_browser()
     if options.wait:

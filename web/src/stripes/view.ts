@@ -17,6 +17,14 @@ const ORDERS: [Preferences["order"], string][] = [
   ["name", "By name"],
 ];
 
+const HOW_TO_READ =
+  "A strong cell means that its column differs there; many of them mark rows unlike the rest.";
+// A stripe is compared with all other rows. One has none, and two make the same comparison.
+const FEW_STRIPES: Record<number, string> = {
+  1: "With only one stripe left, there is nothing to compare it with. Click a name for another focus.",
+  2: "Two stripes always look alike: a strong cell marks a column that differs between them.",
+};
+
 export function stripesView(store: Store) {
   const { focus, foci } = store.overview;
   const { order, search } = store.preferences;
@@ -50,12 +58,8 @@ function caption(store: Store) {
     focus === null
       ? ["The first stripe holds the rows where ", h("b", {}, stripes[0]?.text), ". "]
       : ["Rows of similar ", h("b", {}, focus), " form a stripe. "];
-  // A stripe is compared with all other rows, so two stripes make the same comparison.
-  const how =
-    stripes.filter(({ size }) => size > 0).length === 2
-      ? "Two stripes always look alike: a strong cell means that its column differs between them. Point at it to see how."
-      : "A strong cell means that its column differs there; many of them mark rows unlike the rest.";
-  return h("p.caption", {}, what, how);
+  const filled = stripes.filter(({ size }) => size > 0).length;
+  return h("p.caption", {}, what, FEW_STRIPES[filled] ?? HOW_TO_READ);
 }
 
 function picture(store: Store) {

@@ -77,7 +77,8 @@ class EditCondition(Command):
 
     def apply(self, engine: Engine, state: State) -> State:
         column = engine.typed(state).partition(self.column).column
-        conditions = {condition.column: condition for condition in at(state.rules, self.subgroup).conditions}
+        rule = at(state.rules, self.subgroup)
+        conditions = {condition.column: condition for condition in rule.conditions}
         if self.edit == "remove":
             conditions.pop(self.column, None)
         elif isinstance(self.edit, Range):
@@ -86,7 +87,7 @@ class EditCondition(Command):
             conditions[self.column] = _value_set(column, self.edit.codes)
         else:
             conditions[self.column] = _presence(column, self.edit == "present")
-        return _with_rule(state, self.subgroup, Rule(tuple(conditions.values())))
+        return _with_rule(state, self.subgroup, replace(rule, conditions=tuple(conditions.values())))
 
 
 def _with_rule(state: State, place: int, rule: Rule) -> State:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from striate.dependence.options import Method
-from striate.dependence.stepwise import Step
+from striate.dependence.selection_result import some_of
+from striate.dependence.stepwise import Step, changes
 from striate.workbench.state import Filter
 from striate.workbench.views.sight import Sight
 
 _MOST_CANDIDATES = 8
-_MOST_NAMED = 5
 
 
 def selection(sight: Sight) -> dict[str, Any]:
@@ -24,7 +24,8 @@ def selection(sight: Sight) -> dict[str, Any]:
 
     change = None
     if state.filters:
-        change = _difference(engine.choice(replace(state, filters=())).selected, choice.selected)
+        enter, leave = changes(engine.choice(replace(state, filters=())).selected, choice.selected)
+        change = {"enter": list(enter), "leave": list(leave)}
     return {
         "method": stepwise.method,
         "methods": [name for name in get_args(Method) if (name == "coverage") == (state.target is None)],
@@ -58,15 +59,7 @@ def suggestions(sight: Sight) -> list[dict[str, Any]]:
 
 
 def _reason(step: Step) -> str:
-    return f"stands in for {_some(step.stands_in_for)}" if step.stands_in_for else ""
-
-
-def _difference(before: Sequence[str], after: Sequence[str]) -> dict[str, list[str]]:
-    was, now = set(before), set(after)
-    return {
-        "enter": [name for name in after if name not in was],
-        "leave": [name for name in before if name not in now],
-    }
+    return f"stands in for {some_of(step.stands_in_for)}" if step.stands_in_for else ""
 
 
 def _last_step(sight: Sight, selected: Sequence[str]) -> str:
@@ -75,12 +68,7 @@ def _last_step(sight: Sight, selected: Sequence[str]) -> str:
     if len(moves) < 2 or moves[-1].move not in ("best", "eliminate", "run"):
         return ""
     before = sight.engine.choice(replace(sight.state, moves=moves[:-1])).selected
-    added, removed = _difference(before, selected).values()
+    added, removed = changes(before, selected)
     if added or removed:
-        return f"{'Added' if added else 'Eliminated'} {_some(added or removed)}."
+        return f"{'Added' if added else 'Eliminated'} {some_of(added or removed)}."
     return "No further step is worth it." if moves[-1].move == "run" else "No column is left for that step."
-
-
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
