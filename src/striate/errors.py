@@ -16,15 +16,17 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
+def nearest(name: object, known: Iterable[object]) -> list[object]:
+    """The few known names that are spelt most like this one, whatever their case."""
+    by_spelling = {str(choice).casefold(): choice for choice in known}
+    return [by_spelling[match] for match in get_close_matches(str(name).casefold(), by_spelling)]
+
+
 def unknown(what: str, name: object, known: Iterable[object]) -> StriateError:
     """The error for a name that is not among the known ones, with the nearest of those."""
-    by_spelling = {str(choice).casefold(): choice for choice in known}
-    nearest = [by_spelling[match] for match in get_close_matches(str(name).casefold(), by_spelling)]
-    remedy = (
-        f"Did you mean {listing(nearest)}?"
-        if nearest
-        else f"Choose from {listing(by_spelling.values(), 12)}."
-    )
+    choices = list(dict.fromkeys(known))
+    near = nearest(name, choices)
+    remedy = f"Did you mean {listing(near)}?" if near else f"Choose from {listing(choices, 12)}."
     return StriateError(f"There is no {what} {name!r}. {remedy}")
 
 

@@ -156,3 +156,25 @@ def test_a_narrow_terminal_keeps_words_whole(capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert run(["find", "any.csv", "--target", "y", "--top", "-1"]) == 2
     assert capsys.readouterr().err == "Error: `top` must be a whole number from 1\nto 100, not -1.\n"
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+@pytest.mark.parametrize(
+    "command",
+    ["find --target churned", "discretize --target bill", "stripes --focus age", "select", "associations"],
+)
+def test_an_output_named_as_a_table_is_one(customers, tmp_path, command, suffix):
+    verb, *flags = command.split()
+    for name in ("result.json", f"result{suffix}"):
+        assert run([verb, customers, *flags, "--output", str(tmp_path / name)]) == 0
+    expected = striate.load_result(tmp_path / "result.json").to_frame("pyarrow")
+    written = (pyarrow.csv.read_csv if suffix == ".csv" else pyarrow.parquet.read_table)(tmp_path / name)
+    assert written.column_names == expected.column_names
+    assert written[0].to_pylist() == expected[0].to_pylist() != []
+
+
+@pytest.mark.parametrize(("flags", "shown"), [("--help", "--micro-bins"), ("--target churned", "tenure < ")])
+def test_output_in_an_encoding_that_lacks_some_signs(customers, flags, shown):
+    command = [sys.executable, "-m", "striate", "discretize", customers, *flags.split()]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert shown in printed.decode("cp1252")

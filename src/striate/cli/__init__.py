@@ -1,6 +1,7 @@
 """The command line. Nothing here imports a compiled library until a command runs."""
 
 import atexit
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Results and help have signs that not every encoding has.
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()

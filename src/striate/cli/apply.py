@@ -10,9 +10,9 @@ from cyclopts import Parameter
 import striate
 from striate.applying.options import ApplyOptions
 from striate.cli.flags import OUTPUT_GROUP, with_flags
-from striate.cli.output import check_output
+from striate.cli.output import check_output, tell_notes
 from striate.data.options import TableOptions
-from striate.wording import count_of, printable, remark
+from striate.wording import printable
 
 Saved = Annotated[str, Parameter(help="A JSON file from find, discretize, select or the workbench.")]
 Output = Annotated[
@@ -61,11 +61,4 @@ def apply(
         print(plain_text(check.sheet()), file=sys.stderr)
     if output is not None:
         print(f"Wrote {printable(str(output))}. {applied.summary}", file=sys.stderr)
-    notes = [*applied.notes, *(() if check is None else check.notes)]
-    if guarded:
-        notes.append(
-            f"Put an apostrophe before {count_of(guarded, 'cell')} that a spreadsheet would run as a formula. "
-            "Parquet keeps all text as it is."
-        )
-    for note in notes:
-        remark("Note:", note)
+    tell_notes([*applied.notes, *(() if check is None else check.notes)], guarded)

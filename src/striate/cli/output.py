@@ -2,6 +2,7 @@
 
 import glob
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,7 +11,7 @@ from cyclopts import Parameter
 from striate.cli.flags import OUTPUT_GROUP
 from striate.display.files import replacing
 from striate.errors import StriateError
-from striate.wording import remark
+from striate.wording import count_of, remark
 
 if TYPE_CHECKING:
     from striate.display.result import Result
@@ -23,10 +24,12 @@ Output = Annotated[
     Path | None,
     Parameter(
         group=OUTPUT_GROUP,
-        help="A file to write the result to. One that ends in .png, .svg or .pdf gets its plot.",
+        help="A file to write the result to. A .png, .svg or .pdf gets its plot, and a .csv, .tsv or .parquet "
+        "its table.",
     ),
 ]
 _PICTURES = (".png", ".svg", ".pdf")
+_TABLES = (".csv", ".tsv", ".parquet")
 
 
 def check_output(output: Path | None, *inputs: str | Path) -> None:
@@ -46,6 +49,7 @@ def check_output(output: Path | None, *inputs: str | Path) -> None:
 def deliver(result: "Result", format: str | None, output: Path | None) -> None:
     suffix = output.suffix.lower() if output else ""
     as_json = format == "json" or (format is None and suffix == ".json")
+    guarded = 0
     if output is None and as_json:
         print(result.to_json())
     elif output is None:
@@ -54,6 +58,10 @@ def deliver(result: "Result", format: str | None, output: Path | None) -> None:
         print_sheet(result.sheet())
     elif as_json:
         result.save(output)
+    elif format is None and suffix in _TABLES:
+        from striate.display.tables import write_table
+
+        guarded = write_table([result.to_frame("pyarrow")], output)
     else:
         with replacing(output) as draft:
             if format is None and suffix in _PICTURES:
@@ -61,5 +69,15 @@ def deliver(result: "Result", format: str | None, output: Path | None) -> None:
             else:
                 draft.write_text(f"{result}\n", encoding="utf-8")
     sys.stdout.flush()
-    for note in result.notes:
+    tell_notes(result.notes, guarded)
+
+
+def tell_notes(notes: Iterable[str], guarded: int = 0) -> None:
+    """`guarded` is the count that writing a table returned."""
+    for note in notes:
         remark("Note:", note)
+    if guarded:
+        remark(
+            f"Note: Put an apostrophe before {count_of(guarded, 'cell')} that a spreadsheet would run as a "
+            "formula. Parquet keeps all text as it is."
+        )

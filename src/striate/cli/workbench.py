@@ -9,8 +9,8 @@ from cyclopts import Parameter
 
 import striate
 from striate.cli.flags import OUTPUT_GROUP, with_flags
-from striate.cli.output import check_output
-from striate.wording import printable, remark
+from striate.cli.output import check_output, tell_notes
+from striate.wording import printable
 from striate.workbench.options import ExploreOptions, WorkbenchOptions
 
 
@@ -57,5 +57,4 @@ def report(
         sys.stdout.buffer.write(made.html.encode())
     else:
         made.save(output)
-    for note in made.notes:
-        remark("Note:", note)
+    tell_notes(made.notes)

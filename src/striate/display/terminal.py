@@ -41,8 +41,7 @@ def print_sheet(sheet: Sheet) -> None:
     if sys.stdout.isatty():
         _show(sheet, Console())
     else:
-        encoding = sys.stdout.encoding or "utf-8"
-        print(plain_text(sheet).encode(encoding, "replace").decode(encoding))
+        print(plain_text(sheet))
 
 
 def plain_text(sheet: Sheet) -> str:

@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
@@ -17,7 +16,7 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from striate.data.files.wording import option
-from striate.errors import StriateError, listing
+from striate.errors import StriateError, listing, nearest
 
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -113,8 +112,8 @@ def _matching(pattern: Path) -> list[File]:
     files = _files_below(root, (root / match for match in matches))
     if files:
         return files
-    nearest = get_close_matches(rest.parts[0], [path.name for path in root.iterdir()])
-    remedy = f"Did you mean {listing(nearest)}?" if nearest else "Check the path."
+    near = nearest(rest.parts[0], (path.name for path in root.iterdir()))
+    remedy = f"Did you mean {listing(near)}?" if near else "Check the path."
     raise StriateError(f"There is no file {str(pattern)!r}. {remedy}")
 
 
