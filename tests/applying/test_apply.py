@@ -200,7 +200,7 @@ def test_the_conventions_of_the_training_file_hold_for_the_new_one(write, tmp_pa
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("X1,n\n1,2\n", "needs 'x', which new.csv lacks.*Did you mean 'X1'"),
+        ("X1,n\n1,2\n", "needs 'x', which new.csv lacks. If 'X1' is 'x', rename it"),
         ("x,n\nlow,2\nhigh,3\n", "'x' is used as numbers but holds 'low'"),
         ("x,n\n2024-01-01,2\n", "needs numbers in column 'x', but here it holds dates"),
         ("x,n\ntrue,2\n", "needs numbers in column 'x', but here it holds true and false"),

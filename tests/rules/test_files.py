@@ -85,3 +85,9 @@ def test_another_type_is_offered_only_where_it_can_be_given(tmp_path, capsys, x,
     assert run(["apply", str(tmp_path / "rules.json"), str(new)]) == 2
     message = capsys.readouterr().err
     assert cause in message and "--types" not in message
+
+
+def test_a_selection_is_applied_with_the_missing_values_that_it_was_made_with(tmp_path):
+    path = write(tmp_path / "rows.tsv", x=np.where(ROWS < 20, 999, ROWS), y=UPPER)
+    selection = striate.select(path, "y", missing_values=["999"], diagnose=False)
+    assert striate.apply(selection, path).to_frame()["x"].null_count == 20

@@ -9,11 +9,10 @@ from striate.applying.checking import check_subgroups, target_names
 from striate.applying.inputs import KnownLabels, NewRows, open_rows
 from striate.applying.options import ApplyOptions
 from striate.applying.recipes import Recipe, recipe_for
-from striate.binning.result import Binning
 from striate.data.files import FileOptions
 from striate.data.files.cells import column_names
 from striate.data.frames import library_of
-from striate.errors import StriateError, check_choice, listing, unknown
+from striate.errors import StriateError, check_choice, listing, nearest
 from striate.loading import as_result
 from striate.measures.description import Question
 from striate.rules.conditions import ValueSet, check_storage, compared_as
@@ -39,14 +38,13 @@ def apply(result: Any, data: Any, **options: Any) -> Applied:
         check_choice("option", name, [field.name for field in fields(ApplyOptions)])
     result = as_result(result)
     recipe, given = recipe_for(result), ApplyOptions(**options)
-    question = result.question if isinstance(result, Subgroups | Binning) else None
     reading = {field.name: getattr(given, field.name) for field in fields(FileOptions)}
-    if question and isinstance(data, str | os.PathLike):
-        reading |= {**(question.reading or {}), **given.conventions}
+    if isinstance(data, str | os.PathLike):
+        reading |= {**(recipe.reading or {}), **given.conventions}
     if library_of(data) == "polars" and hasattr(data, "collect"):
         data = data.collect()  # Once, since a second time may give other rows.
 
-    measured = question if isinstance(result, Subgroups) else None
+    measured = result.question if isinstance(result, Subgroups) else None
     needed = [*recipe.columns, *([*target_names(measured), measured.weights or ""] if measured else [])]
     rows = open_rows(data, FileOptions(**reading), needed, _known_labels(recipe, measured))
     kept = _kept_columns(recipe, rows, given)
@@ -80,10 +78,13 @@ def _known_labels(recipe: Recipe, measured: Question | None) -> KnownLabels:
 def _kept_columns(recipe: Recipe, rows: NewRows, options: ApplyOptions) -> list[str]:
     names = dict.fromkeys(rows.names)
     if lacking := [name for name in (*recipe.columns, *(recipe.selected or ())) if name not in names]:
-        raise StriateError(
-            f"The result needs {listing(lacking)}, which {rows.source.name} lacks. "
-            f"{unknown('column', lacking[0], names)}"
+        near = nearest(lacking[0], names)
+        remedy = (
+            f"If {near[0]!r} is {lacking[0]!r}, rename it."
+            if near
+            else f"Give rows like those on which it was found; these have {listing(names)}."
         )
+        raise StriateError(f"The result needs {listing(lacking)}, which {rows.source.name} lacks. {remedy}")
     for name in options.keep or ():
         check_choice("column", name, names)
     usual = names if recipe.selected is None else ()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
@@ -20,11 +21,15 @@ from striate.workbench.exploration import Exploration
 
 @dataclass(frozen=True)
 class Recipe:
-    """Each of `added` makes a new column from the columns of the `rules`. `selected` None passes all columns on."""
+    """Each of `added` makes a new column from the columns of the `rules`. `selected` None passes all columns on.
+
+    `reading` holds the options that gave values their meaning in the file from which the result came.
+    """
 
     rules: Sequence[Rule] = ()
     added: Mapping[str, Callable[[pa.Table], pa.Array]] = field(default_factory=dict)
     selected: Sequence[str] | None = None
+    reading: Mapping[str, Any] | None = None
 
     @property
     def conditions(self) -> list[Condition]:
@@ -39,17 +44,18 @@ def recipe_for(result: Result) -> Recipe:
     match result:
         case Subgroups():
             rules = [subgroup.rule for subgroup in result]
-            return Recipe(
-                rules, {f"subgroup_{rank}": partial(_members, rule) for rank, rule in enumerate(rules, 1)}
-            )
+            added = {f"subgroup_{rank}": partial(_members, rule) for rank, rule in enumerate(rules, 1)}
+            return Recipe(rules, added, reading=result.question.reading)
         case Binning():
             rules = [bin.rule for column in result for bin in column.bins]
-            return Recipe(rules, {f"{column.name}_bin": partial(_bins, column) for column in result})
+            added = {f"{column.name}_bin": partial(_bins, column) for column in result}
+            return Recipe(rules, added, reading=result.question.reading)
         case Selection():
-            return Recipe(selected=result.selected)
+            return Recipe(selected=result.selected, reading=result.reading)
         case Exploration():
             rules = [*result.kept, *result.excluded]
-            return Recipe(rules, {"active": partial(_members, result)} if rules else {}, result.selected)
+            added = {"active": partial(_members, result)} if rules else {}
+            return Recipe(rules, added, result.selected, result.selection.reading)
     raise StriateError(
         f"A result of the kind {result.kind!r} says nothing of new rows. Apply one from find, discretize, "
         "select or the workbench."

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from striate.arrays import Array
-from striate.binning.applying import as_frame, with_bins
 from striate.binning.outline import Outline
+from striate.binning.transforming import as_frame, with_bins
 from striate.data.options import TableOptions
 from striate.data.preparing import read_columns
 from striate.display.result import Result
