@@ -147,6 +147,24 @@ def test_a_first_run_says_that_it_compiles_and_stops_on_ctrl_c(customers, tmp_pa
     assert b"Traceback" not in shown
 
 
+@pytest.mark.parametrize("next_step", ["while True: pass", "raise RuntimeError('no compiled object yet')"])
+def test_an_interrupt_that_lands_in_a_finaliser_still_stops_the_command(next_step):
+    script = f"""
+import signal, striate.cli
+class Finalised:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+def run(arguments):
+    Finalised()
+    {next_step}
+signal.signal(signal.SIGINT, signal.default_int_handler)
+striate.cli.run = run
+striate.cli.main()
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert (ended.returncode, ended.stderr) == (130, "Stopped.\n")
+
+
 def test_a_narrow_terminal_keeps_words_whole(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "44")
     shown = str(striate.find(striate.demo_table(), "churned", holdout=0.3, top=2))
