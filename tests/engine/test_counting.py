@@ -1,12 +1,18 @@
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import striate
+from striate.counting.bundles import bundles_of
+from striate.counting.contingency import Folding, cross_all
 from striate.counting.counter import Counter, Statistics
 from striate.counting.rows import Rows
 from striate.rules.selectors import Selector
+from striate.runtime.progress import reporting_to
 from striate.runtime.threads import using_threads
 
 
@@ -40,7 +46,7 @@ def random_table(random, rows, columns, weighted):
 
 @given(
     st.integers(0, 10**6),
-    st.sampled_from([(70, 40), (5_000, 4)]),
+    st.sampled_from([(70, 40), (8_000, 9)]),
     st.sampled_from([1, 3, 40]),
     st.booleans(),
     st.booleans(),
@@ -87,6 +93,45 @@ def test_threads_and_batches_change_no_bit(shape):
     alone = counted(1, [[pattern] for pattern in patterns])
     assert np.array_equal(alone, counted(2, [patterns]))
     assert np.array_equal(alone, counted(7, [patterns]))
+
+
+def test_long_tables_are_bundled_and_short_ones_are_not():
+    """So the recount above meets both layouts."""
+    random = np.random.default_rng(0)
+    assert bundles_of(random_table(random, 70, 40, weighted=False)[0]).is_plain
+    assert not bundles_of(random_table(random, 8_000, 9, weighted=False)[0]).is_plain
+
+
+@pytest.mark.parametrize(("width", "weighted"), [(1, False), (1, True), (3, False)])
+def test_moments_of_cells_equal_a_recount_on_any_threads(width, weighted):
+    random = np.random.default_rng(2)
+    table, codes, weights = random_table(random, 100_001, 3, weighted)
+    values, cells = random.uniform(-1, 1, (table.rows, width)), random.integers(0, 5, table.rows, np.uint16)
+    rows, patterns = Rows.of(table).map(partial(replace, cells=cells)), random_patterns(random, table, 6)
+
+    def counted(threads):
+        with using_threads(threads):
+            moments = Counter.of(rows, Statistics(np.ones(width), lambda shard: values)).moments(patterns, 5)
+        return np.dstack([moments.weight, moments.sums, moments.squares])
+
+    terms = weights[:, None] * np.column_stack([np.ones(table.rows), values, values**2])
+    masks = [mask_of(pattern, codes) for pattern in patterns]
+    expected = [[terms[inside & (cells == cell)].sum(axis=0) for cell in range(5)] for inside in masks]
+    assert np.allclose(counted(1), expected, atol=1e-6)
+    assert np.array_equal(counted(1), counted(3))
+
+
+def test_a_count_of_all_pairs_can_be_stopped_midway():
+    table, _, _ = random_table(np.random.default_rng(3), 100_000, 3, weighted=False)
+    bins, reports = Folding.of_bins(table)[[-1]], []
+
+    def stop_at_second(*report):
+        reports.append(report)
+        if len(reports) == 2:
+            raise InterruptedError
+
+    with reporting_to(stop_at_second), pytest.raises(InterruptedError):
+        cross_all(Rows.of(table), bins, bins)
 
 
 def test_fingerprints_are_equal_exactly_for_equal_rows():

@@ -14,6 +14,7 @@ from striate.runtime.kernel import kernel
 
 _MOST_JOINT_CODES = 256
 _ROWS_FOR_A_JOINT_CODE = 128  # On fewer rows, taking a bundle apart costs more than it saves.
+_CELLS_FOR_A_BIN = 16  # Bundling must spare so many cells to pay for a second histogram.
 
 
 class Bundles(NamedTuple):
@@ -25,6 +26,11 @@ class Bundles(NamedTuple):
 
     members: Integers
     offsets: Integers
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each column is alone, and has the same bins as in the table's histogram."""
+        return len(self.members) < len(self.offsets)
 
     def part(self, start: int, stop: int) -> "Bundles":
         """Those bundles, numbered from 0, with their bins where they are."""
@@ -51,7 +57,11 @@ def bundles_of(table: Table) -> Bundles:
                 sizes.append(1)
             members.append((len(sizes) - 1, slots[place], sizes[-1], counts[place], firsts[place]))
             sizes[-1] *= counts[place]
-        _known[table] = Bundles(np.array(members, np.int64).reshape(-1, 5), np.cumsum([0, *sizes]))
+        offsets = np.cumsum([0, *sizes])
+        if table.rows * (len(counts) - len(sizes)) <= _CELLS_FOR_A_BIN * offsets[-1]:
+            members = [(place, slots[place], 1, count, firsts[place]) for place, count in enumerate(counts)]
+            offsets = table.offsets
+        _known[table] = Bundles(np.array(members, np.int64).reshape(-1, 5), offsets)
     return _known[table]
 
 

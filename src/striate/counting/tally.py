@@ -52,14 +52,14 @@ class Tally:
         bits[:kept] = known_bits[:kept]
         sets = Sets(known_bits, patterns.rows(self.rows.block.codes, self.rows.active, out=bits[kept:]))
         order, bases, changed = nearest_sets(sets)
-        histograms = self._changes(sets, bases, changed, layout)
+        # Both arrays start with the lines that stay known, so that remembering them needs no copy.
+        lines = np.zeros((len(bits), layout.bins, layout.lanes))
+        lines[:kept], histograms = known[:kept], lines[kept:]
+        self._add_changes(sets, bases, changed, layout, histograms)
         _add_bases(known.reshape(len(known), -1), histograms.reshape(len(histograms), -1), order, bases)
         if not is_totals:
-            fresh = max(layout.remembered_bytes // (bits[0].nbytes + known[0].nbytes), 2 - kept)
-            self.known = (
-                bits if fresh >= patterns.size else bits[: kept + fresh].copy(),
-                np.concatenate([known[:kept], histograms[:fresh]]),
-            )
+            room = max(kept + layout.remembered_bytes // (bits[0].nbytes + known[0].nbytes), 2)
+            self.known = (bits, lines) if room >= len(bits) else (bits[:room].copy(), lines[:room].copy())
         return histograms
 
     def moments(self, patterns: Patterns, cells: int, power: int, rounder: Floats) -> Floats:
@@ -67,14 +67,15 @@ class Tally:
         threads = threads_for(64 * bits.size * len(rounder), _ADDITIONS_WORTH_A_THREAD)
         tiles = Tiles.of(bits.shape[1], threads)
 
-        def count() -> Floats:
-            moments = np.zeros((patterns.size, cells, *rounder.shape))
-            add_moments(bits, self.terms, power, rounder, tiles, moments)
-            return moments
+        moments = np.zeros((patterns.size, cells, *rounder.shape))
+        _add_on_threads(
+            lambda own: add_moments(bits, self.terms, power, rounder, tiles, own), threads, moments
+        )
+        return moments
 
-        return _total_of_threads(count, threads)
-
-    def _changes(self, sets: Sets, bases: Integers, changed: int, layout: Layout) -> Floats:
+    def _add_changes(
+        self, sets: Sets, bases: Integers, changed: int, layout: Layout, histograms: Floats
+    ) -> None:
         """Threads share out the columns of a wide table, and the rows of a narrow one."""
         bundles, codes = layout.bundles, self.rows.block.codes
         lines = len(bundles.offsets) - 1
@@ -84,28 +85,26 @@ class Tally:
         threads = 1 if len(groups) >= 3 * threads else threads
         jobs = [(group, Tiles.of(sets.new.shape[1], threads)) for group in groups]
 
-        def count() -> Floats:
-            joint = np.zeros((len(bases), bundles.offsets[-1], layout.lanes))
+        def add(own: Floats) -> None:
+            joint = own if bundles.is_plain else np.zeros((len(own), bundles.offsets[-1], layout.lanes))
             parallel_map(
                 lambda job: add_changes(
                     codes, job[0], (sets, bases), self.terms, layout.rounder, job[1], joint
                 ),
                 jobs,
             )
-            if not len(bundles.members):
-                return joint
-            histograms = np.zeros((len(bases), layout.bins, layout.lanes))
-            add_unbundled(joint.reshape(len(bases), -1), bundles, histograms.reshape(len(bases), -1))
-            return histograms
+            if not bundles.is_plain:
+                add_unbundled(joint.reshape(len(own), -1), bundles, own.reshape(len(own), -1))
 
-        return _total_of_threads(count, threads)
+        _add_on_threads(add, threads, histograms)
 
 
-def _total_of_threads(count: Callable[[], Floats], threads: int) -> Floats:
-    total, *others = parallel_map(lambda _: count(), range(threads))
+def _add_on_threads(add: Callable[[Floats], None], threads: int, total: Floats) -> None:
+    """Each thread adds into an array of its own."""
+    others = [np.zeros(total.shape) for _ in range(threads - 1)]
+    parallel_map(add, [total, *others])
     for sums in others:
         total += sums
-    return total
 
 
 @kernel

@@ -51,8 +51,14 @@ def is_counting_parts() -> bool:
     return _is_pass.get() and _listener.get() is not None
 
 
+def allow_stop() -> None:
+    """Repeat the last report, so that the listener can stop the work."""
+    if (listener := _listener.get()) and not _is_pass.get():
+        listener(*_latest.get())
+
+
 def advance(parts_done: int, parts: int) -> None:
-    """Outside `over_parts` this repeats the last report, so that the listener can still stop the work."""
-    if listener := _listener.get():
+    allow_stop()
+    if (listener := _listener.get()) and _is_pass.get():
         stage, done, total = _latest.get()
-        listener(stage, *((done * parts + parts_done, total * parts) if _is_pass.get() else (done, total)))
+        listener(stage, done * parts + parts_done, total * parts)
