@@ -93,7 +93,8 @@ def _joint_labels(target: Target) -> Statistics | None:
 def _kl(lanes: Floats, highs: Integers, lows: Integers, first: int, total: float, counts: Floats) -> Floats:
     """A tile of sets at a time, so that NumPy can take the logarithms with vector instructions."""
     scores, size = np.empty(len(highs)), max(_TILE_CELLS // len(counts), 1)
-    tile, inverses = np.empty((min(size, len(highs)), len(counts))), 1 / np.where(counts > 0, counts, 1)
+    inverses = 1 / np.append(np.where(counts > 0, counts, 1), total)
+    tile = np.empty((min(size, len(highs)), len(inverses)))
     for start in range(0, len(highs), size):
         at = slice(start, start + size)
         fractions, sets = tile[: len(highs[at])], (lanes, highs[at], lows[at], first)
@@ -104,11 +105,12 @@ def _kl(lanes: Floats, highs: Integers, lows: Integers, first: int, total: float
 
 @kernel
 def _fill_fractions(sets: _Sets, inverses: Floats, fractions: Floats) -> None:
-    """How much of each class is in each set."""
+    """How much of each class is in each set, and last how much of the weight."""
     lanes, highs, lows, first = sets
     for entry in range(len(highs)):
         high, low = np.uint64(highs[entry]), np.uint64(lows[entry])
-        for label in range(len(inverses)):
+        fractions[entry, -1] = max((lanes[high, 0] - lanes[low, 0]) * inverses[-1], 1e-300)
+        for label in range(len(inverses) - 1):
             lane = np.uint64(first + label)
             fraction = (lanes[high, lane] - lanes[low, lane]) * inverses[label]
             fractions[entry, label] = min(max(fraction, 1e-300), 1.0)
@@ -126,7 +128,7 @@ def _add_up_kl(sets: _Sets, total: float, counts: Floats, logs: Floats, scores: 
             count = max(min(lanes[high, lane] - lanes[low, lane], counts[label]), 0.0)
             inside, divergence = inside + count, divergence + count * logs[entry, label]
         # The last two terms cancel for real rows. They keep the score of shifted ones positive.
-        divergence = (divergence - inside * np.log(share) - inside + share * everything) / total
+        divergence = (divergence - inside * logs[entry, len(counts)] - inside + share * everything) / total
         scores[entry] = divergence if 0 < share < 1 and divergence > _ROUNDING else 0.0
 
 

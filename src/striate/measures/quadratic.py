@@ -100,7 +100,13 @@ class QuadraticKind(MeasureKind):
         check_statistics_fit(target.rows.table, width)
         searched = factorise(pivots).leading(sample, width)
         bounds = np.full(searched.weights.shape[1], 1.0 if is_joint else count**0.5)
-        statistics = Statistics(bounds, lambda shard: searched.features(ranks(shard.outcomes)))
+        if count == 1:  # One target has so few ranks that their features are looked up.
+            by_step = searched.features(ranks.shares[:, None])
+            statistics = Statistics(
+                bounds, lambda shard: by_step.take(ranks.steps(shard.outcomes)[:, 0], axis=0)
+            )
+        else:
+            statistics = Statistics(bounds, lambda shard: searched.features(ranks(shard.outcomes)))
         note = (
             "With these targets the joint distribution function is nearly 0 everywhere, so the quality is "
             "the sum of each target's own quadratic measure."

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from striate.arrays import Floats
+from striate.counting.sums import Moments
 from striate.data.column import Column
 from striate.rules.selectors import Pattern, Selector, code_range, code_span, listed_count
 from striate.subgroups.beam import Sift
@@ -19,6 +20,7 @@ _USUAL_ALPHA = 0.05
 _CHOICES_IN_A_COLUMN = 20
 # On a large table everything is significant, even a condition that adds this share of the merit.
 _NEGLIGIBLE = 0.005
+_NO_ROWS: Pattern = (Selector(0, codes=0),)
 
 
 class _Simpler(NamedTuple):
@@ -28,7 +30,7 @@ class _Simpler(NamedTuple):
     """
 
     pattern: Pattern
-    kept: tuple[Pattern, Pattern | None]
+    kept: tuple[Pattern, Pattern]
     other: tuple[Pattern, Pattern]
     choices: int
     is_value: bool = False
@@ -69,13 +71,13 @@ def _simplifications(pattern: Pattern, columns: Sequence[Column]) -> Iterator[_S
         parent = before + after
         choices = min(column.bins, _CHOICES_IN_A_COLUMN) if column.is_ordered else column.bins
         if parent:
-            yield _Simpler(parent, (pattern, None), (parent, pattern), choices * len(columns))
+            yield _Simpler(parent, (pattern, _NO_ROWS), (parent, pattern), choices * len(columns))
         for codes in _simpler_codes(column, selector):
             simpler = (*before, selector._replace(codes=codes), *after)
             if codes > selector.codes:
                 yield _Simpler(
                     simpler,
-                    (pattern, None),
+                    (pattern, _NO_ROWS),
                     (simpler, pattern),
                     choices * _CHOICES_IN_A_COLUMN**column.is_ordered,
                     not column.is_ordered,
@@ -102,34 +104,27 @@ def _contrasts(simpler: Sequence[_Simpler], cells: Cells, sign: float | None) ->
 
     Rows are compared within cells only. Otherwise a condition could pass just by avoiding a listed subgroup.
     """
-    patterns = list(
-        {pattern: None for step in simpler for pattern in (*step.kept, *step.other) if pattern is not None}
-    )
-    moments = cells.moments_of(patterns)
-    squares = cells.moments_of(patterns, power=2).weight if cells.problem.table.weighted else moments.weight
+    sides = [side for step in simpler for side in (step.kept, step.other)]
+    places: dict[Pattern, int] = {}
+    wholes, parts = np.array(
+        [[places.setdefault(pattern, len(places)) for pattern in side] for side in sides]
+    ).T
 
-    def figures(whole: Pattern, part: Pattern | None) -> tuple[Floats, Floats, Floats]:
-        """For each cell: the effective size, means and variances of the rows of `whole` outside `part`."""
-        rest, rest_squares = moments[patterns.index(whole)], squares[patterns.index(whole)]
-        if part is not None:
-            rest, rest_squares = (
-                rest - moments[patterns.index(part)],
-                rest_squares - squares[patterns.index(part)],
-            )
-        sizes = np.where(rest_squares > 0, rest.weight**2 / np.maximum(rest_squares, 1e-300), 0)
-        return sizes, rest.mean, rest.variance
+    def of_sides(power: int) -> Moments:
+        moments = cells.moments_of(list(places), power)
+        return moments[wholes] - moments[parts]
 
-    def contrast(step: _Simpler) -> float:
-        kept, kept_mean, kept_variance = figures(*step.kept)
-        other, other_mean, other_variance = figures(*step.other)
-        precision = kept * other / np.maximum(kept + other, 1)
-        pooled = (kept[:, None] * kept_variance + other[:, None] * other_variance) / np.maximum(
-            kept + other - 2, 1
-        )[:, None]
-        t = precision @ (kept_mean - other_mean) / np.sqrt(np.maximum(precision @ pooled, 1e-18))
-        return _tempered(float((np.abs(t) if sign is None else sign * t).max()), float(precision.sum()))
-
-    return np.array([contrast(step) for step in simpler])
+    moments = of_sides(1)
+    squares = of_sides(2).weight if cells.problem.table.weighted else moments.weight
+    # Effective sizes, means and variances, by step, side and cell.
+    sizes = np.where(squares > 0, moments.weight**2 / np.maximum(squares, 1e-300), 0)[..., None]
+    kept, other, means, scatters = sizes[::2], sizes[1::2], moments.mean, sizes * moments.variance
+    precision = kept * other / np.maximum(kept + other, 1)
+    pooled = (scatters[::2] + scatters[1::2]) / np.maximum(kept + other - 2, 1)
+    differences = (precision * (means[::2] - means[1::2])).sum(axis=1)
+    t = differences / np.sqrt(np.maximum((precision * pooled).sum(axis=1), 1e-18))
+    strongest = (np.abs(t) if sign is None else sign * t).max(axis=1)
+    return np.array(list(map(_tempered, strongest.tolist(), precision.sum(axis=(1, 2)).tolist())))
 
 
 def _tempered(t: float, rows: float) -> float:

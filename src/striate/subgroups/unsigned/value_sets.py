@@ -6,6 +6,7 @@ import numpy as np
 
 from striate.arrays import Floats, Integers, Mask
 from striate.counting.sums import Sums
+from striate.runtime.kernel import kernel
 from striate.subgroups.unsigned.strips import Scorer, Strips
 
 _SPARE_MOVES = 12
@@ -43,6 +44,33 @@ def best_sets(
     return owners[best], sides[best] == 0, listed[best], sums[best]
 
 
+class _Sets(NamedTuple):
+    """Where each climb stands. `firsts` is its strip's first bin, and `present` counts the strip's rows.
+
+    A move subtracts a line of `table` from one of its last lines, the bases. The first `bins` lines take a
+    bin out of a set, and the next `bins`, their negatives, put one in.
+    """
+
+    firsts: Integers
+    present: Floats
+    allowed: Mask
+    listed: Mask
+    lanes: Floats
+    scores: Floats
+    table: Floats
+    bins: int
+    rows_lane: int
+
+
+class _Moves(NamedTuple):
+    """Each move's two lines in the table. Then, for each base, its climb and the value that it lacks, or -1."""
+
+    bases: Integers
+    lines: Integers
+    climbs: Integers
+    dropped: Integers
+
+
 def _climb(
     strips: Strips, climbs: Climbs, score: Scorer, least_rows: int, most_values: int
 ) -> tuple[Mask, Sums, Floats]:
@@ -50,64 +78,88 @@ def _climb(
 
     A set that is still too small has to grow, whatever that costs.
     """
-    prefixes, firsts, listable, is_in = (
-        strips.prefixes,
+    prefixes, count, values = strips.prefixes, len(climbs.strips), int(climbs.listable.max())
+    present, allowed = prefixes[strips.lasts[climbs.strips]], np.arange(values) < climbs.listable[:, None]
+    bins, longest = np.diff(prefixes.lanes, axis=0), min(most_values, values)
+    bases_each = 1 + longest * (longest == most_values)
+    sets = _Sets(
         strips.firsts[climbs.strips],
-        climbs.listable,
-        climbs.is_in,
+        present.rows.copy(),
+        allowed,
+        np.zeros_like(allowed),
+        present.lanes * ~climbs.is_in[:, None],
+        np.full(count, -np.inf),
+        np.concatenate([bins, -bins, np.empty((count * bases_each, bins.shape[1]))]),
+        len(bins),
+        prefixes.first - 1,
     )
-    present, places = prefixes[strips.lasts[climbs.strips]], np.arange(listable.max())
-    allowed = places < listable[:, None]
-    listed, scores = np.zeros_like(allowed), np.full(len(firsts), -np.inf)
-    sets = present.holding(present.lanes * ~is_in[:, None])
-
-    # A move subtracts a line of this table from one of its last lines: a bin to take it out, or its negative.
-    bins, longest = np.diff(prefixes.lanes, axis=0), min(most_values, int(listable.max()))
-    room = len(firsts) * (1 + longest * (longest == most_values))
-    table = prefixes.holding(np.concatenate([bins, -bins, np.empty((room, bins.shape[1]))]))
-    origin, climbing = 2 * len(bins), np.arange(len(firsts))
-
-    def lines(owners: Integers, values: Integers) -> Integers:
-        return np.asarray(firsts[owners] + values + len(bins) * (is_in[owners] != listed[owners, values]))
-
+    climbing = np.arange(count)
     for step in range(longest + _SPARE_MOVES):
-        # A base is a set as it is, or a full list without one of its values.
-        is_full = listed[climbing].sum(axis=1) == most_values
-        full, dropped = np.nonzero(listed[climbing] & is_full[:, None])
-        owners = np.concatenate([climbing, climbing[full]])
-        bases = table.lanes[origin : origin + len(owners)]
-        bases[:] = sets.lanes[owners]
-        bases[len(climbing) :] -= table.lanes[lines(climbing[full], dropped)]
-        is_open = allowed[owners] & ~listed[owners]
-        is_open[: len(climbing)] = is_open[: len(climbing)] & ~is_full[:, None] | listed[climbing]
-        if not step:
-            is_open &= (places == climbs.seeds[:, None]) | (climbs.seeds < 0)[:, None]
-
-        base, value = np.nonzero(is_open)
-        owner, highs = owners[base], origin + base
-        lows = lines(owner, value)
-        rows, rows_now = table.rows[highs] - table.rows[lows], sets.rows[owner]
-        is_growing = (rows > rows_now) & (is_in[owner] & (base < len(climbing)))
-        moves = np.flatnonzero(((rows >= least_rows) | is_growing) & (rows < present.rows[owner]))
-        reached = np.full(is_open.shape, -np.inf)
-        reached[base[moves], value[moves]] = score(table, highs[moves], lows[moves])
-
-        if step == 1 and 4 * most_values <= _SHORTLIST < len(places):
+        moves = _moves(climbs, sets, climbing, step == 0, least_rows, most_values)
+        scores = score(prefixes.holding(sets.table), moves.bases, moves.lines)
+        if step == 1 and 4 * most_values <= _SHORTLIST < values:
             # Of many values, only those that go best with the first stay in the running.
-            paired = reached[: len(climbing)]
-            is_poor = paired < np.partition(paired, -_SHORTLIST, axis=1)[:, -_SHORTLIST, None]
-            allowed[climbing] &= ~is_poor | (climbs.seeds[climbing] >= 0)[:, None]
-
-        values, tops = reached.argmax(axis=1), reached.max(axis=1)
-        order = np.lexsort((-tops, owners))
-        best = order[np.searchsorted(owners[order], climbing)]
-        best = best[tops[best] > scores[climbing]]
-        if not len(best):
+            paired, bases = np.full(allowed.shape, -np.inf), moves.bases - 2 * len(bins)
+            pairs = np.flatnonzero(((moves.dropped < 0) & (climbs.seeds[moves.climbs] < 0))[bases])
+            owners = moves.climbs[bases[pairs]]
+            paired[owners, moves.lines[pairs] % len(bins) - sets.firsts[owners]] = scores[pairs]
+            allowed &= paired >= np.partition(paired, -_SHORTLIST, axis=1)[:, -_SHORTLIST, None]
+        if not len(climbing := _take_best(sets, moves, scores, least_rows)):
             break
-        exchanges = best[best >= len(climbing)]
-        unlisted, climbing = dropped[exchanges - len(climbing)], owners[best]
-        sets.lanes[climbing] = bases[best] - table.lanes[lines(climbing, values[best])]
-        listed[climbing, values[best]] ^= True
-        listed[owners[exchanges], unlisted] = False
-        scores[climbing] = np.where(sets.rows[climbing] >= least_rows, tops[best], -np.inf)
-    return listed, sets, scores
+    return sets.listed, prefixes.holding(sets.lanes), sets.scores
+
+
+@kernel
+def _moves(
+    climbs: Climbs, sets: _Sets, climbing: Integers, is_first: bool, least_rows: int, most_values: int
+) -> _Moves:
+    """The moves that are open. A base is a set as it is, or a full list without one of its values."""
+    firsts, present, allowed, listed, lanes, _, table, bins, rows_lane = sets
+    lengths = listed.sum(axis=1)
+    bases_each = 1 + most_values * (lengths[climbing] == most_values)
+    owners, dropped = np.repeat(climbing, bases_each), np.full(bases_each.sum(), -1)
+    room = (allowed.sum(axis=1) + lengths)[owners].sum()
+    bases, lines, count = np.empty(room, np.int64), np.empty(room, np.int64), 0
+    place = 0
+    for climb in climbing:
+        # Listing a value puts its bin into an "in" set, and takes it out of a "not in" set.
+        is_in, seed = climbs.is_in[climb], climbs.seeds[climb]
+        on, off = firsts[climb] + bins * is_in, firsts[climb] + bins * (not is_in)
+        own = np.flatnonzero(listed[climb])
+        others = (
+            np.array([seed]) if is_first and seed >= 0 else np.flatnonzero(allowed[climb] > listed[climb])
+        )
+        is_full = len(own) == most_values
+        for rank in range(-1, len(own) * is_full):
+            base, least = 2 * bins + place, 0 if is_in and rank < 0 else least_rows
+            for lane in range(table.shape[1]):
+                table[base, lane] = lanes[climb, lane] - (table[off + own[rank], lane] if rank >= 0 else 0.0)
+            for value in own[: len(own) * (rank < 0)]:
+                bases[count], lines[count] = base, off + value
+                count += least_rows <= table[base, rows_lane] - table[off + value, rows_lane] < present[climb]
+            for value in others[: len(others) * (is_full == (rank >= 0))]:
+                bases[count], lines[count] = base, on + value
+                count += least <= table[base, rows_lane] - table[on + value, rows_lane] < present[climb]
+            dropped[place] = own[rank] if rank >= 0 else -1
+            place += 1
+    return _Moves(bases[:count], lines[:count], owners, dropped)
+
+
+@kernel
+def _take_best(sets: _Sets, moves: _Moves, scores: Floats, least_rows: int) -> Integers:
+    """Make each climb's best move, if it gains. Returns the climbs that moved."""
+    best, reached = np.full(len(sets.scores), -1), sets.scores.copy()
+    for move in range(len(scores)):
+        climb = moves.climbs[moves.bases[move] - 2 * sets.bins]
+        if scores[move] > reached[climb]:
+            best[climb], reached[climb] = move, scores[move]
+    moved = np.flatnonzero(best >= 0)
+    for climb in moved:
+        base, line = moves.bases[best[climb]], moves.lines[best[climb]]
+        for lane in range(sets.table.shape[1]):
+            sets.lanes[climb, lane] = sets.table[base, lane] - sets.table[line, lane]
+        for value in (line % sets.bins - sets.firsts[climb], moves.dropped[base - 2 * sets.bins]):
+            if value >= 0:
+                sets.listed[climb, value] = not sets.listed[climb, value]
+        sets.scores[climb] = reached[climb] if sets.lanes[climb, sets.rows_lane] >= least_rows else -np.inf
+    return moved
