@@ -1,4 +1,4 @@
-"""Unless a measure is named, `discretize` takes the paper's, except where that would cut around chance."""
+"""Unless a measure is named, `discretize` takes the paper's, unless a far outlier would take that over."""
 
 import numpy as np
 import pytest
@@ -25,11 +25,11 @@ def test_one_stray_target_does_not_move_the_cut(rows, stray):
     assert striate.discretize(data, "y", measure="zscore").question.measure == "zscore"
 
 
-def test_more_bins_go_to_the_steps_of_a_rising_rate():
+def test_kl_gives_more_bins_to_the_steps_of_a_rising_rate():
     random = np.random.default_rng(0)
     x = random.integers(0, 100, 20_000)
     data = {"x": x, "y": random.random(len(x)) < np.array([0.1, 0.3, 0.6, 0.9])[x // 25]}
-    binning = striate.discretize(data, "y", bins=4)
-    assert (cuts(binning), binning.question.measure) == ([25, 50, 75], "kl")
-    for options in ({}, {"bins": 2}, {"bins": 4, "measure": "wracc"}, {"bins": 4, "binning": "equal-width"}):
+    binning = striate.discretize(data, "y", bins=4, measure="kl")
+    assert cuts(binning) == [25, 50, 75]
+    for options in ({}, {"bins": 2}, {"bins": 4}, {"bins": 4, "binning": "equal-width"}):
         assert striate.discretize(data, "y", **options).question.measure == "wracc"

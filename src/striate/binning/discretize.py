@@ -23,8 +23,8 @@ from striate.runtime.progress import report
 def discretize(data: Any, options: BinningOptions) -> Binning:
     """Cut each numeric, date and ordinal column into the bins that best show the target."""
     target, kind = pose_for_binning(data, options, preferred=("wracc", "zscore"))
-    if options.measure is None and (sounder := _sounder_measure(target, options)):
-        kind = MEASURES[sounder]
+    if options.measure is None and METHODS[options.binning].is_scored and _has_far_outliers(target):
+        kind = MEASURES["contrast"]  # It clips them, where the z-score would give them a bin in every column.
     problem = Problem.of(target, kind.fit(target))
     table, root = problem.table, problem.counter.root
     ordered = [place for place, column in enumerate(table.columns) if column.is_ordered]
@@ -58,14 +58,8 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
     return Binning(rows=rows, notes=notes, question=question, binning=options.binning, columns=columns)
 
 
-def _sounder_measure(target: Target, options: BinningOptions) -> str | None:
-    """The measure to use where the paper's, `wracc` or `zscore`, would cut around chance."""
-    if not METHODS[options.binning].is_scored:
-        return None
-    if target.is_one("binary") and (options.bins or 0) > 2:
-        return "kl"  # WRAcc gains from a cut only where the rate crosses the overall one.
-    if target.is_one("numeric"):
-        spread = target.spread
-        if spread.low < spread.low_fence or spread.high > spread.high_fence:
-            return "contrast"  # It clips far outliers, to which the z-score would give a bin in every column.
-    return None
+def _has_far_outliers(target: Target) -> bool:
+    if not target.is_one("numeric"):
+        return False
+    spread = target.spread
+    return bool(spread.low < spread.low_fence or spread.high > spread.high_fence)
