@@ -31,7 +31,7 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
     analysis
         An analysis from the workbench or a selection, or the file that it was saved to. Alone, it gives
         exactly its columns. With `k`, `method`, `pin` or `ban`, the selection starts from them and goes on,
-        with the analysis's buckets, pins and bans, and on its active rows.
+        among the analysis's columns, with its types, weights, edits, pins and bans, and on its active rows.
 
     Attributes
     ----------
@@ -111,10 +111,15 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
         }
         if analysis is not None:
             banned = [column for move, column in lasting(analysis.state.moves) if move == "ban"]
+            setup, needed = analysis.setup, (*pin, *ban, *earlier.selected)
+            used = set(setup.get("columns") or names).difference(setup.get("drop_columns") or ())
+            types = {**(setup.get("types") or {}), **dict(analysis.state.types)}
             options |= {
                 "ban": [*ban, *(name for name in banned if name in names and name not in pin)],
+                "drop_columns": [name for name in self._names if name not in used and name not in needed],
                 "switch_off": [switch.off for switch in analysis.state.filters],
-                "types": {name: kind for name, kind in analysis.state.types if name in names},
+                "types": {name: kind for name, kind in types.items() if name in names},
+                "weights": setup.get("weights") if setup.get("weights") in names else None,
             }
         return options
 
