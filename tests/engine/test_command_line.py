@@ -191,6 +191,12 @@ def test_an_output_named_as_a_table_is_one(customers, tmp_path, command, suffix)
     assert written[0].to_pylist() == expected[0].to_pylist() != []
 
 
+def test_an_output_named_as_a_workbook_is_refused(customers, tmp_path, capsys):
+    assert run(["find", customers, "--target", "churned", "--output", str(tmp_path / "found.xlsx")]) == 2
+    assert "found.csv" in capsys.readouterr().err
+    assert not (tmp_path / "found.xlsx").exists()
+
+
 @pytest.mark.parametrize(("flags", "shown"), [("--help", "--micro-bins"), ("--target churned", "tenure < ")])
 def test_output_in_an_encoding_that_lacks_some_signs(customers, flags, shown):
     command = [sys.executable, "-m", "striate", "discretize", customers, *flags.split()]

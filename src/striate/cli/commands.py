@@ -5,7 +5,7 @@ from typing import Any
 
 import striate
 from striate.cli.flags import with_flags
-from striate.cli.output import Format, Output, check_output, deliver
+from striate.cli.output import Format, Output, check_result_output, deliver
 from striate.data.options import TableOptions
 
 
@@ -15,7 +15,7 @@ def verb_command(name: str, options_class: type[TableOptions], summary: str) -> 
     def command(
         data: str, /, options: dict[str, Any], *, format: Format = None, output: Output = None
     ) -> None:
-        check_output(output, data)
+        check_result_output(output, data)
         deliver(getattr(striate, name)(data, **options), format, output)
 
     command.__name__, command.__doc__ = name, summary
@@ -26,7 +26,7 @@ def demo(*, format: Format = None, output: Output = None) -> None:
     """Find the subgroups, and the gaps that distort a selection, that were planted in synthetic tables."""
     from striate.demos import PLANTED_STORY
 
-    check_output(output)
+    check_result_output(output)
     if output is None and format != "json":
         print(PLANTED_STORY, end="\n\n")
     deliver(striate.demo(), format, output)

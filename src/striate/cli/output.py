@@ -46,6 +46,14 @@ def check_output(output: Path | None, *inputs: str | Path) -> None:
                 raise StriateError(f"{output} is also an input. Choose another name for the output.")
 
 
+def check_result_output(output: Path | None, *inputs: str) -> None:
+    check_output(output, *inputs)
+    if output is not None and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise StriateError(
+            f"Cannot write a workbook. Name the output {output.stem}.csv, which spreadsheets open."
+        )
+
+
 def deliver(result: "Result", format: str | None, output: Path | None) -> None:
     suffix = output.suffix.lower() if output else ""
     as_json = format == "json" or (format is None and suffix == ".json")
