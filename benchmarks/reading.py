@@ -23,9 +23,17 @@ COLUMNS = (
 )
 BYTES_PER_CELL = 7.5
 DUCKDB = "duckdb.execute('CREATE TABLE t AS FROM read_csv(?, sample_size={})', [path])"
-STRIATE = "source = open_file(path)\nfor part in source.parts: part(source.schema.names)"
+STRIATE = """
+with using_threads(None):
+    source = open_file(path)
+    for part in source.parts:
+        part(source.schema.names)
+"""
 READERS = {
-    "Striate": ("from striate.data.files.opening import open_file", STRIATE),
+    "Striate": (
+        "from striate.data.files.opening import open_file\nfrom striate.runtime.threads import using_threads",
+        STRIATE,
+    ),
     "DuckDB, all rows": ("import duckdb", DUCKDB.format(-1)),
     "DuckDB, sample": ("import duckdb", DUCKDB.format(20480)),
 }

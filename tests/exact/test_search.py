@@ -11,7 +11,7 @@ import striate
 from striate.binning.methods import pose_for_binning
 from striate.counting.counter import Counter, Statistics
 from striate.measures.problem import Problem
-from striate.rules.selectors import to_rule
+from striate.rules.selectors import to_rules
 from striate.runtime.progress import reporting_to
 from striate.runtime.threads import using_threads
 from striate.subgroups.beam import beam_search
@@ -84,7 +84,7 @@ class Oracle:
         assert [hit.merit for hit in hits] == pytest.approx(self.merits[:top], rel=1e-8)
         assert proof.is_complete
         assert proof.bound == pytest.approx(self.merits.max(initial=0), rel=1e-8, abs=1e-10)
-        masks = [np.asarray(to_rule(table, hit.pattern).mask(self.frame))[self.active] for hit in hits]
+        masks = [np.asarray(to_rules(table, [hit.pattern])[0].mask(self.frame))[self.active] for hit in hits]
         assert len({mask.tobytes() for mask in masks}) == len(hits)
         for hit, mask in zip(hits, masks, strict=True):
             assert hit.rows == mask.sum() >= self.refiner.goal.least_rows
@@ -93,7 +93,9 @@ class Oracle:
             for part in hit.pattern:
                 codes = {code for code in range(256) if part.codes >> code & 1}
                 assert codes in naive_exact.conditions(self.columns[part.column], options.max_values)
-            for part, condition in zip(hit.pattern, to_rule(table, hit.pattern).conditions, strict=True):
+            for part, condition in zip(
+                hit.pattern, to_rules(table, [hit.pattern])[0].conditions, strict=True
+            ):
                 if not table.columns[part.column].is_ordered:
                     assert len(getattr(condition, "values", ())) <= (options.max_values or 255)
 
@@ -223,7 +225,7 @@ def test_finds_what_the_beam_cannot_see():
     frame["y"] += 0.5 * (frame.c > 1)
     refiner = posed(frame, depth=2, width=1, direction="higher", measure="zscore")
     [hit], _ = exact_search(refiner, 1, None)
-    assert np.array_equal(to_rule(refiner.problem.table, hit.pattern).mask(frame), planted)
+    assert np.array_equal(to_rules(refiner.problem.table, [hit.pattern])[0].mask(frame), planted)
     assert hit.merit > 1.2 * beam_search(refiner, 1)[0].merit
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from typing import Any
 
@@ -11,6 +11,7 @@ from striate.data.files.mixed import types_settled
 from striate.data.options import TableOptions
 from striate.errors import StriateError, check_choice
 from striate.rules.conditions import Condition, compared_as
+from striate.runtime.threads import using_threads
 
 
 @contextmanager
@@ -26,12 +27,12 @@ def reading_for(
     """
     for name in given:
         check_choice("option", name, [field.name for field in fields(FileOptions)])
-    if isinstance(data, str | os.PathLike):
+    if is_file := isinstance(data, str | os.PathLike):
         given = {**(conventions or {}), **given}
     elif given:
         raise StriateError(
             "Options for reading a file were given, but the data is not a file. Leave them out."
         )
     labels = [condition.column for condition in conditions if compared_as(condition) == "text"]
-    with types_settled():
+    with types_settled(), using_threads(None) if is_file else nullcontext():
         yield TableOptions(types=dict.fromkeys(labels, "nominal"), **given)

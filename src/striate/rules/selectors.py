@@ -54,10 +54,6 @@ def listed_count(column: Column, selector: Selector) -> int:
     return column.bins - selector.codes.bit_count() if selector.negated else selector.codes.bit_count()
 
 
-def to_rule(table: Table, pattern: Pattern) -> Rule:
-    return to_rules(table, [pattern])[0]
-
-
 def to_rules(table: Table, patterns: Sequence[Pattern]) -> list[Rule]:
     condition = cache(lambda selector: to_condition(table.columns[selector.column], selector))
     reading = table.options.file_options.conventions

@@ -1,9 +1,7 @@
 """Columns of text become numbers, dates, true/false values or tidy text, whatever file they come from."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +21,7 @@ from striate.data.files.shapes import Survey
 from striate.data.files.strings import EMPTY, strings
 from striate.data.source import PART_ROWS
 from striate.errors import StriateError, listing
+from striate.runtime.threads import parallel_map
 
 MEMORY_BYTES = 128 << 20
 _ROWS_WORTH_THREADS = 20_000
@@ -197,5 +196,4 @@ def _emptied(batch: Batch, missing_values: Sequence[str] | None) -> Batch:
 def _each(work: Callable[[Any, pa.StringArray], T], keys: Iterable[Any], batch: Batch) -> list[T]:
     if not batch or len(batch[0]) < _ROWS_WORTH_THREADS:
         return list(map(work, keys, batch))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(work, keys, batch))
+    return parallel_map(lambda pair: work(*pair), list(zip(keys, batch, strict=False)))
