@@ -121,6 +121,20 @@ def test_moments_of_cells_equal_a_recount_on_any_threads(width, weighted):
     assert np.array_equal(counted(1), counted(3))
 
 
+@given(st.integers(0, 10**6), st.sampled_from([1, 70, 40_000]))
+def test_all_pairs_equal_a_recount(seed, rows):
+    random = np.random.default_rng(seed)
+    table, codes, _ = random_table(random, rows + 9, 4, weighted=False)
+    active, bins = random.random(table.rows) < random.choice([0, 0.1, 1]), Folding.of_bins(table)
+    counted, places = Rows.of(table).map(lambda shard: shard.keeping(active)), codes.T + bins.offsets[:-1]
+    expected = np.zeros((bins.offsets[-1],) * 2, int)
+    np.add.at(expected, (places[active, :, None], places[active, None, :]), 1)
+    with using_threads(2):
+        assert np.array_equal(cross_all(counted, bins, bins), expected)
+        split = bins.offsets[1]
+        assert np.array_equal(cross_all(counted, bins[:1], bins[1:]), expected[:split, split:])
+
+
 def test_a_count_of_all_pairs_can_be_stopped_midway():
     table, _, _ = random_table(np.random.default_rng(3), 100_000, 3, weighted=False)
     bins, reports = Folding.of_bins(table)[[-1]], []

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.arrays import Array, Bits, Codes, Integers, Mask
+from striate.arrays import Bits, Codes, Integers, Mask
 from striate.rules.selectors import Pattern, Selector
 from striate.runtime.intrinsics import codes_within, lowest_bit, popcount
 from striate.runtime.kernel import inlined, kernel
@@ -162,5 +162,10 @@ def nearest_sets(sets: Sets) -> tuple[Integers, Integers, int]:
     return order[known:] - known, nearest[known:], changed
 
 
-def sizes(bits: Bits) -> Array:
-    return np.asarray(np.bitwise_count(bits).sum(axis=-1, dtype=np.int64))
+@kernel
+def sizes(bits: Bits) -> Integers:
+    counts = np.zeros(len(bits), np.int64)
+    for line in range(len(bits)):
+        for word in bits[line]:
+            counts[line] += popcount(word)
+    return counts

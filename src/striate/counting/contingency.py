@@ -2,23 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from striate.arrays import Array, Bits, Codes, Floats, Integers
 from striate.counting.bitsets import Patterns, to_mask
 from striate.counting.kernels import rounders
+from striate.counting.overlaps import Buckets, overlaps
 from striate.counting.rows import RowBlock, Rows
 from striate.data.table import Table
-from striate.runtime.intrinsics import popcount
 from striate.runtime.kernel import kernel
-from striate.runtime.progress import allow_stop
 from striate.runtime.threads import parallel_map, shares, threads_for
 
 _STEPS_WORTH_A_THREAD = 1_000_000
-_WORDS_IN_CACHE = 512
-_LINES_IN_CACHE = 64
 
 
 @dataclass(frozen=True)
@@ -91,10 +88,11 @@ def cross_all(rows: Rows, first: Folding, second: Folding) -> Array:
     if rows.table.weighted:
         return np.concatenate([cross(rows, first[[place]], second) for place in range(len(first))])
     packed, others = first.patterns, None if first is second else second.patterns
+    offsets, other_offsets = first.offsets, second.offsets
 
     def of_block(shard: RowBlock) -> Array:
-        bits = shard.select(packed)
-        return _overlaps(bits, bits if others is None else shard.select(others))
+        down = Buckets.of(shard.select(packed), offsets)
+        return overlaps(down, down if others is None else Buckets.of(shard.select(others), other_offsets))
 
     return rows.shards.reduce(of_block)
 
@@ -175,44 +173,3 @@ def _count_groups(
         for group in range(len(counts)):
             for bucket in range(offsets[stop] - start):
                 counts[group, start + bucket] = tally[group * np.int64(width) + bucket]
-
-
-def _overlaps(first: Bits, second: Bits) -> Array:
-    """How many rows each line of `first` shares with each of `second`."""
-    counts = np.zeros((len(first), len(second)), np.int64)
-    runs = range(0, len(first), _LINES_IN_CACHE)
-    threads = threads_for(counts.size * first.shape[1], _STEPS_WORTH_A_THREAD)
-
-    def count(low: int, thread: int) -> None:
-        for start in runs[thread::threads]:
-            allow_stop()
-            _count_overlaps(first, second, (start, low), first is second, counts)
-
-    for low in range(0, first.shape[1], _WORDS_IN_CACHE):
-        parallel_map(partial(count, low), range(threads))
-    return np.maximum(counts, counts.T) if first is second else counts
-
-
-@kernel
-def _count_overlaps(
-    first: Bits, second: Bits, corner: tuple[int, int], is_symmetric: bool, counts: Array
-) -> None:
-    """The tile of `first` from that line and word. If symmetric, the cells left of its diagonal are skipped."""
-    start, low = corner
-    stop, high, last = min(start + _LINES_IN_CACHE, len(first)), low + _WORDS_IN_CACHE, len(second) - 1
-    for other in range(start if is_symmetric else 0, len(second), 4):
-        a, b = second[other, low:high], second[min(other + 1, last), low:high]
-        c, d = second[min(other + 2, last), low:high], second[min(other + 3, last), low:high]
-        # Two lines against four, so that a word once loaded serves several pairs.
-        for line in range(start, stop, 2):
-            x, y = first[line, low:high], first[min(line + 1, stop - 1), low:high]
-            xa = xb = xc = xd = ya = yb = yc = yd = 0
-            for word in range(len(x)):
-                xa, ya = xa + popcount(x[word] & a[word]), ya + popcount(y[word] & a[word])
-                xb, yb = xb + popcount(x[word] & b[word]), yb + popcount(y[word] & b[word])
-                xc, yc = xc + popcount(x[word] & c[word]), yc + popcount(y[word] & c[word])
-                xd, yd = xd + popcount(x[word] & d[word]), yd + popcount(y[word] & d[word])
-            shared = (xa, xb, xc, xd), (ya, yb, yc, yd)
-            for down in range(min(2, stop - line)):
-                for across in range(min(4, len(second) - other)):
-                    counts[line + down, other + across] += shared[down][across]

@@ -50,7 +50,7 @@ class Rows:
 
     @cached_property
     def count(self) -> int:
-        return self.shards.reduce(lambda shard: int(sizes(shard.active)))
+        return self.shards.reduce(lambda shard: int(np.bitwise_count(shard.active).sum()))
 
     def map(self, change: Callable[[RowBlock], RowBlock]) -> "Rows":
         return Rows(self.table, self.shards.map(change))
