@@ -4,6 +4,7 @@ python -m benchmarks.growth DATA_FOLDER [--parts size threads start]
 """
 
 import argparse
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -67,6 +68,7 @@ def print_threads(folder):
 
 
 def print_start():
+    compileall.compile_dir(Path(striate.__file__).parent, quiet=1)  # As pip has done for the libraries.
     with tempfile.TemporaryDirectory() as folder:
         script, data = Path(folder) / "least.py", Path(folder) / "small.csv"
         script.write_text(LEAST_SCRIPT)

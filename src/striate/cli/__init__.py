@@ -1,5 +1,6 @@
 """The command line. Nothing here imports a compiled library until a command runs."""
 
+import gc
 import io
 import os
 import sys
@@ -10,6 +11,8 @@ from striate.errors import StriateError
 from striate.wording import remark
 
 USER_ERROR, READER_LEFT = 2, 141
+# Imports make lasting objects by the hundred thousand, which the default threshold has searched again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -27,6 +30,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Results and help have signs that not every encoding has.
     try:
@@ -36,4 +40,5 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = READER_LEFT
+    gc.freeze()  # Spares the exit a search for garbage among all that numba has built.
     sys.exit(status)
