@@ -91,3 +91,12 @@ def test_a_selection_is_applied_with_the_missing_values_that_it_was_made_with(tm
     path = write(tmp_path / "rows.tsv", x=np.where(ROWS < 20, 999, ROWS), y=UPPER)
     selection = striate.select(path, "y", missing_values=["999"], diagnose=False)
     assert striate.apply(selection, path).to_frame()["x"].null_count == 20
+
+
+def test_a_selection_reads_its_labels_as_text_again(tmp_path):
+    path, codes = tmp_path / "codes.csv", ["1.10", "1.1", "2.50"] * 40
+    path.write_text("code,y\n" + "".join(f"{code},{int(code == '1.10')}\n" for code in codes))
+    striate.select(path, "y", k=1, types={"code": "nominal"}).save(tmp_path / "selection.json")
+    selection = striate.load_result(tmp_path / "selection.json")
+    assert selection.transform(path)["code"].to_pylist() == codes
+    assert striate.apply(selection, path).to_frame("pyarrow")["code"].to_pylist() == codes

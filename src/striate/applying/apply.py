@@ -64,7 +64,7 @@ def apply(result: Any, data: Any, **options: Any) -> Applied:
 
 
 def _known_labels(recipe: Recipe, measured: Question | None) -> KnownLabels:
-    labels: dict[str, set[str]] = {}
+    labels = {name: set[str]() for name in recipe.labels}
     for condition in recipe.conditions:
         if compared_as(condition) == "text":
             listed = condition.values if isinstance(condition, ValueSet) else ()

@@ -17,7 +17,7 @@ from striate.data.options import TableOptions
 from striate.data.preparing import open_source
 from striate.data.source import Part, Source
 from striate.data.table import Table
-from striate.runtime.threads import using_threads
+from striate.runtime.threads import some_threads
 
 # For each column that held text, the values that the result names.
 KnownLabels = Mapping[str, Collection[str]]
@@ -51,7 +51,7 @@ def open_rows(data: Any, options: FileOptions, needed: Collection[str], labels: 
     if not isinstance(data, str | os.PathLike):
         rows = data.to_arrow() if isinstance(data, Table) else data
         return NewRows(replace(open_source(rows, TableOptions(**vars(options))), notes=()))
-    with types_settled(), using_threads(None):
+    with types_settled(), some_threads():
         source = open_file(data, options, labels, needed)
     names = set(source.schema.names)
     schema = pa.schema(field for field in source.schema if as_written(field.name) in names)

@@ -24,12 +24,14 @@ class Recipe:
     """Each of `added` makes a new column from the columns of the `rules`. `selected` None passes all columns on.
 
     `reading` holds the options that gave values their meaning in the file from which the result came.
+    `labels` names the selected columns that held text.
     """
 
     rules: Sequence[Rule] = ()
     added: Mapping[str, Callable[[pa.Table], pa.Array]] = field(default_factory=dict)
     selected: Sequence[str] | None = None
     reading: Mapping[str, Any] | None = None
+    labels: Sequence[str] = ()
 
     @property
     def conditions(self) -> list[Condition]:
@@ -51,11 +53,11 @@ def recipe_for(result: Result) -> Recipe:
             added = {f"{column.name}_bin": partial(_bins, column) for column in result}
             return Recipe(rules, added, reading=result.question.reading)
         case Selection():
-            return Recipe(selected=result.selected, reading=result.reading)
+            return Recipe(selected=result.selected, reading=result.reading, labels=result.labels)
         case Exploration():
             rules = [*result.kept, *result.excluded]
             added = {"active": partial(_members, result)} if rules else {}
-            return Recipe(rules, added, result.selected, result.selection.reading)
+            return Recipe(rules, added, result.selected, result.selection.reading, result.selection.labels)
     raise StriateError(
         f"A result of the kind {result.kind!r} says nothing of new rows. Apply one from find, discretize, "
         "select or the workbench."

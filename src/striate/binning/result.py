@@ -16,11 +16,11 @@ from striate.data.preparing import read_columns
 from striate.display.result import Result
 from striate.display.sheet import Cell, Heading, Sheet, figure
 from striate.errors import unknown
-from striate.measures.cells import TargetCells
 from striate.measures.description import Question
 from striate.measures.finding import Finding
+from striate.measures.sheet import TargetCells
 from striate.rules.conditions import Interval, Missing
-from striate.rules.reading import reading_for
+from striate.rules.reading import reading_for, text_columns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -134,7 +134,7 @@ class Binning(Result):
 
     def _reading(self, data: Any, given: Mapping[str, Any]) -> AbstractContextManager[TableOptions]:
         firsts = [column.bins[0].rule.conditions[0] for column in self]
-        return reading_for(firsts, data, self.question.reading, given)
+        return reading_for(text_columns(firsts), data, self.question.reading, given)
 
     def _content(self) -> dict[str, Any]:
         return self.question.to_dict() | {

@@ -35,6 +35,7 @@ class Selection(Result):
 
     `offered` counts the columns to choose from. `diagnosed` says whether distortions were looked for.
     `reading` holds the options that gave the values of its file their meaning, if any did.
+    `labels` names the selected columns that held text, which a file's reader might else take for numbers.
     """
 
     kind = "selection"
@@ -46,22 +47,25 @@ class Selection(Result):
     diagnosed: bool
     edits: Sequence[Edit] = ()
     reading: Mapping[str, Any] | None = None
+    labels: Sequence[str] = ()
 
     @classmethod
     def of(cls, stepwise: Stepwise, choice: Choice, notes: list[str]) -> Self:
         """Before any search for distortions."""
-        analysis = stepwise.analysis
+        analysis, steps = stepwise.analysis, stepwise.steps(choice)
+        types = [analysis.table.type_of(step.column) for step in steps]
         return cls(
             rows=analysis.rows.count,
             notes=notes,
             target=stepwise.target,
             method=stepwise.method,
             offered=len(analysis.partitions) - (stepwise.target is not None),
-            steps=stepwise.steps(choice),
+            steps=steps,
             distortions=[],
             diagnosed=False,
             edits=analysis.edits,
             reading=analysis.table.options.file_options.conventions or None,
+            labels=[kind.name for kind in types if kind.storage == "text" and not kind.has_edges],
         )
 
     @property
@@ -84,7 +88,7 @@ class Selection(Result):
         A file is read as `Rule.mask` reads it.
         """
         library = library_of(data)
-        with reading_for((), data, self.reading, file_options) as options:
+        with reading_for(self.labels, data, self.reading, file_options) as options:
             if library not in ("pandas", "polars"):
                 return read_columns(data, self.selected, options).select(self.selected)
         labels = {
@@ -110,6 +114,7 @@ class Selection(Result):
             "diagnosed": self.diagnosed,
             "distortions": [distortion.to_dict() for distortion in self.distortions],
             "edits": list(self.edits),
+            "labels": list(self.labels),
         } | ({"reading": dict(self.reading)} if self.reading else {})
 
     @classmethod
@@ -119,6 +124,7 @@ class Selection(Result):
                 key: stored[key]
                 for key in ("rows", "notes", "target", "method", "offered", "diagnosed", "edits")
             },
+            labels=list(map(str, stored["labels"])),
             steps=[
                 Step(**step | {"stands_in_for": tuple(step["stands_in_for"])}) for step in stored["steps"]
             ],

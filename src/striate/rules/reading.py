@@ -11,19 +11,23 @@ from striate.data.files.mixed import types_settled
 from striate.data.options import TableOptions
 from striate.errors import StriateError, check_choice
 from striate.rules.conditions import Condition, compared_as
-from striate.runtime.threads import using_threads
+from striate.runtime.threads import some_threads
+
+
+def text_columns(conditions: Iterable[Condition]) -> list[str]:
+    return [condition.column for condition in conditions if compared_as(condition) == "text"]
 
 
 @contextmanager
 def reading_for(
-    conditions: Iterable[Condition],
+    labels: Iterable[str],
     data: Any,
     conventions: Mapping[str, Any] | None,
     given: Mapping[str, Any],
 ) -> Iterator[TableOptions]:
     """Yields the options to read with: those `given` now, and for a file the `conventions` of the first one.
 
-    Columns that held text are not taken for numbers.
+    The columns named in `labels` held text, and are not taken for numbers.
     """
     for name in given:
         check_choice("option", name, [field.name for field in fields(FileOptions)])
@@ -33,6 +37,5 @@ def reading_for(
         raise StriateError(
             "Options for reading a file were given, but the data is not a file. Leave them out."
         )
-    labels = [condition.column for condition in conditions if compared_as(condition) == "text"]
-    with types_settled(), using_threads(None) if is_file else nullcontext():
+    with types_settled(), some_threads() if is_file else nullcontext():
         yield TableOptions(types=dict.fromkeys(labels, "nominal"), **given)

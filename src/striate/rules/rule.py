@@ -13,7 +13,7 @@ from striate.data.streams import is_dask_frame, lazy_mask
 from striate.errors import check_choice, import_extra
 from striate.rules.conditions import Condition
 from striate.rules.expressions import WRITERS
-from striate.rules.reading import reading_for
+from striate.rules.reading import reading_for, text_columns
 from striate.rules.sql import DIALECTS, condition_sql
 from striate.rules.stored import restore_condition, store_condition
 
@@ -72,7 +72,7 @@ class Rule:
         A file is read with the `missing_values`, `decimal` and `date_format` of the one on which the rule was
         found, and with any `file_options`, such as `sheet` or `encoding`.
         """
-        with reading_for(self.conditions, data, self.reading, file_options) as options:
+        with reading_for(text_columns(self.conditions), data, self.reading, file_options) as options:
             if is_dask_frame(data):
                 return cast(Mask, lazy_mask(data, self.mask))
             table = read_columns(data, self.columns, options)

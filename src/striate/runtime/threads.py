@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -36,6 +36,11 @@ def using_threads(count: int | None) -> Iterator[None]:
     finally:
         _pool.reset(token)
         helpers.shutdown(wait=False, cancel_futures=True)
+
+
+def some_threads() -> AbstractContextManager[None]:
+    """For work that has no option for them: the caller's threads, or else one for each core."""
+    return nullcontext() if _pool.get() else using_threads(None)
 
 
 def thread_count() -> int:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from striate.display.sheet import Cell, Heading, Sheet, figure, percent
-from striate.measures.cells import TargetCells
 from striate.measures.description import Question, ShownTarget
 from striate.measures.profiles import Profile
+from striate.measures.sheet import TargetCells
 from striate.subgroups.result import Subgroup, Subgroups
 from striate.wording import count_of
 
