@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +12,10 @@ from striate.counting.bitsets import Patterns, all_bits, fingerprint, sizes, to_
 from striate.data.block import Block
 from striate.data.table import Table
 from striate.rules.selectors import Pattern
+from striate.runtime.draws import sample_rows
 from striate.runtime.shards import Shards
+
+Taken = TypeVar("Taken")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,10 @@ class RowBlock:
     @property
     def is_active(self) -> Mask:
         return to_mask(self.active, self.block.rows)
+
+    def weights_at(self, places: Integers) -> Floats:
+        """Empty, like `weights`, if all rows weigh the same."""
+        return self.weights[places] if len(self.weights) else self.weights
 
     def select(self, patterns: Patterns) -> Bits:
         return patterns.rows(self.block.codes, self.active)
@@ -54,6 +62,17 @@ class Rows:
 
     def map(self, change: Callable[[RowBlock], RowBlock]) -> "Rows":
         return Rows(self.table, self.shards.map(change))
+
+    def sample(self, size: int, seed: int, take: Callable[[RowBlock, Integers], Taken]) -> list[Taken]:
+        """What `take` makes of each block's places among about `size` active rows, whatever the partitions."""
+        rows = self.table.rows
+        drawn = size * rows // max(self.count, 1)
+
+        def of_block(shard: RowBlock) -> list[Taken]:
+            places = shard.block.own_rows(sample_rows(rows, drawn, seed))
+            return [take(shard, places[shard.is_active[places]])]
+
+        return self.shards.reduce(of_block)
 
     def pack(self, patterns: Sequence[Pattern]) -> Patterns:
         return Patterns.pack(patterns, self.table.slots)

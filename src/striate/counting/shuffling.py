@@ -7,7 +7,7 @@ import numpy as np
 
 from striate.arrays import Array, Floats, Integers
 from striate.counting.rows import RowBlock, Rows
-from striate.runtime.draws import sample_rows, uniform
+from striate.runtime.draws import uniform
 
 POOL_ROWS = 1 << 18
 
@@ -23,16 +23,12 @@ class Pool:
 
     @classmethod
     def of(cls, rows: Rows) -> "Pool":
-        table_rows, seed = rows.table.rows, rows.table.options.seed
-        size = POOL_ROWS * table_rows // rows.count
+        def take(shard: RowBlock, places: Integers) -> tuple[Array, ...]:
+            numbers = places + shard.block.first_row
+            return numbers, _cells(shard)[places], shard.outcomes[places], shard.weights_at(places)
 
-        def of_block(shard: RowBlock) -> list[tuple[Array, ...]]:
-            places = shard.block.own_rows(sample_rows(table_rows, size, seed))
-            places = places[shard.is_active[places]]
-            weights = shard.weights[places] if len(shard.weights) else shard.weights
-            return [(places + shard.block.first_row, _cells(shard)[places], shard.outcomes[places], weights)]
-
-        return cls(*map(np.concatenate, zip(*rows.shards.reduce(of_block), strict=True)))
+        taken = rows.sample(POOL_ROWS, rows.table.options.seed, take)
+        return cls(*map(np.concatenate, zip(*taken, strict=True)))
 
     def deal(self, rows: Rows, number: int, with_weights: bool) -> Rows:
         """The rows after the shuffle of that number. `with_weights` moves each weight with its outcome.

@@ -18,6 +18,7 @@ from striate.runtime.kernel import kernel
 from striate.runtime.threads import parallel_map, shares, threads_for
 
 _ADDITIONS_WORTH_A_THREAD = 500_000
+_BYTES_FOR_MORE_THREADS = 1 << 27
 
 
 class Layout(NamedTuple):
@@ -33,7 +34,10 @@ class Layout(NamedTuple):
 
 @dataclass
 class Tally:
-    """`known` holds sets and their histograms: the empty set, the first one counted, and the latest ones."""
+    """`known` holds sets and their histograms: the empty set, the first one counted, and the latest ones.
+
+    The histograms that it returns are the ones that it remembers, so they must not be written to.
+    """
 
     rows: RowBlock
     terms: Terms
@@ -64,10 +68,11 @@ class Tally:
 
     def moments(self, patterns: Patterns, cells: int, power: int, rounder: Floats) -> Floats:
         bits = self.rows.select(patterns)
-        threads = threads_for(64 * bits.size * len(rounder), _ADDITIONS_WORTH_A_THREAD)
-        tiles = Tiles.of(bits.shape[1], threads)
-
         moments = np.zeros((patterns.size, cells, *rounder.shape))
+        threads = _threads(
+            64 * bits.size * (1 + self.terms.values.shape[1] + self.terms.labels.shape[1]), moments
+        )
+        tiles = Tiles.of(bits.shape[1], threads)
         _add_on_threads(
             lambda own: add_moments(bits, self.terms, power, rounder, tiles, own), threads, moments
         )
@@ -81,7 +86,7 @@ class Tally:
         lines = len(bundles.offsets) - 1
         groups = [bundles.part(*span) for span in shares(lines, -(-lines // TILE_BUNDLES))]
         additions = changed * (lines + 4) * layout.lanes // 2 + 2 * sets.new.size
-        threads = threads_for(additions, _ADDITIONS_WORTH_A_THREAD)
+        threads = _threads(additions, histograms)
         threads = 1 if len(groups) >= 3 * threads else threads
         jobs = [(group, Tiles.of(sets.new.shape[1], threads)) for group in groups]
 
@@ -97,6 +102,12 @@ class Tally:
                 add_unbundled(joint.reshape(len(own), -1), bundles, own.reshape(len(own), -1))
 
         _add_on_threads(add, threads, histograms)
+
+
+def _threads(additions: int, total: Floats) -> int:
+    """Each thread needs a copy of `total`, which takes memory, and time to add."""
+    worth = max(_ADDITIONS_WORTH_A_THREAD, total.size)
+    return min(threads_for(additions, worth), 2 + _BYTES_FOR_MORE_THREADS // max(total.nbytes, 1))
 
 
 def _add_on_threads(add: Callable[[Floats], None], threads: int, total: Floats) -> None:

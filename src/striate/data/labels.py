@@ -31,9 +31,6 @@ class Labels(NamedTuple):
         _look_up(outcomes, self.indices, translated)
         return translated
 
-    def counts(self) -> dict[Value | None, int]:
-        return dict(zip(self.levels, np.bincount(self.indices).tolist(), strict=True))
-
 
 def to_labels(column: pa.Array | pa.ChunkedArray, name: str) -> Labels:
     storage = storage_of(column.type)

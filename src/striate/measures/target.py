@@ -11,7 +11,6 @@ from striate.counting.rows import RowBlock, Rows
 from striate.data.storage import Value
 from striate.data.summary import SAMPLE_ROWS
 from striate.errors import StriateError
-from striate.runtime.draws import sample_rows
 
 TargetKind = Literal["binary", "numeric", "nominal", "ordinal"]
 _LARGEST = 1e305  # Fences and intervals lie a few ranges further out.
@@ -71,14 +70,10 @@ class Target:
     @cached_property
     def sample(self) -> Floats:
         """The (rows, targets) outcomes of up to SAMPLE_ROWS rows, whatever the partitions."""
-        rows, seed = self.rows.table.rows, self.rows.table.options.seed
-        size = SAMPLE_ROWS * rows // self.rows.count
-
-        def sampled(shard: RowBlock) -> list[Floats]:
-            places = shard.block.own_rows(sample_rows(rows, size, seed))
-            return [shard.outcomes[places[shard.is_active[places]]]]
-
-        return np.concatenate(self.rows.shards.reduce(sampled))
+        seed = self.rows.table.options.seed
+        return np.concatenate(
+            self.rows.sample(SAMPLE_ROWS, seed, lambda shard, places: shard.outcomes[places])
+        )
 
     @cached_property
     def spread(self) -> Spread:
