@@ -194,10 +194,12 @@ def test_a_selection_goes_on_from_an_analysis(customers, analysis, k):
 def test_a_selection_goes_on_with_the_table_as_the_analysis_opened_it(customers):
     X, y = customers
     X = X.assign(leak=y, weight=np.linspace(1, 2, len(X)))
-    options = WorkbenchOptions(target="churned", drop_columns=["leak"], weights="weight")
-    handler = Handler(*start(X.assign(churned=y), options))
-    selector = StripeSelector(3, analysis=handler.engine.exploration(handler.state)).fit(X, y)
-    expected = striate.select(X.assign(churned=y), "churned", k=3, drop_columns=["leak"], weights="weight")
+    opened = {"target": "churned", "drop_columns": ["leak"], "weights": "weight", "buckets": 4}
+    handler = Handler(*start(X.assign(churned=y), WorkbenchOptions(**opened)))
+    analysis = handler.engine.exploration(handler.state)
+    k = len(analysis.selected) + 1
+    selector = StripeSelector(k, analysis=analysis).fit(X, y)
+    expected = striate.select(X.assign(churned=y), k=k, start=analysis.selected, **opened)
     assert selector.selection_.selected == expected.selected
     assert selector.selection_.steps[-1].gain == pytest.approx(expected.steps[-1].gain)
     assert "leak" in StripeSelector(3).fit(X, y).get_feature_names_out()

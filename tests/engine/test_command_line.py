@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import select
@@ -189,6 +190,11 @@ def test_an_output_named_as_a_table_is_one(customers, tmp_path, command, suffix)
     written = (pyarrow.csv.read_csv if suffix == ".csv" else pyarrow.parquet.read_table)(tmp_path / name)
     assert written.column_names == expected.column_names
     assert written[0].to_pylist() == expected[0].to_pylist() != []
+
+
+def test_an_output_named_as_a_compressed_table_is_one(customers, tmp_path):
+    assert run(["find", customers, "--target", "churned", "--output", str(tmp_path / "found.csv.gz")]) == 0
+    assert gzip.decompress((tmp_path / "found.csv.gz").read_bytes()).count(b"text") == 1
 
 
 def test_an_output_named_as_a_workbook_is_refused(customers, tmp_path, capsys):

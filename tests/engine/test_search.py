@@ -168,3 +168,11 @@ def test_micro_bins_limit_the_thresholds(search):
     table = {"x": np.arange(100), "y": np.arange(100) >= 70}
     assert striate.find(table, "y", search=search)[0].text == "x >= 70"
     assert striate.find(table, "y", search=search, micro_bins=4)[0].text == "x >= 75"
+
+
+@pytest.mark.parametrize("options", [{}, {"measure": "kl"}, {"search": "exact"}])
+def test_a_huge_limit_on_values_is_no_limit(options):
+    data = {"x": list("abcdefgh") * 50, "y": [1, 0] * 200}
+    huge, none = (striate.find(data, "y", max_values=limit, **options)[0] for limit in (10**20, None))
+    assert huge.text == none.text
+    assert huge.size == 200

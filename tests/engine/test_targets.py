@@ -123,3 +123,9 @@ def test_the_initial_of_yes_or_true_is_positive_although_it_is_common(classes):
 def test_a_mistake_is_named(target, options, message):
     with pytest.raises(StriateError, match=message):
         striate.find({"x": X, "y": target}, "y", **options)
+
+
+def test_a_date_can_be_named_as_text():
+    days = np.array(["2020-01-01", "2020-01-02", "2020-01-03"] * 50, "M8[D]")
+    data = {"x": np.arange(150) % 3, "day": days}
+    assert striate.find(data, "day", types={"day": "nominal"}, positive="2020-01-03")[0].text == "x >= 2"

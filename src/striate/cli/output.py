@@ -29,7 +29,7 @@ Output = Annotated[
     ),
 ]
 _PICTURES = (".png", ".svg", ".pdf")
-_TABLES = (".csv", ".tsv", ".parquet")
+_TABLES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 
 
 def check_output(output: Path | None, *inputs: str | Path) -> None:
@@ -66,7 +66,7 @@ def deliver(result: "Result", format: str | None, output: Path | None) -> None:
         print_sheet(result.sheet())
     elif as_json:
         result.save(output)
-    elif format is None and suffix in _TABLES:
+    elif format is None and output.name.lower().endswith(_TABLES):
         from striate.display.tables import write_table
 
         guarded = write_table([result.to_frame("pyarrow")], output)

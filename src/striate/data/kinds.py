@@ -1,6 +1,7 @@
 """Each column's kind: as the user declares it, or else as its storage suggests."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime, time
 
 import pyarrow as pa
 
@@ -8,7 +9,7 @@ from striate.data import buffers
 from striate.data.column import MOST_BINS, ColumnType, Kind
 from striate.data.labels import to_labels
 from striate.data.source import Source
-from striate.data.storage import CALENDAR, Storage, Value, storage_of
+from striate.data.storage import CALENDAR, Storage, Value, from_number, storage_of, to_number
 from striate.errors import StriateError, check_choice, unknown
 
 # Field metadata that marks a dataframe's text column as holding numbers.
@@ -89,6 +90,10 @@ def as_level(value: Value, storage: Storage) -> Value:
             value.lower(), value
         )
     try:
+        if storage in CALENDAR:
+            return from_number(to_number(datetime.fromisoformat(value)), storage)
+        if storage == "time":
+            return time.fromisoformat(value)
         return int(value) if value.lstrip("+-").isdigit() else float(value)
     except ValueError:
         return value

@@ -19,6 +19,7 @@ _LEAST_ROWS_A_JOINT_VALUE = 4
 _MOST_HISTOGRAM_CELLS = 1 << 25
 _ROUNDING = 1e-14
 _TILE_CELLS = 1 << 16
+_TILE_SETS = 72
 
 # Lanes, the lines to subtract from and to subtract, and the lane of the first class.
 _Sets = tuple[Floats, Integers, Integers, int]
@@ -137,16 +138,27 @@ def _hellinger(
     lanes: Floats, highs: Integers, lows: Integers, first: int, total: float, counts: Floats
 ) -> tuple[Floats, Floats]:
     """Σ (√p - √q)² between each set and the rest, multiplied out to need one root a class; and the set's share."""
-    distances, shares, everything = np.zeros(len(highs)), np.empty(len(highs)), counts.sum()
-    for entry in range(len(highs)):
-        high, low = np.uint64(highs[entry]), np.uint64(lows[entry])
-        weight, inside, overlap = lanes[high, 0] - lanes[low, 0], 0.0, 0.0
+    distances, shares, everything = np.empty(len(highs)), np.empty(len(highs)), counts.sum()
+    # Sets are gathered a tile at a time, so that roots and divisions then go by vector instructions.
+    products, (weights, insides, overlaps) = np.empty((len(counts), _TILE_SETS)), np.empty((3, _TILE_SETS))
+    for start in range(0, len(highs), _TILE_SETS):
+        size = min(_TILE_SETS, len(highs) - start)
+        for entry in range(size):
+            high, low, inside = np.uint64(highs[start + entry]), np.uint64(lows[start + entry]), 0.0
+            for label in range(len(counts)):
+                lane = np.uint64(first + label)
+                count = max(min(lanes[high, lane] - lanes[low, lane], counts[label]), 0.0)
+                inside, products[label, entry] = inside + count, count * (counts[label] - count)
+            weights[entry], insides[entry], overlaps[entry] = lanes[high, 0] - lanes[low, 0], inside, 0.0
         for label in range(len(counts)):
-            lane = np.uint64(first + label)
-            count = max(min(lanes[high, lane] - lanes[low, lane], counts[label]), 0.0)
-            inside, overlap = inside + count, overlap + np.sqrt(count * (counts[label] - count))
-        shares[entry], rest = weight / total, total - weight
-        if 0 < weight < total:
-            distance = inside / weight + (everything - inside) / rest - 2 * overlap / np.sqrt(weight * rest)
-            distances[entry] = distance if distance > _ROUNDING else 0.0
+            for entry in range(size):
+                overlaps[entry] += np.sqrt(products[label, entry])
+        own_distances, own_shares = distances[start:], shares[start:]
+        for entry in range(size):
+            weight, rest, inside = weights[entry], total - weights[entry], insides[entry]
+            distance = (
+                inside / weight + (everything - inside) / rest - 2 * overlaps[entry] / np.sqrt(weight * rest)
+            )
+            own_distances[entry] = distance if (weight > 0) & (rest > 0) & (distance > _ROUNDING) else 0.0
+            own_shares[entry] = weight / total
     return distances, shares

@@ -20,6 +20,8 @@ from striate.sklearn.base import Transformer, is_frame
 from striate.workbench.exploration import Exploration
 from striate.workbench.moves import lasting
 
+_BUCKETS = 12
+
 
 class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
     """Keep the columns that tell most about y, or without y those that stand in for all others.
@@ -32,6 +34,7 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
         An analysis from the workbench or a selection, or the file that it was saved to. Alone, it gives
         exactly its columns. With `k`, `method`, `pin` or `ban`, the selection starts from them and goes on,
         among the analysis's columns, with its types, weights, edits, pins and bans, and on its active rows.
+        Its `buckets` and `seed` replace the defaults.
 
     Attributes
     ----------
@@ -50,7 +53,7 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
         ban: Sequence[str] | None = None,
         analysis: Any = None,
         missing: str = "pairwise",
-        buckets: int = 12,
+        buckets: int = _BUCKETS,
         seed: int = 0,
         threads: int | None = None,
     ) -> None:
@@ -115,6 +118,8 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
             used = set(setup.get("columns") or names).difference(setup.get("drop_columns") or ())
             types = {**(setup.get("types") or {}), **dict(analysis.state.types)}
             options |= {
+                "buckets": setup.get("buckets") if self.buckets == _BUCKETS else self.buckets,
+                "seed": self.seed or setup.get("seed"),
                 "ban": [*ban, *(name for name in banned if name in names and name not in pin)],
                 "drop_columns": [name for name in self._names if name not in used and name not in needed],
                 "switch_off": [switch.off for switch in analysis.state.filters],

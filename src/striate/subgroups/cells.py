@@ -103,7 +103,7 @@ class Cells:
 
 @dataclass(frozen=True)
 class Residuals:
-    """The problem with each cell's rows shifted to the overall mean, so that any measure scores what is left."""
+    """The problem with what was fitted taken out of each cell's rows, so that any measure scores what is left."""
 
     cells: Cells
     problem: Problem

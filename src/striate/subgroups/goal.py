@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from striate.arrays import Floats
+from striate.data.column import MOST_BINS
 from striate.errors import StriateError
 from striate.measures.problem import Problem
 from striate.measures.signed import Signed
@@ -47,6 +48,10 @@ class Goal:
                 f"`min_size` asks for {options.least_rows(rows):,} of the {rows:,} rows. Choose a smaller one."
             )
         return cls(options, direction, options.least_rows(rows))
+
+    @property
+    def most_values(self) -> int:
+        return min(self.options.max_values or MOST_BINS, MOST_BINS)
 
     @property
     def signs(self) -> tuple[int, ...]:

@@ -73,7 +73,7 @@ class Refiner:
         )
         order = large[np.argsort(-merits[large], kind="stable")]
 
-        columns, most_values = self.problem.table.columns, self.goal.options.max_values or 255
+        columns, most_values = self.problem.table.columns, self.goal.most_values
         for start in range(0, len(order), _HITS_AT_ONCE):
             chosen = order[start : start + _HITS_AT_ONCE]
             sets = code_sets[chosen].view("V32")[:, 0].tolist()

@@ -48,7 +48,7 @@ def signed_proposer(problem: Problem, measure: Signed, goal: Goal, with_ordered:
         measure.parabola(whole),
         least,
         0.0 if table.weighted else least,
-        goal.options.max_values or 255,
+        goal.most_values,
         whole.first,
     )
     signs = np.array(goal.signs, float)

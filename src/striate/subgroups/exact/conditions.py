@@ -21,8 +21,8 @@ class Conditions:
     roots: Sequence[Codes]
 
     @classmethod
-    def of(cls, place: int, column: Column, max_values: int | None) -> "Conditions":
-        bins, levels, most = column.bins, len(column.levels), max_values or 255
+    def of(cls, place: int, column: Column, most: int) -> "Conditions":
+        bins, levels = column.bins, len(column.levels)
 
         def root(form: int, other: int = OPEN) -> Codes:
             marks = np.full(FORM + 1, OUT, np.uint8)

@@ -83,13 +83,13 @@ class _OutOfTime(Exception):
 
 class _Search:
     def __init__(self, refiner: Refiner, top: int, deadline: float | None) -> None:
-        problem, options = refiner.problem, refiner.goal.options
+        problem = refiner.problem
         assert isinstance(problem.measure, Signed)
         self._problem, self._goal, self._top, self._deadline = problem, refiner.goal, top, deadline
         self._parabola = problem.measure.parabola(problem.counter.whole)
         self._joints, self._row_sets = JointCounter(problem.counter), RowSets(problem.counter.rows)
         self.columns = [
-            Conditions.of(place, column, options.max_values)
+            Conditions.of(place, column, refiner.goal.most_values)
             for place, column in enumerate(problem.table.columns)
         ]
         self.hits: list[Hit] = []

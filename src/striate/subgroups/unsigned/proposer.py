@@ -25,7 +25,7 @@ def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Propo
     is_ordered = np.array([column.is_ordered for column in table.columns])
     unordered = np.flatnonzero(~is_ordered)
     has_other = np.array([column.has_other for column in table.columns])
-    missing_codes, most_values = np.diff(table.offsets) - 1, goal.options.max_values or MOST_BINS
+    missing_codes, most_values = np.diff(table.offsets) - 1, goal.most_values
     micro_bins = goal.options.micro_bins or measure.micro_bins
 
     def score(sums: Sums, highs: Integers, lows: Integers) -> Floats:
