@@ -57,7 +57,7 @@ class Tally:
         sets = Sets(known_bits, patterns.rows(self.rows.block.codes, self.rows.active, out=bits[kept:]))
         order, bases, changed = nearest_sets(sets)
         # Both arrays start with the lines that stay known, so that remembering them needs no copy.
-        lines = np.zeros((len(bits), layout.bins, layout.lanes))
+        lines = _written_zeros((len(bits), layout.bins, layout.lanes))
         lines[:kept], histograms = known[:kept], lines[kept:]
         self._add_changes(sets, bases, changed, layout, histograms)
         _add_bases(known.reshape(len(known), -1), histograms.reshape(len(histograms), -1), order, bases)
@@ -68,7 +68,7 @@ class Tally:
 
     def moments(self, patterns: Patterns, cells: int, power: int, rounder: Floats) -> Floats:
         bits = self.rows.select(patterns)
-        moments = np.zeros((patterns.size, cells, *rounder.shape))
+        moments = _written_zeros((patterns.size, cells, *rounder.shape))
         threads = _threads(
             64 * bits.size * (1 + self.terms.values.shape[1] + self.terms.labels.shape[1]), moments
         )
@@ -91,7 +91,7 @@ class Tally:
         jobs = [(group, Tiles.of(sets.new.shape[1], threads)) for group in groups]
 
         def add(own: Floats) -> None:
-            joint = own if bundles.is_plain else np.zeros((len(own), bundles.offsets[-1], layout.lanes))
+            joint = own if bundles.is_plain else _written_zeros((len(own), bundles.offsets[-1], layout.lanes))
             parallel_map(
                 lambda job: add_changes(
                     codes, job[0], (sets, bases), self.terms, layout.rounder, job[1], joint
@@ -104,6 +104,11 @@ class Tally:
         _add_on_threads(add, threads, histograms)
 
 
+def _written_zeros(shape: tuple[int, ...]) -> Floats:
+    """Adding into np.zeros reads each new page and then copies it, which interrupts the other threads."""
+    return np.full(shape, 0.0)
+
+
 def _threads(additions: int, total: Floats) -> int:
     """Each thread needs a copy of `total`, which takes memory, and time to add."""
     worth = max(_ADDITIONS_WORTH_A_THREAD, total.size)
@@ -112,7 +117,7 @@ def _threads(additions: int, total: Floats) -> int:
 
 def _add_on_threads(add: Callable[[Floats], None], threads: int, total: Floats) -> None:
     """Each thread adds into an array of its own."""
-    others = [np.zeros(total.shape) for _ in range(threads - 1)]
+    others = [_written_zeros(total.shape) for _ in range(threads - 1)]
     parallel_map(add, [total, *others])
     for sums in others:
         total += sums
