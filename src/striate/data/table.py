@@ -59,6 +59,11 @@ class Table:
         return [column.name for column in self.columns]
 
     @property
+    def reading(self) -> dict[str, str | list[str]] | None:
+        """The options that gave the values of its file their meaning, if any did."""
+        return self.options.file_options.conventions or None
+
+    @property
     def kinds(self) -> dict[str, int]:
         """How many of the columns in use are of each kind."""
         return dict(Counter(column.kind for column in self.columns).most_common())

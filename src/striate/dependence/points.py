@@ -13,7 +13,7 @@ from striate.rules.selectors import Pattern, Selector
 
 def plain_rule(table: Table, pattern: Pattern) -> Rule:
     conditions = tuple(_plain_condition(table, selector) for selector in pattern)
-    return Rule(conditions, table.options.file_options.conventions or None)
+    return Rule(conditions, table.reading)
 
 
 def bucket_rules(analysis: Analysis, name: object) -> list[Rule]:

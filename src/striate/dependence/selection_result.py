@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Self
 
-from striate.data.files import FileOptions
 from striate.data.frames import library_of
 from striate.data.preparing import read_columns
 from striate.dependence.distortions import Distortion
@@ -14,7 +13,7 @@ from striate.dependence.stepwise import Choice, Step, Stepwise
 from striate.display.result import Result
 from striate.display.sheet import Bar, Cell, Heading, Sheet, figure, percent
 from striate.errors import check_choice
-from striate.rules.reading import reading_for
+from striate.rules.reading import reading_for, restore_reading, store_reading
 from striate.wording import count_of
 
 if TYPE_CHECKING:
@@ -64,7 +63,7 @@ class Selection(Result):
             distortions=[],
             diagnosed=False,
             edits=analysis.edits,
-            reading=analysis.table.options.file_options.conventions or None,
+            reading=analysis.table.reading,
             labels=[kind.name for kind in types if kind.storage == "text" and not kind.has_edges],
         )
 
@@ -115,7 +114,7 @@ class Selection(Result):
             "distortions": [distortion.to_dict() for distortion in self.distortions],
             "edits": list(self.edits),
             "labels": list(self.labels),
-        } | ({"reading": dict(self.reading)} if self.reading else {})
+        } | store_reading(self.reading)
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
@@ -129,7 +128,7 @@ class Selection(Result):
                 Step(**step | {"stands_in_for": tuple(step["stands_in_for"])}) for step in stored["steps"]
             ],
             distortions=[Distortion.from_dict(distortion) for distortion in stored["distortions"]],
-            reading=FileOptions(**stored["reading"]).conventions if "reading" in stored else None,
+            reading=restore_reading(stored),
         )
 
     def _records(self) -> dict[str, list[Any]]:

@@ -137,14 +137,13 @@ class Question:
                 "loss": loss,
             }
         table = problem.table
-        reading = table.options.file_options.conventions or None
         filters = {
             option: [rule.sql() for rule in rules]
             for option in _FILTER_OPTIONS
             if (rules := row_filters(getattr(table.options, option), table.source.schema.names))
         }
         return cls(
-            problem.measure.name, targets, table.kinds, table.options.weights, loss_of, reading, filters
+            problem.measure.name, targets, table.kinds, table.options.weights, loss_of, table.reading, filters
         )
 
     @property

@@ -18,6 +18,15 @@ def text_columns(conditions: Iterable[Condition]) -> list[str]:
     return [condition.column for condition in conditions if compared_as(condition) == "text"]
 
 
+def store_reading(reading: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The entry to add to a stored form, if there is anything to say."""
+    return {"reading": dict(reading)} if reading else {}
+
+
+def restore_reading(stored: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    return FileOptions(**stored["reading"]).conventions if "reading" in stored else None
+
+
 @contextmanager
 def reading_for(
     labels: Iterable[str],

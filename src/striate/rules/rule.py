@@ -7,13 +7,12 @@ from typing import Any, cast
 import numpy as np
 
 from striate.arrays import Mask
-from striate.data.files import FileOptions
 from striate.data.preparing import read_columns
 from striate.data.streams import is_dask_frame, lazy_mask
 from striate.errors import check_choice, import_extra
 from striate.rules.conditions import Condition
 from striate.rules.expressions import WRITERS
-from striate.rules.reading import reading_for, text_columns
+from striate.rules.reading import reading_for, restore_reading, store_reading, text_columns
 from striate.rules.sql import DIALECTS, condition_sql
 from striate.rules.stored import restore_condition, store_condition
 
@@ -35,13 +34,11 @@ class Rule:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Rule":
-        reading = FileOptions(**stored["reading"]).conventions if "reading" in stored else None
-        return cls(tuple(map(restore_condition, stored["conditions"])), reading)
+        return cls(tuple(map(restore_condition, stored["conditions"])), restore_reading(stored))
 
     def to_dict(self) -> dict[str, Any]:
         conditions = [store_condition(condition) for condition in self.conditions]
-        stored = {"text": self.text, "sql": self.sql(), "conditions": conditions}
-        return stored | ({"reading": dict(self.reading)} if self.reading else {})
+        return {"text": self.text, "sql": self.sql(), "conditions": conditions} | store_reading(self.reading)
 
     @property
     def text(self) -> str:

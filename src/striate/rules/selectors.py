@@ -56,7 +56,7 @@ def listed_count(column: Column, selector: Selector) -> int:
 
 def to_rules(table: Table, patterns: Sequence[Pattern]) -> list[Rule]:
     condition = cache(lambda selector: to_condition(table.columns[selector.column], selector))
-    reading = table.options.file_options.conventions
+    reading = table.reading
     return [Rule(tuple(map(condition, pattern)), reading) for pattern in patterns]
 
 

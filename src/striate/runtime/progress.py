@@ -58,7 +58,8 @@ def allow_stop() -> None:
 
 
 def advance(parts_done: int, parts: int) -> None:
-    allow_stop()
-    if (listener := _listener.get()) and _is_pass.get():
+    if not _is_pass.get():
+        allow_stop()
+    elif listener := _listener.get():
         stage, done, total = _latest.get()
         listener(stage, done * parts + parts_done, total * parts)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from striate.arrays import Mask
 from striate.checks import names_of
 from striate.data.frames import from_arrow, library_of, to_arrow
+from striate.dependence.options import USUAL_BUCKETS
 from striate.dependence.selection_result import Selection
 from striate.dependence.verbs import select
 from striate.errors import StriateError, check_choice
@@ -19,8 +20,6 @@ from striate.loading import as_result
 from striate.sklearn.base import Transformer, is_frame
 from striate.workbench.exploration import Exploration
 from striate.workbench.moves import lasting
-
-_BUCKETS = 12
 
 
 class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
@@ -53,7 +52,7 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
         ban: Sequence[str] | None = None,
         analysis: Any = None,
         missing: str = "pairwise",
-        buckets: int = _BUCKETS,
+        buckets: int = USUAL_BUCKETS,
         seed: int = 0,
         threads: int | None = None,
     ) -> None:
@@ -118,7 +117,7 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
             used = set(setup.get("columns") or names).difference(setup.get("drop_columns") or ())
             types = {**(setup.get("types") or {}), **dict(analysis.state.types)}
             options |= {
-                "buckets": setup.get("buckets") if self.buckets == _BUCKETS else self.buckets,
+                "buckets": setup.get("buckets") if self.buckets == USUAL_BUCKETS else self.buckets,
                 "seed": self.seed or setup.get("seed"),
                 "ban": [*ban, *(name for name in banned if name in names and name not in pin)],
                 "drop_columns": [name for name in self._names if name not in used and name not in needed],
