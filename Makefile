@@ -42,7 +42,7 @@ web/node_modules: web/package-lock.json
 
 lock: $(INSTALLED)
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --upgrade --python-version 3.15 --all-extras --no-header --no-annotate \
 		pyproject.toml --output-file requirements.lock
 
 clean:
