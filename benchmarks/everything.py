@@ -23,14 +23,14 @@ import striate
 from benchmarks.shapes import SHAPES, TARGETS, generate
 from benchmarks.tasks import PLAIN_SEARCH
 from benchmarks.timing import best_time, print_table
-from striate.counting.counter import Counter, Statistics
+from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.rows import Rows
-from striate.data.verbs import running
+from striate.data.verb import running
+from striate.options.workbench import WorkbenchOptions
 from striate.runtime.threads import using_threads
 from striate.sklearn import FlexiDiscretizer, StripeSelector, SubgroupFeatures
 from striate.workbench.handler import Handler
-from striate.workbench.options import WorkbenchOptions
-from striate.workbench.starting import start
+from striate.workbench.verbs import start
 
 # With one planted subgroup, a default search looks for two, at three depths.
 ENCODE, ONE_PASS, PLAIN, DEFAULT, FIVE_STEPS = 1, 2, 4, 7, 6
@@ -110,7 +110,7 @@ def seconds_per_cell():
     values = np.ones((table.rows, 1))
     with using_threads(None):
         seconds, _ = best_time(
-            lambda: Counter.of(Rows.of(table), Statistics(np.ones(1), lambda shard: values)).root, 10
+            lambda: HistogramBuilder.of(Rows.of(table), Statistics(np.ones(1), lambda shard: values)).root, 10
         )
     return seconds / (table.rows * len(table.columns))
 

@@ -26,7 +26,7 @@ JOBS = {
     "stripes": partial(striate.stripes, focus="first"),
     "select, target": partial(striate.select, target="yes", k=5, diagnose=False),
 }
-LEAST_SCRIPT = """
+MIN_SCRIPT = """
 import duckdb
 import numba
 
@@ -71,7 +71,7 @@ def print_start():
     compileall.compile_dir(Path(striate.__file__).parent, quiet=1)  # As pip has done for the libraries.
     with tempfile.TemporaryDirectory() as folder:
         script, data = Path(folder) / "least.py", Path(folder) / "small.csv"
-        script.write_text(LEAST_SCRIPT)
+        script.write_text(MIN_SCRIPT)
         pyarrow.csv.write_csv(striate.demo_table(2_000), data)
 
         def seconds(*words):

@@ -20,11 +20,10 @@ from benchmarks.tasks import load_task
 from benchmarks.timing import best_time, print_table
 from striate.binning.methods import METHODS, pose_for_binning
 from striate.measures.problem import Problem
+from striate.options.search import FindOptions
+from striate.subgroups.beam import Refiner
 from striate.subgroups.goal import Goal
-from striate.subgroups.options import FindOptions
-from striate.subgroups.refining import Refiner
-from striate.subgroups.unsigned.intervals import EXACT_BINS
-from striate.subgroups.unsigned.proposer import unsigned_proposer
+from striate.subgroups.unsigned_proposals import EXACT_BINS, unsigned_proposer
 from tests import naive_flexi
 
 PLAIN = {"ranking": "quality", "alpha": None, "prune": False, "width": 50, "top": 50}
@@ -186,7 +185,7 @@ def proposals(folder):
 
 
 def _shares_of_best(problem, goal):
-    table, whole, intervals, sets = problem.table, problem.counter.whole, [], []
+    table, whole, intervals, sets = problem.table, problem.builder.whole, [], []
     parents = [
         hit.pattern for hit, _ in zip(Refiner(problem, goal).refinements([()]), range(20), strict=False)
     ]
@@ -194,7 +193,7 @@ def _shares_of_best(problem, goal):
     def scores(sums, most_rows):
         return problem.measure.score(sums, whole) * (sums.rows >= goal.least_rows) * (sums.rows < most_rows)
 
-    for batch, histograms in problem.counter.histograms(parents):
+    for batch, histograms in problem.builder.histograms(parents):
         found = unsigned_proposer(problem, goal, with_ordered=True)(batch, histograms)
         for parent, place in np.ndindex(len(batch), len(table.columns)):
             bins = histograms[parent, table.offsets[place] : table.offsets[place + 1] - 1]

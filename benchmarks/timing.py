@@ -7,7 +7,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 
-def best_time(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
+def best_time[Result](work: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
     """The shortest wall-clock seconds of `repeats` calls, and the last call's result.
 
     An untimed call comes first, so that neither numba nor a JVM is charged for compiling.
@@ -27,5 +27,5 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     label_width, *widths = (max(3, *map(len, column)) for column in zip(*lines, strict=True))
     lines.insert(1, ["-" * label_width, *(":".rjust(width, "-") for width in widths)])
     for label, *figures in lines:
-        cells = [label.ljust(label_width), *map(str.rjust, figures, widths)]
+        cells = [label.ljust(label_width), *map(str.rjust, figures, widths, strict=False)]
         print(f"| {' | '.join(cells)} |")

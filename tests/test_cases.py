@@ -384,7 +384,7 @@ def test_class_codes_are_not_averaged(verb, dtype):
         pd.DataFrame({"x": x, "y": pd.Series(np.where(x >= 200, 1 + 6 * (x % 2), 2 + x % 5), dtype=dtype)})
     )
     best = result[0] if verb is find else result["x"].bins[-1]
-    assert (result.question.measure, best.mean, best.text) == ("kl", None, "x >= 200")
+    assert (result.target_info.measure, best.mean, best.text) == ("kl", None, "x >= 200")
     assert striate.select({"x": x, "y": np.where(x >= 200, 1 + 6 * (x % 2), 2 + x % 5)}, "y").selected == [
         "x"
     ]

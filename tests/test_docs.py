@@ -11,7 +11,7 @@ import pytest
 
 import striate
 from striate.cli import run
-from striate.dependence.example import patients_table
+from striate.demos import patients_table
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

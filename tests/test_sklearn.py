@@ -13,10 +13,10 @@ from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder
 from sklearn.utils import estimator_checks
 
 import striate
+from striate.options.workbench import WorkbenchOptions
 from striate.sklearn import FlexiDiscretizer, StripeSelector, SubgroupFeatures
 from striate.workbench.handler import Handler
-from striate.workbench.options import WorkbenchOptions
-from striate.workbench.starting import start
+from striate.workbench.verbs import start
 
 TRANSFORMERS = [
     FlexiDiscretizer(),

@@ -7,22 +7,22 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-import striate
+from striate.binning.result import Binning
+from striate.dependence.associations import Associations
+from striate.dependence.selection import Selection
+from striate.dependence.stripes import Stripes
 from striate.display.result import FORMAT, Result
 from striate.errors import StriateError
+from striate.exploration.result import Exploration
+from striate.subgroups.check import Check
+from striate.subgroups.result import Subgroups
 
-MOST_SAVED_BYTES = 1 << 31
+MAX_SAVED_BYTES = 1 << 31
 _START_BYTES = 64
 
-# The public class that opens each kind of result.
-_CLASSES = {
-    "subgroups": "Subgroups",
-    "binning": "Binning",
-    "stripes": "Stripes",
-    "associations": "Associations",
-    "selection": "Selection",
-    "exploration": "Exploration",
-    "check": "Check",
+_CLASSES: dict[str, type[Result]] = {
+    result.kind: result
+    for result in (Associations, Binning, Check, Exploration, Selection, Stripes, Subgroups)
 }
 
 
@@ -57,9 +57,9 @@ class _Unreadable(Exception):
 
 def _read(path: str | os.PathLike[str]) -> bytes:
     with Path(path).expanduser().open("rb") as file:
-        if os.fstat(file.fileno()).st_size > MOST_SAVED_BYTES:
+        if os.fstat(file.fileno()).st_size > MAX_SAVED_BYTES:
             raise _Unreadable(
-                f"{path} is larger than the limit of {MOST_SAVED_BYTES >> 30} GB for a saved result. "
+                f"{path} is larger than the limit of {MAX_SAVED_BYTES >> 30} GB for a saved result. "
                 "Check that it is one."
             )
         # A table that was given in a result's place is refused before all of it is read.
@@ -82,7 +82,7 @@ def _restore(stored: Any, path: str | os.PathLike[str]) -> Result:
         raise _Unreadable(
             f"{path} is of the kind {str(stored['kind'])[:40]!r}, which this Striate cannot open."
         )
-    result: Result = getattr(striate, _CLASSES[stored["kind"]]).from_dict(stored)
+    result = _CLASSES[stored["kind"]].from_dict(stored)
     if (
         stored["format"] != FORMAT
         or not isinstance(result.rows, int)

@@ -124,4 +124,6 @@ def test_the_check_uses_the_rows_that_the_search_would(tmp_path):
     applied = striate.apply(tmp_path / "found.json", new)
     alike = new.to_pandas().query("contract == 'monthly' and age <= 70")
     assert (len(applied.to_frame()), applied.check.rows) == (6_000, len(alike))
-    assert applied.check.question.targets[0].overall.mean == pytest.approx((alike["churned"] == "yes").mean())
+    assert applied.check.target_info.targets[0].overall.mean == pytest.approx(
+        (alike["churned"] == "yes").mean()
+    )

@@ -156,7 +156,7 @@ def test_class_codes_are_not_averaged():
     found = striate.discretize(
         {"x": x, "y": np.where(x < 3, 4, np.array([1, 2, 3, 5, 6, 7])[np.arange(700) % 6])}, "y"
     )
-    assert (found.question.measure, texts(found["x"])) == ("kl", ["x < 3", "x >= 3"])
+    assert (found.target_info.measure, texts(found["x"])) == ("kl", ["x < 3", "x >= 3"])
 
 
 def test_a_stray_value_in_the_target_does_not_move_the_cut():

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import striate
-from striate.binning.programme import best_partition, even_bounds
+from striate.binning.optimal_partition import best_partition, even_bounds
 
 PLAIN = {"ranking": "quality", "alpha": None, "prune": False}
 SEEDS = range(6)

@@ -16,13 +16,13 @@ def test_one_stray_target_does_not_move_the_cut(rows, stray):
     random = np.random.default_rng(0)
     x = random.uniform(0, 100, rows)
     data = {"x": x, "y": (x >= 60) + random.normal(size=rows)}
-    assert striate.discretize(data, "y").question.measure == "zscore"
+    assert striate.discretize(data, "y").target_info.measure == "zscore"
     data["y"][7] = stray
     binning = striate.discretize(data, "y")
     assert cuts(binning) == pytest.approx([60], abs=4)
-    assert binning.question.measure == "contrast"
+    assert binning.target_info.measure == "contrast"
     assert "far outliers" in " ".join(binning.notes)
-    assert striate.discretize(data, "y", measure="zscore").question.measure == "zscore"
+    assert striate.discretize(data, "y", measure="zscore").target_info.measure == "zscore"
 
 
 def test_kl_gives_more_bins_to_the_steps_of_a_rising_rate():
@@ -32,4 +32,4 @@ def test_kl_gives_more_bins_to_the_steps_of_a_rising_rate():
     binning = striate.discretize(data, "y", bins=4, measure="kl")
     assert cuts(binning) == [25, 50, 75]
     for options in ({}, {"bins": 2}, {"bins": 4}, {"bins": 4, "binning": "equal-width"}):
-        assert striate.discretize(data, "y", **options).question.measure == "wracc"
+        assert striate.discretize(data, "y", **options).target_info.measure == "wracc"

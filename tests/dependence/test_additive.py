@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import striate
-from striate.dependence.additive import AdditiveFit
 from striate.dependence.analysis import Analysis
+from striate.dependence.relevance import AdditiveFit
 
 
 @pytest.mark.parametrize("is_ordered", [False, True])
@@ -24,7 +24,7 @@ def test_gains_equal_those_of_least_squares_on_the_rows(random, is_ordered):
     fit = AdditiveFit(analysis, analysis.table.place("y"))
     fit.add(0)
     fit.add(1)
-    gains, freedom = fit.gains(np.array([2, 3, 4]))
+    gains, dof = fit.gains(np.array([2, 3, 4]))
     expected = [explained(["a", "b", name]) - explained(["a", "b"]) for name in ("copy", "c", "d")]
     assert gains == pytest.approx(expected, abs=1e-9)
-    assert list(freedom / scores.shape[1]) == [0, 4, 3]
+    assert list(dof / scores.shape[1]) == [0, 4, 3]

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import striate
-from striate.dependence import pairs
+from striate.dependence import statistics
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -15,7 +15,7 @@ from striate.dependence import pairs
 def test_all_pairs_equal_the_naive_ones(
     coded_columns, random, monkeypatch, weighted, missing, measure, formula, tile
 ):
-    monkeypatch.setattr(pairs, "_TILE_BUCKETS", tile)
+    monkeypatch.setattr(statistics, "_TILE_BUCKETS", tile)
     columns, weights = coded_columns(tile, count=7), random.uniform(1, 1 + 2 * weighted, 300).tolist()
     found = striate.associations(columns | {"w": weights}, weights="w", measure=measure, missing=missing)
     expected = [
@@ -67,6 +67,6 @@ def test_the_strongest_pairs_are_those_of_the_matrix(coded_columns):
 
 
 def test_too_many_columns_are_refused(monkeypatch, coded_columns):
-    monkeypatch.setattr(pairs, "MOST_PAIRED_COLUMNS", 5)
+    monkeypatch.setattr(statistics, "MAX_PAIRED_COLUMNS", 5)
     with pytest.raises(striate.StriateError, match="at most 5 columns"):
         striate.associations(coded_columns(0))

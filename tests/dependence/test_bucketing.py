@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import striate
 from striate.dependence.analysis import Analysis
-from striate.dependence.bucketing import k_medoids
+from striate.dependence.buckets import k_medoids
 
 
 def buckets_of(values, **options):

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import norm
 
 import striate
-from striate.dependence.example import LAB_TESTS, patients_table
+from striate.demos import LAB_TESTS, patients_table
 
 ROWS = 4000
 

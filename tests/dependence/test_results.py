@@ -12,7 +12,7 @@ import pytest
 
 import striate
 from striate.data import source
-from striate.dependence.example import patients_table
+from striate.demos import patients_table
 
 CALLS = {
     "stripes": {"focus": "glucose", "statistic": "g"},

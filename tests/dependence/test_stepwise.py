@@ -6,8 +6,8 @@ import pytest
 
 import striate
 from striate import StriateError
+from striate.demos import LAB_TESTS, patients_table
 from striate.dependence.analysis import Analysis
-from striate.dependence.example import LAB_TESTS, patients_table
 from striate.dependence.stepwise import Choice, Stepwise
 
 SUPERVISED = ["jmi", "mrmr", "chi2"]

@@ -7,9 +7,9 @@ from scipy.stats import chi2_contingency
 
 import striate
 from striate import Rule, StriateError
-from striate.counting.filtering import Opposite
+from striate.counting.rows import Opposite
+from striate.demos import LAB_TESTS, patients_table
 from striate.dependence.analysis import Analysis
-from striate.dependence.example import LAB_TESTS, patients_table
 from striate.dependence.stripes import stripes_of
 
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import striate
-from striate.counting.bundles import bundles_of
-from striate.counting.contingency import Folding, cross_all
-from striate.counting.counter import Counter, Statistics
+from striate.counting.contingency import BucketMap, cross_all
+from striate.counting.histograms import HistogramBuilder, Statistics
+from striate.counting.kernels import bundles_of
 from striate.counting.rows import Rows
 from striate.rules.selectors import Selector
 from striate.runtime.progress import reporting_to
@@ -56,7 +56,7 @@ def test_sums_equal_a_recount(seed, shape, width, weighted, as_labels):
     table, codes, weights = random_table(random, *shape, weighted)
     labels = random.integers(0, width, (table.rows, 1))
     values = np.eye(width)[labels[:, 0]] if as_labels else random.uniform(-1, 1, (table.rows, width))
-    counter = Counter.of(
+    builder = HistogramBuilder.of(
         Rows.of(table), Statistics(np.ones(width), lambda shard: labels if as_labels else values)
     )
     terms = np.column_stack([np.ones(table.rows), weights, weights[:, None] * values])
@@ -65,11 +65,11 @@ def test_sums_equal_a_recount(seed, shape, width, weighted, as_labels):
         return np.column_stack([sums.rows, sums.weight, sums.statistics])
 
     if not as_labels:
-        assert np.array_equal(counter.extremes(), [values.min(axis=0), values.max(axis=0)])
+        assert np.array_equal(builder.extremes(), [values.min(axis=0), values.max(axis=0)])
     for _ in range(2):  # The second batch starts from the histograms of the first.
         patterns = random_patterns(random, table, 4)
-        [(_, histograms)] = counter.histograms(patterns)
-        totals, moments = counter.totals(patterns), counter.moments(patterns)
+        [(_, histograms)] = builder.histograms(patterns)
+        totals, moments = builder.totals(patterns), builder.moments(patterns)
         for place, pattern in enumerate(patterns):
             inside = mask_of(pattern, codes)
             expected = np.zeros((table.offsets[-1], 2 + width))
@@ -86,9 +86,9 @@ def test_threads_and_batches_change_no_bit(shape):
     values, patterns = random.uniform(-1, 1, (table.rows, 1)), random_patterns(random, table, 6)
 
     def counted(threads, batches):
-        counter = Counter.of(Rows.of(table), Statistics(np.ones(1), lambda shard: values))
+        builder = HistogramBuilder.of(Rows.of(table), Statistics(np.ones(1), lambda shard: values))
         with using_threads(threads):
-            return np.concatenate([sums.lanes for batch in batches for _, sums in counter.histograms(batch)])
+            return np.concatenate([sums.lanes for batch in batches for _, sums in builder.histograms(batch)])
 
     alone = counted(1, [[pattern] for pattern in patterns])
     assert np.array_equal(alone, counted(2, [patterns]))
@@ -111,7 +111,9 @@ def test_moments_of_cells_equal_a_recount_on_any_threads(width, weighted):
 
     def counted(threads):
         with using_threads(threads):
-            moments = Counter.of(rows, Statistics(np.ones(width), lambda shard: values)).moments(patterns, 5)
+            moments = HistogramBuilder.of(rows, Statistics(np.ones(width), lambda shard: values)).moments(
+                patterns, 5
+            )
         return np.dstack([moments.weight, moments.sums, moments.squares])
 
     terms = weights[:, None] * np.column_stack([np.ones(table.rows), values, values**2])
@@ -125,7 +127,7 @@ def test_moments_of_cells_equal_a_recount_on_any_threads(width, weighted):
 def test_all_pairs_equal_a_recount(seed, rows):
     random = np.random.default_rng(seed)
     table, codes, _ = random_table(random, rows + 9, 4, weighted=False)
-    active, bins = random.random(table.rows) < random.choice([0, 0.1, 1]), Folding.of_bins(table)
+    active, bins = random.random(table.rows) < random.choice([0, 0.1, 1]), BucketMap.of_bins(table)
     counted, places = Rows.of(table).map(lambda shard: shard.keeping(active)), codes.T + bins.offsets[:-1]
     expected = np.zeros((bins.offsets[-1],) * 2, int)
     np.add.at(expected, (places[active, :, None], places[active, None, :]), 1)
@@ -137,7 +139,7 @@ def test_all_pairs_equal_a_recount(seed, rows):
 
 def test_a_count_of_all_pairs_can_be_stopped_midway():
     table, _, _ = random_table(np.random.default_rng(3), 100_000, 3, weighted=False)
-    bins, reports = Folding.of_bins(table)[[-1]], []
+    bins, reports = BucketMap.of_bins(table)[[-1]], []
 
     def stop_at_second(*report):
         reports.append(report)

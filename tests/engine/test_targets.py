@@ -20,7 +20,7 @@ def weak_spots(truth, guess, **options):
 
 
 def overall(found):
-    return found.question.targets[0].overall.mean
+    return found.target_info.targets[0].overall.mean
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_distance_fits_a_target_of_two_numbers():
 @pytest.mark.parametrize("classes", [("N", "Y"), ("f", "t")])
 def test_the_initial_of_yes_or_true_is_positive_although_it_is_common(classes):
     found = striate.find({"x": X, "y": spelt(X > 100, *classes)}, "y")
-    assert found.question.label == f"y = {classes[1]}"
+    assert found.target_info.label == f"y = {classes[1]}"
 
 
 @pytest.mark.parametrize(

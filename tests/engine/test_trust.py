@@ -224,7 +224,7 @@ def test_held_out_figures_stand_beside_the_held_out_overall_ones(monkeypatch):
 
     groups = np.random.default_rng(0).choice(list("abc"), 500)
     classes = striate.find({"is_a": groups == "a", "y": groups}, "y", holdout=0.3, top=1)
-    for overall in (classes.question.targets[0].overall, classes.holdout.profiles[0]):
+    for overall in (classes.target_info.targets[0].overall, classes.holdout.profiles[0]):
         assert f"against {overall.shares[0]:.1%}" in str(classes)
 
 

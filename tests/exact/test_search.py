@@ -9,17 +9,16 @@ import pytest
 
 import striate
 from striate.binning.methods import pose_for_binning
-from striate.counting.counter import Counter, Statistics
+from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.measures.problem import Problem
+from striate.options.search import FindOptions
 from striate.rules.selectors import to_rules
 from striate.runtime.progress import reporting_to
 from striate.runtime.threads import using_threads
-from striate.subgroups.beam import beam_search
-from striate.subgroups.exact import branching, search, tree
-from striate.subgroups.exact.search import exact_search
+from striate.subgroups import branch_and_bound, exact
+from striate.subgroups.beam import Refiner, beam_search
+from striate.subgroups.exact import exact_search
 from striate.subgroups.goal import Goal
-from striate.subgroups.options import FindOptions
-from striate.subgroups.refining import Refiner
 
 
 def posed(frame, **keywords):
@@ -103,7 +102,7 @@ class Oracle:
 @pytest.fixture
 def unseeded(monkeypatch):
     """Without the beam's rules, which are mostly the best already and would hide a wrong bound."""
-    monkeypatch.setattr(search, "beam_search", lambda refiner, top: [])
+    monkeypatch.setattr(exact, "beam_search", lambda refiner, top: [])
 
 
 @pytest.mark.parametrize("seed", range(150))
@@ -124,8 +123,8 @@ def test_equals_brute_force_from_the_beam(seed):
 
 @pytest.mark.parametrize("seed", range(180, 200))
 def test_equals_brute_force_with_little_room_and_many_pauses(seed, unseeded, monkeypatch):
-    monkeypatch.setattr(branching, "_MERGING_SLOTS", 20)
-    monkeypatch.setattr(tree, "_STEPS", 1)
+    monkeypatch.setattr(branch_and_bound, "_MERGING_SLOTS", 20)
+    monkeypatch.setattr(exact, "_STEPS", 1)
     frame, options = random_case(seed)
     Oracle(posed(frame, **options), frame).check(5, deadline=float("inf"))
 
@@ -144,15 +143,17 @@ def test_equals_brute_force_on_residuals_of_some_rows(seed, unseeded):
     cells, shifts = random.integers(3, size=len(frame), dtype=np.int32), random.normal(size=3)
     active = random.random(len(frame)) < 0.8
     problem, values = refiner.problem, frame.y.to_numpy(float)
-    counter = Counter.of(problem.counter.rows, Statistics(np.array([2.0]), lambda shard: values[:, None]))
-    counter = counter.regrouped(lambda shard: replace(shard.keeping(active), cells=cells)).shifted(
+    builder = HistogramBuilder.of(
+        problem.builder.rows, Statistics(np.array([2.0]), lambda shard: values[:, None])
+    )
+    builder = builder.regrouped(lambda shard: replace(shard.keeping(active), cells=cells)).shifted(
         shifts[:, None]
     )
     measure = replace(
         problem.measure,
         deviation=np.sqrt(np.cov(values, aweights=frame.w if "weights" in options else None, ddof=0)),
     )
-    refiner = Refiner(replace(problem, counter=counter, measure=measure), refiner.goal)
+    refiner = Refiner(replace(problem, builder=builder, measure=measure), refiner.goal)
     Oracle(refiner, frame, values + shifts[cells], active).check(4)
 
 
@@ -234,10 +235,10 @@ def test_the_bound_holds_and_tightens_wherever_time_runs_out(measure, monkeypatc
     frame = noise(600, 12)
     refiner = posed(frame.assign(y=frame.y > 0.7), measure=measure, width=1)
     [best], _ = exact_search(refiner, 1, None)
-    monkeypatch.setattr(tree, "_STEPS", 10_000)
+    monkeypatch.setattr(exact, "_STEPS", 10_000)
     proofs = []
     while not (proofs and proofs[-1].is_complete):
-        monkeypatch.setattr(search, "time", SimpleNamespace(monotonic=count(1).__next__))
+        monkeypatch.setattr(exact, "time", SimpleNamespace(monotonic=count(1).__next__))
         [hit], proof = exact_search(refiner, 1, int(1.5 ** len(proofs)) - 1)
         assert hit.merit <= best.merit <= proof.bound
         proofs.append(proof)
@@ -248,7 +249,7 @@ def test_the_bound_holds_and_tightens_wherever_time_runs_out(measure, monkeypatc
 
 
 def test_threads_do_not_change_the_result(monkeypatch):
-    monkeypatch.setattr(tree, "_STEPS", 20_000)
+    monkeypatch.setattr(exact, "_STEPS", 20_000)
     frame = noise(300, 8)
     results = []
     for threads in (1, 2, 5):

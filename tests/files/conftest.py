@@ -1,8 +1,8 @@
 import pyarrow as pa
 import pytest
 
-from striate.data.files import FileOptions
 from striate.data.files.opening import open_file
+from striate.options.table import FileOptions
 
 
 class Read:

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from striate.data.files import FileOptions
-from striate.data.files.shapes import shapes_of
+from striate.data.files.notation import shapes_of
 from striate.data.files.text_columns import parse_text_column
 from striate.errors import StriateError
+from striate.options.table import FileOptions
 
 
 def parse(values, **options):

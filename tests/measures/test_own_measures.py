@@ -94,7 +94,7 @@ def test_a_tested_search_lists_the_planted_group_first_and_nothing_in_noise(fram
     assert found[0].p_adjusted <= 0.2
     assert "spread more spread" in str(found)
     found.save(tmp_path / "found.json")
-    assert striate.load_result(tmp_path / "found.json").question.measure == "spread"
+    assert striate.load_result(tmp_path / "found.json").target_info.measure == "spread"
     assert not striate.find(
         frame.assign(spread=np.random.default_rng(1).normal(size=1_200)), "spread", **options
     )

@@ -68,6 +68,6 @@ def test_too_many_levels():
 def test_too_large_a_saved_file_is_refused_unread(tmp_path):
     check_stated("A saved result", "2 GB")
     with (tmp_path / "saved.json").open("wb") as file:
-        file.truncate(loading.MOST_SAVED_BYTES + 1)  # Sparse, so it takes no room.
+        file.truncate(loading.MAX_SAVED_BYTES + 1)  # Sparse, so it takes no room.
     with pytest.raises(StriateError, match="limit of 2 GB"):
         striate.load_result(tmp_path / "saved.json")

@@ -10,11 +10,11 @@ import pyarrow.parquet as pq
 
 import striate
 from striate.display.result import FORMAT
+from striate.exploration.state import Search
+from striate.options.workbench import WorkbenchOptions
 from striate.workbench.handler import Handler
-from striate.workbench.options import WorkbenchOptions
-from striate.workbench.searching import searched, with_found
-from striate.workbench.starting import start
-from striate.workbench.state import Search
+from striate.workbench.tasks import searched, with_found
+from striate.workbench.verbs import start
 
 folder = Path(__file__).parent / f"format-{FORMAT}"
 folder.mkdir(exist_ok=True)

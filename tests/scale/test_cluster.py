@@ -164,8 +164,8 @@ def test_a_script_without_a_main_guard_is_told_so(tmp_path):
 
 
 def test_a_table_too_large_for_the_workers_is_refused(frame, client, monkeypatch):
-    monkeypatch.setattr("striate.data.footprint._ALWAYS_FITS", 0)
-    monkeypatch.setattr("striate.runtime.memory._WORKER_SHARE", 1e-9)
+    monkeypatch.setattr("striate.data.table._ALWAYS_FITS", 0)
+    monkeypatch.setattr("striate.runtime.cluster._WORKER_SHARE", 1e-9)
     with pytest.raises(StriateError, match="Add workers"):
         striate.read_table(frame, client=client)
 

@@ -9,8 +9,8 @@ import striate
 from striate import StriateError
 from striate.counting import shuffling
 from striate.data import source, streams
-from striate.data.block import Block
-from striate.measures.reading import read_target
+from striate.data.table import Block
+from striate.measures.target import read_target
 from striate.runtime.shards import LocalShards
 
 OPTIONS = {"target": "spend", "top": 2, "drop_columns": ["grade"]}
@@ -34,15 +34,15 @@ def test_a_large_stream_goes_to_temporary_files(frame, monkeypatch):
 
 
 def test_a_table_that_cannot_fit_is_refused_before_it_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr("striate.data.footprint.free_bytes", lambda: 50_000_000)
+    monkeypatch.setattr("striate.data.table.free_bytes", lambda: 50_000_000)
     monkeypatch.setattr(Block, "for_each", None)
     with pytest.raises(StriateError, match=r"5,000,000 rows of 1 columns? need about .* 0\.05 GB.*Dask"):
         striate.read_table({"x": pa.nulls(5_000_000, pa.int8())})
 
 
 def test_a_measure_that_cannot_fit_is_refused(frame, monkeypatch):
-    monkeypatch.setattr("striate.data.footprint._ALWAYS_FITS", 0)
-    monkeypatch.setattr("striate.data.footprint.free_bytes", lambda: 200_000)
+    monkeypatch.setattr("striate.data.table._ALWAYS_FITS", 0)
+    monkeypatch.setattr("striate.data.table.free_bytes", lambda: 200_000)
     assert striate.find(frame, target="spend", top=1)
     with pytest.raises(StriateError, match="statistics of 3,000 rows need"):
         striate.find(frame, target="spend", measure="quadratic")
@@ -50,7 +50,7 @@ def test_a_measure_that_cannot_fit_is_refused(frame, monkeypatch):
 
 def test_only_a_few_columns_are_read_at_a_time(frame, monkeypatch):
     expected, widths, read = striate.associations(frame).to_dict(), [], Block.read
-    monkeypatch.setattr("striate.data.block._CELLS_READ_AT_ONCE", 3 * len(frame))
+    monkeypatch.setattr("striate.data.table._CELLS_READ_AT_ONCE", 3 * len(frame))
     monkeypatch.setattr(Block, "read", lambda block, names: widths.append(len(names)) or read(block, names))
     assert striate.associations(frame, threads=1).to_dict() == expected
     assert max(widths) == 3
@@ -99,7 +99,7 @@ def test_shuffles_stay_within_cells_whatever_the_parts(frame, small_parts, monke
         small_parts(part_rows)
         rows = read_target(striate.read_table(numbered), ["target"], None, None).rows
         rows = rows.map(lambda shard: replace(shard, cells=cells[shard.block.row_numbers]))
-        shuffled = shuffling.Pool.of(rows).deal(rows, 0, with_weights=False)
+        shuffled = shuffling.Pool.of(rows).permute(rows, 0, with_weights=False)
         return np.concatenate(shuffled.shards.reduce(lambda shard: [shard.outcomes[shard.is_active, 0]]))
 
     whole, original = dealt(10_000), numbered.target.dropna().to_numpy()

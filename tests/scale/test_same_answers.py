@@ -5,11 +5,11 @@ from functools import cache
 import pytest
 
 import striate
+from striate.exploration.state import Search
+from striate.options.workbench import WorkbenchOptions
 from striate.workbench.handler import Handler
-from striate.workbench.options import WorkbenchOptions
-from striate.workbench.searching import searched
-from striate.workbench.starting import start
-from striate.workbench.state import Search
+from striate.workbench.tasks import searched
+from striate.workbench.verbs import start
 
 COLUMNS = ["age", "income", "region", "grade", "day", "late"]
 QUICK = {"columns": COLUMNS, "top": 2, "depth": 2}

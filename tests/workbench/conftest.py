@@ -8,10 +8,10 @@ import pyarrow as pa
 import pytest
 
 import striate
-from striate.dependence.example import patients_table
+from striate.demos import patients_table
+from striate.options.workbench import WorkbenchOptions
 from striate.workbench.handler import Handler
-from striate.workbench.options import WorkbenchOptions
-from striate.workbench.starting import start
+from striate.workbench.verbs import start
 
 # Chromium would otherwise call its maker's servers.
 QUIET = [

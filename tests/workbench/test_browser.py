@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from playwright.sync_api import expect
 
-from striate.dependence.example import LAB_TESTS
+from striate.demos import LAB_TESTS
 from striate.runtime.progress import report
 
 

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 CELLS = [
     "import threading, striate\n"
-    "from striate.dependence.example import LAB_TESTS, patients_table\n"
+    "from striate.demos import LAB_TESTS, patients_table\n"
     "frame = patients_table().to_pandas()\n"
     "workbench = striate.explore(frame, focus='glucose')\n"
     "workbench",

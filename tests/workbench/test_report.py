@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import striate
 from striate.cli import run
-from striate.workbench.exports import recording
+from striate.workbench import page as recording
 
 
 def recorded(report):
@@ -36,7 +36,7 @@ def test_it_names_no_rare_value_and_no_folder(tmp_path):
 
 
 def test_a_wide_table_keeps_the_most_telling_foci(patients, monkeypatch):
-    monkeypatch.setattr(recording, "MOST_COUNTS", 5000)
+    monkeypatch.setattr(recording, "MAX_COUNTS", 5000)
     foci = [
         picture["stripes"]["focus"]
         for picture in recorded(striate.report(patients, focus="clinic"))["pictures"]

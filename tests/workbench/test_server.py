@@ -15,8 +15,8 @@ import pytest
 
 import striate
 from striate.runtime.progress import report
-from striate.workbench.views.catalogue import VIEWS
-from striate.workbench.web_app import MOST_REQUEST_BYTES
+from striate.workbench.server import MAX_REQUEST_BYTES
+from striate.workbench.views import VIEWS
 
 OVERVIEW = b'{"ask": "overview"}'
 
@@ -75,7 +75,7 @@ def test_the_page_needs_the_token(server, path):
 
 
 def test_a_request_must_be_small_and_json(server):
-    large = OVERVIEW.ljust(MOST_REQUEST_BYTES + 1)
+    large = OVERVIEW.ljust(MAX_REQUEST_BYTES + 1)
     assert ask(server.url, large)[0] == 413
     assert ask(server.url, iter([large]))[0] == 413  # Sent in chunks, with no length declared.
     assert ask(server.url, b"SELECT 1")[0] == ask(server.url, b"[" * 100_000)[0] == 400

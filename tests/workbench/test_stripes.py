@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 import striate
-from striate.dependence.example import LAB_TESTS
+from striate.demos import LAB_TESTS
 
 
 def test_the_heat_map_is_the_librarys(open_table, patients):

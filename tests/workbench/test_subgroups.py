@@ -4,8 +4,7 @@ import pytest
 
 import striate
 from striate.runtime.progress import report
-from striate.workbench.searching import Searching
-from striate.workbench.tasks import Tasks
+from striate.workbench.tasks import Searching, Tasks
 
 
 @pytest.fixture

@@ -3,17 +3,16 @@
 from itertools import pairwise
 from typing import Any
 
+from striate.binning.histogram import Scope
 from striate.binning.methods import METHODS, bin_bounds, pose_for_binning
-from striate.binning.options import BinningOptions
-from striate.binning.outline import Outline
-from striate.binning.result import Bin, BinnedColumn, Binning
-from striate.binning.scope import Scope
-from striate.data.verbs import verb
+from striate.binning.result import Bin, BinnedColumn, Binning, Outline
+from striate.data.verb import verb
 from striate.errors import listing
-from striate.measures.description import Question
+from striate.measures.finding import TargetInfo
 from striate.measures.problem import MEASURES, Problem
 from striate.measures.profiles import profiles
 from striate.measures.target import Target
+from striate.options.search import BinningOptions
 from striate.rules.rule import Rule
 from striate.rules.selectors import Pattern, Selector, code_range, to_condition
 from striate.runtime.progress import report
@@ -26,10 +25,10 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
     if options.measure is None and METHODS[options.binning].is_scored and _has_far_outliers(target):
         kind = MEASURES["contrast"]  # It clips them, where the z-score would give them a bin in every column.
     problem = Problem.of(target, kind.fit(target))
-    table, root = problem.table, problem.counter.root
+    table, root = problem.table, problem.builder.root
     ordered = [place for place, column in enumerate(table.columns) if column.is_ordered]
 
-    scope = Scope(problem, (), problem.measure.view(problem.counter, [()], root[None])[0])
+    scope = Scope(problem, (), problem.measure.view(problem.builder, [()], root[None])[0])
     selectors, outlines = [], []
     for done, place in enumerate(ordered):
         report("Binning", done, len(ordered))
@@ -41,11 +40,13 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
 
     patterns: list[Pattern] = [(selector,) for selector in selectors]
     [rows, *sizes], [overall, *seen] = profiles(target, target.rows, [(), *patterns])
-    qualities = problem.measure.qualities(problem.counter, patterns).tolist()
-    question = Question.of(problem, overall, options)
+    qualities = problem.measure.qualities(problem.builder, patterns).tolist()
+    target_info = TargetInfo.of(problem, overall, options)
     bins: dict[int, list[Bin]] = {place: [] for place in ordered}
     for selector, size, quality, profile in zip(selectors, sizes, qualities, seen, strict=True):
-        rule = Rule((to_condition(table.columns[selector.column], selector, tiling=True),), question.reading)
+        rule = Rule(
+            (to_condition(table.columns[selector.column], selector, tiling=True),), target_info.reading
+        )
         bins[selector.column].append(Bin(rule, size, quality, profile))
 
     notes = problem.notes
@@ -55,7 +56,7 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
         BinnedColumn(table.columns[place].name, tuple(bins[place]), outline)
         for place, outline in zip(ordered, outlines, strict=True)
     )
-    return Binning(rows=rows, notes=notes, question=question, binning=options.binning, columns=columns)
+    return Binning(rows=rows, notes=notes, target_info=target_info, binning=options.binning, columns=columns)
 
 
 def _has_far_outliers(target: Target) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 
 from striate.arrays import Floats, Integers
 from striate.binning.histogram import ColumnHistogram
-from striate.binning.programme import best_partition, best_priced_partition
+from striate.binning.optimal_partition import best_partition, best_priced_partition
 from striate.runtime.kernel import kernel
 
 
@@ -44,3 +44,13 @@ def _so_many(histogram: ColumnHistogram, scores: Floats, bins: int) -> list[int]
 @kernel
 def _mean(scores: Floats, bounds: Integers) -> float:
     return float(np.array([scores[bounds[bin], bounds[bin + 1]] for bin in range(len(bounds) - 1)]).mean())
+
+
+# MERGED: The single best interval of a column, with whatever lies on either side of it.
+
+
+def best_interval(histogram: ColumnHistogram, bins: int | None) -> list[int]:
+    """The search has quicker ways to the same interval, which also heed its direction and least size."""
+    scores = histogram.scores()
+    start, stop = np.unravel_index(scores.argmax(), scores.shape)
+    return histogram.cuts_at(sorted({0, int(start), int(stop), len(histogram)}))

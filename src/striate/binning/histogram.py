@@ -1,15 +1,98 @@
-"""One column's histogram within one subgroup: what a binning gets to see."""
+"""One column's histogram within one subgroup: the input of every binning."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from striate.arrays import Floats, Integers
-from striate.binning.programme import even_bounds
-from striate.binning.scope import Scope
+from striate.arrays import Codes, Floats, Integers
+from striate.binning.optimal_partition import even_bounds
+from striate.counting.rows import sampled
 from striate.counting.sums import Sums
 from striate.data.column import Column
+from striate.data.storage import TEMPORAL
+from striate.measures.problem import Problem
+from striate.rules.selectors import Pattern
+
+# MERGED: Where an ordered column's micro bins lie on the number line.
+
+_DAY = 86_400_000_000
+
+
+def finite_range(column: Column) -> tuple[float, float]:
+    """The least and the greatest value; in place of an infinite one, the nearest edge."""
+    low, high = column.extremes
+    inner = column.edges if len(column.edges) else np.zeros(1)
+    least = low if np.isfinite(low) else min(inner[0].item(), high)
+    greatest = high if np.isfinite(high) else max(inner[-1].item(), low)
+    return least, greatest
+
+
+def grain(column: Column) -> int:
+    """The step between possible values, or 0."""
+    storage = column.type.storage
+    return _DAY if storage == "date" else int(storage in TEMPORAL or column.edges.dtype.kind == "i")
+
+
+@lru_cache(maxsize=256)
+def positions(column: Column) -> Floats:
+    """Where each micro bin starts, and where the last one ends. An ordinal column's levels are 1 wide."""
+    if not column.type.has_edges:
+        return np.arange(column.bins + 1.0)
+    low, high = finite_range(column)
+    starts = np.concatenate([[low], column.edges]).astype(float)
+    gaps = np.diff(starts)
+    return np.append(starts, high + (gaps[gaps > 0].min() if gaps.any() else 1.0))
+
+
+# MERGED: The rows that are being binned: a whole table, or a subgroup of it.
+
+SAMPLE_ROWS = 8_192
+
+
+@dataclass(frozen=True)
+class Scope:
+    """`histogram` covers all columns. What only some binnings need is counted on first use, once for all columns."""
+
+    problem: Problem
+    pattern: Pattern
+    histogram: Sums
+
+    def present(self, histogram: Sums, place: int) -> Sums:
+        """One column's part of a histogram of all columns, without the missing bin."""
+        offsets = self.problem.table.offsets
+        return histogram[offsets[place] : offsets[place + 1] - 1]
+
+    @cached_property
+    def classes(self) -> Sums:
+        """The histogram of the target's classes, whatever the measure sums."""
+        [(_, histograms)] = self.problem.class_counter.histograms([self.pattern])
+        return histograms[0]
+
+    @cached_property
+    def sample(self) -> tuple[Codes, Floats]:
+        """The (columns, rows) codes and the weights of up to about SAMPLE_ROWS of the rows."""
+        rows, table = self.problem.builder.rows, self.problem.table
+        packed = rows.pack([self.pattern])
+        inside = rows.map(lambda shard: replace(shard, active=shard.select(packed)[0]))
+        [block] = sampled(inside, SAMPLE_ROWS, table.options.seed).shards.reduce(lambda shard: [shard.block])
+        return block.codes[table.slots, : block.rows], block.weights if table.weighted else np.ones(
+            block.rows
+        )
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """For each column and code, the share of the sample below the code's middle; a half for missing."""
+        codes, weights = self.sample
+        ranks = np.full((len(codes), 256), 0.5)
+        for place, column in enumerate(self.problem.table.columns):
+            counts = np.bincount(codes[place], weights, column.bins)[: column.bins]
+            ranks[place, : column.bins] = (np.cumsum(counts) - counts / 2) / (counts.sum() or 1)
+        return ranks
+
+
+# MERGED: One column's histogram within one subgroup: what a binning gets to see.
 
 
 @dataclass(frozen=True)
@@ -26,12 +109,12 @@ class ColumnHistogram:
     stop: int
 
     @classmethod
-    def within(cls, scope: Scope, place: int) -> "ColumnHistogram":
+    def within(cls, scope: Scope, place: int) -> ColumnHistogram:
         present = scope.present(scope.histogram, place)
         codes = np.flatnonzero(present.rows)
         return cls(scope, place, present[codes], codes, int(codes[-1]) + 1 if len(codes) else 0)
 
-    def merged(self, micro_bins: int) -> "ColumnHistogram":
+    def merged(self, micro_bins: int) -> ColumnHistogram:
         """With neighbours merged, if there are more than `micro_bins`."""
         if len(self) <= micro_bins:
             return self

@@ -1,25 +1,51 @@
-"""All binnings by name. A new one is a function in a file of its own, and a line here."""
+"""All binnings by name. A new one is a function from a histogram to its cuts, and a line here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from striate.binning.best_interval import best_interval
-from striate.binning.coarsening import coarsened
-from striate.binning.equal import equal_frequency, equal_width, on_even_grid
-from striate.binning.flexi import flexi, flexi_total
-from striate.binning.histogram import ColumnHistogram
-from striate.binning.ipd import checked_for_ipd, ipd, ipd_micro_bins
-from striate.binning.mdl import mdl
-from striate.binning.mdl_histogram import mdl_histogram
-from striate.binning.options import BinningOptions
-from striate.binning.scope import Scope
-from striate.data.column import MOST_BINS
+import numpy as np
+
+from striate.binning.baselines import (
+    checked_for_ipd,
+    equal_frequency,
+    equal_width,
+    ipd,
+    ipd_micro_bins,
+    mdl,
+    mdl_histogram,
+    on_even_grid,
+)
+from striate.binning.flexi import best_interval, flexi, flexi_total
+from striate.binning.histogram import ColumnHistogram, Scope
+from striate.binning.optimal_partition import even_bounds
+from striate.counting.histograms import HistogramBuilder, Statistics
+from striate.counting.rows import Rows
+from striate.data.column import MAX_BINS
 from striate.data.table import Table
 from striate.errors import StriateError, check_choice, listing
 from striate.measures.measure import MeasureKind
-from striate.measures.problem import pose, prepare_table
+from striate.measures.problem import prepare_table, resolve_target
 from striate.measures.target import Target
+from striate.options.search import BinningOptions
+
+# MERGED: Fewer micro bins for a whole table, for searches that work on its codes directly.
+
+
+def coarsened(table: Table, options: BinningOptions) -> Table:
+    """With neighbouring bins of numeric and date columns merged into `micro_bins` of about equal weight."""
+    if (micro_bins := options.micro_bins) is None:
+        return table
+    nothing = Statistics(np.zeros(1), lambda shard: np.zeros((shard.block.rows, 1)))
+    weights, columns = HistogramBuilder.of(Rows.of(table), nothing).root.weight, []
+    for column, first in zip(table.columns, table.offsets.tolist(), strict=False):
+        if column.type.has_edges and column.bins > micro_bins:
+            starts = even_bounds(weights[first : first + column.bins].copy(), micro_bins)[1:-1]
+            columns.append(replace(column, edges=column.edges[starts - 1], distinct=None, middles=None))
+    return table.recoded(columns) if columns else table
+
+
+# MERGED: All binnings by name. A new one is a function in a file of its own, and a line here.
 
 
 @dataclass(frozen=True)
@@ -35,8 +61,8 @@ class Method:
     takes_bins: bool = False
     is_scored: bool = False
     merges: bool = True
-    micro_bins: int = MOST_BINS
-    most_micro_bins: Callable[[float], int] = lambda rows: MOST_BINS
+    micro_bins: int = MAX_BINS
+    most_micro_bins: Callable[[float], int] = lambda rows: MAX_BINS
     fits: Callable[[Target], bool] = lambda target: True
     prepare: Callable[[Table, BinningOptions], Table] = lambda table, options: table
 
@@ -68,7 +94,7 @@ def pose_for_binning(
             f"The binning {options.binning!r} takes no `bins`. Leave it out, or use {listing(takers)}."
         )
     table = method.prepare(prepare_table(data, options), options)
-    target, kind = pose(table, options, preferred)
+    target, kind = resolve_target(table, options, preferred)
     if not method.fits(target):
         fitting = [name for name, other in METHODS.items() if other.fits(target)]
         raise StriateError(
@@ -83,7 +109,7 @@ def bin_bounds(scope: Scope, place: int, options: BinningOptions) -> list[int]:
     if len(histogram) < 2:
         return [0, histogram.column.bins]
     if method.merges:
-        usual = min(method.micro_bins, scope.problem.measure.micro_bins if method.is_scored else MOST_BINS)
+        usual = min(method.micro_bins, scope.problem.measure.micro_bins if method.is_scored else MAX_BINS)
         wanted = options.micro_bins or max(usual, options.bins or 0)
         histogram = histogram.merged(min(wanted, method.most_micro_bins(histogram.sums.rows.sum())))
     return [0, *method.cut(histogram, options.bins), histogram.column.bins]

@@ -2,34 +2,31 @@
 
 from itertools import pairwise
 from math import ceil
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from striate.binning.result import BinnedColumn, Binning
 from striate.display.figures import label, new_figure
-from striate.display.notebook import HIGH_COLOUR, LOW_COLOUR
+from striate.display.rendering import HIGH_COLOUR, LOW_COLOUR
 from striate.display.sheet import figure
-from striate.measures.description import ShownTarget
+from striate.measures.finding import ShownTarget
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-MOST_COLUMNS = 24
+MAX_COLUMNS = 24
 _ACROSS = 3
 _LETTERS_ACROSS = 46
 _MISSING_PLACE, _MISSING_WIDTH = 1.1, 0.06
 
 
-def plot_binning(binning: Binning) -> "Figure":
+def plot_binning(binning: Binning) -> Figure:
     """The columns with the best bins come first."""
-    shown = sorted(binning, key=lambda column: -column.mean_quality)[:MOST_COLUMNS]
+    shown = sorted(binning, key=lambda column: -column.mean_quality)[:MAX_COLUMNS]
     across = min(max(len(shown), 1), _ACROSS)
     down = ceil(len(shown) / across)
     page = new_figure(max(4.2 * across, 7), 2.3 * down + 0.7)
-    target = binning.question.sole_mean
-    title = f"Bins for {label(binning.question.label)} ({binning.binning})"
+    target = binning.target_info.sole_mean
+    title = f"Bins for {label(binning.target_info.label)} ({binning.binning})"
     if len(shown) < len(binning):
         title += f": the best {len(shown)} of {len(binning):,} columns"
     levels = (
@@ -51,7 +48,7 @@ def plot_binning(binning: Binning) -> "Figure":
     return page
 
 
-def _draw_levels(axes: "Axes", column: BinnedColumn, target: ShownTarget | None) -> None:
+def _draw_levels(axes: Axes, column: BinnedColumn, target: ShownTarget | None) -> None:
     """The x axis runs from 0 to 1 over the histogram. The bin of missing values stands beyond it."""
     bounds = np.array(column.histogram.bounds) / column.histogram.bounds[-1]
     spans = [*pairwise(bounds), (_MISSING_PLACE - _MISSING_WIDTH, _MISSING_PLACE + _MISSING_WIDTH)]
@@ -81,7 +78,7 @@ def _draw_levels(axes: "Axes", column: BinnedColumn, target: ShownTarget | None)
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _draw_rows(axes: "Axes", column: BinnedColumn) -> None:
+def _draw_rows(axes: Axes, column: BinnedColumn) -> None:
     rows, upright = np.array(column.histogram.rows), axes.get_xaxis_transform()
     heights = 0.95 * rows / max(rows.max(), 1)
     edges = np.linspace(0, 1, len(rows) + 1)

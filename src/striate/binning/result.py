@@ -1,29 +1,124 @@
 """The result of `discretize`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from importlib import import_module
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+lazy from matplotlib.figure import Figure
 
-from striate.arrays import Array
-from striate.binning.outline import Outline
-from striate.binning.transforming import as_frame, with_bins
-from striate.data.options import TableOptions
-from striate.data.preparing import read_columns
+from striate.arrays import Array, Floats
+from striate.binning.histogram import grain, positions
+from striate.data.column import Column
+from striate.data.frames import library_of
+from striate.data.preparing import open_source, read_columns
+from striate.data.storage import from_number
+from striate.data.table import Table
 from striate.display.result import Result
 from striate.display.sheet import Cell, Heading, Sheet, figure
 from striate.errors import unknown
-from striate.measures.description import Question
-from striate.measures.finding import Finding
-from striate.measures.sheet import TargetCells
-from striate.rules.conditions import Interval, Missing
-from striate.rules.reading import reading_for, text_columns
+from striate.measures.finding import Finding, TargetCells, TargetInfo
+from striate.options.table import TableOptions
+from striate.rules.conditions import Interval, Missing, spell
+from striate.rules.rule import reading_for, text_columns
+lazy from striate.binning.plot import plot_binning
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+# MERGED: The little that a result keeps of a column's distribution, to draw its bins over.
+
+_BARS = 40
+_TAIL = 0.005
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Bars of equal width, with the count of `rows` in each. Far tails count in the outer bars.
+
+    `bounds` are those of the column's bins, in bar widths from the left, and `labels` spell their values.
+    """
+
+    rows: tuple[int, ...]
+    bounds: tuple[float, ...]
+    labels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, column: Column, rows: Floats, bounds: Sequence[int]) -> Outline:
+        """From the rows in each micro bin, and the codes that bound the bins."""
+        if not column.type.has_edges or (column.distinct is not None and column.bins <= _BARS):
+            starts = [_start(column, code) for code in bounds[:-1]]
+            return cls(tuple(rows.astype(int).tolist()), tuple(map(float, bounds)), (*starts, ""))
+        # Some programs write the largest float for "no data", which leaves no room for a margin.
+        places, before = positions(column).clip(-1e307, 1e307), np.concatenate([[0], np.cumsum(rows)])
+        inner = np.searchsorted(before, before[-1] * np.array([_TAIL, 1 - _TAIL])).clip(1, column.bins - 1)
+        low, high = places[min([inner[0], *bounds[1:-1]])], places[max([inner[1], *bounds[1:-1]])]
+        margin = (high - low) / 10 or places[-1] - places[0]
+        low, high = max(low - margin, places[0]), min(high + margin, places[-1])
+        width = (high - low) / _BARS
+        if step := grain(column):  # Or whole numbers would make the bars look like a comb.
+            low, width = step * np.floor(low / step), step * np.ceil(width / step)
+        edges = low + width * np.arange(1, np.ceil((high - low) / width - 1e-9))
+        counts = np.diff(np.interp(edges, places, before).round(), prepend=0, append=before[-1])
+        cuts = (places[bounds[1:-1]] - low) / width
+        labels = [_start(column, code) for code in bounds[1:-1]]
+        ends = [
+            spell(from_number(end, column.type.storage)) if low <= end <= high else ""
+            for end in column.extremes
+        ]
+        return cls(
+            tuple(counts.astype(int).tolist()),
+            (0.0, *cuts.tolist(), float(len(counts))),
+            (ends[0], *labels, ends[1]),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: list(values) for key, values in vars(self).items()}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Outline:
+        return cls(**{key: tuple(values) for key, values in stored.items()})
+
+
+def _start(column: Column, code: int) -> str:
+    if not column.type.has_edges:
+        return spell(column.levels[code])
+    start = column.edges[code - 1].item() if code else column.extremes[0]
+    return spell(from_number(start, column.type.storage))
+
+
+# MERGED: Putting bins in the place of a table's values.
+
+
+def with_bins(data: Any, binned: Mapping[str, tuple[Array, Sequence[str]]]) -> Any:
+    """The data with these columns as ordered categories, given each row's number among a column's labels, or -1."""
+    library = library_of(data)
+    if library == "pandas":
+        categorical, changed = import_module("pandas").Categorical, data.copy(deep=False)
+        for place, name in enumerate(map(str, data.columns)):
+            if name in binned:
+                changed.isetitem(place, categorical.from_codes(*binned[name], ordered=True))
+        return changed
+    arrays = {
+        name: pa.DictionaryArray.from_arrays(numbers, labels, mask=numbers < 0, ordered=True)
+        for name, (numbers, labels) in binned.items()
+    }
+    if library == "polars":
+        polars = import_module("polars")
+        return data.with_columns(
+            polars.Series(name, array).cast(polars.Enum(binned[name][1])) for name, array in arrays.items()
+        )
+    return pa.table({name: arrays.get(name, data[name]) for name in data.column_names})
+
+
+def as_frame(data: Any, options: TableOptions) -> Any:
+    """pandas and Polars tables as they are. All else is read once, as Arrow."""
+    if library_of(data) in ("pandas", "polars"):
+        return data
+    if isinstance(data, Table):
+        return data.to_arrow()
+    source = open_source(data, options)
+    return pa.concat_tables([part(source.schema.names) for part in source.parts])
 
 
 class Bin(Finding):
@@ -79,7 +174,7 @@ class BinnedColumn:
         }
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> "BinnedColumn":
+    def from_dict(cls, stored: Mapping[str, Any]) -> BinnedColumn:
         bins = tuple(map(Bin.from_dict, stored["bins"]))
         if any(bin.rule.columns != [stored["name"]] for bin in bins):
             raise ValueError("A bin is of another column.")
@@ -91,7 +186,7 @@ class Binning(Result):
     """The bins of each ordered column. Iterate over it, or index it by a column's name."""
 
     kind = "binning"
-    question: Question
+    target_info: TargetInfo
     binning: str
     columns: tuple[BinnedColumn, ...]
 
@@ -134,10 +229,10 @@ class Binning(Result):
 
     def _reading(self, data: Any, given: Mapping[str, Any]) -> AbstractContextManager[TableOptions]:
         firsts = [column.bins[0].rule.conditions[0] for column in self]
-        return reading_for(text_columns(firsts), data, self.question.reading, given)
+        return reading_for(text_columns(firsts), data, self.target_info.reading, given)
 
     def _content(self) -> dict[str, Any]:
-        return self.question.to_dict() | {
+        return self.target_info.to_dict() | {
             "binning": self.binning,
             "columns": [column.to_dict() for column in self],
         }
@@ -148,7 +243,7 @@ class Binning(Result):
         return cls(
             rows=stored["rows"],
             notes=stored["notes"],
-            question=Question.from_dict(stored),
+            target_info=TargetInfo.from_dict(stored),
             binning=stored["binning"],
             columns=columns,
         )
@@ -157,29 +252,27 @@ class Binning(Result):
         bins = [bin for column in self for bin in column.bins]
         return {
             "column": [column.name for column in self for _ in column.bins],
-            **Bin.records(bins, self.question),
+            **Bin.records(bins, self.target_info),
         }
 
     def sheet(self) -> Sheet:
         ranked = sorted(self.columns, key=lambda column: -column.mean_quality)
-        cells = TargetCells(self.question, self.rows, [bin for column in ranked for bin in column.bins])
+        cells = TargetCells(self.target_info, self.rows, [bin for column in ranked for bin in column.bins])
         rows: list[list[Cell]] = [
             [column.name if place == 0 else "", *cells.of(bin), figure(bin.quality)]
             for column in ranked
             for place, bin in enumerate(column.bins)
         ]
         return Sheet(
-            f"Bins for {self.question.label}",
+            f"Bins for {self.target_info.label}",
             [
-                self.question.what_was_read(self.rows),
-                f"Binning: {self.binning}. Measure: {self.question.measure}. {cells.overall}".strip(),
+                self.target_info.what_was_read(self.rows),
+                f"Binning: {self.binning}. Measure: {self.target_info.measure}. {cells.overall}".strip(),
             ],
             [Heading("column"), *cells.headings("bin"), Heading("quality", True)],
             rows,
             [] if rows else ["There is no numeric, date or ordinal column to bin."],
         )
 
-    def plot(self) -> "Figure":
-        from striate.binning.plot import plot_binning
-
+    def plot(self) -> Figure:
         return plot_binning(self)

@@ -19,7 +19,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
     from cyclopts import CycloptsError
 
-    from striate.cli.app import app
+    from striate.cli.commands import app
 
     try:
         app(arguments)

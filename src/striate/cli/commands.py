@@ -1,12 +1,29 @@
-"""The commands that run a verb and show its result."""
+"""All commands, in the order in which the help lists them."""
 
+import json
+import sys
+import tempfile
 from collections.abc import Callable
-from typing import Any
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, Parameter
 
 import striate
-from striate.cli.flags import with_flags
-from striate.cli.output import Format, Output, check_result_output, deliver
-from striate.data.options import TableOptions
+from striate.cli.flags import OUTPUT_GROUP, with_flags
+from striate.cli.output import Format, Output, check_output, check_result_output, deliver, tell_notes
+from striate.options.search import BinningOptions, FindOptions
+from striate.options.selection import AssociationOptions, SelectOptions, StripesOptions
+from striate.options.table import ApplyOptions, TableOptions
+from striate.options.workbench import ExploreOptions, WorkbenchOptions
+from striate.wording import printable
+lazy from striate.data.verb import running
+lazy from striate.demos import GAPS_STORY, PLANTED_STORY, patients_table
+lazy from striate.display.rendering import plain_text, print_sheet
+lazy from striate.display.writing import table_suffix, write_csv
+
+# MERGED: The commands that run a verb and show its result.
 
 
 def verb_command(name: str, options_class: type[TableOptions], summary: str) -> Callable[..., None]:
@@ -24,16 +41,146 @@ def verb_command(name: str, options_class: type[TableOptions], summary: str) -> 
 
 def demo(*, format: Format = None, output: Output = None) -> None:
     """Find the subgroups, and the gaps that distort a selection, that were planted in synthetic tables."""
-    from striate.demos import PLANTED_STORY
-
     check_result_output(output)
     if output is None and format != "json":
         print(PLANTED_STORY, end="\n\n")
     deliver(striate.demo(), format, output)
     if output is None and format != "json":
-        from striate.dependence.example import GAPS_STORY, patients_table
-
         print(f"\n{GAPS_STORY}")
         for result in (striate.stripes(patients_table(), "glucose"), striate.select(patients_table())):
             print()
             deliver(result, format, output)
+
+
+# MERGED: The command that applies a saved result to new rows.
+
+Saved = Annotated[str, Parameter(help="A JSON file from find, discretize, select or the workbench.")]
+RowsOutput = Annotated[
+    Path | None,
+    Parameter(
+        group=OUTPUT_GROUP,
+        help="A .csv, .tsv, .csv.gz or .parquet file for the rows. By default they go to standard output as CSV.",
+    ),
+]
+CheckFormat = Annotated[
+    Literal["text", "json"] | None,
+    Parameter(
+        group=OUTPUT_GROUP,
+        help="Print the report, with how the subgroups hold up, in this form. Rows then go only to --output.",
+    ),
+]
+
+
+@with_flags(ApplyOptions)
+def apply(
+    saved: Saved,
+    data: str,
+    /,
+    options: dict[str, Any],
+    *,
+    output: RowsOutput = None,
+    format: CheckFormat = None,
+) -> None:
+    """Give new rows the subgroups, bins or selected columns of a saved result."""
+    check_output(output, data, saved)
+    if output is not None:
+        table_suffix(output)
+    with running(TableOptions()):
+        applied = striate.apply(saved, data, **options)
+        guarded = 0 if output is None else applied.write(output)
+    check, prints_rows = applied.check, output is None and format is None
+    if prints_rows:
+        guarded = write_csv(applied.parts(as_written=True), sys.stdout.buffer)
+
+    if format == "json":
+        print(json.dumps(applied.to_dict(), indent=1, allow_nan=False))
+    elif check is not None and not prints_rows:
+        print_sheet(check.sheet())
+    elif format == "text":
+        print(applied.summary)
+    sys.stdout.flush()
+    if check is not None and prints_rows:
+        print(plain_text(check.sheet()), file=sys.stderr)
+    if output is not None:
+        print(f"Wrote {printable(str(output))}. {applied.summary}", file=sys.stderr)
+    tell_notes([*applied.notes, *(() if check is None else check.notes)], guarded)
+
+
+# MERGED: The commands of the workbench.
+
+
+def _output(purpose: str) -> Parameter:
+    return Parameter(group=OUTPUT_GROUP, help=purpose)
+
+
+@with_flags(ExploreOptions)
+def explore(
+    data: str,
+    /,
+    options: dict[str, Any],
+    *,
+    output: Annotated[
+        Path | None, _output("A file to save the analysis to when the workbench stops.")
+    ] = None,
+) -> None:
+    """Open the workbench in a browser, to see stripes, select columns and search subgroups by hand."""
+    check_output(output, data)
+    workbench = striate.explore(data, widget=False, **options)
+    if output is None and workbench.has_changes:  # Ctrl-C must not cost the user their work.
+        output = Path(tempfile.mkdtemp(prefix="striate-analysis-")) / "analysis.json"
+    if output is not None:
+        workbench.save(output)
+        print("Saved the analysis to", printable(str(output)), file=sys.stderr)
+
+
+@with_flags(WorkbenchOptions)
+def report(
+    data: str,
+    /,
+    options: dict[str, Any],
+    *,
+    output: Annotated[Path | None, _output("The HTML file to write. By default, standard output.")] = None,
+) -> None:
+    """Write the workbench's views as one HTML file that works offline and holds no rows."""
+    check_output(output, data, *filter(None, [options.get("analysis")]))
+    if output is None and sys.stdout.isatty():
+        raise striate.StriateError(
+            "A report is an HTML page. Name a file for it, as in --output report.html."
+        )
+    made = striate.report(data, **options)
+    if output is None:
+        sys.stdout.buffer.write(made.html.encode())
+    else:
+        made.save(output)
+    tell_notes(made.notes)
+
+
+app = App(
+    name="striate",
+    help="Find the rows of a table that behave differently, and the columns that matter.",
+    version=lambda: version("striate"),
+    help_format="plaintext",
+    # `run` turns errors and Ctrl-C into exit statuses.
+    exit_on_error=False,
+    print_error=False,
+    suppress_keyboard_interrupt=False,
+    result_action="return_value",
+)
+
+_COMMANDS: list[Callable[..., None]] = [
+    verb_command("find", FindOptions, "Find the groups of rows in which a target behaves differently."),
+    verb_command(
+        "discretize", BinningOptions, "Cut each ordered column into the bins that best show a target."
+    ),
+    verb_command(
+        "select", SelectOptions, "Select the columns that matter, and find the rows that distort the choice."
+    ),
+    verb_command("stripes", StripesOptions, "Draw in which rows each column depends on a focus column."),
+    verb_command("associations", AssociationOptions, "Measure the dependence of every pair of columns."),
+    explore,
+    report,
+    apply,
+    demo,
+]
+for _place, _command in enumerate(_COMMANDS):
+    app.command(_command, sort_key=_place)

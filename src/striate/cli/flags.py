@@ -7,9 +7,8 @@ from typing import Annotated, Any, get_args, get_origin
 
 from cyclopts import Group, Parameter
 
-from striate.data.files import FileOptions
-from striate.data.options import TableOptions, describe_options
 from striate.errors import StriateError
+from striate.options.table import FileOptions, TableOptions, describe_options
 
 _GROUPS = {
     FileOptions: Group("Reading files", sort_key=3),

@@ -21,7 +21,7 @@ def stopping_on_interrupt() -> Iterator[None]:
     """
     dropped = Event()
 
-    def raise_again(unraisable: "sys.UnraisableHookArgs") -> None:
+    def raise_again(unraisable: sys.UnraisableHookArgs) -> None:
         if unraisable.exc_type is KeyboardInterrupt:
             dropped.set()
             Timer(_AGAIN_SECONDS, _thread.interrupt_main).start()

@@ -4,17 +4,17 @@ import glob
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from striate.cli.flags import OUTPUT_GROUP
-from striate.display.files import replacing
+from striate.display.writing import replacing
 from striate.errors import StriateError
 from striate.wording import count_of, remark
-
-if TYPE_CHECKING:
-    from striate.display.result import Result
+lazy from striate.display.rendering import print_sheet
+lazy from striate.display.result import Result
+lazy from striate.display.writing import write_table
 
 Format = Annotated[
     Literal["text", "json"] | None,
@@ -54,21 +54,17 @@ def check_result_output(output: Path | None, *inputs: str) -> None:
         )
 
 
-def deliver(result: "Result", format: str | None, output: Path | None) -> None:
+def deliver(result: Result, format: str | None, output: Path | None) -> None:
     suffix = output.suffix.lower() if output else ""
     as_json = format == "json" or (format is None and suffix == ".json")
     guarded = 0
     if output is None and as_json:
         print(result.to_json())
     elif output is None:
-        from striate.display.terminal import print_sheet
-
         print_sheet(result.sheet())
     elif as_json:
         result.save(output)
     elif format is None and output.name.lower().endswith(_TABLES):
-        from striate.display.tables import write_table
-
         guarded = write_table([result.to_frame("pyarrow")], output)
     else:
         with replacing(output) as draft:

@@ -28,7 +28,7 @@ class Patterns(NamedTuple):
     code_sets: Bits
 
     @classmethod
-    def pack(cls, patterns: Sequence[Pattern], table_slots: Integers) -> "Patterns":
+    def pack(cls, patterns: Sequence[Pattern], table_slots: Integers) -> Patterns:
         places: dict[Selector, int] = {}
         uses = [
             number

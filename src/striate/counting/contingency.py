@@ -2,24 +2,120 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from striate.arrays import Array, Bits, Codes, Floats, Integers
+from striate.counting import bitsets
 from striate.counting.bitsets import Patterns, to_mask
 from striate.counting.kernels import rounders
-from striate.counting.overlaps import Buckets, overlaps
 from striate.counting.rows import RowBlock, Rows
 from striate.data.table import Table
+from striate.runtime.intrinsics import popcount
 from striate.runtime.kernel import kernel
+from striate.runtime.progress import allow_stop
 from striate.runtime.threads import parallel_map, shares, threads_for
+
+# MERGED: The contingency tables of all pairs of columns, by counting the bits that their buckets share.
+
+_WORDS_WORTH_A_THREAD = 1_000_000
+_WORDS_IN_CACHE = 512
+_LINES_IN_CACHE = 64
+
+
+class Buckets(NamedTuple):
+    """A line of bits for each bucket. Those from `offsets[c]` to `offsets[c + 1]` share out the rows by column c.
+
+    Only the lines `counted` are compared: not the empty ones, nor each column's first, which is what the
+    others leave.
+    """
+
+    bits: Bits
+    offsets: Integers
+    sizes: Integers
+    counted: Integers
+
+    @classmethod
+    def of(cls, bits: Bits, offsets: Integers) -> Buckets:
+        sizes = bitsets.sizes(bits)
+        is_counted = sizes > 0
+        is_counted[offsets[:-1]] = False
+        return cls(bits, offsets, sizes, np.flatnonzero(is_counted))
+
+
+def overlaps(down: Buckets, across: Buckets) -> Integers:
+    """How many rows each bucket of `down` shares with each of `across`."""
+    counts, words = np.zeros((len(down.bits), len(across.bits)), np.int64), down.bits.shape[1]
+    runs, is_symmetric = range(0, len(down.counted), _LINES_IN_CACHE), down is across
+    threads = threads_for(len(down.counted) * len(across.counted) * words, _WORDS_WORTH_A_THREAD)
+
+    def count(low: int, thread: int) -> None:
+        for start in runs[thread::threads]:
+            allow_stop()
+            _count_tile(down, across, (start, low), is_symmetric, counts)
+
+    for low in range(0, words, _WORDS_IN_CACHE):
+        parallel_map(partial(count, low), range(threads))
+    _complete(down, across, is_symmetric, counts)
+    return counts
+
+
+@kernel
+def _count_tile(
+    down: Buckets, across: Buckets, corner: tuple[int, int], is_symmetric: bool, counts: Integers
+) -> None:
+    """The tile of `down` from that counted line and word. If symmetric, cells left of its diagonal are skipped."""
+    start, low = corner
+    first, lines, second, others = down.bits, down.counted, across.bits, across.counted
+    stop, high, last = min(start + _LINES_IN_CACHE, len(lines)), low + _WORDS_IN_CACHE, len(others) - 1
+    for other in range(start if is_symmetric else 0, len(others), 4):
+        a, b = second[others[other], low:high], second[others[min(other + 1, last)], low:high]
+        c, d = second[others[min(other + 2, last)], low:high], second[others[min(other + 3, last)], low:high]
+        # Two lines against four, so that a word once loaded serves several pairs.
+        for line in range(start, stop, 2):
+            x, y = first[lines[line], low:high], first[lines[min(line + 1, stop - 1)], low:high]
+            xa = xb = xc = xd = ya = yb = yc = yd = 0
+            for word in range(len(x)):
+                xa, ya = xa + popcount(x[word] & a[word]), ya + popcount(y[word] & a[word])
+                xb, yb = xb + popcount(x[word] & b[word]), yb + popcount(y[word] & b[word])
+                xc, yc = xc + popcount(x[word] & c[word]), yc + popcount(y[word] & c[word])
+                xd, yd = xd + popcount(x[word] & d[word]), yd + popcount(y[word] & d[word])
+            shared = (xa, xb, xc, xd), (ya, yb, yc, yd)
+            for row in range(min(2, stop - line)):
+                for place in range(min(4, len(others) - other)):
+                    counts[lines[line + row], others[other + place]] += shared[row][place]
+
+
+@kernel
+def _complete(down: Buckets, across: Buckets, is_symmetric: bool, counts: Integers) -> None:
+    """Fill in the cells that were skipped."""
+    for line in down.counted:
+        own = counts[line]
+        for other in range(line if is_symmetric else 0):
+            own[other] = counts[other, line]
+    for line in down.counted:
+        own = counts[line]
+        for column in range(len(across.offsets) - 1):
+            left = down.sizes[line]
+            for other in range(across.offsets[column] + 1, across.offsets[column + 1]):
+                left -= own[np.uint64(other)]
+            own[across.offsets[column]] = left
+    for column in range(len(down.offsets) - 1):
+        rest = counts[down.offsets[column]]
+        for other in range(len(rest)):
+            rest[other] = across.sizes[other]
+        for line in range(down.offsets[column] + 1, down.offsets[column + 1]):
+            for other in range(len(rest)):
+                rest[other] -= counts[line, other]
+
 
 _STEPS_WORTH_A_THREAD = 1_000_000
 
 
 @dataclass(frozen=True)
-class Folding:
+class BucketMap:
     """How the codes of some columns fall into buckets, which are numbered on from column to column.
 
     Column c is line `slots[c]` of the codes, and its code k is in bucket `offsets[c] + lookups[c, k]`.
@@ -31,7 +127,7 @@ class Folding:
     offsets: Integers
 
     @classmethod
-    def of_bins(cls, table: Table) -> "Folding":
+    def of_bins(cls, table: Table) -> BucketMap:
         """Each micro bin as a bucket of its own."""
         last = np.diff(table.offsets)[:, None] - 1
         return cls(table.slots, np.minimum(np.arange(256), last).astype(np.uint8), table.offsets)
@@ -39,9 +135,9 @@ class Folding:
     def __len__(self) -> int:
         return len(self.slots)
 
-    def __getitem__(self, columns: slice | Sequence[int] | Integers) -> "Folding":
+    def __getitem__(self, columns: slice | Sequence[int] | Integers) -> BucketMap:
         offsets = np.concatenate([[0], np.cumsum(self.widths[columns])])
-        return Folding(self.slots[columns], self.lookups[columns], offsets)
+        return BucketMap(self.slots[columns], self.lookups[columns], offsets)
 
     @cached_property
     def widths(self) -> Integers:
@@ -58,7 +154,7 @@ class Folding:
         return Patterns(buckets, uses, np.repeat(self.slots, self.widths), code_sets)
 
 
-def cross(rows: Rows, by: Folding, columns: Folding) -> Floats:
+def cross(rows: Rows, by: BucketMap, columns: BucketMap) -> Floats:
     """The weight in each bucket of `columns`, with one leading axis for the buckets of each column of `by`."""
 
     def groups(shard: RowBlock) -> Array:
@@ -70,7 +166,7 @@ def cross(rows: Rows, by: Folding, columns: Folding) -> Floats:
     return _cross(rows, groups, int(by.widths.prod()), columns).reshape(*by.widths, columns.offsets[-1])
 
 
-def cross_sets(rows: Rows, sets: Callable[[RowBlock], Bits], count: int, columns: Folding) -> Floats:
+def cross_sets(rows: Rows, sets: Callable[[RowBlock], Bits], count: int, columns: BucketMap) -> Floats:
     """The (count, buckets) weights within a few sets of rows, which may overlap, in one pass."""
 
     def groups(shard: RowBlock) -> Array:
@@ -83,7 +179,7 @@ def cross_sets(rows: Rows, sets: Callable[[RowBlock], Bits], count: int, columns
     return np.asarray(holds @ _cross(rows, groups, 1 << count, columns))
 
 
-def cross_all(rows: Rows, first: Folding, second: Folding) -> Array:
+def cross_all(rows: Rows, first: BucketMap, second: BucketMap) -> Array:
     """The weight in each bucket of `first` and each of `second`: the tables of all pairs, side by side."""
     if rows.table.weighted:
         return np.concatenate([cross(rows, first[[place]], second) for place in range(len(first))])
@@ -116,7 +212,7 @@ def _on_grid(weights: Floats, rows: int) -> Floats:
     return np.asarray(weights + rounder - rounder)
 
 
-def _cross(rows: Rows, groups_of: Callable[[RowBlock], Array], groups: int, columns: Folding) -> Floats:
+def _cross(rows: Rows, groups_of: Callable[[RowBlock], Array], groups: int, columns: BucketMap) -> Floats:
     total = rows.table.rows
 
     def of_block(shard: RowBlock) -> Floats:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from striate.arrays import Array, Codes, Floats, Integers
-from striate.counting.counter import Counter
+from striate.counting.histograms import HistogramBuilder
 from striate.runtime.kernel import kernel
 
-MOST_JOINT_COLUMNS = 8
+MAX_JOINT_COLUMNS = 8
 
 
 class Joint(NamedTuple):
@@ -22,10 +22,10 @@ class Joint(NamedTuple):
 class JointCounter:
     """Cells come in the order of their first rows, whatever the partitions."""
 
-    def __init__(self, counter: Counter) -> None:
-        first = counter.whole.first
-        self._table = counter.table
-        self._blocks = counter.addends().map(
+    def __init__(self, builder: HistogramBuilder) -> None:
+        first = builder.whole.first
+        self._table = builder.table
+        self._blocks = builder.addends().map(
             lambda block: (block[0], block[1], block[2].take([0, first - 1, first], axis=1))
         )
 

@@ -3,17 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from striate.arrays import Array, Bits, Floats, Integers, Mask
 from striate.counting.bitsets import Patterns, all_bits, fingerprint, sizes, to_bits, to_mask
-from striate.data.block import Block
-from striate.data.table import Table
-from striate.rules.selectors import Pattern
+from striate.data.column import Column
+from striate.data.filters import RowFilter
+from striate.data.storage import to_number
+from striate.data.table import Block, Table
+from striate.errors import check_choice
+from striate.rules.conditions import Condition, Interval, Missing, ValueSet
+from striate.rules.rule import Rule
+from striate.rules.selectors import Pattern, Selector, code_range, refine
 from striate.runtime.draws import sample_rows
-from striate.runtime.shards import Shards
+from striate.runtime.shards import LocalShards, Shards
 
 Taken = TypeVar("Taken")
 
@@ -39,7 +44,7 @@ class RowBlock:
     def select(self, patterns: Patterns) -> Bits:
         return patterns.rows(self.block.codes, self.active)
 
-    def keeping(self, mask: Mask) -> "RowBlock":
+    def keeping(self, mask: Mask) -> RowBlock:
         return replace(self, active=self.active & to_bits(mask))
 
 
@@ -51,7 +56,7 @@ class Rows:
     shards: Shards[RowBlock]
 
     @classmethod
-    def of(cls, table: Table) -> "Rows":
+    def of(cls, table: Table) -> Rows:
         return cls(
             table, table.blocks.map(lambda block: RowBlock(block, all_bits(block.rows), block.weights))
         )
@@ -60,7 +65,7 @@ class Rows:
     def count(self) -> int:
         return self.shards.reduce(lambda shard: int(np.bitwise_count(shard.active).sum()))
 
-    def map(self, change: Callable[[RowBlock], RowBlock]) -> "Rows":
+    def map(self, change: Callable[[RowBlock], RowBlock]) -> Rows:
         return Rows(self.table, self.shards.map(change))
 
     def sample(self, size: int, seed: int, take: Callable[[RowBlock, Integers], Taken]) -> list[Taken]:
@@ -77,7 +82,7 @@ class Rows:
     def pack(self, patterns: Sequence[Pattern]) -> Patterns:
         return Patterns.pack(patterns, self.table.slots)
 
-    def outside(self, patterns: Sequence[Pattern]) -> "Rows":
+    def outside(self, patterns: Sequence[Pattern]) -> Rows:
         """Without the rows of any of the patterns."""
         packed = self.pack(patterns)
         return self.map(
@@ -95,3 +100,113 @@ class Rows:
         packed = self.pack(patterns)
         hashes = self.shards.reduce(lambda shard: fingerprint(shard.select(packed), shard.block.first_row))
         return list(hashes.tolist())
+
+
+# MERGED: A few rows' codes brought here, for a search that asks many small questions.
+
+
+def sampled(rows: Rows, size: int, seed: int) -> Rows:
+    """About `size` of the active rows, as a table of their own. It has codes only: its source cannot be read."""
+    table = rows.table
+    taken = rows.sample(
+        size, seed, lambda shard, at: (shard.block.codes.take(at, axis=1), shard.weights_at(at))
+    )
+    parts, weights = zip(*taken, strict=True)
+    count = sum(part.shape[1] for part in parts)
+    block = Block(table.source.parts[0], 0, count, weights=np.concatenate(weights))
+    codes = block.blank_codes(len(parts[0]))
+    np.concatenate(parts, axis=1, out=codes[:, :count])
+    return Rows.of(replace(table, blocks=LocalShards([replace(block, codes=codes)]), rows=count))
+
+
+# MERGED: The rows of rules on a table's own values: from the codes where those suffice, else from the source.
+
+
+@dataclass(frozen=True)
+class Opposite:
+    """The rows that a rule does not select, those with missing values included."""
+
+    rule: Rule
+
+    @property
+    def columns(self) -> list[str]:
+        return self.rule.columns
+
+    def mask(self, data: Any) -> Mask:
+        return ~self.rule.mask(data)
+
+    def sql(self, dialect: str = "duckdb") -> str:
+        return f"({self.rule.sql(dialect)}) IS NOT TRUE"
+
+
+def rows_of(rows: Rows, rules: Sequence[RowFilter]) -> Callable[[RowBlock], Bits]:
+    """A function that gives a line of bits for each rule: the active rows of a block that it selects."""
+    flipped = [isinstance(rule, Opposite) for rule in rules]
+    rules = [rule.rule if isinstance(rule, Opposite) else rule for rule in rules]
+    patterns = [_to_pattern(rows.table, rule) if isinstance(rule, Rule) else None for rule in rules]
+    packed = rows.pack([pattern or () for pattern in patterns])
+    unread = {line: rule for line, rule in enumerate(rules) if patterns[line] is None}
+    for name in (name for rule in unread.values() for name in rule.columns):
+        check_choice("column", name, rows.table.types)
+
+    def select(shard: RowBlock) -> Bits:
+        bits = shard.select(packed)
+        for line, rule in unread.items():
+            bits[line] &= to_bits(rule.mask(shard.block.read(rule.columns)))
+        bits[np.flatnonzero(flipped)] ^= shard.active
+        return bits
+
+    return select
+
+
+def outside(rows: Rows, rules: Sequence[RowFilter]) -> Rows:
+    select = rows_of(rows, rules)
+    return rows.map(
+        lambda shard: replace(shard, active=shard.active & ~np.bitwise_or.reduce(select(shard), axis=0))
+    )
+
+
+def rule_sizes(rows: Rows, rules: Sequence[RowFilter]) -> list[int]:
+    select = rows_of(rows, rules)
+    return list(rows.shards.reduce(lambda shard: sizes(select(shard))).tolist())
+
+
+def _to_pattern(table: Table, rule: Rule) -> Pattern | None:
+    """None if the rule needs more than the codes tell."""
+    pattern: Pattern = ()
+    names = table.names
+    for condition in rule.conditions:
+        if condition.column not in names:
+            return None
+        place = table.place(condition.column)
+        column = table.columns[place]
+        if condition.storage != column.type.storage or (codes := _codes_of(column, condition)) is None:
+            return None
+        pattern = refine(pattern, Selector(place, codes))
+    return pattern
+
+
+def _codes_of(column: Column, condition: Condition) -> int | None:
+    match condition:
+        case Missing(negated=negated):
+            return code_range(0, column.bins) if negated else 1 << column.bins
+        case ValueSet(values=values, negated=negated) if not column.type.has_edges:
+            if column.has_other and not set(values) <= set(column.levels):
+                return None
+            codes = sum(1 << code for code, level in enumerate(column.levels) if level in values)
+            return codes ^ code_range(0, column.bins) if negated else codes
+        case Interval() if column.type.has_edges:
+            start = 0 if condition.low is None else _codes_below(column, to_number(condition.low), False)
+            stop: int | None = column.bins
+            if condition.high is not None:
+                stop = _codes_below(column, to_number(condition.high), condition.includes_high)
+            return None if start is None or stop is None else code_range(start, max(start, stop))
+    return None
+
+
+def _codes_below(column: Column, bound: float, inclusive: bool) -> int | None:
+    """How many codes hold only values below the bound; None if it cuts through one."""
+    if column.distinct is not None:
+        return int(np.searchsorted(column.distinct, bound, "right" if inclusive else "left"))
+    edges = column.edges.tolist()
+    return edges.index(bound) + 1 if bound in edges and not inclusive else None

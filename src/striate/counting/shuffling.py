@@ -22,7 +22,7 @@ class Pool:
     weights: Floats
 
     @classmethod
-    def of(cls, rows: Rows) -> "Pool":
+    def of(cls, rows: Rows) -> Pool:
         def take(shard: RowBlock, places: Integers) -> tuple[Array, ...]:
             numbers = places + shard.block.first_row
             return numbers, _cells(shard)[places], shard.outcomes[places], shard.weights_at(places)
@@ -30,7 +30,7 @@ class Pool:
         taken = rows.sample(POOL_ROWS, rows.table.options.seed, take)
         return cls(*map(np.concatenate, zip(*taken, strict=True)))
 
-    def deal(self, rows: Rows, number: int, with_weights: bool) -> Rows:
+    def permute(self, rows: Rows, number: int, with_weights: bool) -> Rows:
         """The rows after the shuffle of that number. `with_weights` moves each weight with its outcome.
 
         If the pool holds all rows this is a permutation. Otherwise each row draws from its cell's pool.

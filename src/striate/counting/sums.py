@@ -33,26 +33,26 @@ class Sums:
         """Each statistic's weighted sum, along the last axis."""
         return self.lanes[..., self.first : self.first + self.width]
 
-    def holding(self, lanes: Floats) -> "Sums":
+    def holding(self, lanes: Floats) -> Sums:
         return Sums(lanes, self.first, self.width)
 
     def __len__(self) -> int:
         return len(self.lanes)
 
-    def __getitem__(self, index: Any) -> "Sums":
+    def __getitem__(self, index: Any) -> Sums:
         return self.holding(self.lanes[index])
 
-    def __add__(self, other: "Sums") -> "Sums":
+    def __add__(self, other: Sums) -> Sums:
         return self.holding(self.lanes + other.lanes)
 
-    def __sub__(self, other: "Sums") -> "Sums":
+    def __sub__(self, other: Sums) -> Sums:
         return self.holding(self.lanes - other.lanes)
 
-    def total(self) -> "Sums":
+    def total(self) -> Sums:
         """Over the first axis."""
         return self.holding(self.lanes.sum(axis=0))
 
-    def prefixes(self) -> "Sums":
+    def prefixes(self) -> Sums:
         """Entry i is the total of the first i sets, so that a run is the difference of two entries."""
         lanes = np.zeros((len(self) + 1, *self.lanes.shape[1:]))
         np.cumsum(self.lanes, axis=0, out=lanes[1:])
@@ -67,16 +67,16 @@ class Moments:
     sums: Floats
     squares: Floats
 
-    def __getitem__(self, index: Any) -> "Moments":
+    def __getitem__(self, index: Any) -> Moments:
         return Moments(self.weight[index], self.sums[index], self.squares[index])
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         return Moments(self.weight + other.weight, self.sums + other.sums, self.squares + other.squares)
 
-    def __sub__(self, other: "Moments") -> "Moments":
+    def __sub__(self, other: Moments) -> Moments:
         return Moments(self.weight - other.weight, self.sums - other.sums, self.squares - other.squares)
 
-    def total(self, axis: int = 0) -> "Moments":
+    def total(self, axis: int = 0) -> Moments:
         return Moments(self.weight.sum(axis), self.sums.sum(axis), self.squares.sum(axis))
 
     @property

@@ -3,8 +3,11 @@
 pyarrow's own conversions import pandas, which would double the start-up time of the command line.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import DTypeLike
 
 from striate.arrays import Array, Mask
@@ -66,3 +69,27 @@ def from_mask(mask: Mask) -> pa.Array:
 def from_numbers(numbers: Array) -> pa.Array:
     buffer = pa.py_buffer(np.ascontiguousarray(numbers))
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
+
+
+# MERGED: Arrow strings from Python's, without `pa.array` and `pa.scalar`, which import pandas.
+
+
+def strings(values: Iterable[str]) -> pa.StringArray:
+    encoded = [value.encode(errors="replace") for value in values]
+    offsets = np.zeros(len(encoded) + 1, np.int32)
+    np.cumsum(np.fromiter(map(len, encoded), np.int32, len(encoded)), out=offsets[1:])
+    return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+
+
+EMPTY = strings([""])[0]
+NULL = pa.nulls(1, pa.string())[0]
+
+
+def null_where_in(text: pa.StringArray, values: Iterable[str]) -> pa.StringArray:
+    return pc.if_else(pc.is_in(text, strings(values)), NULL, text)
+
+
+def bytes_of(text: pa.StringArray) -> tuple[Array, bytes]:
+    """All values end to end, and the n + 1 offsets that part them."""
+    offsets, data = view(text, np.int32, extra=1), text.buffers()[2]
+    return offsets - offsets[0], data[int(offsets[0]) : int(offsets[-1])].to_pybytes() if data else b""

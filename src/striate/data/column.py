@@ -1,4 +1,4 @@
-"""What a column's byte codes stand for."""
+"""What a column's byte codes stand for, and how its values become them."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,11 +9,120 @@ import pyarrow as pa
 
 from striate.arrays import Array, Codes
 from striate.data.labels import Labels, to_labels
-from striate.data.number_codes import encode_numbers
-from striate.data.numbers import Numbers, to_numbers
-from striate.data.storage import Storage, Value
+from striate.data.storage import Numbers, Storage, Value, to_numbers
+from striate.runtime.kernel import inlined, kernel
 
-MOST_BINS = 255
+# MERGED: The two passes over a column of numbers: for its distinct values, and for each row's code.
+
+_TABLE_BITS = 12
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_GRID = 1 << 13
+
+
+def few_distinct(values: Array, low: float, high: float, most: int) -> Array | None:
+    """The sorted distinct values, or None as soon as there are more than `most`."""
+    if values.dtype.kind == "i" and high - low < _GRID:
+        seen = np.zeros(int(high - low) + 1, bool)
+        seen[0] = seen[-1] = True
+        if len(seen) > 2:
+            _mark(values, int(low), seen)
+        distinct = np.flatnonzero(seen) + low
+    else:
+        firsts = np.empty(most + 2, np.int64)
+        count = _first_rows(values.view(f"i{values.itemsize}"), firsts)
+        distinct = np.unique(values[firsts[:count]] + 0)  # 0.0 and -0.0 differ only in their bits.
+    return distinct if len(distinct) <= most else None
+
+
+def encode_numbers(values: Array, edges: Array, codes: Codes) -> None:
+    """Write, for each value, how many of the sorted edges are at or below it."""
+    if len(edges) == 0:
+        codes[:] = 0
+    elif len(edges) == 1:
+        np.greater_equal(values, edges[0].item(), out=codes.view(bool))
+    elif values.dtype.kind == edges.dtype.kind == "i" and int(edges[-1]) - int(edges[0]) < _GRID:
+        _encode_by_table(values, edges, codes)
+    else:
+        _encode_by_grid(values, edges, codes)
+
+
+@kernel
+def extremes(values: Array) -> tuple[float, float]:
+    low = high = values[0]
+    for row in range(len(values)):
+        low, high = min(low, values[row]), max(high, values[row])
+    return low, high
+
+
+@kernel
+def _mark(values: Array, low: int, seen: Array) -> None:
+    for row in range(len(values)):
+        seen[np.uint64(values[row] - low)] = True
+
+
+@kernel
+def _first_rows(keys: Array, firsts: Array) -> int:
+    """Fill `firsts` with the rows at which a key first appears, until it is full."""
+    table = np.empty(1 << _TABLE_BITS, keys.dtype)
+    used = np.zeros(1 << _TABLE_BITS, np.bool_)
+    count = 0
+    for row in range(len(keys)):
+        bits = np.uint64(keys[row])
+        slot = (bits ^ bits >> np.uint64(32)) * _MIX >> np.uint64(64 - _TABLE_BITS)
+        while used[slot] and table[slot] != keys[row]:
+            slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
+        if not used[slot]:
+            used[slot], table[slot], firsts[count] = True, keys[row], row
+            count += 1
+            if count == len(firsts):
+                break
+    return count
+
+
+@kernel
+def _encode_by_table(values: Array, edges: Array, codes: Codes) -> None:
+    low, high = edges[0] - 1, edges[-1]
+    table = np.zeros(high - low + 1, np.uint8)
+    for edge in edges:
+        table[edge - low] = 1
+    for place in range(1, len(table)):
+        table[place] += table[place - 1]
+    for row in range(len(values)):
+        codes[row] = table[np.uint64(min(max(values[row], low), high) - low)]
+
+
+@inlined
+def _cell(value: float, origin: float, scale: float) -> np.uint32:
+    return np.uint32(min(max((value - origin) * scale + 1.0, 0.0), _GRID - 1.0))
+
+
+@kernel
+def _encode_by_grid(values: Array, edges: Array, codes: Codes) -> None:
+    """A uniform grid narrows each value down to the edges in its cell, mostly none, which are bisected."""
+    # The grid leaves out the outermost edges, which long tails put far away.
+    origin, end = float(edges[len(edges) // 64]), float(edges[-1 - len(edges) // 64])
+    scale = min(max((_GRID - 2) / (end - origin), 1e-300), 1e300)
+    before = np.zeros(_GRID + 1, np.uint8)
+    for edge in edges:
+        before[_cell(edge, origin, scale) + 1] += 1
+    for cell in range(_GRID):
+        before[cell + 1] += before[cell]
+    for row in range(len(values)):
+        value = values[row]
+        place = _cell(value, origin, scale)
+        low, high = np.uint32(before[place]), np.uint32(before[place + np.uint32(1)])
+        while low < high:
+            middle = np.uint32((low + high) >> np.uint32(1))
+            if value >= edges[middle]:
+                low = np.uint32(middle + np.uint32(1))
+            else:
+                high = middle
+        codes[row] = low
+
+
+# MERGED: What a column's byte codes stand for.
+
+MAX_BINS = 255
 
 Kind = Literal["numeric", "date", "boolean", "ordinal", "nominal"]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import pyarrow as pa
+lazy import duckdb
 
 from striate.arrays import Mask
 from striate.data import buffers
@@ -32,8 +33,6 @@ class SqlFilter:
         return self.condition
 
     def mask(self, data: pa.Table) -> Mask:
-        import duckdb
-
         with duckdb.connect(config={"enable_external_access": False}) as connection:
             try:
                 holds = connection.from_arrow(data).select(duckdb.SQLExpression(self.condition))

@@ -15,9 +15,8 @@ import pyarrow.compute as pc
 from striate.arrays import Array
 from striate.data import buffers
 from striate.data.kinds import NUMBERS_AS_TEXT
-from striate.data.numbers import BLANK_PATTERN, NUMBER_PATTERN
 from striate.data.source import Source
-from striate.data.storage import storage_of
+from striate.data.storage import BLANK_PATTERN, NUMBER_PATTERN, storage_of
 from striate.errors import StriateError, check_choice, import_extra, listing
 
 _FEW_CODES = 10
@@ -214,7 +213,7 @@ def _from_numpy(array: Array) -> pa.Array | pa.ChunkedArray:
 def _from_objects(values: Any) -> pa.Array | pa.ChunkedArray:
     try:
         array = pa.array(values, from_pandas=True)
-    except (ValueError, TypeError, NotImplementedError, OverflowError):
+    except ValueError, TypeError, NotImplementedError, OverflowError:
         return _spelt(values)
     # Arrow goes by the first date, and would cut the time off later ones.
     are_dates = pa.types.is_date(array.type) and getattr(values, "dtype", np.dtype(object)).kind == "O"

@@ -6,7 +6,7 @@ from datetime import datetime, time
 import pyarrow as pa
 
 from striate.data import buffers
-from striate.data.column import MOST_BINS, ColumnType, Kind
+from striate.data.column import MAX_BINS, ColumnType, Kind
 from striate.data.labels import to_labels
 from striate.data.source import Source
 from striate.data.storage import CALENDAR, Storage, Value, from_number, storage_of, to_number
@@ -55,7 +55,7 @@ def _categories(source: Source, field: pa.Field, storage: Storage) -> ColumnType
         )
         labels = to_labels(buffers.whole(filled).dictionary, field.name)
         order = tuple(level for index in labels.indices if (level := labels.levels[index]) is not None)
-        if len(order) <= MOST_BINS:
+        if len(order) <= MAX_BINS:
             return ColumnType(field.name, "ordinal", storage, order)
         return ColumnType(field.name, _natural_kind(storage), storage)
     return ColumnType(field.name, "nominal", storage)

@@ -8,8 +8,7 @@ import pyarrow.compute as pc
 
 from striate.arrays import Array, Codes
 from striate.data import buffers
-from striate.data.numbers import to_numbers
-from striate.data.storage import Value, from_number, storage_of
+from striate.data.storage import Value, from_number, storage_of, to_numbers
 from striate.runtime.intrinsics import load_word
 from striate.runtime.kernel import inlined, kernel
 

@@ -9,23 +9,22 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from striate.data.block import Block
 from striate.data.column import Column
 from striate.data.encoding import encode
-from striate.data.files import FileOptions
 from striate.data.filters import mentions, row_filters
-from striate.data.footprint import check_codes_fit
 from striate.data.frames import frame_source, to_arrow
 from striate.data.kinds import column_types
-from striate.data.options import MOST_COLUMNS, TableOptions
 from striate.data.source import Part, Source
 from striate.data.streams import dask_source, is_dask_frame, is_stream, stream_source, usual_client
-from striate.data.table import Table
+from striate.data.table import Block, Table, check_codes_fit
 from striate.errors import StriateError, unknown
+from striate.options.table import MAX_COLUMNS, FileOptions, TableOptions
 from striate.runtime.cluster import Cluster, connect
 from striate.runtime.progress import over_parts, report
 from striate.runtime.shards import LocalShards, Shards
 from striate.wording import count_of
+lazy from striate.data.files.opening import open_file
+lazy from striate.runtime.dask_shards import DaskShards
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,6 @@ class _KeptAsText:
 def open_source(data: Any, options: TableOptions, also_needed: Collection[str] | None = None) -> Source:
     """`also_needed` names the columns that matter besides those that the options choose. None means any may."""
     if isinstance(data, str | os.PathLike):
-        from striate.data.files.opening import open_file
-
         return open_file(data, options.file_options, _KeptAsText(options, also_needed))
     if options.file_options != FileOptions():
         raise StriateError(
@@ -151,9 +148,9 @@ def _chosen_names(source: Source, options: TableOptions, reserved: Collection[st
 
 def _build(source: Source, options: TableOptions, reserved: Collection[str]) -> Table:
     names = _chosen_names(source, options, reserved)
-    if len(names) > MOST_COLUMNS:
+    if len(names) > MAX_COLUMNS:
         raise StriateError(
-            f"The table has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}. Choose some with `columns`."
+            f"The table has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}. Choose some with `columns`."
         )
     types = column_types(source, options.types or {})
     blocks, rows, notes, weighted = _choose_rows(source, options)
@@ -177,8 +174,6 @@ def _placed(source: Source, cluster: Cluster | None) -> Shards[tuple[int, Part]]
     """The numbered parts, where the work is to run."""
     if cluster is None:
         return source.held or LocalShards(list(enumerate(source.parts)))
-    from striate.runtime.dask_shards import DaskShards
-
     if not isinstance(source.held, DaskShards):
         return DaskShards.spread(cluster, source.parts)
     if not cluster.is_same(source.held.cluster):

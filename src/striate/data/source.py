@@ -28,7 +28,7 @@ class Source:
     held: Shards[tuple[int, Part]] | None = None
 
     @classmethod
-    def in_memory(cls, name: str, table: pa.Table, notes: Sequence[str] = ()) -> "Source":
+    def in_memory(cls, name: str, table: pa.Table, notes: Sequence[str] = ()) -> Source:
         starts = range(0, max(table.num_rows, 1), PART_ROWS)
         return cls(
             name, table.schema, [Slice(table.slice(start, PART_ROWS)) for start in starts], tuple(notes)
@@ -42,7 +42,7 @@ class Slice:
     def __call__(self, names: Sequence[str]) -> pa.Table:
         return self.table.select(names)
 
-    def __reduce__(self) -> tuple[Callable[[pa.Buffer], "Slice"], tuple[pa.Buffer]]:
+    def __reduce__(self) -> tuple[Callable[[pa.Buffer], Slice], tuple[pa.Buffer]]:
         # Arrow would pickle the whole table that this is a slice of.
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, self.table.schema) as stream:

@@ -1,20 +1,147 @@
-"""The Table: a source, prepared once as one byte for each cell."""
+"""The Table: a source, prepared once as blocks of one byte for each cell."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from striate.arrays import Integers
-from striate.data.block import Block
+from striate.arrays import Codes, Floats, Integers, Mask
+from striate.data import buffers
 from striate.data.column import Column, ColumnType
-from striate.data.options import TableOptions
-from striate.data.source import PART_ROWS, Source
+from striate.data.filters import RowFilter
+from striate.data.labels import Labels
+from striate.data.source import PART_ROWS, Part, Source
+from striate.data.storage import Numbers, to_numbers
 from striate.errors import StriateError, listing, unknown
+from striate.options.table import TableOptions
+from striate.runtime.cluster import Cluster, cluster_bytes, free_bytes
 from striate.runtime.shards import Shards
+from striate.runtime.threads import parallel_map, thread_count
+from striate.wording import count_of
+
+# MERGED: One part of a table: which of its rows are used, their weights, and their codes.
+
+_ROWS_WORTH_THREADS = 10_000
+_CELLS_READ_AT_ONCE = 1 << 23
+
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True)
+class Block:
+    """`first_row` counts the used rows of earlier blocks. `weights` is empty if all rows weigh the same.
+
+    `codes` has a line for each column, padded to whole words of 64 rows.
+    """
+
+    part: Part
+    index: int
+    rows: int = 0
+    first_row: int = 0
+    kept: Mask | None = None
+    weights: Floats = field(default_factory=lambda: np.zeros(0))
+    codes: Codes = field(default_factory=lambda: np.zeros((0, 0), np.uint8))
+    filtered_out: int = 0
+    weightless: int = 0
+
+    @property
+    def words(self) -> int:
+        return -(-self.rows // 64)
+
+    @property
+    def row_numbers(self) -> Integers:
+        return np.arange(self.first_row, self.first_row + self.rows)
+
+    def own_rows(self, sorted_numbers: Integers) -> Integers:
+        """The places in this block of those of the table's rows that it holds."""
+        start, stop = np.searchsorted(sorted_numbers, [self.first_row, self.first_row + self.rows])
+        return sorted_numbers[start:stop] - self.first_row
+
+    def read(self, names: Sequence[str]) -> pa.Table:
+        """The used rows, with their values as the source has them."""
+        table = self.part(names)
+        if self.kept is None:
+            return table
+        # Arrow cannot filter string views, which is how Polars hands over text.
+        columns = [
+            column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
+            for column in table.columns
+        ]
+        return pa.Table.from_arrays(columns, table.column_names).filter(buffers.from_mask(self.kept))
+
+    def values(self, types: Sequence[ColumnType]) -> list[Numbers | Labels]:
+        table = self.read([column_type.name for column_type in types])
+        return [column_type.read(table) for column_type in types]
+
+    def filter(self, keep: Sequence[RowFilter], drop: Sequence[RowFilter], weights: str | None) -> Block:
+        names = [name for rule in (*keep, *drop) for name in rule.columns] + ([weights] if weights else [])
+        table = self.part(list(dict.fromkeys(names)))
+        if not (keep or drop or weights):
+            return replace(self, rows=table.num_rows)
+        kept = np.ones(table.num_rows, bool)
+        for rule in keep:
+            kept &= rule.mask(table)
+        for rule in drop:
+            kept &= ~rule.mask(table)
+        chosen = int(kept.sum())
+        amounts = self.weights
+        if weights:
+            amounts = to_numbers(table.column(weights), weights).floats()
+            if len(unfit := amounts[kept & ((amounts < 0) | np.isinf(amounts))]):
+                raise StriateError(
+                    f"The weights in {weights!r} include {unfit[0]:g}. Weights must be finite and not negative."
+                )
+            kept &= amounts > 0
+            amounts = amounts[kept]
+        rows = int(kept.sum())
+        return replace(
+            self,
+            rows=rows,
+            kept=None if kept.all() else kept,
+            weights=amounts,
+            filtered_out=len(kept) - chosen,
+            weightless=chosen - rows,
+        )
+
+    def blank_codes(self, lines: int) -> Codes:
+        # An odd count of cache lines between columns keeps them from evicting one another.
+        codes = np.empty((lines, (self.words | 1) * 64), np.uint8)
+        codes[:, self.rows :] = 0
+        return codes
+
+    def with_codes(self, columns: Sequence[Column], slots: Sequence[int], codes: Codes) -> Block:
+        """Encode the columns from the source into those lines of `codes`."""
+        self.for_each(
+            [column.type for column in columns],
+            lambda place, values: columns[place].encode(values, codes[slots[place], : self.rows]),
+        )
+        return replace(self, codes=codes)
+
+    def for_each(
+        self, types: Sequence[ColumnType], work: Callable[[int, Numbers | Labels], Outcome]
+    ) -> list[Outcome]:
+        """Work on each column, given its place and its values. Only a few are in memory at a time."""
+
+        def of_batch(places: range) -> list[Outcome]:
+            table = self.read([types[place].name for place in places])
+
+            def of_column(place: int) -> Outcome:
+                return work(place, types[place].read(table))
+
+            # On short columns, threads would only take turns at the interpreter.
+            is_short = self.rows < _ROWS_WORTH_THREADS
+            return list(map(of_column, places)) if is_short else parallel_map(of_column, places)
+
+        stored_rows = max(self.rows if self.kept is None else len(self.kept), 1)
+        size, places = max(_CELLS_READ_AT_ONCE // stored_rows, thread_count()), range(len(types))
+        return [outcome for start in places[::size] for outcome in of_batch(places[start : start + size])]
+
+
+# MERGED: The Table: a source, prepared once as one byte for each cell.
 
 _WHY_SET_ASIDE = {
     "empty": "no values",
@@ -107,7 +234,7 @@ class Table:
             )
         return column_type
 
-    def without(self, names: Collection[str]) -> "Table":
+    def without(self, names: Collection[str]) -> Table:
         unwanted = set(names)
         places = [place for place, column in enumerate(self.columns) if column.name not in unwanted]
         set_aside = {name: why for name, why in self.set_aside.items() if name not in unwanted}
@@ -118,7 +245,7 @@ class Table:
             set_aside=set_aside,
         )
 
-    def recoded(self, columns: Sequence[Column]) -> "Table":
+    def recoded(self, columns: Sequence[Column]) -> Table:
         """With these columns, which have other edges or levels, in place of their namesakes."""
         slots = [int(self.slots[self.place(column.name)]) for column in columns]
         changed = {column.name: column for column in columns}
@@ -132,3 +259,33 @@ class Table:
         """The rows in use, typed as Striate reads them: the table on which a rule's SQL runs."""
         names = self.source.schema.names if columns is None else list(columns)
         return pa.concat_tables(self.blocks.reduce(lambda block: [block.read(names)]))
+
+
+# MERGED: Whether a table will fit in memory, known before any of it is filled.
+
+# Besides its codes, a row has a target, a statistic, its cell among the listed subgroups, and bits of row sets.
+_ROW_BYTES = 24
+_ALWAYS_FITS = 1 << 26
+
+
+def check_codes_fit(rows: int, columns: int, cluster: Cluster | None) -> None:
+    _check(f"{rows:,} rows of {count_of(columns, 'column')}", rows * (columns + _ROW_BYTES), cluster)
+
+
+def check_statistics_fit(table: Table, width: int) -> None:
+    """For a measure that keeps many floats for each row, and as many again for a shuffled target."""
+    what = f"This measure's statistics of {table.rows:,} rows"
+    _check(what, 2 * 8 * width * table.rows, table.options.client)
+
+
+def _check(what: str, needed: int, cluster: Cluster | None) -> None:
+    if needed <= _ALWAYS_FITS or needed <= (room := cluster_bytes(cluster) if cluster else free_bytes()):
+        return
+    if cluster is None or cluster.is_local:
+        holder, remedy = "this machine has", "Run on a Dask cluster with `client` (--client ADDRESS)"
+    else:
+        holder, remedy = "the Dask workers have", "Add workers"
+    raise StriateError(
+        f"{what} need about {needed / 1e9:,.2f} GB of memory, and {holder} room for {room / 1e9:,.2f} GB. "
+        f"{remedy}, or use less of the table with `columns` or `where`."
+    )

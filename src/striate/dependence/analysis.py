@@ -7,18 +7,21 @@ from functools import cached_property, partial
 import numpy as np
 
 from striate.arrays import Floats
-from striate.counting.contingency import Folding, cross, effective_unit
-from striate.counting.filtering import outside
-from striate.counting.rows import Rows
+from striate.binning.discretize import discretize
+from striate.counting.contingency import BucketMap, cross, effective_unit
+from striate.counting.rows import Rows, outside, rule_sizes
 from striate.data.filters import RowFilter, row_filters
+from striate.data.storage import from_number
 from striate.data.table import Table
-from striate.dependence.bucketing import default_partition
+from striate.dependence.buckets import Edit, Partition, default_partition, describe
 from striate.dependence.edits import apply_edit
-from striate.dependence.options import USUAL_BUCKETS
-from striate.dependence.partition import Edit, Partition
 from striate.errors import StriateError
-from striate.rules.selectors import Selector
+from striate.options.selection import MAX_BUCKETS, USUAL_BUCKETS
+from striate.rules.conditions import Condition, Interval, ValueSet, store_value
+from striate.rules.rule import Rule
+from striate.rules.selectors import Pattern, Selector
 from striate.runtime.progress import report
+from striate.runtime.threads import thread_count
 from striate.wording import count_of
 
 
@@ -32,9 +35,9 @@ class Analysis:
     off: tuple[RowFilter, ...] = ()
 
     @classmethod
-    def of(cls, table: Table, buckets: int = USUAL_BUCKETS, bucket_rows: int | None = None) -> "Analysis":
+    def of(cls, table: Table, buckets: int = USUAL_BUCKETS, bucket_rows: int | None = None) -> Analysis:
         """With default buckets: at most so many, holding `bucket_rows` rows on average."""
-        rows, bins = Rows.of(table), Folding.of_bins(table)
+        rows, bins = Rows.of(table), BucketMap.of_bins(table)
         counts, offsets = cross(rows, bins[:0], bins) * effective_unit(rows), table.offsets
         partitions = []
         for place, column in enumerate(table.columns):
@@ -46,7 +49,7 @@ class Analysis:
     def partition(self, name: object) -> Partition:
         return self.partitions[self.table.place(name)]
 
-    def edited(self, edits: Iterable[Edit]) -> "Analysis":
+    def edited(self, edits: Iterable[Edit]) -> Analysis:
         """After the edits, in order. Only a boundary that is not yet an edge makes a column be read again."""
         table, partitions = self.table, list(self.partitions)
 
@@ -76,7 +79,7 @@ class Analysis:
         pairs = zip(self.partitions, self.defaults, strict=True)
         return [now.to_edit() for now, was in pairs if now is not was and now.to_edit() != was.to_edit()]
 
-    def switched_off(self, rules: object) -> "Analysis":
+    def switched_off(self, rules: object) -> Analysis:
         """With the same buckets, and without the rows of these Rules or SQL conditions in place of `off`."""
         return replace(self, off=tuple(row_filters(rules, self.table.source.schema.names)))
 
@@ -104,10 +107,10 @@ class Analysis:
         return outside(rows, self.off) if self.off else rows
 
     @cached_property
-    def folding(self) -> Folding:
+    def bucket_map(self) -> BucketMap:
         lookups = np.array([partition.lookup for partition in self.partitions], np.uint8).reshape(-1, 256)
         offsets = np.cumsum([0] + [len(partition.groups) + 1 for partition in self.partitions])
-        return Folding(self.table.slots, lookups, offsets)
+        return BucketMap(self.table.slots, lookups, offsets)
 
     @cached_property
     def unit(self) -> float:
@@ -121,7 +124,7 @@ class Analysis:
 
     def cross(self, by: Sequence[int]) -> Floats:
         """`counts` within each combination of the buckets of a few columns, with an axis for each."""
-        return cross(self.rows, self.folding[list(by)], self.folding) * self.unit
+        return cross(self.rows, self.bucket_map[list(by)], self.bucket_map) * self.unit
 
     def bucket_sizes(self, name: object, active: bool = True) -> list[int]:
         """The rows in each of a column's buckets: the active ones, or all."""
@@ -143,5 +146,63 @@ class Analysis:
 
 
 def _bin_weights(rows: Rows, place: int) -> Floats:
-    bins = Folding.of_bins(rows.table)
+    bins = BucketMap.of_bins(rows.table)
     return cross(rows, bins[:0], bins[[place]])
+
+
+# MERGED: A micro bin that holds a single number reads as that number: `x = -999`, not `x < -500`.
+
+
+def plain_rule(table: Table, pattern: Pattern) -> Rule:
+    conditions = tuple(_plain_condition(table, selector) for selector in pattern)
+    return Rule(conditions, table.reading)
+
+
+def bucket_rules(analysis: Analysis, name: object) -> list[Rule]:
+    """Like the partition's own rules, but this may read the column."""
+    place, partition = analysis.table.place(name), analysis.partition(name)
+    selectors = [Selector(place, partition.codes(bucket)) for bucket in range(len(partition))]
+    return [plain_rule(analysis.table, (selector,)) for selector in selectors]
+
+
+def _plain_condition(table: Table, selector: Selector) -> Condition:
+    column, code = table.columns[selector.column], selector.codes.bit_length() - 1
+    values = column.middles if column.distinct is None else column.distinct
+    if values is not None and selector.codes.bit_count() == 1 and code < column.bins:
+        value, everyone = from_number(values[code].item(), column.type.storage), Rows.of(table)
+        point = Interval(column.name, value, value, True, column.type.storage)
+        if (
+            column.distinct is not None
+            or rule_sizes(everyone, [Rule((point,))]) == everyone.sizes([(selector,)]).tolist()
+        ):
+            return point
+    return describe(column, selector.codes)
+
+
+# MERGED: FLEXI's cuts as the buckets of an analysis.
+
+
+def flexi_edits(analysis: Analysis, target: str, columns: Sequence[str] | None = None) -> list[Edit]:
+    """For these ordered columns, or all, the edits that give them FLEXI's bins on the active rows."""
+    table = analysis.table
+    names = [name for name in (table.names if columns is None else columns) if name != target]
+    if not (names := [name for name in names if analysis.partition(name).column.is_ordered]):
+        return []
+    binning = discretize(
+        table,
+        target,
+        columns=names,
+        drop_rows=analysis.left_out or None,
+        threads=thread_count(),
+        progress=False,
+    )
+    edits: list[Edit] = []
+    for column in binning:
+        conditions = [bin.rule.conditions[0] for bin in column.bins]
+        cuts = [store_value(c.low) for c in conditions if isinstance(c, Interval) and c.low is not None]
+        groups = [list(map(store_value, c.values)) for c in conditions if isinstance(c, ValueSet)]
+        if 0 < len(cuts) + len(groups) < MAX_BUCKETS:
+            edits.append(
+                {"column": column.name, "op": "set"} | ({"cuts": cuts} if cuts else {"groups": groups})
+            )
+    return edits

@@ -8,8 +8,7 @@ from scipy.special import entr
 
 from striate.arrays import Array, Floats, Mask
 from striate.dependence.analysis import Analysis
-from striate.dependence.pairs import check_width, joint_tiles
-from striate.dependence.statistics import Tables
+from striate.dependence.statistics import Tables, check_width, joint_tiles
 from striate.runtime.kernel import kernel
 
 # One column stands in for another if it holds this share of the other's entropy, or this many nats:
@@ -26,8 +25,8 @@ class Extents:
     entropies: Floats
 
     @classmethod
-    def of(cls, analysis: Analysis, pairwise: bool) -> "Extents":
-        counts, offsets = analysis.counts.copy(), analysis.folding.offsets
+    def of(cls, analysis: Analysis, pairwise: bool) -> Extents:
+        counts, offsets = analysis.counts.copy(), analysis.bucket_map.offsets
         if pairwise:
             counts[offsets[1:] - 1] = 0
         rows = np.maximum(np.add.reduceat(counts, offsets[:-1]), 1e-300)
@@ -55,10 +54,10 @@ class Coverage:
 
     def __init__(self, analysis: Analysis, pairwise: bool) -> None:
         check_width(count := len(analysis.partitions))
-        extents, folding = Extents.of(analysis, pairwise), analysis.folding
+        extents, bucket_map = Extents.of(analysis, pairwise), analysis.bucket_map
         self.covers, self.stands_in = np.zeros((count, count), np.float32), np.zeros((count, count), bool)
-        for down, across, counts in joint_tiles(analysis.rows, folding):
-            offsets = folding[down].offsets, folding[across].offsets
+        for down, across, counts in joint_tiles(analysis.rows, bucket_map):
+            offsets = bucket_map[down].offsets, bucket_map[across].offsets
             chi2, g = (
                 Tables.of(counts, *offsets, g=g, pairwise=pairwise, unit=analysis.unit) for g in (False, True)
             )
@@ -75,7 +74,7 @@ class Coverage:
         self.unit = 1 / max(int(self.is_usable.sum()), 1)
         self.first_gains = self.covers.sum(axis=1, dtype=float)
 
-    def start(self) -> "CoverageSoFar":
+    def start(self) -> CoverageSoFar:
         return CoverageSoFar(self)
 
     def losses(self, selected: Sequence[int]) -> Floats:

@@ -26,16 +26,15 @@ from typing import Any
 import numpy as np
 
 from striate.arrays import Array, Floats
-from striate.checks import check_count
-from striate.data.column import MOST_BINS, Column
+from striate.data.column import MAX_BINS, Column
 from striate.data.kinds import as_level
 from striate.data.storage import CALENDAR, Value, to_number
-from striate.dependence.bucketing import k_medoids, positions
-from striate.dependence.options import MOST_BUCKETS
-from striate.dependence.partition import Edit, Partition
+from striate.dependence.buckets import Edit, Partition, k_medoids, positions
 from striate.errors import StriateError, check_choice, listing, unknown
+from striate.options.selection import MAX_BUCKETS
+from striate.options.table import check_count
+from striate.rules.conditions import restore_value
 from striate.rules.selectors import code_range, code_span
-from striate.rules.stored import restore_value
 
 _DAY = to_number(timedelta(days=1))
 # By storage: a boundary's type, how it is read from text, and what to ask for.
@@ -78,8 +77,8 @@ def apply_edit(partition: Partition, edit: Edit, counts: Callable[[], Floats]) -
                 f"The edit {edit['op']!r} takes {wanted}, not {listing(keys) or 'nothing'}."
             ) from error
         edited = operation(partition, **keys)
-    if len(edited.groups) > MOST_BUCKETS:
-        raise StriateError(f"A column can have at most {MOST_BUCKETS} buckets. Merge some first.")
+    if len(edited.groups) > MAX_BUCKETS:
+        raise StriateError(f"A column can have at most {MAX_BUCKETS} buckets. Merge some first.")
     return edited
 
 
@@ -222,8 +221,8 @@ _OPERATIONS: dict[str, Callable[..., Partition]] = {
 
 
 def _cut_at(column: Column, cuts: Sequence[float]) -> Partition:
-    if len(cuts) >= MOST_BUCKETS:
-        raise StriateError(f"A column can have at most {MOST_BUCKETS} buckets. Give fewer boundaries.")
+    if len(cuts) >= MAX_BUCKETS:
+        raise StriateError(f"A column can have at most {MAX_BUCKETS} buckets. Give fewer boundaries.")
     wanted = np.array(cuts, column.edges.dtype)
     if not np.isin(wanted, column.edges).all():
         column = _with_edges(column, wanted)
@@ -238,7 +237,7 @@ def _with_edges(column: Column, wanted: Array) -> Column:
             edges[gaps - 1] = wanted
             return replace(column, edges=edges)
     edges = np.union1d(column.edges, wanted)
-    if (excess := len(edges) + 1 - MOST_BINS) > 0:
+    if (excess := len(edges) + 1 - MAX_BINS) > 0:
         spare = np.flatnonzero(~np.isin(edges, wanted))
         edges = np.delete(edges, spare[(2 * np.arange(excess) + 1) * len(spare) // (2 * excess)])
     old_codes = np.concatenate([[0], np.searchsorted(column.edges, edges, "right")])

@@ -1,25 +1,22 @@
 """Figures of stripes, associations and selections."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.figure import Figure
 
 from striate.display.figures import label, new_figure
-from striate.display.notebook import HIGH_COLOUR
+from striate.display.rendering import HIGH_COLOUR
 from striate.display.sheet import HeatMap
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-MOST_PLOTTED = 80
+MAX_PLOTTED = 80
 _INCHES_A_LABEL = 0.19
 
 
-def plot_heat_map(heat: HeatMap, title: str, scale: str, strongest: float = 1.0) -> "Figure":
-    if len(heat.columns) > MOST_PLOTTED:
-        title += f" (the {MOST_PLOTTED} strongest of {len(heat.columns):,} columns)"
-        heat = heat.strongest(MOST_PLOTTED)
+def plot_heat_map(heat: HeatMap, title: str, scale: str, strongest: float = 1.0) -> Figure:
+    if len(heat.columns) > MAX_PLOTTED:
+        title += f" (the {MAX_PLOTTED} strongest of {len(heat.columns):,} columns)"
+        heat = heat.strongest(MAX_PLOTTED)
     # A thin stripe keeps the height of its label.
     heights = np.maximum(4 * np.array(heat.shares) / (sum(heat.shares) or 1), _INCHES_A_LABEL)
     lines, names = [label(text, 44) for text in heat.lines], [label(name, 28) for name in heat.columns]
@@ -47,18 +44,18 @@ def plot_heat_map(heat: HeatMap, title: str, scale: str, strongest: float = 1.0)
 
 def plot_steps(
     names: Sequence[str], gains: Sequence[float], coverages: Sequence[float], title: str
-) -> "Figure":
-    if len(names) > MOST_PLOTTED:
-        title += f" (the first {MOST_PLOTTED})"
-    labels = [label(name, 36) for name in names[:MOST_PLOTTED]]
+) -> Figure:
+    if len(names) > MAX_PLOTTED:
+        title += f" (the first {MAX_PLOTTED})"
+    labels = [label(name, 36) for name in names[:MAX_PLOTTED]]
     figure = new_figure(7 + _room(labels), 1.4 + 0.24 * max(len(labels), 3))
     figure.suptitle(label(title, 100))
     left, right = figure.subplots(1, 2, sharey=True)
     places = np.arange(len(labels))
-    left.barh(places, gains[:MOST_PLOTTED], color=HIGH_COLOUR)
+    left.barh(places, gains[:MAX_PLOTTED], color=HIGH_COLOUR)
     left.set_yticks(places, labels)
     left.set(xlabel="gain when added", ylim=(max(len(labels), 1) - 0.4, -0.6))
-    right.plot(100 * np.array(coverages[:MOST_PLOTTED]), places, "o-", color=HIGH_COLOUR, clip_on=False)
+    right.plot(100 * np.array(coverages[:MAX_PLOTTED]), places, "o-", color=HIGH_COLOUR, clip_on=False)
     right.set(xlabel="coverage so far, %", xlim=(0, 100))
     right.grid(alpha=0.3)
     for axes in (left, right):

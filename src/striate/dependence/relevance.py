@@ -9,19 +9,93 @@ from scipy.special import chdtrc
 
 from striate.arrays import Array, Floats, Integers, Mask
 from striate.counting.contingency import cross, cross_all
-from striate.dependence.additive import AdditiveFit
 from striate.dependence.analysis import Analysis
 from striate.dependence.coverage import Extents, varying
 from striate.dependence.statistics import Tables
 from striate.runtime.progress import report
+
+# MERGED: What a column adds to all selected ones together, which no comparison of two columns can tell.
+#
+# The target is fitted by least squares with one effect for each bucket of each selected column. Such a fit
+# needs only the contingency tables of pairs.
+
+# A column must add this share of what is explained, or of what is left if that is less.
+_WORTHWHILE = 0.01
+
+
+class AdditiveFit:
+    """Grows by a column at a time. An ordered target counts by its ranks, and any other class by class."""
+
+    def __init__(self, analysis: Analysis, target: int) -> None:
+        self._analysis, self._offsets = analysis, analysis.bucket_map.offsets
+        self._rows = float(analysis.counts[self._buckets(target)].sum())
+        products, own = self._products(target), self._buckets(target)
+        scores = np.eye(len(products))
+        if analysis.table.columns[target].is_ordered:
+            scores = (analysis.counts[own].cumsum() - analysis.counts[own] / 2)[:, None] / self._rows
+        scores = scores @ _whitening(scores.T @ products[:, own] @ scores)
+        # Each score has a sum of squares of 1. These are the buckets' products with what is left of them.
+        self._unexplained = products.T @ scores[:, scores.any(axis=0)]
+        self._factor, self._explained = np.zeros((0, self._offsets[-1])), 0.0
+        self.columns = 0
+
+    def add(self, place: int) -> None:
+        """One block of a Cholesky factorisation."""
+        own = self._buckets(place)
+        products = self._products(place) - self._factor[:, own].T @ self._factor
+        basis = _whitening(products[:, own])
+        basis = basis[:, basis.any(axis=0)].T
+        factor, effects = basis @ products, basis @ self._unexplained[own]
+        self._unexplained -= factor.T @ effects
+        self._explained += float(np.square(effects).sum())
+        self._factor = np.vstack([self._factor, factor])
+        self.columns += 1
+
+    def gains(self, places: Integers) -> tuple[Floats, Floats]:
+        """The sum of squares that each of these columns would explain besides, and its degrees of freedom."""
+        widths = self._analysis.bucket_map.widths[places]
+        gains, dof = np.zeros((2, len(places)))
+        for width in np.unique(widths).tolist():
+            buckets = self._offsets[places[widths == width], None] + np.arange(width)
+            counts, factor = self._analysis.counts[buckets][..., None], self._factor.T[buckets]
+            products = counts * (np.eye(width) - counts.swapaxes(1, 2) / self._rows)
+            bases = _whitening(products - factor @ factor.swapaxes(1, 2))
+            effects = bases.swapaxes(1, 2) @ self._unexplained[buckets]
+            gains[widths == width] = np.square(effects).sum(axis=(1, 2))
+            dof[widths == width] = bases.any(axis=1).sum(axis=1) * effects.shape[2]
+        return gains, dof
+
+    def is_improved_by(self, places: Integers, alpha: float) -> Mask:
+        """Whether each column would improve the fit significantly, and by enough to be worth having."""
+        gains, dof = self.gains(places)
+        scores = self._unexplained.shape[1]
+        left = max(scores - self._explained, 1e-9)
+        noise = left / max(scores * (self._rows - 1 - len(self._factor)), 1)
+        is_significant = chdtrc(np.maximum(dof, 1), gains / noise) < alpha
+        return np.asarray(is_significant & (gains - dof * noise > _WORTHWHILE * min(self._explained, left)))
+
+    def _buckets(self, place: int) -> slice:
+        return slice(self._offsets[place], self._offsets[place + 1])
+
+    def _products(self, place: int) -> Floats:
+        """Of the centred indicators of one column's buckets with those of all."""
+        counts = self._analysis.counts
+        return self._analysis.cross([place]) - np.outer(counts[self._buckets(place)], counts / self._rows)
+
+
+def _whitening(products: Floats) -> Floats:
+    """W with WᵀPW = I on the last two axes, but for a column of zeros in each direction that does not vary."""
+    values, vectors = np.linalg.eigh(products)
+    return np.asarray(vectors / np.sqrt(np.where(values > 1e-4, values, np.inf))[..., None, :])
+
 
 _ALPHA = 0.05
 # Information below this share of the best column's is not worth a column, however significant.
 _NEGLIGIBLE = 0.02
 # What an additive fit cannot see, such as an interaction, earns a place from this share of the best column's on.
 _NOTABLE = 0.2
-_MOST_FITTED = 50  # The fit's memory grows with each column.
-_MOST_PAIR_STEPS = 2e9
+_MAX_FITTED = 50  # The fit's memory grows with each column.
+_MAX_PAIR_STEPS = 2e9
 _FEW_PASSES, _NARROW_BUCKETS = 3, 1500
 
 
@@ -59,7 +133,7 @@ class Relevance:
         self.is_relevant = self.tells(self.evidence, self.alpha)
         self._besides: dict[int, Beside] = {}
 
-    def start(self) -> "RelevanceSoFar":
+    def start(self) -> RelevanceSoFar:
         return RelevanceSoFar(self)
 
     def losses(self, selected: Sequence[int]) -> Floats:
@@ -125,7 +199,7 @@ class Relevance:
 
     def _counts(self, place: int) -> Floats:
         """The buckets of all columns within those of one, and for `jmi` within those of the target too."""
-        analysis, offsets = self.analysis, self.analysis.folding.offsets
+        analysis, offsets = self.analysis, self.analysis.bucket_map.offsets
         if self.method == "jmi":
             return analysis.cross([place, self.target])
         # All pairs of a narrow table cost only as much as a few passes, so after a few they pay.
@@ -135,7 +209,7 @@ class Relevance:
 
     @cached_property
     def _all_pairs(self) -> Array:
-        return cross_all(self.analysis.rows, self.analysis.folding, self.analysis.folding)
+        return cross_all(self.analysis.rows, self.analysis.bucket_map, self.analysis.bucket_map)
 
     @cached_property
     def worth(self) -> Floats:
@@ -151,17 +225,19 @@ class Relevance:
 
         No stepwise search sees those. Tables too large to try all pairs in about a second have none.
         """
-        analysis, folding = self.analysis, self.analysis.folding
+        analysis, bucket_map = self.analysis, self.analysis.bucket_map
         idle = np.flatnonzero(self.is_usable & ~self.is_relevant)
-        cells = folding.widths[idle].sum() ** 2 * folding.widths[self.target]
-        if len(idle) ** 2 * analysis.table.rows / 2 + 10 * cells > _MOST_PAIR_STEPS:
+        cells = bucket_map.widths[idle].sum() ** 2 * bucket_map.widths[self.target]
+        if len(idle) ** 2 * analysis.table.rows / 2 + 10 * cells > _MAX_PAIR_STEPS:
             return []
         found = []
         for done, place in enumerate(idle[:-1].tolist()):
             report("Trying pairs of columns", done, len(idle))
             others = idle[done + 1 :]
-            counts = cross(analysis.rows, folding[[place, self.target]], folding[others]) * analysis.unit
-            information, _, p = self._evidence(counts, folding[others].offsets)
+            counts = (
+                cross(analysis.rows, bucket_map[[place, self.target]], bucket_map[others]) * analysis.unit
+            )
+            information, _, p = self._evidence(counts, bucket_map[others].offsets)
             tells = (p < 2 * _ALPHA / len(idle) ** 2) & (information > self.negligible)
             found += [(place, int(others[at]), float(information[at])) for at in np.flatnonzero(tells)]
         return found
@@ -171,22 +247,22 @@ class Relevance:
     ) -> Tables:
         """From (strata, buckets of one column, buckets of all) counts."""
         strata, height, width = counts.shape
-        offsets = self.analysis.folding.offsets if across is None else across
+        offsets = self.analysis.bucket_map.offsets if across is None else across
         return Tables.of(
             counts.reshape(-1, width), np.arange(strata + 1) * height, offsets, g=g, pairwise=pairwise
         )
 
     def _evidence(self, counts: Floats, across: Integers | None = None) -> Evidence:
         chi2, g = (self._tables(counts, g=g, across=across) for g in (False, True))
-        doubled, freedom = np.maximum(2 * g.rows.sum(axis=0), 1e-300), g.freedom.sum(axis=0)
+        doubled, dof = np.maximum(2 * g.rows.sum(axis=0), 1e-300), g.dof.sum(axis=0)
         # By chance, Pearson's statistic has the mean freedom × n / (n - 1) in a stratum of n rows.
         pearson = (chi2.statistic * (1 - 1 / np.maximum(chi2.rows, 1))).sum(axis=0)
         # In thin tables each statistic errs in its own way, so a claim rests on the less favourable one.
         lower, higher = np.sort([pearson, g.statistic.sum(axis=0)], axis=0)
         return Evidence(
-            (g.statistic.sum(axis=0) - freedom) / doubled,
-            (higher - freedom + 2 * np.sqrt(2 * freedom)) / doubled,
-            chdtrc(np.maximum(freedom, 1), lower),
+            (g.statistic.sum(axis=0) - dof) / doubled,
+            (higher - dof + 2 * np.sqrt(2 * dof)) / doubled,
+            chdtrc(np.maximum(dof, 1), lower),
         )
 
 
@@ -233,7 +309,7 @@ class RelevanceSoFar:
         for place in self._selected:
             adds |= self._whole.interacts_with(place)
         if len(places := np.flatnonzero(among & ~adds)):
-            for place in self._selected[self._fit.columns : _MOST_FITTED]:
+            for place in self._selected[self._fit.columns : _MAX_FITTED]:
                 self._fit.add(place)
             adds[places] = self._fit.is_improved_by(places, _ALPHA / len(places))
         return adds

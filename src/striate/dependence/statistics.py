@@ -1,12 +1,19 @@
 """What is computed from contingency tables that lie side by side in one array."""
 
 import math
+from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from striate.arrays import Array, Floats, Integers
+from striate.counting.contingency import BucketMap, cross_all, effective_unit
+from striate.counting.rows import Rows
+from striate.dependence.analysis import Analysis
+from striate.errors import StriateError
 from striate.runtime.kernel import kernel
+from striate.runtime.progress import report
 
 _SURPRISE = 9.0
 
@@ -22,7 +29,7 @@ class Tables(NamedTuple):
     @classmethod
     def of(
         cls, counts: Array, down: Integers, across: Integers, *, g: bool, pairwise: bool, unit: float = 1.0
-    ) -> "Tables":
+    ) -> Tables:
         """Table [i, j] is counts[down[i] : down[i + 1], across[j] : across[j + 1]], times `unit`.
 
         The statistic is Pearson's χ², or G. `pairwise` leaves out the last bucket of each side.
@@ -32,7 +39,7 @@ class Tables(NamedTuple):
         return cls(*summary)
 
     @property
-    def freedom(self) -> Floats:
+    def dof(self) -> Floats:
         return np.maximum(self.height - 1, 0) * np.maximum(self.width - 1, 0)
 
     @property
@@ -44,29 +51,29 @@ class Tables(NamedTuple):
     def clear_v(self) -> Floats:
         """`cramers_v` where chance is ruled out, else 0, so that the noise of many pairs cannot outweigh a few."""
         # Laurent and Massart's bound: χ² passes this with a probability below exp(-_SURPRISE).
-        bound = self.freedom + 2 * np.sqrt(self.freedom * _SURPRISE) + 2 * _SURPRISE
+        bound = self.dof + 2 * np.sqrt(self.dof * _SURPRISE) + 2 * _SURPRISE
         return np.where(self.statistic > bound, corrected_v(*self), 0.0)
 
-    def v_after(self, rest: "Tables") -> Floats:
+    def v_after(self, rest: Tables) -> Floats:
         """What is left of `clear_v` among the `rest` of the rows, for the same tables.
 
         It stays as it was where the rest shows no clear fall, or where a column stops varying.
         """
         before = self.clear_v
         excess = rest.rows * before**2 * np.maximum(np.minimum(rest.height, rest.width) - 1, 0)
-        spread = np.sqrt(2 * rest.freedom + 4 * excess)  # That of a noncentral χ².
-        has_fallen = rest.freedom + excess - rest.statistic > 2 * spread
-        return np.where((before > 0) & (rest.freedom > 0) & has_fallen, corrected_v(*rest), before)
+        spread = np.sqrt(2 * rest.dof + 4 * excess)  # That of a noncentral χ².
+        has_fallen = rest.dof + excess - rest.statistic > 2 * spread
+        return np.where((before > 0) & (rest.dof > 0) & has_fallen, corrected_v(*rest), before)
 
     @property
     def corrected_information(self) -> Floats:
         """From G: the mutual information less what chance gives, and never below 0."""
-        return np.maximum(self.statistic - self.freedom, 0) / np.maximum(2 * self.rows, 1e-300)
+        return np.maximum(self.statistic - self.dof, 0) / np.maximum(2 * self.rows, 1e-300)
 
     @property
     def sure_information(self) -> Floats:
         """`corrected_information` less twice the spread of chance, which matters in a table of few rows."""
-        return self.corrected_information - np.sqrt(2 * self.freedom) / np.maximum(self.rows, 1e-300)
+        return self.corrected_information - np.sqrt(2 * self.dof) / np.maximum(self.rows, 1e-300)
 
     @property
     def information(self) -> Floats:
@@ -74,7 +81,7 @@ class Tables(NamedTuple):
         return self.statistic / np.where(self.rows > 0, 2 * self.rows, np.nan)
 
 
-def corrected_v(rows: Array, chi2: Array, height: Array | float, width: Array | float) -> Floats:
+def corrected_v(rows: Array | float, chi2: Array, height: Array | float, width: Array | float) -> Floats:
     """Cramér's V after Bergsma (2013): 0 where chance explains the table, or where it is too small to tell."""
     spare = np.maximum(rows - 1, 1e-9)
     excess = chi2 / np.maximum(rows, 1e-9) - (height - 1) * (width - 1) / spare
@@ -121,3 +128,90 @@ def _summarise(counts: Array, down: Integers, across: Integers, g: bool, skipped
             summary[0, first, second], summary[1, first, second] = rows, max(total, 0.0)
             summary[2, first, second], summary[3, first, second] = height, width
     return summary
+
+
+# MERGED: All pairs of columns, a tile at a time, so that memory beyond the answer stays small.
+
+MAX_PAIRED_COLUMNS = 12_000
+_TILE_BUCKETS = 1400
+
+
+def joint_tiles(rows: Rows, bucket_map: BucketMap) -> Iterator[tuple[slice, slice, Array]]:
+    """For two runs of columns, the weight in each pair of their buckets. Each pair of runs comes once."""
+    starts = np.flatnonzero(np.diff(bucket_map.offsets[:-1] // _TILE_BUCKETS, prepend=-1)).tolist()
+    runs = [(slice(*ends), bucket_map[slice(*ends)]) for ends in pairwise([*starts, len(bucket_map)])]
+    pairs = list(combinations_with_replacement(runs, 2))
+    for done, ((down, first), (across, second)) in enumerate(pairs):
+        report("Comparing columns", done, len(pairs))
+        yield down, across, cross_all(rows, first, second)
+
+
+def _table_tiles(
+    rows: Rows, bucket_map: BucketMap, *, g: bool, pairwise: bool
+) -> Iterator[tuple[slice, slice, Tables]]:
+    unit = effective_unit(rows)
+    for down, across, counts in joint_tiles(rows, bucket_map):
+        offsets = bucket_map[down].offsets, bucket_map[across].offsets
+        yield down, across, Tables.of(counts, *offsets, g=g, pairwise=pairwise, unit=unit)
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_PAIRED_COLUMNS:
+        raise StriateError(
+            f"Comparing all pairs takes at most {MAX_PAIRED_COLUMNS:,} columns, and there are {columns:,}. "
+            "Choose some with `columns`, or name a target or a focus."
+        )
+
+
+def association_matrix(
+    analysis: Analysis,
+    measure: str = "cramers-v",
+    missing: str = "pairwise",
+    names: Sequence[str] | None = None,
+) -> Floats:
+    """Symmetric, with NaN for two columns that are never present together.
+
+    Its order is the table's, or that of `names`, in which any further columns get 0.
+    """
+    lines = {name: line for line, name in enumerate(analysis.table.names if names is None else names)}
+    places = np.array([lines[name] for name in analysis.table.names])
+    check_width(len(lines))
+    matrix, g = np.zeros((len(lines), len(lines))), measure == "mutual-information"
+    for down, across, tables in _table_tiles(
+        analysis.rows, analysis.bucket_map, g=g, pairwise=missing == "pairwise"
+    ):
+        values = tables.information if g else tables.cramers_v
+        if down == across:
+            values = np.triu(values) + np.triu(values, 1).T
+        matrix[np.ix_(places[down], places[across])] = values
+        matrix[np.ix_(places[across], places[down])] = values.T
+    return matrix
+
+
+def dependence_without(
+    rows: Rows, rests: Sequence[Rows], bucket_map: BucketMap, pairwise: bool
+) -> list[float]:
+    """The mean Cramér's V of all pairs, counted where chance is ruled out: among the rows, then in each rest."""
+    tiles = [_table_tiles(among, bucket_map, g=False, pairwise=pairwise) for among in (rows, *rests)]
+    sums = np.zeros(len(tiles))
+    for (down, across, whole), *parts in zip(*tiles, strict=True):
+        values = np.array([whole.clear_v, *(whole.v_after(tables) for _, _, tables in parts)])
+        sums += (np.triu(values, 1) if down == across else values).sum(axis=(1, 2))
+    return list((sums / math.comb(len(bucket_map), 2)).tolist())
+
+
+def most_connected(analysis: Analysis, least_buckets: int = 0) -> str:
+    """The column on which the others depend most, missing values included: a good first focus.
+
+    Columns with fewer than `least_buckets` come last.
+    """
+    if not analysis.partitions:
+        raise StriateError("No column has two different values, so there is nothing to focus on.")
+    check_width(len(analysis.partitions))
+    sums = np.zeros(len(analysis.partitions))
+    for down, across, tables in _table_tiles(analysis.rows, analysis.bucket_map, g=False, pairwise=False):
+        values = np.triu(tables.clear_v, 1) if down == across else tables.clear_v
+        sums[down] += values.sum(axis=1)
+        sums[across] += values.sum(axis=0)
+    sums[[len(partition) < least_buckets for partition in analysis.partitions]] -= len(sums)
+    return analysis.table.names[int(sums.round(9).argmax())]

@@ -9,9 +9,9 @@ import numpy as np
 from striate.arrays import Floats, Integers, Mask
 from striate.dependence.analysis import Analysis
 from striate.dependence.coverage import Coverage
-from striate.dependence.options import chosen_method
 from striate.dependence.relevance import Relevance
 from striate.errors import StriateError
+from striate.options.selection import chosen_method
 from striate.rules.rule import Rule
 from striate.runtime.progress import report
 
@@ -28,19 +28,19 @@ class Choice:
         selected = dict.fromkeys([*self.selected, *self.pin])
         object.__setattr__(self, "selected", tuple(name for name in selected if name not in self.ban))
 
-    def adding(self, name: str) -> "Choice":
+    def adding(self, name: str) -> Choice:
         return Choice((*self.selected, name), self.pin, _without(self.ban, name))
 
-    def removing(self, name: str) -> "Choice":
+    def removing(self, name: str) -> Choice:
         return Choice(_without(self.selected, name), _without(self.pin, name), self.ban)
 
-    def pinning(self, name: str) -> "Choice":
+    def pinning(self, name: str) -> Choice:
         return Choice(self.selected, (*_without(self.pin, name), name), _without(self.ban, name))
 
-    def banning(self, name: str) -> "Choice":
+    def banning(self, name: str) -> Choice:
         return Choice(self.selected, _without(self.pin, name), (*_without(self.ban, name), name))
 
-    def releasing(self, name: str) -> "Choice":
+    def releasing(self, name: str) -> Choice:
         """Neither pinned nor banned any more."""
         return Choice(self.selected, _without(self.pin, name), _without(self.ban, name))
 
@@ -105,7 +105,7 @@ class Stepwise:
         target: str | None = None,
         method: str | None = None,
         missing: str = "pairwise",
-    ) -> "Stepwise":
+    ) -> Stepwise:
         method, pairwise = chosen_method(method, target), missing == "pairwise"
         if target is None:
             return cls(analysis, None, method, Coverage(analysis, pairwise))

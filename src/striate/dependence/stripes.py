@@ -1,25 +1,216 @@
 """The Dependency View as numbers: how each bucket of a focus differs from the whole, in every column."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import chdtri
+lazy from matplotlib.figure import Figure
+lazy from scipy.cluster.hierarchy import leaves_list, linkage
+lazy from scipy.spatial.distance import pdist
 
 from striate.arrays import Floats, Integers
 from striate.counting.contingency import cross_sets
-from striate.counting.filtering import Opposite, outside, rows_of, rule_sizes
+from striate.counting.rows import Opposite, outside, rows_of, rule_sizes
 from striate.dependence.analysis import Analysis
 from striate.dependence.statistics import corrected_v
-from striate.dependence.stripes_result import Stripe, StripeColumn, Stripes
-from striate.errors import StriateError
+from striate.display.result import Result
+from striate.display.sheet import HeatMap, Sheet, percent
+from striate.errors import StriateError, unknown
 from striate.rules.rule import Rule
+from striate.wording import count_of
+lazy from striate.dependence.plots import plot_heat_map
 
-MOST_RULES = 200
+# MERGED: What `stripes` returns.
+
+_STRONG = 0.3
+
+
+class Stripe(NamedTuple):
+    """One bucket of the focus, with its count of rows. "All other rows" has no `rule`."""
+
+    text: str
+    sql: str
+    size: int
+    rule: Rule | None
+
+    @classmethod
+    def of(cls, rule: Rule, size: int) -> Stripe:
+        return cls(rule.text, rule.sql(), size, rule)
+
+
+@dataclass(frozen=True, eq=False)
+class StripeColumn:
+    """One column of the heat map. With weights, its histograms hold effective rows.
+
+    `overall` has an entry for each of its `buckets`, and `observed` such a line for each stripe.
+    `chi2`, `g` and `effect` have an entry for each stripe. `association` is its Cramér's V with the focus.
+    """
+
+    name: str
+    buckets: Sequence[Rule]
+    overall: Floats
+    observed: Floats
+    chi2: Floats
+    g: Floats
+    effect: Floats
+    association: float
+
+    @classmethod
+    def constant(cls, name: str, stripes: int) -> StripeColumn:
+        zeros = np.zeros(stripes)
+        return cls(name, (), np.zeros(0), np.zeros((stripes, 0)), zeros, zeros, zeros, 0.0)
+
+    @property
+    def expected(self) -> Floats:
+        """The overall histogram, scaled to each stripe's size."""
+        return np.outer(self.observed.sum(axis=1), self.overall / (self.overall.sum() or 1))
+
+    @property
+    def total(self) -> float:
+        """Pearson's χ² of this column and the focus."""
+        return float(self.chi2.sum())
+
+    def to_dict(self) -> dict[str, Any]:
+        sizes = _counts(self.overall)
+        return {
+            "name": self.name,
+            "buckets": [
+                rule.to_dict() | {"size": size} for rule, size in zip(self.buckets, sizes, strict=True)
+            ],
+            "chi2": self.chi2.tolist(),
+            "total": self.total,
+            "g": self.g.tolist(),
+            "g_total": float(self.g.sum()),
+            "effect": self.effect.tolist(),
+            "association": self.association,
+            "observed": _counts(self.observed),
+            "expected": self.expected.tolist(),
+        }
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> StripeColumn:
+        observed, chi2, g, effect = (
+            np.array(stored[key], float) for key in ("observed", "chi2", "g", "effect")
+        )
+        rules = [Rule.from_dict(bucket) for bucket in stored["buckets"]]
+        overall = np.array([bucket["size"] for bucket in stored["buckets"]], float)
+        return cls(stored["name"], rules, overall, observed, chi2, g, effect, stored["association"])
+
+
+@dataclass(frozen=True, repr=False, kw_only=True, eq=False)
+class Stripes(Result):
+    """How each of the focus's `buckets` differs from the whole, in each of the `columns`."""
+
+    kind = "stripes"
+    focus: str
+    statistic: str
+    buckets: Sequence[Stripe]
+    columns: Sequence[StripeColumn]
+
+    def __getitem__(self, name: object) -> StripeColumn:
+        for column in self.columns:
+            if column.name == str(name):
+                return column
+        raise unknown("column", name, self.names)
+
+    __iter__ = None
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def effects(self) -> Floats:
+        """(buckets, columns), each from 0 for chance to 1 where the column tells the bucket's rows from all others."""
+        return np.array([column.effect for column in self.columns]).reshape(-1, len(self.buckets)).T
+
+    def _content(self) -> dict[str, Any]:
+        return {
+            "focus": self.focus,
+            "statistic": self.statistic,
+            "buckets": [
+                (
+                    stripe.rule.to_dict()
+                    if stripe.rule is not None
+                    else {"text": stripe.text, "sql": stripe.sql}
+                )
+                | {"size": stripe.size}
+                for stripe in self.buckets
+            ],
+            "columns": [column.to_dict() for column in self.columns],
+        }
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(
+            rows=stored["rows"],
+            notes=stored["notes"],
+            focus=stored["focus"],
+            statistic=stored["statistic"],
+            buckets=[
+                Stripe(b["text"], b["sql"], b["size"], Rule.from_dict(b) if "conditions" in b else None)
+                for b in stored["buckets"]
+            ],
+            columns=[StripeColumn.from_dict(column) for column in stored["columns"]],
+        )
+
+    def _records(self) -> dict[str, list[Any]]:
+        cells = [(column, place) for column in self.columns for place in range(len(self.buckets))]
+        return {
+            "column": [column.name for column, _ in cells],
+            "bucket": [self.buckets[place].text for _, place in cells],
+            "size": [self.buckets[place].size for _, place in cells],
+            **{
+                key: [float(getattr(column, key)[place]) for column, place in cells]
+                for key in ("chi2", "g", "effect")
+            },
+        }
+
+    def _heat_map(self) -> HeatMap:
+        """Without the focus itself, and without stripes that have no rows."""
+        places = [place for place, name in enumerate(self.names) if name != self.focus]
+        lines = [line for line, stripe in enumerate(self.buckets) if stripe.size]
+        shares = [self.buckets[line].size / self.rows for line in lines]
+        return HeatMap(
+            [self.buckets[line].text for line in lines],
+            [self.columns[place].name for place in places],
+            self.effects[np.ix_(lines, places)].tolist(),
+            shares,
+        )
+
+    def sheet(self) -> Sheet:
+        title, heat = f"Stripes of {self.focus}, in {count_of(self.rows, 'row')}", self._heat_map()
+        if not (heat.columns and heat.lines):
+            return Sheet(title, below=["There is no other column to compare."])
+        below = ["The stronger a cell, the more that column differs between those rows and all others."]
+        strong = (np.array(heat.strengths) >= _STRONG).sum(axis=1)
+        if len(heat.lines) == 2 and sum(stripe.size for stripe in self.buckets) == self.rows:
+            below.append("With two stripes, each is compared with the other, so both look alike.")
+        elif strong.max():
+            line = int((np.square(heat.strengths).sum(axis=1) * (strong > 0)).argmax())
+            below.append(
+                f"Most marked: {heat.lines[line]} ({percent(heat.shares[line])} of the rows) "
+                f"differs strongly in {strong[line]:,} of {count_of(len(heat.columns), 'column')}."
+            )
+        return Sheet(title, heat_map=heat, below=below)
+
+    def plot(self) -> Figure:
+        """The heat map, with each stripe as tall as its share of the rows."""
+        return plot_heat_map(self._heat_map(), f"Stripes of {self.focus}", "effect size")
+
+
+def _counts(counts: Floats) -> Any:
+    whole = counts.astype(np.int64)
+    return (whole if (whole == counts).all() else counts).tolist()
+
+
+MAX_RULES = 200
 _CHANCE = 0.01  # The share of cells that independent columns leave coloured.
 _RULES_IN_A_PASS = 6
-_MOST_CLUSTERED = 2000
-_MOST_FINELY_ORDERED = 300
+_MAX_CLUSTERED = 2000
+_MAX_FINELY_ORDERED = 300
 
 
 def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: str = "table") -> Stripes:
@@ -29,7 +220,7 @@ def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: s
         name, partition = str(focus), analysis.partition(focus)
         observed = analysis.cross([analysis.table.place(focus)])[: len(partition)]
         overall = observed.sum(axis=0)
-        stripes = list(map(Stripe.of, partition.rules, analysis.bucket_sizes(focus)))
+        stripes = list(map(Stripe.of, partition.rules, analysis.bucket_sizes(focus), strict=False))
     else:
         rules = _rules_in(focus)
         name = rules[0].text if len(rules) == 1 else f"{len(rules)} rules"
@@ -38,7 +229,7 @@ def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: s
         if sum(stripe.size for stripe in stripes) > analysis.rows.count:
             notes.append("The rules overlap, so a column's total is not the statistic of one table.")
 
-    offsets = analysis.folding.offsets
+    offsets = analysis.bucket_map.offsets
     chi2, g, effects, strengths = _cells(observed, overall, offsets, statistic)
     columns = [
         StripeColumn(
@@ -69,11 +260,8 @@ def column_order(effects: Floats, strengths: Floats, order: str) -> list[int]:
         return list(range(len(strengths)))
     ranked = np.argsort(-strengths.round(12), kind="stable")
     if order == "similarity" and len(ranked) > 2:
-        from scipy.cluster.hierarchy import leaves_list, linkage
-        from scipy.spatial.distance import pdist
-
-        strongest = ranked[:_MOST_CLUSTERED]
-        fine = len(strongest) <= _MOST_FINELY_ORDERED
+        strongest = ranked[:_MAX_CLUSTERED]
+        fine = len(strongest) <= _MAX_FINELY_ORDERED
         leaves = strongest[
             leaves_list(linkage(pdist(effects.T[strongest]), "average", optimal_ordering=fine))
         ]
@@ -92,20 +280,22 @@ def _rules_in(focus: Any) -> list[Rule]:
     ]
     if not all(isinstance(rule, Rule) for rule in rules):
         raise StriateError("The focus must be one column, a Rule, or a list of Rules or subgroups.")
-    if not 0 < len(rules) <= MOST_RULES:
-        raise StriateError(f"The focus has {len(rules):,} rules. Give from 1 to {MOST_RULES}, or a column.")
+    if not 0 < len(rules) <= MAX_RULES:
+        raise StriateError(f"The focus has {len(rules):,} rules. Give from 1 to {MAX_RULES}, or a column.")
     return rules
 
 
 def _rule_stripes(analysis: Analysis, rules: Sequence[Rule]) -> tuple[list[Stripe], Floats]:
     """One stripe for each rule, and one for the rows of none."""
-    rows, folding = analysis.rows, analysis.folding
+    rows, bucket_map = analysis.rows, analysis.bucket_map
     batches = [rules[start : start + _RULES_IN_A_PASS] for start in range(0, len(rules), _RULES_IN_A_PASS)]
-    observed = [cross_sets(rows, rows_of(rows, batch), len(batch), folding) for batch in batches]
+    observed = [cross_sets(rows, rows_of(rows, batch), len(batch), bucket_map) for batch in batches]
     rest = outside(rows, rules)
-    observed.append(cross_sets(rest, rows_of(rest, [Rule()]), 1, folding))
+    observed.append(cross_sets(rest, rows_of(rest, [Rule()]), 1, bucket_map))
     others = Stripe("all other rows", " AND ".join(Opposite(rule).sql() for rule in rules), rest.count, None)
-    return [*map(Stripe.of, rules, rule_sizes(rows, rules)), others], np.concatenate(observed) * analysis.unit
+    return [*map(Stripe.of, rules, rule_sizes(rows, rules), strict=False), others], np.concatenate(
+        observed
+    ) * analysis.unit
 
 
 def _cells(

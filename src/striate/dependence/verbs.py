@@ -5,23 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from striate.checks import names_of
-from striate.data.options import TableOptions
 from striate.data.preparing import prepare, prepare_with
 from striate.data.table import Table
-from striate.data.verbs import verb
-from striate.dependence.analysis import Analysis
-from striate.dependence.associations_result import Associations
+from striate.data.verb import verb
+from striate.dependence.analysis import Analysis, bucket_rules, flexi_edits
+from striate.dependence.associations import Associations
 from striate.dependence.distortions import distortions_of
 from striate.dependence.edits import read_edits
-from striate.dependence.options import AssociationOptions, BucketOptions, SelectOptions, StripesOptions
-from striate.dependence.pairs import MOST_PAIRED_COLUMNS, association_matrix, most_connected
-from striate.dependence.points import bucket_rules
-from striate.dependence.selection_result import Selection
+from striate.dependence.selection import Selection
+from striate.dependence.statistics import MAX_PAIRED_COLUMNS, association_matrix, most_connected
 from striate.dependence.stepwise import Choice, Stepwise, with_target
-from striate.dependence.stripes import names_a_column, stripes_of
-from striate.dependence.stripes_result import Stripe, StripeColumn, Stripes
+from striate.dependence.stripes import Stripe, StripeColumn, Stripes, names_a_column, stripes_of
 from striate.errors import StriateError, listing
+from striate.options.selection import AssociationOptions, BucketOptions, SelectOptions, StripesOptions
+from striate.options.table import TableOptions, names_of
 from striate.rules.rule import Rule
 from striate.wording import count_of
 
@@ -46,7 +43,9 @@ def stripes(data: Any, options: StripesOptions) -> Stripes:
     found = stripes_of(analysis, focus, options.statistic, options.order)
     if names_a_column(focus):
         sizes = [stripe.size for stripe in found.buckets]
-        found = replace(found, buckets=list(map(Stripe.of, bucket_rules(analysis, focus), sizes)))
+        found = replace(
+            found, buckets=list(map(Stripe.of, bucket_rules(analysis, focus), sizes, strict=False))
+        )
     flat = [StripeColumn.constant(name, len(found.buckets)) for name in _constants(table)]
     return replace(
         found, notes=[*notes, *found.notes[len(analysis.notes) :]], columns=[*found.columns, *flat]
@@ -88,8 +87,8 @@ def select(data: Any, options: SelectOptions) -> Selection:
     selection = _selection(whole, options)
     if not options.diagnose:
         return selection
-    if selection.offered > MOST_PAIRED_COLUMNS:
-        note = f"Distortions were not looked for, as there are more than {MOST_PAIRED_COLUMNS:,} columns."
+    if selection.offered > MAX_PAIRED_COLUMNS:
+        note = f"Distortions were not looked for, as there are more than {MAX_PAIRED_COLUMNS:,} columns."
         return replace(selection, notes=[*selection.notes, note])
 
     # The user's edits number the buckets of all rows, so among fewer rows only their outcome applies.
@@ -134,8 +133,6 @@ def _selection(analysis: Analysis, options: SelectOptions) -> Selection:
 def _analysis(table: Table, options: BucketOptions, flexi_target: str | None = None) -> Analysis:
     analysis = Analysis.of(table, options.buckets, options.bucket_rows).switched_off(options.switch_off)
     if flexi_target is not None:
-        from striate.dependence.supervised import flexi_edits
-
         analysis = analysis.edited(flexi_edits(analysis, flexi_target))
     analysis = analysis.edited(read_edits(options.edits))
     if not analysis.rows.count:

@@ -1,15 +1,12 @@
 """What all plots share."""
 
-from typing import TYPE_CHECKING
+lazy from matplotlib.figure import Figure
 
 from striate.errors import import_extra
 from striate.wording import printable
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-
-def new_figure(width: float, height: float) -> "Figure":
+def new_figure(width: float, height: float) -> Figure:
     """A figure that a notebook shows once, as the value of a cell, and that `savefig` can write."""
     pyplot = import_extra("matplotlib.pyplot", "plot")
     figure: Figure = pyplot.figure(figsize=(width, height), layout="constrained")

@@ -5,16 +5,16 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from striate.display.files import replacing
-from striate.display.notebook import html
+lazy from matplotlib.figure import Figure
+
+from striate.display.rendering import html
 from striate.display.sheet import Sheet
+from striate.display.writing import replacing
 from striate.errors import check_choice, import_extra
 from striate.wording import printable
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from striate.display.rendering import plain_text
 
 FORMAT = 1
 
@@ -47,7 +47,7 @@ class Result(ABC):
         """What is shown of it, without the notes."""
 
     @abstractmethod
-    def plot(self) -> "Figure": ...
+    def plot(self) -> Figure: ...
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -73,8 +73,6 @@ class Result(ABC):
         return (module.table if library == "pyarrow" else module.DataFrame)(self._records())
 
     def __repr__(self) -> str:
-        from striate.display.terminal import plain_text
-
         return "\n".join([plain_text(self.sheet()), *(f"Note: {printable(note)}" for note in self.notes)])
 
     def _repr_html_(self) -> str:

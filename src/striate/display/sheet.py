@@ -21,7 +21,7 @@ class HeatMap(NamedTuple):
     strengths: Sequence[Sequence[float]]
     shares: Sequence[float]
 
-    def strongest(self, most: int) -> "HeatMap":
+    def strongest(self, most: int) -> HeatMap:
         """With at most so many columns, in the same order."""
         totals = [sum(cell * cell for cell in column) for column in zip(*self.strengths, strict=True)]
         kept = sorted(sorted(range(len(totals)), key=lambda place: -totals[place])[:most])

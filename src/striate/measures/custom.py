@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from striate.arrays import Floats
-from striate.counting.counter import Counter, Statistics
+from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.rows import RowBlock
 from striate.counting.sums import Sums
 from striate.errors import StriateError
@@ -31,7 +31,7 @@ class Totals:
     def means(self) -> Floats:
         return self.sums / self.size[..., None]
 
-    def __sub__(self, other: "Totals") -> "Totals":
+    def __sub__(self, other: Totals) -> Totals:
         return Totals(self.size - other.size, self.sums - other.sums)
 
 
@@ -129,7 +129,7 @@ class _SumKind(MeasureKind):
             lambda shard: np.abs(of_rows(shard)).max(axis=0, initial=0), np.maximum
         )
         statistics = Statistics(bounds, of_rows)
-        whole = Counter.of(target.rows, statistics, once=True).totals([()])[0]
+        whole = HistogramBuilder.of(target.rows, statistics, once=True).totals([()])[0]
         return _SumMeasure(self.name, statistics, self.formula, float(whole.rows / whole.weight))
 
     def _statistics(self, outcomes: Floats) -> Floats:

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from striate.arrays import Array, Floats, Integers
-from striate.counting.counter import Statistics
+from striate.counting.histograms import Statistics
 from striate.counting.rows import RowBlock
 from striate.counting.sums import Sums
 from striate.errors import StriateError
@@ -14,9 +14,9 @@ from striate.measures.measure import CompiledMeasure, MeasureKind, by_balance
 from striate.measures.target import Target
 from striate.runtime.kernel import kernel
 
-MOST_JOINT_VALUES = 1_000
-_LEAST_ROWS_A_JOINT_VALUE = 4
-_MOST_HISTOGRAM_CELLS = 1 << 25
+MAX_JOINT_VALUES = 1_000
+_MIN_ROWS_A_JOINT_VALUE = 4
+_MAX_HISTOGRAM_CELLS = 1 << 25
 _ROUNDING = 1e-14
 _TILE_CELLS = 1 << 16
 _TILE_SETS = 72
@@ -56,10 +56,10 @@ class DivergenceKind(MeasureKind):
                     f"the sum of each target's own {self.name}."
                 )
         classes, bins = len(statistics.bounds), int(target.rows.table.offsets[-1])
-        if classes * bins > _MOST_HISTOGRAM_CELLS:
+        if classes * bins > _MAX_HISTOGRAM_CELLS:
             raise StriateError(
                 f"{classes:,} classes in each of the columns' {bins:,} micro bins are more than the limit of "
-                f"{_MOST_HISTOGRAM_CELLS:,} counts. Choose fewer `columns`, or merge rare classes."
+                f"{_MAX_HISTOGRAM_CELLS:,} counts. Choose fewer `columns`, or merge rare classes."
             )
         return Divergence(self.name, statistics, tuple(notes))
 
@@ -81,10 +81,10 @@ def _joint_labels(target: Target) -> Statistics | None:
         return shard.outcomes.astype(np.int64) @ strides
 
     seen = target.rows.shards.reduce(
-        lambda shard: np.unique(keys(shard)[shard.is_active])[: MOST_JOINT_VALUES + 1], np.union1d
+        lambda shard: np.unique(keys(shard)[shard.is_active])[: MAX_JOINT_VALUES + 1], np.union1d
     )
     # If nearly every row had a combination of its own, a score would reflect only the subgroup's size.
-    if len(seen) > min(max(target.rows.count // _LEAST_ROWS_A_JOINT_VALUE, sum(classes)), MOST_JOINT_VALUES):
+    if len(seen) > min(max(target.rows.count // _MIN_ROWS_A_JOINT_VALUE, sum(classes)), MAX_JOINT_VALUES):
         return None
     return Statistics(
         np.ones(len(seen)), lambda shard: np.searchsorted(seen[:-1], keys(shard)).astype(np.int32)[:, None]

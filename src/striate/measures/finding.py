@@ -1,12 +1,217 @@
-"""A rule with its figures: what a subgroup and a bin have in common."""
+"""A rule with its figures, the description of its target, and how both are shown."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, Self
 
-from striate.measures.description import Question
-from striate.measures.profiles import Profile
+from striate.data.filters import row_filters
+from striate.display.sheet import Bar, Cell, Heading, Remarked, figure, percent
+from striate.measures.problem import Problem
+from striate.measures.profiles import Profile, histogram_edges
+from striate.measures.target import TargetColumn
+from striate.options.search import TargetOptions
+from striate.options.table import FileOptions
+from striate.rules.conditions import restore_value, spell, store_value
 from striate.rules.rule import Rule
+from striate.wording import count_of
+
+# MERGED: What a result keeps of its target and table, and how it says so.
+
+_FILTER_OPTIONS = ("where", "drop_rows")
+_MAX_REMARKS = 3
+
+
+@dataclass(frozen=True)
+class ShownTarget:
+    """A target with its profile over all rows used. `edges` bound a numeric target's histogram."""
+
+    column: TargetColumn
+    overall: Profile
+    edges: tuple[float, ...] = ()
+
+    @property
+    def noun(self) -> str:
+        return "rate" if self.column.kind == "binary" else "mean"
+
+    def level(self, mean: float | None) -> str:
+        if mean is None:
+            return "–"
+        if self.column.kind == "binary":
+            return percent(mean)
+        # Means far from zero need more digits to show differences on the scale of the deviation.
+        scale = abs(self.overall.mean or 0) / (self.overall.deviation or 1)
+        return figure(mean, min(2 + len(f"{scale:.0f}"), 15))
+
+    def differences(self, profile: Profile) -> list[tuple[float, str]]:
+        """How a subgroup differs, in phrases, each with its size in overall standard deviations."""
+        overall, label = self.overall, self.column.label
+        if overall.mean is None or profile.mean is None:
+            found = zip(self.column.levels, profile.shares or (), overall.shares or (), strict=False)
+            return self._ordinal_shift(profile) + [
+                (_rate_effect(share, usual), f"{label} = {spell(level)} {_against(share, usual)}")
+                for level, share, usual in found
+            ]
+        if overall.deviation is None or profile.deviation is None:
+            return [
+                (_rate_effect(profile.mean, overall.mean), f"{label} {_against(profile.mean, overall.mean)}")
+            ]
+        scale = overall.deviation or 1
+        shift, widening = (profile.mean - overall.mean) / scale, profile.deviation / scale - 1
+        return [
+            (
+                abs(shift),
+                f"{label} {'higher' if shift > 0 else 'lower'} (mean {self.level(profile.mean)} against "
+                f"{self.level(overall.mean)})",
+            ),
+            (
+                abs(widening) / 2,
+                f"{label} {'more' if widening > 0 else 'less'} spread (SD {figure(profile.deviation)} "
+                f"against {figure(overall.deviation)})",
+            ),
+        ]
+
+    def _ordinal_shift(self, profile: Profile) -> list[tuple[float, str]]:
+        """Its size is that of the largest shift in the share of rows up to a level."""
+        if self.column.kind != "ordinal" or not (profile.shares and self.overall.shares):
+            return []
+        own, usual = (list(accumulate(shares)) for shares in (profile.shares, self.overall.shares))
+        median, usual_median = bisect_left(own, 0.5), bisect_left(usual, 0.5)
+        levels, way = self.column.levels, "higher" if median > usual_median else "lower"
+        phrase = f"{self.column.label} {way} (median {spell(levels[median])} against {spell(levels[usual_median])})"
+        return [(max(map(_rate_effect, own, usual, strict=False)), phrase)] if median != usual_median else []
+
+    def to_dict(self) -> dict[str, Any]:
+        column = self.column
+        return {
+            "name": column.name,
+            "kind": column.kind,
+            "label": column.label,
+            "levels": [store_value(level) for level in column.levels],
+            "positives": [store_value(level) for level in column.positives],
+            "edges": list(self.edges),
+            "overall": self.overall.to_dict(),
+        }
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> ShownTarget:
+        levels, positives = (tuple(map(restore_value, stored[key])) for key in ("levels", "positives"))
+        column = TargetColumn(str(stored["name"]), stored["kind"], stored["label"], levels, positives)
+        return cls(column, Profile.from_dict(stored["overall"]), tuple(stored["edges"]))
+
+
+@dataclass(frozen=True)
+class TargetInfo:
+    """What was asked, of which columns. `loss_of` names the target and prediction behind a loss.
+
+    `reading` holds the file options that gave the values their meaning, and so hold for new files too.
+    `filters` holds the SQL of `where` and `drop_rows`, so that new rows are compared with their like.
+    """
+
+    measure: str
+    targets: tuple[ShownTarget, ...]
+    column_kinds: Mapping[str, int]
+    weights: str | None = None
+    loss_of: Mapping[str, Any] | None = None
+    reading: Mapping[str, Any] | None = None
+    filters: Mapping[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, problem: Problem, overall: Sequence[Profile], options: TargetOptions) -> TargetInfo:
+        target = problem.target
+        targets = tuple(
+            ShownTarget(
+                column,
+                profile,
+                tuple(histogram_edges(target, place).tolist()) if column.kind == "numeric" else (),
+            )
+            for place, (column, profile) in enumerate(zip(target.columns, overall, strict=True))
+        )
+        loss_of = None
+        if options.prediction is not None:
+            positive = next(map(str, target.columns[0].positives), None)
+            loss = target.columns[0].name.removesuffix(" loss")
+            loss_of = {
+                "target": options.targets[0],
+                "prediction": options.prediction,
+                "positive": positive,
+                "loss": loss,
+            }
+        table = problem.table
+        filters = {
+            option: [rule.sql() for rule in rules]
+            for option in _FILTER_OPTIONS
+            if (rules := row_filters(getattr(table.options, option), table.source.schema.names))
+        }
+        return cls(
+            problem.measure.name, targets, table.kinds, table.options.weights, loss_of, table.reading, filters
+        )
+
+    @property
+    def sole_mean(self) -> ShownTarget | None:
+        """The target, if there is one only and it has a rate or a mean."""
+        return (
+            self.targets[0] if len(self.targets) == 1 and self.targets[0].overall.mean is not None else None
+        )
+
+    @property
+    def label(self) -> str:
+        labels = [target.column.label for target in self.targets]
+        return (
+            ", ".join(labels)
+            if len(labels) <= 4
+            else f"{', '.join(labels[:3])} and {len(labels) - 3} more targets"
+        )
+
+    def what_was_read(self, rows: int) -> str:
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.column_kinds.items())
+        weighted = f", weighted by {self.weights}" if self.weights else ""
+        return f"{count_of(rows, 'row')}{weighted}; {count_of(sum(self.column_kinds.values()), 'column')} ({kinds})."
+
+    def difference(self, profiles: Sequence[Profile]) -> str:
+        """The few largest ways in which a subgroup's targets differ from all rows'."""
+        found = [
+            entry
+            for target, profile in zip(self.targets, profiles, strict=True)
+            for entry in target.differences(profile)
+        ]
+        found.sort(key=lambda entry: -entry[0])
+        return "; ".join(phrase for effect, phrase in found[:_MAX_REMARKS] if effect >= found[0][0] / 3)
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"targets": [target.to_dict() for target in self.targets]}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> TargetInfo:
+        targets = tuple(map(ShownTarget.from_dict, stored["targets"]))
+        weights, loss_of, reading = stored["weights"], stored["loss_of"], stored["reading"]
+        return cls(
+            stored["measure"],
+            targets,
+            stored["column_kinds"],
+            None if weights is None else str(weights),
+            loss_of and {key: loss_of[key] for key in ("target", "prediction", "positive", "loss")},
+            reading and FileOptions(**reading).conventions,
+            {
+                option: list(map(str, stored["filters"][option]))
+                for option in _FILTER_OPTIONS
+                if option in stored["filters"]
+            },
+        )
+
+
+def _rate_effect(rate: float, usual: float) -> float:
+    """The shift of a rate against the spread halfway between, so that a rare class cannot crowd out the rest."""
+    middle = (rate + usual) / 2
+    return float(abs(rate - usual) / max(middle * (1 - middle), 1e-12) ** 0.5)
+
+
+def _against(rate: float, usual: float) -> str:
+    return f"{'more' if rate > usual else 'less'} common ({percent(rate)} against {percent(usual)})"
+
+
+# MERGED: A rule with its figures: what a subgroup and a bin have in common.
 
 
 @dataclass(frozen=True)
@@ -46,14 +251,51 @@ class Finding:
         return cls(Rule.from_dict(stored), int(stored["size"]), float(stored["quality"]), profiles, **more)
 
     @staticmethod
-    def records(findings: Sequence["Finding"], question: Question) -> dict[str, list[Any]]:
+    def records(findings: Sequence[Finding], target_info: TargetInfo) -> dict[str, list[Any]]:
         records: dict[str, list[Any]] = {
             name: [getattr(finding, name) for finding in findings] for name in ("text", "size", "quality")
         }
-        if question.sole_mean:
+        if target_info.sole_mean:
             records["mean"] = [finding.mean for finding in findings]
             for end, name in enumerate(("mean_low", "mean_high")):
                 records[name] = [finding.interval and finding.interval[end] for finding in findings]
         else:
-            records["difference"] = [question.difference(finding.profiles) for finding in findings]
+            records["difference"] = [target_info.difference(finding.profiles) for finding in findings]
         return records | {"sql": [finding.sql for finding in findings]}
+
+
+# MERGED: The cells that show a finding's rule, size and target in a Sheet.
+
+_MEASURES_OF_MEANS = ("contrast", "wracc", "zscore")
+
+
+class TargetCells:
+    """The bars of all `findings` share one scale, and start at the overall rate or mean."""
+
+    def __init__(self, target_info: TargetInfo, rows: int, findings: Sequence[Finding]) -> None:
+        self.target_info, self.rows, self.target = target_info, rows, target_info.sole_mean
+        self.usual = (self.target and self.target.overall.mean) or 0.0
+        means = [self.usual, *(finding.mean for finding in findings if finding.mean is not None)]
+        self.low, self.span = min(means), max(means) - min(means) or 1.0
+        self.noun = target_info.targets[0].noun
+
+    @property
+    def overall(self) -> str:
+        return f"Overall {self.noun}: {self.target.level(self.usual)}." if self.target else ""
+
+    def headings(self, name: str) -> list[Heading]:
+        headings = [Heading(name), Heading("rows", True), Heading("share", True, True)]
+        if self.target:
+            headings += [Heading(self.noun, True), Heading(f"vs {self.target.level(self.usual)}")]
+        return headings
+
+    def of(self, finding: Finding) -> list[Cell]:
+        text: Cell = finding.text
+        if self.target_info.measure not in _MEASURES_OF_MEANS and not (self.target and self.noun == "rate"):
+            text = Remarked(finding.text, self.target_info.difference(finding.profiles))
+        cells = [text, f"{finding.size:,}", percent(finding.size / self.rows)]
+        if self.target:
+            mean = self.usual if finding.mean is None else finding.mean
+            start, stop = sorted((value - self.low) / self.span for value in (self.usual, mean))
+            cells += [self.target.level(finding.mean), Bar(start, stop, mean < self.usual)]
+        return cells

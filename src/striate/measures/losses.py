@@ -7,16 +7,22 @@ import numpy as np
 
 from striate.arrays import Floats
 from striate.data.labels import Labels
-from striate.data.numbers import Numbers
-from striate.data.storage import Value
+from striate.data.storage import Numbers, Value
 from striate.data.table import Table
 from striate.errors import StriateError, listing
-from striate.measures.census import Census, Values
-from striate.measures.reading import Loaded, TargetReader, outcome
-from striate.measures.target import Target, TargetColumn, TargetKind
+from striate.measures.target import (
+    Loaded,
+    Target,
+    TargetColumn,
+    TargetKind,
+    TargetReader,
+    Values,
+    ValueSummary,
+    outcome,
+)
 from striate.rules.conditions import spell
 
-_LEAST_PROBABILITY = 1e-15
+_MIN_PROBABILITY = 1e-15
 _ROUNDING = 1e-6  # How far outside 0 to 1 single precision may leave a probability.
 _CLEAR_Z = 2.0
 _DISTANCES = ("absolute", "squared")
@@ -85,15 +91,15 @@ def _truth_and_form(reader: TargetReader, positive: Any, loss: str | None) -> tu
     return truth, "numbers" if truth.kind == "numeric" else "classes"
 
 
-def _are_among(census: Census, levels: frozenset[Value] | None) -> bool:
-    return census.levels is not None and census.levels <= (levels or frozenset())
+def _are_among(summary: ValueSummary, levels: frozenset[Value] | None) -> bool:
+    return summary.levels is not None and summary.levels <= (levels or frozenset())
 
 
 def _improbable(loaded: Loaded) -> int:
     return int((np.abs(_numbers(loaded[1][1]) - 0.5) > 0.5 + _ROUNDING).sum())
 
 
-def _check_classes(actual: Census, predicted: Census) -> tuple[str, ...]:
+def _check_classes(actual: ValueSummary, predicted: ValueSummary) -> tuple[str, ...]:
     """Among many classes, a few may be predicted that these rows lack. More are a different coding."""
     name, prediction, classes = actual.type.name, predicted.type.name, actual.ordered_levels
     guessed = predicted.levels or frozenset()
@@ -147,7 +153,7 @@ def _numbers(values: Values) -> Floats:
 
 def _loss(name: str, known: Floats, guess: Floats) -> Floats:
     if name == "log":
-        return -np.log(np.maximum(np.where(known == 1, guess, 1 - guess), _LEAST_PROBABILITY))
+        return -np.log(np.maximum(np.where(known == 1, guess, 1 - guess), _MIN_PROBABILITY))
     if name == "error":
         return np.asarray(np.floor(guess + 0.5) != known, float)
     return np.abs(known - guess) if name == "absolute" else (known - guess) ** 2

@@ -7,9 +7,9 @@ from functools import lru_cache
 import numpy as np
 
 from striate.arrays import Floats, Integers
-from striate.counting.counter import Counter, Statistics
+from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.sums import Sums
-from striate.data.column import MOST_BINS
+from striate.data.column import MAX_BINS
 from striate.measures.target import Target
 from striate.rules.selectors import Pattern
 from striate.runtime.threads import parallel_map, shares, threads_for
@@ -30,7 +30,7 @@ class Measure(ABC):
     statistics: Statistics
     notes: Sequence[str] = ()
     is_additive = True  # Whether the score is a function of the statistics' sums.
-    micro_bins = MOST_BINS  # How finely columns are cut, unless the user says.
+    micro_bins = MAX_BINS  # How finely columns are cut, unless the user says.
 
     @abstractmethod
     def score(self, sums: Sums, whole: Sums) -> Floats:
@@ -48,13 +48,13 @@ class Measure(ABC):
         scores[starts, stops] = self.difference_scores(prefixes, stops, starts, whole)
         return scores
 
-    def view(self, counter: Counter, patterns: Sequence[Pattern], histograms: Sums) -> Sums:
+    def view(self, builder: HistogramBuilder, patterns: Sequence[Pattern], histograms: Sums) -> Sums:
         """The patterns' histograms in the form that `score` reads."""
         return histograms
 
-    def qualities(self, counter: Counter, patterns: Sequence[Pattern]) -> Floats:
+    def qualities(self, builder: HistogramBuilder, patterns: Sequence[Pattern]) -> Floats:
         """The qualities to report."""
-        return self.score(counter.totals(patterns), counter.whole)
+        return self.score(builder.totals(patterns), builder.whole)
 
 
 class CompiledMeasure(Measure):

@@ -15,7 +15,7 @@ import numpy as np
 
 from striate.arrays import Codes, Floats, Integers, Mask
 from striate.counting.bitsets import to_mask
-from striate.counting.counter import Counter, Statistics
+from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Sums
 from striate.errors import StriateError
@@ -77,7 +77,7 @@ class _Batch:
 class _Names(Sums):
     batch: _Batch
 
-    def holding(self, lanes: Floats) -> "_Names":
+    def holding(self, lanes: Floats) -> _Names:
         return _Names(lanes, self.first, self.width, self.batch)
 
     def masks(self) -> Iterator[Mask]:
@@ -97,8 +97,8 @@ class _RowMeasure(Measure):
     statistics = Statistics(np.ones(1), lambda shard: np.zeros((shard.block.rows, 1)))
     is_additive, micro_bins = False, MICRO_BINS
 
-    def view(self, counter: Counter, patterns: Sequence[Pattern], histograms: Sums) -> Sums:
-        offsets, first, rows = counter.table.offsets, histograms.first, histograms.rows
+    def view(self, builder: HistogramBuilder, patterns: Sequence[Pattern], histograms: Sums) -> Sums:
+        offsets, first, rows = builder.table.offsets, histograms.first, histograms.rows
         columns = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
         bins = np.arange(offsets[-1])
         codes = bins - offsets[columns]
@@ -106,7 +106,7 @@ class _RowMeasure(Measure):
         lanes[..., :first] = histograms.lanes[..., :first]
         lanes[:, bins, first + codes // 32] = 2.0 ** (codes % 32)
         lanes[..., -2], lanes[..., -1] = rows * np.arange(len(patterns))[:, None], rows * columns
-        return _Names(lanes, first, _WORDS + 2, _Batch(counter.rows, patterns))
+        return _Names(lanes, first, _WORDS + 2, _Batch(builder.rows, patterns))
 
     def score(self, sums: Sums, whole: Sums) -> Floats:
         assert isinstance(sums, _Names)
@@ -115,8 +115,8 @@ class _RowMeasure(Measure):
         scores[is_proper] = self._scores(sums.batch, sums.holding(sums.lanes[is_proper]).masks(), within)
         return scores
 
-    def qualities(self, counter: Counter, patterns: Sequence[Pattern]) -> Floats:
-        batch = _Batch(counter.rows, patterns)
+    def qualities(self, builder: HistogramBuilder, patterns: Sequence[Pattern]) -> Floats:
+        batch = _Batch(builder.rows, patterns)
         return self._scores(batch, map(batch.members, range(len(patterns))), True)
 
     def _scores(self, batch: _Batch, masks: Iterator[Mask], within: Mask | bool) -> Floats:

@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from striate.counting.counter import Counter
+from striate.counting.histograms import HistogramBuilder
 from striate.data.preparing import prepare
 from striate.data.table import Table
 from striate.errors import StriateError, check_choice, listing
 from striate.measures.divergences import DivergenceKind, class_labels
 from striate.measures.losses import read_loss
 from striate.measures.measure import Measure, MeasureKind
-from striate.measures.options import TargetOptions
 from striate.measures.quadratic import QuadraticKind
-from striate.measures.reading import read_target
 from striate.measures.signed import SignedKind
-from striate.measures.target import Target
+from striate.measures.target import Target, read_target
+from striate.options.search import TargetOptions
 
 # In order of preference.
 MEASURES: dict[str, MeasureKind] = {
@@ -35,20 +34,20 @@ MEASURES: dict[str, MeasureKind] = {
 class Problem:
     target: Target
     measure: Measure
-    counter: Counter
+    builder: HistogramBuilder
 
     @classmethod
-    def of(cls, target: Target, measure: Measure) -> "Problem":
-        return cls(target, measure, Counter.of(target.rows, measure.statistics))
+    def of(cls, target: Target, measure: Measure) -> Problem:
+        return cls(target, measure, HistogramBuilder.of(target.rows, measure.statistics))
 
     @property
     def table(self) -> Table:
-        return self.counter.table
+        return self.builder.table
 
     @cached_property
-    def class_counter(self) -> Counter:
+    def class_counter(self) -> HistogramBuilder:
         """Counts the target's classes, for a binning that needs them whatever the measure."""
-        return Counter.of(self.counter.rows, class_labels(self.target))
+        return HistogramBuilder.of(self.builder.rows, class_labels(self.target))
 
     @property
     def notes(self) -> list[str]:
@@ -66,7 +65,9 @@ def prepare_table(data: Any, options: TargetOptions) -> Table:
     return table
 
 
-def pose(table: Table, options: TargetOptions, preferred: tuple[str, ...]) -> tuple[Target, MeasureKind]:
+def resolve_target(
+    table: Table, options: TargetOptions, preferred: tuple[str, ...]
+) -> tuple[Target, MeasureKind]:
     """The target, and the measure that was asked for, or else the first of `preferred` that fits it."""
     asked = options.measure
     if callable(asked):

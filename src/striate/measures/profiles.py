@@ -6,9 +6,10 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from striate.arrays import Floats
-from striate.counting.counter import Counter, Statistics
+from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Sums
 from striate.measures.target import Target
@@ -40,7 +41,7 @@ class Profile:
         }
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Profile":
+    def from_dict(cls, stored: dict[str, Any]) -> Profile:
         figures: dict[str, Any] = {
             key: tuple(map(float, value)) if key in ("interval", "shares") else float(value)
             for key, value in stored.items()
@@ -66,17 +67,17 @@ def profiles(
     """For each pattern, the count of its rows among `rows`, and a profile of each target."""
     by_target, effective = [], None
     for place, column in enumerate(target.columns):
-        counter = Counter.of(rows, _statistics(target, place), once=True)
-        sums = counter.totals(patterns)
+        builder = HistogramBuilder.of(rows, _statistics(target, place), once=True)
+        sums = builder.totals(patterns)
         if effective is None:
-            effective = effective_sizes(counter, patterns, sums)
+            effective = effective_sizes(builder, patterns, sums)
         means = sums.statistics / np.maximum(sums.weight, 1e-300)[:, None]
         if column.kind == "binary":
             found = _rates(means[:, 0], effective)
         elif column.kind == "numeric":
-            shares = Counter.of(rows, _bin_labels(histogram_edges(target, place), place), once=True).totals(
-                patterns
-            )
+            shares = HistogramBuilder.of(
+                rows, _bin_labels(histogram_edges(target, place), place), once=True
+            ).totals(patterns)
             found = _means(
                 target,
                 place,
@@ -136,11 +137,11 @@ def _bin_labels(edges: Floats, place: int) -> Statistics:
     )
 
 
-def effective_sizes(counter: Counter, patterns: Sequence[Pattern], sums: Sums) -> Floats:
+def effective_sizes(builder: HistogramBuilder, patterns: Sequence[Pattern], sums: Sums) -> Floats:
     """Kish's: as many rows of equal weight as would give a mean the same precision."""
-    if not counter.table.weighted:
+    if not builder.table.weighted:
         return np.maximum(sums.rows, 1)
-    squares = counter.moments(patterns, power=2).weight[:, 0]
+    squares = builder.moments(patterns, power=2).weight[:, 0]
     return np.asarray(np.clip(sums.weight**2 / np.maximum(squares, 1e-300), 1, np.maximum(sums.rows, 1)))
 
 
@@ -157,14 +158,12 @@ def _rates(rates: Floats, sizes: Floats) -> list[Profile]:
 
 def _means(target: Target, place: int, powers: Floats, sizes: Floats, shares: Floats) -> list[Profile]:
     """With Student's interval."""
-    from scipy.special import stdtrit
-
     near_unit, far_unit = _units(target, place)
     offsets = powers[:, 0] * near_unit + powers[:, 2] * far_unit
     roots = np.hypot(np.sqrt(powers[:, 1]) * near_unit, np.sqrt(powers[:, 3]) * far_unit)
     deviations = np.sqrt(np.maximum(roots - offsets, 0)) * np.sqrt(np.maximum(roots + offsets, 0))
-    freedom = np.maximum(sizes - 1, 1)
-    reaches = stdtrit(freedom, (1 + _CONFIDENCE) / 2) * deviations / np.sqrt(freedom)
+    dof = np.maximum(sizes - 1, 1)
+    reaches = stdtrit(dof, (1 + _CONFIDENCE) / 2) * deviations / np.sqrt(dof)
     figures = np.stack([target.spread.median[place] + offsets, reaches, deviations, sizes], axis=1)
     return [
         Profile(mean, (mean - reach, mean + reach) if size >= 2 else None, deviation, tuple(histogram))

@@ -1,10 +1,4 @@
-"""`quadratic`: the squared distance between the targets' distribution functions in a subgroup and the rest.
-
-With ranks a and b, that integral is a mean over pairs of rows of the similarity Π (1 - max(a, b)). A
-low-rank factor of the similarities gives each row a few features, and the integral becomes the squared
-distance between two mean vectors: a function of sums. The search uses the few leading features, and the
-qualities that are reported use hundreds.
-"""
+"""`quadratic`: the squared distance between the targets' distribution functions in a subgroup and the rest."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,25 +6,195 @@ from functools import partial
 
 import numpy as np
 
-from striate.arrays import Floats, Integers
-from striate.counting.counter import Counter, Statistics
+from striate.arrays import Array, Floats, Integers
+from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.rows import Rows
 from striate.counting.sums import Sums
-from striate.data.footprint import check_statistics_fit
+from striate.data.table import check_statistics_fit
 from striate.measures.measure import CompiledMeasure, MeasureKind, by_balance
-from striate.measures.ranks import Ranks
-from striate.measures.similarities import Factor, all_similarities
 from striate.measures.target import Target
 from striate.rules.selectors import Pattern
 from striate.runtime.draws import uniform
-from striate.runtime.kernel import kernel
+from striate.runtime.kernel import inlined, kernel
 
-MOST_JOINT_TARGETS = 16
-_LEAST_VOLUME = 1e-9
+# MERGED: Target values as ranks: the share of the rows at or below each, so that neither units nor outliers matter.
+
+_KNOTS = 2_048
+_BATCH = 64
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """Exact at each target's `knots`. The few values between two knots share the rank halfway.
+
+    `shares` holds, for one target after another, the rank before each knot, on it, and after the last.
+    """
+
+    knots: tuple[Floats, ...]
+    shares: Floats
+
+    @classmethod
+    def of(cls, target: Target) -> Ranks:
+        ordered = np.sort(target.sample.T, axis=1)
+        knots = tuple(np.unique(values[:: -(-len(values) // _KNOTS)]) for values in ordered)
+        lengths = [2 * len(own) + 1 for own in knots]
+        steps = Statistics(np.ones(sum(lengths)), lambda shard: _steps(knots, shard.outcomes))
+        counts = HistogramBuilder.of(target.rows, steps, once=True).moments([()]).mean.ravel()
+        shares = []
+        for column, own in zip(target.columns, np.split(counts, np.cumsum(lengths)[:-1]), strict=True):
+            # Of two values, the positive one is coded 1 even if it is the lower.
+            order = slice(None, None, -1 if column.levels and column.positives == column.levels[:1] else 1)
+            ranks = np.cumsum(own[order])[order]
+            ranks[::2] -= own[::2] / 2
+            shares.append(ranks.round(12))
+        return cls(knots, np.concatenate(shares))
+
+    def __call__(self, outcomes: Floats) -> Floats:
+        return np.asarray(self.shares[self.steps(outcomes)])
+
+    def steps(self, outcomes: Floats) -> Array:
+        """Each value's place in `shares`."""
+        return _steps(self.knots, outcomes)
+
+
+def _steps(knots: tuple[Floats, ...], outcomes: Floats) -> Array:
+    steps, first = np.empty(outcomes.shape, np.int32), 0
+    for place, own in enumerate(knots):
+        _find_steps(own, outcomes, place, first, steps)
+        first += 2 * len(own) + 1
+    return steps
+
+
+@kernel
+def _find_steps(knots: Floats, outcomes: Floats, place: int, first: int, steps: Array) -> None:
+    """Bisects for a batch of rows in step, so that none waits on a branch: several times NumPy's speed."""
+    below = np.empty(_BATCH, np.uint64)
+    for start in range(0, len(outcomes), _BATCH):
+        values, size = outcomes[start : start + _BATCH, place], np.uint64(len(knots))
+        below[:] = 0
+        while size > 1:
+            half = size >> np.uint64(1)
+            for row in range(len(values)):
+                below[row] += half * np.uint64(knots[below[row] + half] <= values[row])
+            size -= half
+        for row in range(len(values)):
+            knot, value = knots[below[row]], values[row]
+            steps[start + row, place] = first + 2 * np.int64(below[row]) + (value >= knot) + (value > knot)
+
+
+# MERGED: The similarities Π (1 - max(a, b)) between rows' ranks, and a low-rank factor of them.
+
+_ROWS_A_PIVOT, _MIN_SAMPLE = 3, 1_500
+_ROUNDS = 16
+_TILE = 256
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A row's features are its similarities to the `pivots`, times `weights`.
+
+    The dot product of two rows' features is about their similarity. `residual` is by how much it falls
+    short for a row and itself, on average. Unless `is_joint`, similarities add over the targets.
+    """
+
+    pivots: Floats
+    weights: Floats
+    residual: float
+    is_joint: bool
+
+    @classmethod
+    def of(cls, ranks: Floats, rows: int, is_joint: bool, most: int, seed: int) -> Factor:
+        """By randomly pivoted Cholesky in blocks, from the ranks of a sample in random order out of all `rows`."""
+        ranks = ranks[: max(_ROWS_A_PIVOT * most, _MIN_SAMPLE)]
+        # Some rows are never pivots, to show how well the factor serves those that it has not seen.
+        eligible = rows if len(ranks) == rows else len(ranks) * 3 // 4
+        left = (1 - ranks).prod(axis=1) if is_joint else (1 - ranks).sum(axis=1)
+        features, weights, by_target = np.empty((most, len(ranks))), np.zeros((most, most)), ranks.T.copy()
+        chosen: list[int] = [0]  # It has no weight, and serves if the targets do not vary.
+        width, negligible = 0, 1e-9 * left.max()
+        for draws in np.array_split(uniform(np.arange(most - 1), seed, "pivots"), _ROUNDS):
+            running = np.cumsum(left[:eligible])
+            if not running[-1]:
+                break
+            new = np.unique(np.searchsorted(running, draws * running[-1], "right"))
+            known = features[:width, new]
+            unexplained = all_similarities(ranks[new], by_target, is_joint) - known.T @ features[:width]
+            sizes, directions = np.linalg.eigh(unexplained[:, new])
+            whitening = directions[:, sizes > negligible] / np.sqrt(sizes[sizes > negligible])
+            added, done = slice(width, width + whitening.shape[1]), len(chosen)
+            features[added] = whitening.T @ unexplained
+            weights[:done, added] = -weights[:done, :width] @ known @ whitening
+            weights[done : done + len(new), added] = whitening
+            left -= np.square(features[added]).sum(axis=0)
+            left[left < 2 * negligible] = 0
+            chosen, width = [*chosen, *new], added.stop
+        unseen = left[eligible:].mean() * (rows - eligible) if eligible < len(ranks) else 0.0
+        residual = float(left[:eligible].sum() + unseen) / rows
+        return cls(ranks[chosen], weights[: len(chosen), : max(width, 1)].copy(), residual, is_joint)
+
+    def leading(self, ranks: Floats, width: int) -> Factor:
+        """With only the `width` combinations of features that vary most among these rows."""
+        features = all_similarities(ranks, self.pivots.T.copy(), self.is_joint) @ self.weights
+        centred = features - features.mean(axis=0)
+        directions = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :width]
+        return Factor(self.pivots, self.weights @ directions, np.nan, self.is_joint)
+
+    def features(self, ranks: Floats) -> Floats:
+        return _features(ranks, self.pivots, self.is_joint, self.weights)
+
+
+@inlined
+def _similarities(ranks: Floats, others: Floats, is_joint: bool, found: Floats) -> None:
+    """Of one row to each of `others`, which is (targets, rows)."""
+    found[:] = 1.0 if is_joint else 0.0
+    for place in range(len(ranks)):
+        rank = ranks[place]
+        for other in range(len(found)):
+            overlap = 1 - max(rank, others[place, other])
+            found[other] = found[other] * overlap if is_joint else found[other] + overlap
+
+
+@kernel
+def all_similarities(ranks: Floats, others: Floats, is_joint: bool) -> Floats:
+    found = np.empty((len(ranks), others.shape[1]))
+    for row in range(len(ranks)):
+        _similarities(ranks[row], others, is_joint, found[row])
+    return found
+
+
+@kernel
+def _features(ranks: Floats, pivots: Floats, is_joint: bool, weights: Floats) -> Floats:
+    """Not by a matrix product, whose rounding would depend on how the rows are partitioned."""
+    features, similarities = np.empty((len(ranks), weights.shape[1])), np.empty(_TILE)
+    for start in range(0, len(ranks), _TILE):
+        tile = ranks[start : start + _TILE].T.copy()
+        rows = tile.shape[1]
+        sums = np.zeros((weights.shape[1], rows))
+        for pivot in range(len(pivots)):
+            _similarities(pivots[pivot], tile, is_joint, similarities[:rows])
+            for feature in range(len(sums)):
+                weight = weights[pivot, feature]
+                for row in range(rows):
+                    sums[feature, row] += weight * similarities[row]
+        for row in range(rows):
+            for feature in range(len(sums)):
+                features[start + row, feature] = sums[feature, row]
+    return features
+
+
+# MERGED: `quadratic`: the squared distance between the targets' distribution functions in a subgroup and the rest.
+#
+# With ranks a and b, that integral is a mean over pairs of rows of the similarity Π (1 - max(a, b)). A
+# low-rank factor of the similarities gives each row a few features, and the integral becomes the squared
+# distance between two mean vectors: a function of sums. The search uses the few leading features, and the
+# qualities that are reported use hundreds.
+
+MAX_JOINT_TARGETS = 16
+_MIN_VOLUME = 1e-9
 _SAMPLE_ROWS = 6_000
-_PIVOTS_A_TARGET, _MOST_PIVOTS = 80, 240
+_PIVOTS_A_TARGET, _MAX_PIVOTS = 80, 240
 _CLOSER_LOOK = 8
-_MOST_NOISE = 0.01
+_MAX_NOISE = 0.01
 _PIVOTS_A_PASS = 30
 
 
@@ -48,13 +212,13 @@ class Quadratic(CompiledMeasure):
         total = float(whole.weight)
         return by_balance(*_distances(sums.lanes, highs, lows, sums.first, total, whole.statistics / total))
 
-    def qualities(self, counter: Counter, patterns: Sequence[Pattern]) -> Floats:
+    def qualities(self, builder: HistogramBuilder, patterns: Sequence[Pattern]) -> Floats:
         """Weak subgroups, in which the features leave out much, are measured again with more."""
         ranks = self.ranks
-        ranked = counter.rows.map(lambda shard: replace(shard, outcomes=ranks(shard.outcomes)))
-        pivots = min(_PIVOTS_A_TARGET * len(ranks.knots), _MOST_PIVOTS)
+        ranked = builder.rows.map(lambda shard: replace(shard, outcomes=ranks(shard.outcomes)))
+        pivots = min(_PIVOTS_A_TARGET * len(ranks.knots), _MAX_PIVOTS)
         parts = self._seen_and_noise(ranked, patterns, self.factorise(pivots))
-        if len(weak := np.flatnonzero(parts[1] > _MOST_NOISE * parts[0])):
+        if len(weak := np.flatnonzero(parts[1] > _MAX_NOISE * parts[0])):
             finer = self.factorise(_CLOSER_LOOK * pivots)
             parts[:, weak] = self._seen_and_noise(ranked, [patterns[place] for place in weak.tolist()], finer)
         return np.asarray(parts.sum(axis=0))
@@ -63,17 +227,17 @@ class Quadratic(CompiledMeasure):
         """The score by the features, and what the rest would add to it by chance, as a mean's variance does."""
         patterns, similarities = [(), *patterns], []
         for start in range(0, len(factor.pivots), _PIVOTS_A_PASS):
-            counter = Counter.of(
+            builder = HistogramBuilder.of(
                 ranked,
                 _similarities_to(factor.pivots[start : start + _PIVOTS_A_PASS], factor.is_joint),
                 once=True,
             )
-            similarities.append(counter.totals(patterns))
+            similarities.append(builder.totals(patterns))
         features = np.concatenate([part.statistics for part in similarities], axis=1) @ factor.weights
         weight = similarities[0].weight
         sums = Sums(np.column_stack([weight, features]), 1, features.shape[1])
 
-        squares = counter.moments(patterns, power=2).weight[:, 0] if ranked.table.weighted else weight
+        squares = builder.moments(patterns, power=2).weight[:, 0] if ranked.table.weighted else weight
         is_proper = (weight > 0) & (weight < weight[0])
         own, rest = np.where(is_proper, [weight, weight[0] - weight], 1)
         noise = factor.residual * (squares / own**2 + (squares[0] - squares) / rest**2)
@@ -91,7 +255,7 @@ class QuadraticKind(MeasureKind):
         order = np.argsort(uniform(np.arange(len(target.sample)), seed, "order"))
         sample = ranks(target.sample[order[:_SAMPLE_ROWS]])
         is_joint = count == 1 or (
-            count <= MOST_JOINT_TARGETS and bool((1 - sample).prod(axis=1).mean() > _LEAST_VOLUME)
+            count <= MAX_JOINT_TARGETS and bool((1 - sample).prod(axis=1).mean() > _MIN_VOLUME)
         )
         factorise = partial(Factor.of, sample, target.rows.count, is_joint, seed=seed)
 

@@ -10,7 +10,7 @@ from math import sqrt
 import numpy as np
 
 from striate.arrays import Floats
-from striate.counting.counter import Counter, Statistics
+from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.sums import Sums
 from striate.display.sheet import figure
 from striate.errors import StriateError
@@ -77,7 +77,7 @@ class SignedKind(MeasureKind):
                 )
         if self.name == "wracc":
             return Signed(self.name, statistics)
-        variance = Counter.of(target.rows, statistics, once=True).moments([()]).variance.item()
+        variance = HistogramBuilder.of(target.rows, statistics, once=True).moments([()]).variance.item()
         if variance <= 0:
             raise StriateError(
                 f"There is nothing to explain: no row differs from another in {target.columns[0].label}."

@@ -1,16 +1,24 @@
 """What is to be explained, as one number for each row and target."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from striate.arrays import Floats
 from striate.counting.rows import RowBlock, Rows
-from striate.data.storage import Value
-from striate.data.summary import SAMPLE_ROWS
-from striate.errors import StriateError
+from striate.data.column import MAX_BINS, ColumnType, extremes, few_distinct
+from striate.data.encoding import SAMPLE_ROWS, ordinal_levels
+from striate.data.kinds import as_level
+from striate.data.labels import Labels
+from striate.data.storage import TEMPORAL, Numbers, Value, from_number, to_number
+from striate.data.table import Table
+from striate.errors import StriateError, unknown
+from striate.rules.conditions import spell
+from striate.runtime.shards import Shards
+from striate.wording import count_of
 
 TargetKind = Literal["binary", "numeric", "nominal", "ordinal"]
 _LARGEST = 1e305  # Fences and intervals lie a few ranges further out.
@@ -105,3 +113,224 @@ def _fences(ordered: Floats) -> tuple[float, float]:
         if low < high:
             return 2 * low - high, 2 * high - low
     return -np.inf, np.inf
+
+
+# MERGED: Which values a column holds, and so what kind of target it makes.
+
+MAX_CLASSES = 5_000
+_FEW_CODES = 20
+
+Values = Numbers | Labels
+
+
+@dataclass(frozen=True)
+class ValueSummary:
+    """A column's present values: how many, and which, or None if there are too many to be classes."""
+
+    type: ColumnType
+    present: int
+    levels: frozenset[Value] | None
+
+    @classmethod
+    def of(cls, column_type: ColumnType, values: Values) -> ValueSummary:
+        if isinstance(values, Labels):
+            indices, levels = values
+            missing = int(np.count_nonzero(indices == levels.index(None))) if None in levels else 0
+            return cls(
+                column_type,
+                len(indices) - missing,
+                frozenset(level for level in levels[: MAX_CLASSES + 2] if level is not None),
+            )
+        present = len(values.values) - (0 if values.missing is None else int(values.missing.sum()))
+        distinct = few_distinct(values.values, *extremes(values.values), MAX_BINS) if present else np.zeros(0)
+        storage = column_type.storage
+        return cls(
+            column_type,
+            present,
+            None
+            if distinct is None
+            else frozenset(from_number(number, storage) for number in distinct.tolist()),
+        )
+
+    def __add__(self, other: ValueSummary) -> ValueSummary:
+        levels = None if self.levels is None or other.levels is None else self.levels | other.levels
+        too_many = levels is None or len(levels) > self._most_levels
+        return ValueSummary(self.type, self.present + other.present, None if too_many else levels)
+
+    @property
+    def _most_levels(self) -> int:
+        return MAX_BINS if self.type.has_edges else MAX_CLASSES
+
+    @property
+    def ordered_levels(self) -> tuple[Value, ...]:
+        if self.levels is None or len(self.levels) > self._most_levels:
+            raise StriateError(
+                f"Column {self.type.name!r} has too many different values to be classes (the limit is "
+                f"{self._most_levels:,}). Choose another target, or derive a class from this one."
+            )
+        return (
+            ordinal_levels(self.type, self.levels)
+            if self.type.kind == "ordinal"
+            else tuple(sorted(self.levels))
+        )
+
+    @property
+    def is_whole(self) -> bool:
+        return self.levels is not None and all(isinstance(level, int) for level in self.levels)
+
+    def check_varies(self) -> None:
+        name = self.type.name
+        if not self.present:
+            raise StriateError(f"The target {name!r} has no values. Choose another column.")
+        if self.levels is not None and len(self.levels) == 1:
+            [only] = self.levels
+            raise StriateError(
+                f"The target {name!r} is {spell(only)} in every row, so no rows can differ in it. "
+                "Choose a column that varies."
+            )
+
+    def kind(self, wants: str | None) -> TargetKind:
+        """`wants` tells how to read whole numbers: as numbers, as classes, or else by how few they are."""
+        count = len(self.levels or ())
+        if count == 2:
+            return "binary"
+        if not self.type.has_edges:
+            return "ordinal" if self.type.kind == "ordinal" else "nominal"
+        if self.type.storage in TEMPORAL:
+            raise StriateError(
+                f"The target {self.type.name!r} holds dates or times. Derive a number or a class from it, "
+                "and explain that."
+            )
+        may_be_codes = (
+            wants is None and not self.type.declared and count <= min(_FEW_CODES, self.present // 2)
+        )
+        return "nominal" if self.is_whole and (wants == "classes" or may_be_codes) else "numeric"
+
+    def binary(self, positive: Any) -> TargetColumn:
+        """One class against the rest; of an ordinal column, that level or above."""
+        name, levels = self.type.name, self.ordered_levels
+        level = as_level(positive.item() if isinstance(positive, np.generic) else positive, self.type.storage)
+        if level not in levels:
+            raise unknown(f"value in {name!r} that is", positive, levels)
+        place, upward = levels.index(level), self.type.kind == "ordinal" and len(levels) > 2
+        positives = levels[place : None if upward else place + 1]
+        if len(positives) == len(levels):
+            raise StriateError(
+                f"Every row's {name!r} is {spell(levels[0])} or above. Choose a higher level as `positive`."
+            )
+        label = f"{name} {'>=' if len(positives) > 1 else '='} {spell(positives[0])}"
+        return TargetColumn(name, "binary", label, levels, positives)
+
+
+# MERGED: Read the target columns, and give every row its outcome.
+
+_POSITIVE_SPELLINGS = ("true", "t", "1", "yes", "y")
+
+Loaded = tuple[RowBlock, list[Values]]
+
+
+class TargetReader:
+    """Some columns' values, beside their rows. Those of a large table are read again at each use."""
+
+    def __init__(self, table: Table, names: Sequence[str]) -> None:
+        types = [table.type_of(name) for name in names]
+        self.table = table
+        shards = Rows.of(table).shards
+        load = shards.view if table.is_large else shards.map
+        self.loaded: Shards[Loaded] = load(lambda shard: (shard, shard.block.values(types)))
+        self.censuses: list[ValueSummary] = self.loaded.reduce(
+            lambda loaded: [ValueSummary.of(*pair) for pair in zip(types, loaded[1], strict=True)],
+            lambda first, second: [a + b for a, b in zip(first, second, strict=True)],
+        )
+
+    def columns(self, count: int, positive: Any, wants: str | None) -> tuple[TargetColumn, ...]:
+        """The first so many columns as targets. `wants` is what the measure reads: numbers or classes."""
+        censuses = self.censuses[:count]
+        for summary in censuses:
+            summary.check_varies()
+        if positive is not None:
+            return (censuses[0].binary(positive),)
+        if wants is None and any(summary.kind(None) == "numeric" for summary in censuses):
+            wants = "numbers"
+        columns = []
+        for place, summary in enumerate(censuses):
+            name, kind = summary.type.name, summary.kind(wants)
+            if kind == "binary":
+                columns.append(summary.binary(self._default_positive(place)))
+            else:
+                columns.append(
+                    TargetColumn(name, kind, name, () if kind == "numeric" else summary.ordered_levels)
+                )
+        return tuple(columns)
+
+    def target(
+        self,
+        columns: tuple[TargetColumn, ...],
+        outcomes: Callable[[list[Values]], list[Floats]],
+        lacking: str = "no target",
+    ) -> Target:
+        """`outcomes` gives an array for each column, with NaN where a row has none."""
+
+        def with_outcomes(loaded: Loaded) -> RowBlock:
+            shard, found = loaded[0], outcomes(loaded[1])
+            values = np.stack(found, axis=1) if len(found) > 1 else np.require(found[0], None, ["W"])[:, None]
+            with np.errstate(invalid="ignore", over="ignore"):
+                if np.isfinite(values.sum()):
+                    return replace(shard, outcomes=values)
+            known = np.asarray(np.isfinite(values).all(axis=1))
+            return replace(shard.keeping(known), outcomes=np.where(known[:, None], values, 0))
+
+        rows = Rows(self.table, self.loaded.map(with_outcomes))
+        if not rows.count:
+            raise StriateError(f"Every row has {lacking}. Choose other columns.")
+        left_out = self.table.rows - rows.count
+        return Target(
+            columns, rows, (f"Left out {count_of(left_out, 'row')} with {lacking}.",) if left_out else ()
+        )
+
+    def _default_positive(self, place: int) -> Value:
+        summary = self.censuses[place]
+        levels = summary.ordered_levels
+        for level in levels:
+            if str(level).strip().lower() in _POSITIVE_SPELLINGS:
+                return level
+        column = TargetColumn("", "binary", "", levels, levels[1:])
+        seconds = self.loaded.reduce(
+            lambda loaded: int(np.count_nonzero(outcome(column, loaded[1][place]) == 1))
+        )
+        return levels[2 * seconds <= summary.present]
+
+
+def read_target(table: Table, names: Sequence[str], positive: Any, wants: str | None) -> Target:
+    reader = TargetReader(table, names)
+    columns = reader.columns(len(names), positive, wants)
+    lacking = (
+        "a missing or infinite target" if any(column.kind == "numeric" for column in columns) else "no target"
+    )
+    target = reader.target(
+        columns, lambda values: [outcome(*pair) for pair in zip(columns, values, strict=True)], lacking
+    )
+    codes = [
+        f"The few whole numbers in {column.name!r} are taken as classes. To average them, "
+        f"name the measure {'contrast' if len(columns) == 1 else 'quadratic'}."
+        for column, summary in zip(columns, reader.censuses, strict=True)
+        if wants is None and column.kind == "nominal" and summary.type.has_edges
+    ]
+    return replace(target, notes=(*target.notes, *codes[:1]))
+
+
+def outcome(column: TargetColumn, values: Values) -> Floats:
+    """NaN for a missing value, and for a class that the column does not know."""
+    if isinstance(values, Labels):
+        numbers: dict[Value | None, float] = {level: place for place, level in enumerate(column.levels)}
+        if column.kind == "binary":
+            numbers = {level: level in column.positives for level in values.levels if level is not None}
+        return values.translate(np.array([numbers.get(level, np.nan) for level in values.levels], float))
+    if column.kind == "numeric":
+        return values.floats()
+    if column.kind == "binary":
+        found = values.values == to_number(column.positives[0])
+        return Numbers(found, values.missing).floats()
+    levels = np.array([to_number(level) for level in column.levels])
+    places = np.searchsorted(levels, values.values).clip(max=len(levels) - 1)
+    return np.where(levels[places] == values.values, Numbers(places, values.missing).floats(), np.nan)

@@ -1,20 +1,61 @@
 """A rule: conditions that must all hold."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, fields
 from typing import Any, cast
 
 import numpy as np
 
 from striate.arrays import Mask
+from striate.data.files.inference import types_settled
 from striate.data.preparing import read_columns
 from striate.data.streams import is_dask_frame, lazy_mask
-from striate.errors import check_choice, import_extra
-from striate.rules.conditions import Condition
+from striate.errors import StriateError, check_choice, import_extra
+from striate.options.table import FileOptions, TableOptions
+from striate.rules.conditions import Condition, compared_as, restore_condition, store_condition
 from striate.rules.expressions import WRITERS
-from striate.rules.reading import reading_for, restore_reading, store_reading, text_columns
 from striate.rules.sql import DIALECTS, condition_sql
-from striate.rules.stored import restore_condition, store_condition
+from striate.runtime.threads import some_threads
+
+# MERGED: Reading data for conditions, so that values mean what they did when those were found.
+
+
+def text_columns(conditions: Iterable[Condition]) -> list[str]:
+    return [condition.column for condition in conditions if compared_as(condition) == "text"]
+
+
+def store_reading(reading: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The entry to add to a stored form, if there is anything to say."""
+    return {"reading": dict(reading)} if reading else {}
+
+
+def restore_reading(stored: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    return FileOptions(**stored["reading"]).conventions if "reading" in stored else None
+
+
+@contextmanager
+def reading_for(
+    labels: Iterable[str],
+    data: Any,
+    conventions: Mapping[str, Any] | None,
+    given: Mapping[str, Any],
+) -> Iterator[TableOptions]:
+    """Yields the options to read with: those `given` now, and for a file the `conventions` of the first one.
+
+    The columns named in `labels` held text, and are not taken for numbers.
+    """
+    for name in given:
+        check_choice("option", name, [field.name for field in fields(FileOptions)])
+    if is_file := isinstance(data, str | os.PathLike):
+        given = {**(conventions or {}), **given}
+    elif given:
+        raise StriateError(
+            "Options for reading a file were given, but the data is not a file. Leave them out."
+        )
+    with types_settled(), some_threads() if is_file else nullcontext():
+        yield TableOptions(types=dict.fromkeys(labels, "nominal"), **given)
 
 
 @dataclass(frozen=True)
@@ -28,12 +69,12 @@ class Rule:
     reading: Mapping[str, Any] | None = field(default=None, compare=False)
 
     @classmethod
-    def from_conditions(cls, conditions: Iterable[Mapping[str, Any]]) -> "Rule":
+    def from_conditions(cls, conditions: Iterable[Mapping[str, Any]]) -> Rule:
         """From the stored form, such as `[{"column": "age", "at_least": 30}, {"column": "job", "in": ["admin"]}]`."""
         return cls(tuple(restore_condition(stored) for stored in conditions))
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> "Rule":
+    def from_dict(cls, stored: Mapping[str, Any]) -> Rule:
         return cls(tuple(map(restore_condition, stored["conditions"])), restore_reading(stored))
 
     def to_dict(self) -> dict[str, Any]:
@@ -78,7 +119,7 @@ class Rule:
             mask &= condition.mask(table.column(condition.column))
         return mask
 
-    def __and__(self, other: "Rule") -> "Rule":
+    def __and__(self, other: Rule) -> Rule:
         return Rule(tuple(dict.fromkeys(self.conditions + other.conditions)), self.reading or other.reading)
 
     def __len__(self) -> int:

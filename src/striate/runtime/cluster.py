@@ -5,8 +5,12 @@ import multiprocessing
 import threading
 import time
 import weakref
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any, NoReturn
+lazy from importlib.metadata import version
+
+lazy import psutil
 
 from striate.errors import StriateError, import_extra
 from striate.runtime.progress import report
@@ -37,7 +41,7 @@ class Cluster:
             "A whole table on Dask cannot be pickled. A function for the workers takes only its values."
         )
 
-    def is_same(self, other: "Cluster | None") -> bool:
+    def is_same(self, other: Cluster | None) -> bool:
         return other is not None and other.client is self.client
 
     def workers(self) -> list[dict[str, Any]]:
@@ -51,8 +55,6 @@ class Cluster:
         return [worker | {"address": address} for address, worker in found.items()]
 
     def check_versions(self) -> None:
-        from importlib.metadata import version
-
         own = version("striate")
         for address, found in self.client.run(version, "striate", on_error="return").items():
             if isinstance(found, ImportError) or (isinstance(found, str) and found != own):
@@ -111,3 +113,27 @@ def _local_cluster(distributed: Any) -> Any:
 def _close_aside(opened: ExitStack | None) -> None:
     if opened:
         threading.Thread(target=opened.close).start()
+
+
+# MERGED: How much memory the rows may take.
+
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+# Past this share of its limit, a worker starts to write its data to disk, and soon after it pauses.
+_WORKER_SHARE = 0.7
+
+
+def free_bytes() -> int:
+    """On this machine, or in this container."""
+    free = psutil.virtual_memory().available + psutil.swap_memory().free
+    with suppress(OSError, ValueError):  # No container, or one without a limit.
+        free = min(free, int(_CONTAINER_LIMIT.read_text()) - psutil.Process().memory_info().rss)
+    return free
+
+
+def cluster_bytes(cluster: Cluster) -> float:
+    """Rows are dealt out evenly to threads, so the worker with the least memory for each sets the limit."""
+    workers = cluster.workers()
+    if cluster.is_local:
+        return free_bytes()
+    least = min((worker["memory_limit"] or float("inf")) / worker["nthreads"] for worker in workers)
+    return float(_WORKER_SHARE * least * sum(worker["nthreads"] for worker in workers))

@@ -1,13 +1,10 @@
-"""Shards on Dask workers.
-
-Each worker thread holds one run of neighbouring shards, as LocalShards. A round is then one task for each
-thread, however many parts the table has, and no thread stands idle to steal another's rows. Dask knows how
-each run was made, so it makes those of a lost worker again, and forgets a run once nothing refers to it.
-"""
+"""Shards on Dask workers."""
 
 import functools
+import io
 import operator
 import pickle
+import pkgutil
 import threading
 import time
 import uuid
@@ -18,15 +15,40 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import cloudpickle
 from distributed import Future, KilledWorker, Reschedule, get_worker
 from distributed.client import ClosedClientError
+from numba.extending import is_jitted
 
 from striate.errors import StriateError
 from striate.runtime.cluster import Cluster
-from striate.runtime.parcels import pack
 from striate.runtime.progress import advance, is_counting_parts, over_parts, reporting_to
 from striate.runtime.shards import LocalShards, Outcome, Shard, Shards
 from striate.runtime.threads import shares
+
+# MERGED: Functions as bytes, pickled once for all the workers that are to run them.
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        # numba would send a kernel's code, and each worker would compile it again, past the cache.
+        if is_jitted(value) and value.__module__.startswith("striate."):
+            return pkgutil.resolve_name, (f"{value.__module__}:{value.__name__}",)
+        return super().reducer_override(value)
+
+
+def pack(value: object) -> bytes:
+    """`pickle.loads` unpacks it."""
+    parcel = io.BytesIO()
+    _Pickler(parcel).dump(value)
+    return parcel.getvalue()
+
+
+# MERGED: Shards on Dask workers.
+#
+# Each worker thread holds one run of neighbouring shards, as LocalShards. A round is then one task for each
+# thread, however many parts the table has, and no thread stands idle to steal another's rows. Dask knows how
+# each run was made, so it makes those of a lost worker again, and forgets a run once nothing refers to it.
 
 FAN_IN = 4
 _TOPIC = "striate-progress"
@@ -43,7 +65,7 @@ class DaskShards(Shards[Shard]):
     count: int
 
     @classmethod
-    def spread(cls, cluster: Cluster, values: Sequence[Any]) -> "DaskShards[tuple[int, Any]]":
+    def spread(cls, cluster: Cluster, values: Sequence[Any]) -> DaskShards[tuple[int, Any]]:
         """Each value with its index. A value may be a Dask future."""
         workers, client = cluster.workers(), cluster.client
         cluster.check_versions()

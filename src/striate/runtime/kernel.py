@@ -12,7 +12,7 @@ from numba import njit
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     # nogil lets our own threads run kernels side by side. numba's `parallel` is unsafe under a
     # threaded server or after a fork.
     compiled = njit(nogil=True, error_model="numpy")(function)
@@ -22,6 +22,6 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper for the inner loops of the kernels in its file, where a call would count references."""
     return cast(Function, njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True)(function))

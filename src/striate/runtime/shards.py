@@ -18,7 +18,7 @@ Outcome = TypeVar("Outcome")
 
 
 class Shards(Protocol[Shard]):
-    def map(self, function: Callable[[Shard], Outcome]) -> "Shards[Outcome]":
+    def map(self, function: Callable[[Shard], Outcome]) -> Shards[Outcome]:
         """The function of each shard, which stays beside it."""
 
     def reduce(
@@ -28,7 +28,7 @@ class Shards(Protocol[Shard]):
     ) -> Outcome:
         """The function of each shard, merged in row order and brought here. `merge` is associative."""
 
-    def view(self, function: Callable[[Shard], Outcome]) -> "Shards[Outcome]":
+    def view(self, function: Callable[[Shard], Outcome]) -> Shards[Outcome]:
         """Like `map`, but computed again at each use, so that it takes no memory in between."""
         return _View(self, function)
 

@@ -59,7 +59,7 @@ def shares(total: int, count: int) -> list[tuple[int, int]]:
     return list(pairwise(total * index // count for index in range(count + 1)))
 
 
-def parallel_map(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+def parallel_map[Item, Outcome](function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
     """The function of each item, in order. The calling thread works too, and so notices Ctrl-C."""
     pool = _pool.get()
     if pool is None or pool.size == 1 or len(items) < 2:

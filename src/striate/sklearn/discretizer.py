@@ -11,13 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from striate.arrays import Array, Floats
 from striate.binning.discretize import discretize
 from striate.binning.methods import METHODS
-from striate.checks import check_count
-from striate.data.column import MOST_BINS
+from striate.data.column import MAX_BINS
 from striate.data.table import Table
-from striate.data.verbs import read_table
+from striate.data.verb import read_table
 from striate.errors import StriateError, check_choice, listing
 from striate.measures.custom import Totals, sum_measure
-from striate.measures.reading import read_target
+from striate.measures.target import read_target
+from striate.options.table import check_count
 from striate.sklearn.base import Transformer
 
 _ROWS_A_PIECE, _FEWEST_PIECES = 60, 10
@@ -87,9 +87,9 @@ class FlexiDiscretizer(Transformer):
         if not METHODS[self.binning].takes_bins:
             del options["bins"]
         if self.micro_bins is None and self.binning == "flexi":
-            check_count("bins", self.bins, 2, MOST_BINS, optional=True)
+            check_count("bins", self.bins, 2, MAX_BINS, optional=True)
             fewest = max(_FEWEST_PIECES, 2 * (self.bins or 0))
-            options["micro_bins"] = min(max(table.rows // _ROWS_A_PIECE, fewest), MOST_BINS)
+            options["micro_bins"] = min(max(table.rows // _ROWS_A_PIECE, fewest), MAX_BINS)
         self.binning_ = discretize(table, targets, progress=False, **options)
         return self
 

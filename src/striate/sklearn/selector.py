@@ -10,16 +10,16 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from striate.arrays import Mask
-from striate.checks import names_of
 from striate.data.frames import from_arrow, library_of, to_arrow
-from striate.dependence.options import USUAL_BUCKETS
-from striate.dependence.selection_result import Selection
+from striate.dependence.selection import Selection
 from striate.dependence.verbs import select
 from striate.errors import StriateError, check_choice
+from striate.exploration.result import Exploration
+from striate.exploration.state import lasting
 from striate.loading import as_result
+from striate.options.selection import USUAL_BUCKETS
+from striate.options.table import names_of
 from striate.sklearn.base import Transformer, is_frame
-from striate.workbench.exploration import Exploration
-from striate.workbench.moves import lasting
 
 
 class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]

@@ -1,23 +1,145 @@
 """Beam search: refine the best few patterns of each depth."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import takewhile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice, takewhile
 
-from striate.rules.selectors import Pattern
+import numpy as np
+
+from striate.counting.rows import Rows
+from striate.measures.problem import Problem
+from striate.measures.signed import Signed
+from striate.rules.selectors import Pattern, Selector, listed_count, refine
 from striate.runtime.progress import report
-from striate.subgroups.goal import Hit
-from striate.subgroups.refining import Refiner, RowSets
+from striate.subgroups.goal import Goal, Hit
+from striate.subgroups.proposals import Proposals, Proposer, bin_proposer, fixed_proposer, sole_proposer
+from striate.subgroups.signed_proposals import signed_proposer
+from striate.subgroups.unsigned_proposals import unsigned_proposer
+
+# MERGED: One step of a search: the best different refinements of some patterns.
+
+_HITS_AT_ONCE = 128
+
+
+def _proposers(problem: Problem, goal: Goal) -> list[Proposer]:
+    measure, options = problem.measure, goal.options
+
+    def best_conditions(with_ordered: bool) -> Proposer:
+        if isinstance(measure, Signed):
+            return signed_proposer(problem, measure, goal, with_ordered)
+        return unsigned_proposer(problem, goal, with_ordered)
+
+    def viewing(propose: Proposer) -> Proposer:
+        return lambda patterns, histograms: propose(
+            patterns, measure.view(problem.builder, patterns, histograms)
+        )
+
+    if options.binning == "best-interval" and options.local:
+        return [viewing(best_conditions(with_ordered=True))]
+    if options.binning == "best-interval":
+        binned = best_conditions(with_ordered=True)
+    elif options.binning == "roc":
+        binned = sole_proposer(problem, goal, best_conditions(with_ordered=True))
+    else:
+        binned = bin_proposer(problem, goal)
+    ordered = binned if options.local else fixed_proposer(problem, viewing(binned))
+    return [viewing(ordered), viewing(best_conditions(with_ordered=False))]
+
+
+class Refiner:
+    def __init__(self, problem: Problem, goal: Goal) -> None:
+        self.problem, self.goal, self._proposers = problem, goal, _proposers(problem, goal)
+
+    def refinements(self, parents: Sequence[Pattern]) -> Iterator[Hit]:
+        """All proposed patterns that are large enough, best first, built only as they are asked for."""
+        builder, kept, done = self.problem.builder, [], 0
+        for batch, histograms in builder.histograms(parents):
+            proposals = Proposals.joined([propose(batch, histograms) for propose in self._proposers])
+            merits = self.goal.merits(self.problem.measure.score(proposals.sums, builder.whole))
+            kept.append(
+                (
+                    merits,
+                    proposals.sums.rows.astype(np.int64),
+                    proposals.parents + done,
+                    proposals.columns,
+                    proposals.negated,
+                    proposals.code_sets,
+                )
+            )
+            done += len(batch)
+        merits, *fields, code_sets = (
+            kept[0] if len(kept) == 1 else map(np.concatenate, zip(*kept, strict=True))
+        )
+        large = np.flatnonzero(
+            (fields[0] >= self.goal.least_rows) & (fields[0] < builder.whole.rows) & np.isfinite(merits)
+        )
+        order = large[np.argsort(-merits[large], kind="stable")]
+
+        columns, most_values = self.problem.table.columns, self.goal.most_values
+        for start in range(0, len(order), _HITS_AT_ONCE):
+            chosen = order[start : start + _HITS_AT_ONCE]
+            sets = code_sets[chosen].view("V32")[:, 0].tolist()
+            for codes, merit, rows, parent, column, negated in zip(
+                sets, *(field[chosen].tolist() for field in (merits, *fields)), strict=True
+            ):
+                pattern = refine(
+                    parents[parent], Selector(column, int.from_bytes(codes, "little"), negated == 1)
+                )
+                # Two sets of values on one column merge, and may then list too many.
+                is_merged = len(pattern) == len(parents[parent])
+                if not (
+                    is_merged
+                    and any(listed_count(columns[part.column], part) > most_values for part in pattern)
+                ):
+                    yield Hit(pattern, merit, rows)
+
+
+class RowSets:
+    """Lets through only hits whose rows differ from those of all earlier ones."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+        self._seen: set[Pattern] = set()
+        self._by_size: dict[int, list[Pattern]] = {}
+        self._fingerprints: dict[Pattern, int] = {}
+
+    def first_new(self, hits: Iterator[Hit], count: int) -> list[Hit]:
+        new: list[Hit] = []
+        unseen = (hit for hit in hits if hit.pattern not in self._seen and not self._seen.add(hit.pattern))  # type: ignore[func-returns-value]
+        while len(new) < count and (batch := list(islice(unseen, count - len(new) + count // 4 + 2))):
+            self._fingerprint_rivals(batch)
+            # Of two rules for the same rows, the shorter one stays.
+            for hit in sorted(batch, key=lambda hit: (-hit.merit, len(hit.pattern))):
+                rivals = self._by_size.setdefault(hit.rows, [])
+                if len(new) == count:
+                    self._seen.remove(hit.pattern)
+                elif not any(
+                    self._fingerprints[rival] == self._fingerprints[hit.pattern] for rival in rivals
+                ):
+                    rivals.append(hit.pattern)
+                    new.append(hit)
+        return new
+
+    def _fingerprint_rivals(self, batch: Sequence[Hit]) -> None:
+        """Only patterns of the same size can have the same rows."""
+        sizes = Counter(hit.rows for hit in batch)
+        shared = {rows for rows, count in sizes.items() if count > 1 or self._by_size.get(rows)}
+        rivals = [hit.pattern for hit in batch if hit.rows in shared]
+        rivals += [pattern for rows in shared for pattern in self._by_size.get(rows, ())]
+        if unknown := [pattern for pattern in rivals if pattern not in self._fingerprints]:
+            self._fingerprints.update(zip(unknown, self._rows.fingerprints(unknown), strict=True))
+
 
 # A merit this small is rounding error.
 NO_MERIT = 1e-12
-_MOST_POLISHES = 4
+_MAX_POLISHES = 4
 
 Sift = Callable[[Iterable[Hit]], Iterator[Hit]]
 
 
 def beam_search(refiner: Refiner, top: int, sift: Sift = iter) -> list[Hit]:
     """The best patterns that deviate in the direction asked, best first, no two with the same rows."""
-    options, row_sets = refiner.goal.options, RowSets(refiner.problem.counter.rows)
+    options, row_sets = refiner.goal.options, RowSets(refiner.problem.builder.rows)
     beam: list[Pattern] = [()]
     best: list[Hit] = []
     for depth in range(1, options.depth + 1):
@@ -36,7 +158,7 @@ def beam_search(refiner: Refiner, top: int, sift: Sift = iter) -> list[Hit]:
 
 def polish(refiner: Refiner, hit: Hit, sift: Sift = iter) -> Hit:
     """Choose each condition again given the others, since the beam chose it before knowing the later ones."""
-    for _ in range(_MOST_POLISHES):
+    for _ in range(_MAX_POLISHES):
         pattern, floor = hit.pattern, hit.merit * (1 + 1e-9)
         parents = [pattern[:place] + pattern[place + 1 :] for place in range(len(pattern))]
         if len(pattern) < refiner.goal.options.depth:

@@ -26,7 +26,7 @@ class Cells:
     members: Mask
 
     @classmethod
-    def whole(cls, problem: Problem) -> "Cells":
+    def whole(cls, problem: Problem) -> Cells:
         return cls(problem, (), np.zeros((1, 0), bool))
 
     def __len__(self) -> int:
@@ -34,20 +34,20 @@ class Cells:
 
     def moments_of(self, patterns: Sequence[Pattern], power: int = 1) -> Moments:
         """For each pattern and cell."""
-        return self.problem.counter.moments(patterns, len(self), power)
+        return self.problem.builder.moments(patterns, len(self), power)
 
     @cached_property
     def moments(self) -> Moments:
         return self.moments_of([()])[0]
 
-    def split(self, pattern: Pattern) -> "Cells":
+    def split(self, pattern: Pattern) -> Cells:
         """With one more rule listed."""
         rows, inside = self.moments_of([(), pattern], power=0).weight
         is_cut = (inside > 0) & (inside < rows)
         # The rows of a cut cell that satisfy the rule move to a new cell.
         moved = np.where(is_cut, len(self) + np.cumsum(is_cut) - 1, np.arange(len(self)))
         kind = np.uint16 if moved.max() < 1 << 16 else np.uint32
-        packed = self.problem.counter.rows.pack([pattern])
+        packed = self.problem.builder.rows.pack([pattern])
 
         def regroup(shard: RowBlock) -> RowBlock:
             cells: Array = shard.cells.astype(kind) if len(shard.cells) else np.zeros(shard.block.rows, kind)
@@ -58,7 +58,7 @@ class Cells:
         within = np.concatenate([inside == rows, np.ones(is_cut.sum(), bool)])
         members = np.column_stack([np.concatenate([self.members, self.members[is_cut]]), within])
         return Cells(
-            replace(self.problem, counter=self.problem.counter.regrouped(regroup)),
+            replace(self.problem, builder=self.problem.builder.regrouped(regroup)),
             (*self.listed, pattern),
             members,
         )
@@ -88,11 +88,11 @@ class Cells:
             )
         )
 
-    def residuals(self, exact: bool = False) -> "Residuals":
+    def residuals(self, exact: bool = False) -> Residuals:
         """What the additive fit leaves, or with `exact` what the cells' own means leave."""
         shifts = self.moments.total().mean - (self.moments.mean if exact else self.additive_fit)
-        counter = self.problem.counter.shifted(shifts) if len(self) > 1 else self.problem.counter
-        return Residuals(self, replace(self.problem, counter=counter))
+        builder = self.problem.builder.shifted(shifts) if len(self) > 1 else self.problem.builder
+        return Residuals(self, replace(self.problem, builder=builder))
 
     @property
     def is_fit_exact(self) -> bool:

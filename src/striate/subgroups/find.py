@@ -5,20 +5,19 @@ from typing import Any
 
 from striate.binning.methods import pose_for_binning
 from striate.counting.rows import Rows
-from striate.data.verbs import verb
+from striate.data.verb import verb
 from striate.errors import StriateError
-from striate.measures.description import Question
+from striate.measures.finding import TargetInfo
 from striate.measures.problem import Problem
 from striate.measures.profiles import effective_sizes, profiles
 from striate.measures.target import Target
+from striate.options.search import FindOptions
 from striate.rules.selectors import to_rules
 from striate.runtime.draws import uniform
 from striate.subgroups.goal import Goal
 from striate.subgroups.leaks import leak_notes
-from striate.subgroups.options import FindOptions
-from striate.subgroups.rankings import by_quality, distinct
+from striate.subgroups.rankings import Searcher, by_quality, distinct
 from striate.subgroups.result import HeldOut, Subgroup, Subgroups
-from striate.subgroups.searching import Searcher
 
 _UNEVEN = 0.25
 
@@ -34,12 +33,12 @@ def find(data: Any, options: FindOptions) -> Subgroups:
     listed = (distinct if options.ranking == "distinct" else by_quality)(problem, searcher)
 
     patterns = [entry.pattern for entry in listed]
-    qualities = problem.measure.qualities(problem.counter, patterns)
+    qualities = problem.measure.qualities(problem.builder, patterns)
     [rows, *sizes], [overall, *seen] = profiles(target, searched.rows, [(), *patterns])
     unseen = (
         [None] * (len(listed) + 1)
         if held_out is None
-        else list(map(HeldOut, *profiles(target, held_out, [(), *patterns])))
+        else list(map(HeldOut, *profiles(target, held_out, [(), *patterns]), strict=False))
     )
     rules = to_rules(problem.table, patterns)
     subgroups = [
@@ -63,7 +62,7 @@ def find(data: Any, options: FindOptions) -> Subgroups:
     return Subgroups(
         rows=rows,
         notes=problem.notes + _weight_notes(problem) + leak_notes(problem),
-        question=Question.of(replace(problem, target=target), overall, options),
+        target_info=TargetInfo.of(replace(problem, target=target), overall, options),
         settings=options.settings | {"direction": goal.direction},
         subgroups=tuple(subgroups),
         holdout=unseen[0],
@@ -103,8 +102,8 @@ def _weight_notes(problem: Problem) -> list[str]:
     """Very uneven weights are the likely reason for a short list."""
     if not problem.table.weighted:
         return []
-    counter, rows = problem.counter, problem.counter.rows.count
-    [effective] = effective_sizes(counter, [()], counter.whole[None])
+    builder, rows = problem.builder, problem.builder.rows.count
+    [effective] = effective_sizes(builder, [()], builder.whole[None])
     if effective > _UNEVEN * rows:
         return []
     return [

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from striate.arrays import Floats
-from striate.data.column import MOST_BINS
+from striate.data.column import MAX_BINS
 from striate.errors import StriateError
 from striate.measures.problem import Problem
 from striate.measures.signed import Signed
+from striate.options.search import FindOptions
 from striate.rules.selectors import Pattern
-from striate.subgroups.options import FindOptions
 
 
 class Hit(NamedTuple):
@@ -31,8 +31,8 @@ class Goal:
     least_rows: int
 
     @classmethod
-    def of(cls, problem: Problem, options: FindOptions) -> "Goal":
-        direction, rows = options.direction, problem.counter.rows.count
+    def of(cls, problem: Problem, options: FindOptions) -> Goal:
+        direction, rows = options.direction, problem.builder.rows.count
         if isinstance(problem.measure, Signed):
             is_one_sided = problem.target.is_one("binary") or options.prediction is not None
             direction = direction or ("higher" if is_one_sided else "both")
@@ -51,7 +51,7 @@ class Goal:
 
     @property
     def most_values(self) -> int:
-        return min(self.options.max_values or MOST_BINS, MOST_BINS)
+        return min(self.options.max_values or MAX_BINS, MAX_BINS)
 
     @property
     def signs(self) -> tuple[int, ...]:

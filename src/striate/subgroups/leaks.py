@@ -11,10 +11,10 @@ _ROWS_IN_A_BIN = 10
 
 
 def leak_notes(problem: Problem) -> list[str]:
-    table, counter, measure = problem.table, problem.counter, problem.measure
+    table, builder, measure = problem.table, problem.builder, problem.measure
     if not measure.is_additive:
         return []
-    root, whole, rows = counter.root, counter.whole, counter.rows.count
+    root, whole, rows = builder.root, builder.whole, builder.rows.count
     # Tiny bins explain anything, so neighbours on an ordered column are joined.
     is_lone = np.repeat([not column.is_ordered for column in table.columns], np.diff(table.offsets))
     is_lone[table.offsets[1:] - 1] = is_lone[table.offsets[:-1]] = True
@@ -34,13 +34,13 @@ def leak_notes(problem: Problem) -> list[str]:
         variance = mean_of(whole) * (1 - mean_of(whole))
     else:
         variance = (
-            measure.deviation**2 if isinstance(measure, Signed) else counter.moments([()]).variance.sum()
+            measure.deviation**2 if isinstance(measure, Signed) else builder.moments([()]).variance.sum()
         )
-    freedom = rows - np.add.reduceat(bins.rows > 0, firsts, dtype=np.int64)
-    unexplained = (1 - between / max(variance, 1e-300)) * (rows - 1) / np.maximum(freedom, 1)
+    dof = rows - np.add.reduceat(bins.rows > 0, firsts, dtype=np.int64)
+    unexplained = (1 - between / max(variance, 1e-300)) * (rows - 1) / np.maximum(dof, 1)
     suspects = [
         table.columns[place].name
-        for place in np.flatnonzero((unexplained < 1 - _SUSPICIOUS) & (2 * freedom > rows)).tolist()
+        for place in np.flatnonzero((unexplained < 1 - _SUSPICIOUS) & (2 * dof > rows)).tolist()
     ]
     if not suspects:
         return []

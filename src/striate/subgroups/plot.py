@@ -2,44 +2,42 @@
 
 from collections.abc import Sequence
 from textwrap import wrap
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib import colormaps
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from striate.display.figures import label, new_figure
-from striate.display.notebook import HIGH_COLOUR, LOW_COLOUR
+from striate.display.rendering import HIGH_COLOUR, LOW_COLOUR
 from striate.display.sheet import percent
-from striate.measures.description import ShownTarget
+from striate.measures.finding import ShownTarget
 from striate.measures.profiles import Profile
 from striate.rules.conditions import spell
 from striate.subgroups.result import Subgroup, Subgroups
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-MOST_SUBGROUPS, MOST_TARGETS = 20, 6
-_LETTERS_A_LINE, _MOST_LINES = 52, 6
+MAX_SUBGROUPS, MAX_TARGETS = 20, 6
+_LETTERS_A_LINE, _MAX_LINES = 52, 6
 _BLANK = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
 _CLASS_COLOURS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "C8", "C9")
 
 
-def plot_subgroups(found: Subgroups) -> "Figure":
-    sheet, shown, targets = found.sheet(), found[:MOST_SUBGROUPS], found.question.targets
+def plot_subgroups(found: Subgroups) -> Figure:
+    sheet, shown, targets = found.sheet(), found[:MAX_SUBGROUPS], found.target_info.targets
     title = label(sheet.title, 90)
     if not shown:
         page = new_figure(8, 1.2)
         page.suptitle(f"{title}\n{sheet.below[0]}", size=11)
         return page
 
-    places = _most_different(found)[:MOST_TARGETS]
+    places = _most_different(found)[:MAX_TARGETS]
     cut_short = [f"the first {len(shown)} of {len(found):,} subgroups"] * (len(shown) < len(found))
     cut_short += [f"the {len(places)} of {len(targets)} targets that differ most"] * (
         len(places) < len(targets)
     )
     draws = {"binary": _draw_means, "numeric": _draw_distributions}
     panels = [(place, draws.get(targets[place].column.kind, _draw_classes)) for place in places]
-    if found.question.sole_mean and targets[0].edges:
+    if found.target_info.sole_mean and targets[0].edges:
         panels.insert(0, (0, _draw_means))
 
     texts = [f"all {found.rows:,} rows", *(_rule_text(subgroup, found.rows) for subgroup in shown)]
@@ -66,10 +64,10 @@ def plot_subgroups(found: Subgroups) -> "Figure":
 
 def _most_different(found: Subgroups) -> list[int]:
     def difference(place: int) -> float:
-        target = found.question.targets[place]
-        return sum(max(target.differences(group.profiles[place]))[0] for group in found[:MOST_SUBGROUPS])
+        target = found.target_info.targets[place]
+        return sum(max(target.differences(group.profiles[place]))[0] for group in found[:MAX_SUBGROUPS])
 
-    return sorted(range(len(found.question.targets)), key=difference, reverse=True)
+    return sorted(range(len(found.target_info.targets)), key=difference, reverse=True)
 
 
 def _rule_text(subgroup: Subgroup, rows: int) -> str:
@@ -82,8 +80,8 @@ def _rule_text(subgroup: Subgroup, rows: int) -> str:
         else:
             lines += wrap(text, _LETTERS_A_LINE, break_on_hyphens=False)
     lines = [line for line in lines if line]
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES - 1 :] = [lines[_MOST_LINES - 1] + " …"]
+    if len(lines) > _MAX_LINES:
+        lines[_MAX_LINES - 1 :] = [lines[_MAX_LINES - 1] + " …"]
     return "\n".join([*map(label, lines), f"({subgroup.size:,} rows, {percent(subgroup.size / rows)})"])
 
 
@@ -93,7 +91,7 @@ def _colour(profile: Profile, overall: Profile) -> str:
     return LOW_COLOUR if (profile.mean or 0) < (overall.mean or 0) else HIGH_COLOUR
 
 
-def _draw_means(axes: "Axes", target: ShownTarget, profiles: Sequence[Profile]) -> None:
+def _draw_means(axes: Axes, target: ShownTarget, profiles: Sequence[Profile]) -> None:
     axes.axvline(target.overall.mean or 0, color="0.4", linestyle="--", linewidth=0.8)
     for line, profile in enumerate(profiles):
         colour, mean = _colour(profile, target.overall), profile.mean or 0
@@ -117,7 +115,7 @@ def _draw_means(axes: "Axes", target: ShownTarget, profiles: Sequence[Profile]) 
     axes.set_xlabel(f"{label(target.column.label, 28)}\n{target.noun}, 95% interval", size=9)
 
 
-def _draw_held_out(axes: "Axes", profiles: Sequence[Profile]) -> None:
+def _draw_held_out(axes: Axes, profiles: Sequence[Profile]) -> None:
     for line, profile in enumerate(profiles):
         axes.plot(
             profile.interval or [], [line + 0.22] * len(profile.interval or ()), color="0.2", linewidth=1
@@ -128,7 +126,7 @@ def _draw_held_out(axes: "Axes", profiles: Sequence[Profile]) -> None:
     axes.set_xlabel(f"{axes.get_xlabel()}; hollow: held out", size=9)
 
 
-def _draw_distributions(axes: "Axes", target: ShownTarget, profiles: Sequence[Profile]) -> None:
+def _draw_distributions(axes: Axes, target: ShownTarget, profiles: Sequence[Profile]) -> None:
     """Each subgroup's histogram under the outline of all rows', on one scale within a line."""
     usual, edges = np.array(target.overall.shares), np.array(target.edges)
     for line, profile in enumerate(profiles):
@@ -147,10 +145,8 @@ def _draw_distributions(axes: "Axes", target: ShownTarget, profiles: Sequence[Pr
     axes.set_xlabel(f"{label(target.column.label, 28)}\noutline: all rows", size=9)
 
 
-def _draw_classes(axes: "Axes", target: ShownTarget, profiles: Sequence[Profile]) -> None:
+def _draw_classes(axes: Axes, target: ShownTarget, profiles: Sequence[Profile]) -> None:
     """The classes that are largest in any line have colours, and the rest share grey."""
-    from matplotlib import colormaps
-
     shares = np.array([profile.shares for profile in profiles])
     named = np.sort(np.argsort(-shares.max(axis=0), kind="stable")[: len(_CLASS_COLOURS)])
     is_ordinal = target.column.kind == "ordinal"

@@ -42,8 +42,8 @@ def prune(hit: Hit, residuals: Residuals, goal: Goal, sift: Sift = iter) -> Hit:
     if not (goal.options.prune and problem.measure.is_additive):
         return hit
     while simpler := list(_simplifications(hit.pattern, problem.table.columns)):
-        sums = problem.counter.totals([hit.pattern, *(step.pattern for step in simpler)])
-        qualities = problem.measure.score(sums, problem.counter.whole)
+        sums = problem.builder.totals([hit.pattern, *(step.pattern for step in simpler)])
+        qualities = problem.measure.score(sums, problem.builder.whole)
         sign = np.sign(qualities[0]) if goal.direction else None
         merits, rows = qualities[1:] * (sign or 1), sums.rows[1:]
         tails = (
@@ -124,7 +124,9 @@ def _contrasts(simpler: Sequence[_Simpler], cells: Cells, sign: float | None) ->
     differences = (precision * (means[::2] - means[1::2])).sum(axis=1)
     t = differences / np.sqrt(np.maximum((precision * pooled).sum(axis=1), 1e-18))
     strongest = (np.abs(t) if sign is None else sign * t).max(axis=1)
-    return np.array(list(map(_tempered, strongest.tolist(), precision.sum(axis=(1, 2)).tolist())))
+    return np.array(
+        list(map(_tempered, strongest.tolist(), precision.sum(axis=(1, 2)).tolist(), strict=False))
+    )
 
 
 def _tempered(t: float, rows: float) -> float:

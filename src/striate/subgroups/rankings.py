@@ -1,18 +1,130 @@
 """Which subgroups are listed: a few distinct ones, or simply the best."""
 
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from decimal import ROUND_CEILING, Context
+from functools import reduce
+from itertools import islice
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from striate.arrays import Mask
 from striate.measures.problem import Problem
-from striate.rules.selectors import Pattern
+from striate.rules.selectors import Pattern, refine
 from striate.runtime.progress import report, step
+from striate.subgroups.beam import Refiner, RowSets, Sift, beam_search, polish
 from striate.subgroups.cells import Cells, Residuals
-from striate.subgroups.goal import Hit
-from striate.subgroups.novelty import Novelty
+from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.pruning import prune
-from striate.subgroups.refining import RowSets
-from striate.subgroups.searching import Searcher
 from striate.subgroups.significance import Evidence, by_bound, by_shuffles, is_hopeless
+from striate.wording import count_of
+lazy from striate.subgroups.exact import exact_search
+
+# MERGED: One whole search, by beam or exactly.
+
+
+class Searcher:
+    """Runs the searches of one call to `find`. Exact ones share its time limit, and leave their proofs here."""
+
+    def __init__(self, goal: Goal) -> None:
+        self.goal = goal
+        limit = goal.options.time_limit
+        self._deadline = None if limit is None else time.monotonic() + limit
+        self._proofs: list[Any] = []
+
+    def top(self, problem: Problem, count: int) -> list[Hit]:
+        refiner = Refiner(problem, self.goal)
+        if self.goal.options.search == "beam":
+            return beam_search(refiner, count)
+        hits, proof = exact_search(refiner, count, self._deadline)
+        self._proofs.append(proof)
+        return hits
+
+    def best(self, problem: Problem, sift: Sift | None = None) -> list[Hit]:
+        """The best pattern, if there is any. With `sift`, the best that a beam finds among those that it lets by."""
+        if self.goal.options.search == "exact" and sift is None:
+            return self.top(problem, 1)
+        refiner = Refiner(problem, self.goal)
+        return [polish(refiner, hit, sift or iter) for hit in beam_search(refiner, 1, sift or iter)]
+
+    @property
+    def proof(self) -> dict[str, Any] | None:
+        """What the exact searches established. The first is the one on the target itself."""
+        if not self._proofs:
+            return None
+        first, complete = self._proofs[0], sum(proof.is_complete for proof in self._proofs)
+        rules = f"no rule of up to {count_of(self.goal.options.depth, 'condition')}"
+        bound = Context(6, ROUND_CEILING).create_decimal_from_float(float(first.bound))
+        text = f"Proven: {rules} has a quality beyond {bound}."
+        if complete < len(self._proofs):
+            text = f"The time limit ended {'the search' if not complete else 'the later searches'}. {text}"
+        return {"is_complete": complete == len(self._proofs), "bound": first.bound, "text": text}
+
+
+# MERGED: Whether a rule that was found on residuals is worth a place in the list.
+
+MAX_OVERLAP = 0.7
+_MIN_OWN_Z = 2.0
+_TINY_TABLE = 200
+_BATCH, _MAX_BATCHES = 48, 8
+
+
+class Novelty:
+    """A rule must deviate by itself, the way its residuals do, and be no near copy of a listed one."""
+
+    def __init__(self, problem: Problem, listed: Sequence[Pattern], residuals: Residuals, goal: Goal) -> None:
+        self._problem, self._listed, self._residuals, self._goal = problem, listed, residuals, goal
+
+    def filter(self, hits: Iterable[Hit]) -> Iterator[Hit]:
+        """Gives up on a long run of hits, since by then they are weak."""
+        waiting = iter(hits)
+        if not self._listed:
+            yield from waiting
+        for _ in range(_MAX_BATCHES):
+            if not (batch := list(islice(waiting, _BATCH))):
+                return
+            patterns = [hit.pattern for hit in batch]
+            yield from (
+                hit
+                for hit, passes in zip(batch, self._deviates(patterns) & self._differs(patterns), strict=True)
+                if passes
+            )
+
+    def _deviates(self, patterns: Sequence[Pattern]) -> Mask:
+        builder, measure = self._problem.builder, self._problem.measure
+        sums, whole = builder.totals(patterns), builder.whole
+        if not measure.is_additive:
+            return measure.qualities(builder, patterns) > 0
+        overall = self._residuals.cells.moments.total()
+        sizes = sums.rows * whole.rows / np.maximum(whole.rows - sums.rows, 1)
+        shifts = sums.statistics / np.maximum(sums.weight, 1e-300)[:, None] - overall.mean
+        z = shifts * np.sqrt(sizes[:, None] / np.maximum(overall.variance, 1e-18))
+        if self._goal.direction:
+            residual = self._residuals.problem.builder
+            z = z * np.sign(measure.score(residual.totals(patterns), residual.whole))[:, None]
+        strongest = (z if self._goal.direction else np.abs(z)).max(axis=1)
+        is_lenient = self._goal.options.alpha is None and whole.rows < _TINY_TABLE
+        return np.asarray(strongest > (1e-9 if is_lenient else _MIN_OWN_Z))
+
+    def _differs(self, patterns: Sequence[Pattern]) -> Mask:
+        """By Jaccard's index, against each listed rule and, if it could be listed, against its complement."""
+        rows = self._problem.builder.rows
+        pairs = [reduce(refine, old, new) for new in patterns for old in self._listed]
+        own, listed, shared = np.split(
+            rows.sizes([*patterns, *self._listed, *pairs]), np.cumsum([len(patterns), len(self._listed)])
+        )
+        own, shared = own[:, None], shared.reshape(len(patterns), -1)
+        overlap = shared / (own + listed - shared)
+        if len(self._goal.signs) == 2:
+            # Cutting both down to their smaller sides tells a near complement from a mere large rule.
+            neither = rows.count - own - listed + shared
+            overlap = np.maximum(
+                overlap, np.minimum((own - shared) / (own + neither), (listed - shared) / (listed + neither))
+            )
+        return np.asarray(overlap.max(axis=1) <= MAX_OVERLAP)
+
 
 # Pruning turns many of the best rules into one.
 _RULES_PRUNED_FOR_EACH = 5
@@ -49,7 +161,7 @@ def by_quality(problem: Problem, searcher: Searcher) -> list[Listed]:
 
 
 def _best_pruned(hits: list[Hit], residuals: Residuals, searcher: Searcher) -> list[Hit]:
-    row_sets, top = RowSets(residuals.problem.counter.rows), searcher.goal.options.top
+    row_sets, top = RowSets(residuals.problem.builder.rows), searcher.goal.options.top
     best: list[Hit] = []
     for done, hit in enumerate(hits):
         if len(best) == top and hit.merit <= best[-1].merit:
@@ -62,7 +174,7 @@ def _best_pruned(hits: list[Hit], residuals: Residuals, searcher: Searcher) -> l
 
 def distinct(problem: Problem, searcher: Searcher) -> list[Listed]:
     """Each next subgroup is the best on what the earlier ones leave unexplained."""
-    goal, cells, uncovered = searcher.goal, Cells.whole(problem), problem.counter.rows
+    goal, cells, uncovered = searcher.goal, Cells.whole(problem), problem.builder.rows
     listed: list[Listed] = []
     while len(listed) < goal.options.top:
         found = _next(problem, [entry.pattern for entry in listed], cells, searcher)

@@ -37,7 +37,7 @@ class _Aim(NamedTuple):
 
 
 def signed_proposer(problem: Problem, measure: Signed, goal: Goal, with_ordered: bool) -> Proposer:
-    table, whole = problem.table, problem.counter.whole
+    table, whole = problem.table, problem.builder.whole
     ordered = _ORDERED if with_ordered else _SKIPPED
     modes = np.array(
         [ordered if column.is_ordered else _NOMINAL + column.has_other for column in table.columns]

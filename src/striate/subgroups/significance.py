@@ -1,30 +1,85 @@
-"""Whether a subgroup is more than the best that the same search finds by chance.
-
-A bound settles the clear cases at no cost. For the rest, the search runs again on shuffled targets. The
-two tests share `alpha`, so that together they keep to it.
-"""
+"""Whether a subgroup is more than the best that the same search finds by chance."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from math import ceil
+from math import ceil, lgamma, log
 from typing import NamedTuple
 
 import numpy as np
 
 from striate.arrays import Floats
 from striate.counting.shuffling import Pool
+from striate.data.column import Column
 from striate.errors import StriateError
 from striate.measures.problem import Problem
 from striate.measures.signed import Signed
-from striate.rules.selectors import Pattern
+from striate.rules.selectors import Pattern, Selector, code_span, listed_count
 from striate.runtime.progress import step
-from striate.subgroups.bound import bounded_p
 from striate.subgroups.cells import Cells, Residuals
 from striate.subgroups.goal import Goal, Hit
 
+# MERGED: A p-value that holds for any sample size and any distribution, and for the best of all possible rules.
+#
+# The null hypothesis is that, within each cell, the target is unrelated to the columns. A rule's rows are
+# then a draw without replacement from each cell, and Bennett's inequality bounds the tail of their sum.
+# The error is shared out among all rules beforehand, more to simple ones.
+
+
+def bounded_p(cells: Cells, goal: Goal, patterns: Sequence[Pattern]) -> Floats:
+    problem, overall = cells.problem, cells.moments
+    inside = cells.moments_of(patterns)
+    excess = (inside.sums - inside.weight[..., None] * overall.mean).sum(axis=1)
+    if problem.table.weighted:
+        # Weights may go with the columns, as in a survey, or with the target. The larger variance covers both.
+        with_columns = cells.moments_of(patterns, power=2).weight @ overall.variance
+        rows = cells.moments_of([(), *patterns], power=0).weight
+        with_target = rows[1:] / rows[0] @ cells.moments_of([()], power=2)[0].squares_about(overall.mean)
+        variance = np.maximum(with_columns, with_target)
+    else:  # Within a cell the rows outside the rule have the opposite excess, so the fewer rows serve.
+        variance = np.minimum(inside.weight, overall.weight - inside.weight) @ overall.variance
+    # No row is further than this from its cell's mean. A signed measure's statistic has a range of 1.
+    reach = problem.builder.bounds
+    if not isinstance(problem.measure, Signed):
+        reach = np.abs(problem.builder.extremes()[:, None] - overall.mean).max(axis=(0, 1))
+    ratio = (
+        reach
+        * np.maximum(goal.merits(excess) if goal.direction else np.abs(excess), 0)
+        / np.maximum(variance, 1e-300)
+    )
+    surprise = np.where(
+        variance > 0, variance / np.maximum(reach, 1e-150) ** 2 * ((1 + ratio) * np.log1p(ratio) - ratio), 0
+    )
+    tests = log(len(goal.signs) * excess.shape[1])
+    rivals = [_log_rivals(pattern, problem.table.columns, goal.options.depth) for pattern in patterns]
+    return np.asarray(np.exp(np.minimum(np.array(rivals) + tests - surprise.max(axis=1), 0)))
+
+
+def _log_rivals(pattern: Pattern, columns: Sequence[Column], depth: int) -> float:
+    """Minus the log of the pattern's share of the error. The shares of all patterns add up to 1 at most."""
+    conditions = sum(_log_conditions(columns[selector.column], selector) for selector in pattern)
+    return log(depth) + _log_choices(len(columns), len(pattern)) + conditions
+
+
+def _log_conditions(column: Column, selector: Selector) -> float:
+    if not column.is_ordered:
+        return log(2 * (column.bins + 1)) + _log_choices(column.bins, listed_count(column, selector))
+    start, stop = code_span(selector.codes)
+    is_open = start == 0 or stop >= column.bins  # So are "missing" and "not missing".
+    return log(2) + (log(2 * column.bins) if is_open else _log_choices(column.bins - 1, 2))
+
+
+def _log_choices(among: int, chosen: int) -> float:
+    return lgamma(among + 1) - lgamma(chosen + 1) - lgamma(among - chosen + 1)
+
+
+# MERGED: Whether a subgroup is more than the best that the same search finds by chance.
+#
+# A bound settles the clear cases at no cost. For the rest, the search runs again on shuffled targets. The
+# two tests share `alpha`, so that together they keep to it.
+
 # The rest of `alpha` is a margin for later subgroups, whose null is built from what was found before.
 _BOUND_SHARE, _SHUFFLES_SHARE = 0.2, 0.5
-_MOST_SHUFFLES = 4_000
+_MAX_SHUFFLES = 4_000
 _SHUFFLES_FOR_A_SPREAD = 4
 _SMALL_TABLE_CELLS = 2_000_000
 _LARGE_SUBGROUP_ROWS = 40_000
@@ -58,17 +113,17 @@ def by_shuffles(
     table, alpha = cells.problem.table, goal.options.alpha
     assert alpha is not None
     # The test fails once so many shuffles do as well. More make it sharper, and slower.
-    strikes = 2 if table.rows * len(table.columns) <= _SMALL_TABLE_CELLS else 1
-    shuffles = ceil(strikes / max(alpha * _SHUFFLES_SHARE, 1e-9) - 1e-9) - 1
-    if shuffles > _MOST_SHUFFLES and not cells.problem.measure.is_additive:
+    exceedances = 2 if table.rows * len(table.columns) <= _SMALL_TABLE_CELLS else 1
+    shuffles = ceil(exceedances / max(alpha * _SHUFFLES_SHARE, 1e-9) - 1e-9) - 1
+    if shuffles > _MAX_SHUFFLES and not cells.problem.measure.is_additive:
         raise StriateError(
             f"A measure of rows is tested by shuffles, and an `alpha` of {alpha:g} would take too many. "
             "Choose 0.001 or more, or none."
         )
-    if shuffles > _MOST_SHUFFLES or goal.options.search == "exact" or _bound_suffices(cells, goal):
+    if shuffles > _MAX_SHUFFLES or goal.options.search == "exact" or _bound_suffices(cells, goal):
         return [None] * len(merits)
 
-    pool, as_good = Pool.of(cells.problem.counter.rows), np.zeros(len(merits))
+    pool, as_good = Pool.of(cells.problem.builder.rows), np.zeros(len(merits))
     observed: Floats = np.array(merits) * (1 - 1e-9)  # A tie counts against the finding.
     # Weights may belong to the columns, as in a survey, or to the target. A finding must stand either way.
     for with_weights in (False, True) if table.weighted else (False,):
@@ -77,12 +132,12 @@ def by_shuffles(
             with step("Testing against shuffled targets", number, shuffles):
                 by_chance.append(_best_by_chance(cells, pool, number, with_weights, search))
             count = (np.array(by_chance)[:, None] >= observed).sum(axis=0)
-            if count.min() >= strikes or _is_futile(observed.max(), by_chance, strikes / shuffles):
+            if count.min() >= exceedances or _is_futile(observed.max(), by_chance, exceedances / shuffles):
                 return [None] * len(merits)
         as_good = np.maximum(as_good, count)
     p_values = np.minimum((as_good + 1) / (shuffles + 1) / _SHUFFLES_SHARE, alpha)
     return [
-        Evidence(p, "shuffles") if count < strikes else None
+        Evidence(p, "shuffles") if count < exceedances else None
         for p, count in zip(p_values.tolist(), as_good, strict=True)
     ]
 
@@ -97,10 +152,10 @@ def _is_futile(merit: float, by_chance: Sequence[float], level: float) -> bool:
 
 def is_hopeless(residuals: Residuals, goal: Goal, best: Pattern) -> bool:
     """Whether a huge table's best pattern is faint and fails the test, so that weaker ones are not worth a search."""
-    cells, counter = residuals.cells, residuals.problem.counter
+    cells, builder = residuals.cells, residuals.problem.builder
     if not _bound_suffices(cells, goal) or by_bound(cells, goal, [best])[0]:
         return False
-    sums, overall = counter.totals([best])[0], cells.moments.total()
+    sums, overall = builder.totals([best])[0], cells.moments.total()
     shifts = sums.statistics / sums.weight - overall.mean
     return bool((shifts**2 <= _FAINT_DEVIATIONS**2 * overall.variance).all())
 
@@ -113,16 +168,16 @@ def _bound_suffices(cells: Cells, goal: Goal) -> bool:
     """
     if goal.least_rows < _LARGE_SUBGROUP_ROWS or not cells.problem.measure.is_additive:
         return False
-    counter = cells.problem.counter
-    variance = cells.moments.weight @ cells.moments.variance * goal.least_rows / counter.rows.count
-    return bool((variance >= _BELL_SHAPED_VARIANCE * counter.bounds**2).all())
+    builder = cells.problem.builder
+    variance = cells.moments.weight @ cells.moments.variance * goal.least_rows / builder.rows.count
+    return bool((variance >= _BELL_SHAPED_VARIANCE * builder.bounds**2).all())
 
 
 def _best_by_chance(
     cells: Cells, pool: Pool, number: int, with_weights: bool, search: Callable[[Problem], list[Hit]]
 ) -> float:
     problem = cells.problem
-    target = replace(problem.target, rows=pool.deal(problem.counter.rows, number, with_weights))
+    target = replace(problem.target, rows=pool.permute(problem.builder.rows, number, with_weights))
     shuffled = replace(cells, problem=Problem.of(target, problem.measure))
     hits = search(shuffled.residuals(exact=True).problem)
     merit = hits[0].merit if hits else 0.0

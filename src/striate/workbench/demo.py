@@ -2,8 +2,8 @@
 
 import sys
 
-from striate.dependence.example import patients_table
-from striate.display.tables import write_table
+from striate.demos import patients_table
+from striate.display.writing import write_table
 
 if __name__ == "__main__":
     write_table([patients_table()], sys.argv[1])

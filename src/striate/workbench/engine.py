@@ -1,24 +1,86 @@
 """From a state to its figures, by the library's own parts. What was counted lately is remembered."""
 
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from pathlib import PurePath
+from threading import Lock
+from typing import TypeVar
 
-from striate.data.options import TableOptions
+from striate.counting.rows import Opposite, outside
 from striate.data.preparing import prepare
 from striate.data.table import Table
 from striate.dependence.analysis import Analysis
 from striate.dependence.distortions import Distortion, distortions_of
-from striate.dependence.selection_result import Selection
+from striate.dependence.selection import Selection
 from striate.dependence.stepwise import Choice, Stepwise
-from striate.dependence.stripes import stripes_of
-from striate.dependence.stripes_result import Stripes
+from striate.dependence.stripes import Stripes, stripes_of
+from striate.errors import StriateError
+from striate.exploration.result import Exploration
+from striate.exploration.state import Filter, Found, Setup, State, play
+from striate.measures.finding import ShownTarget
+from striate.measures.problem import prepare_table, resolve_target
+from striate.measures.profiles import Profile, histogram_edges, profiles
+from striate.options.search import TargetOptions
+from striate.options.table import TableOptions
 from striate.rules.rule import Rule
-from striate.workbench.exploration import Exploration
-from striate.workbench.measuring import Gauge
-from striate.workbench.memo import Memo
-from striate.workbench.moves import play
-from striate.workbench.state import Filter, Found, State
-from striate.workbench.table_setup import Setup
+
+# MERGED: A few recent results. Unlike with functools' caches, threads that want the same one share the work.
+
+Value = TypeVar("Value")
+
+
+class Memo[Value]:
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, Lock()
+        self._slots: dict[Hashable, tuple[Lock, list[Value]]] = {}
+
+    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        with self._lock:
+            making, made = self._slots[key] = self._slots.pop(key, (Lock(), []))
+            if len(self._slots) > self._size:
+                del self._slots[next(iter(self._slots))]
+        with making:
+            if not made:
+                made.append(make())
+            return made[0]
+
+
+# MERGED: The figures of any rule for a search's targets, among the rows that are active now.
+
+
+class RuleEvaluator:
+    """`question` is the search's, with the overall figures of the `rows` that are active and have a target."""
+
+    def __init__(self, table: Table, found: Found, filters: Sequence[Filter]) -> None:
+        asked = found.result.target_info
+        # The class of interest is the search's, even if another one is the rarer now.
+        positives = asked.targets[0].column.positives if len(asked.targets) == 1 else ()
+        options = TargetOptions(
+            found.search.targets, positive=positives[0] if positives else None, measure=asked.measure
+        )
+        target, _ = resolve_target(prepare_table(table, options), options, ())
+        if filters:
+            target = replace(target, rows=outside(target.rows, [entry.off for entry in filters]))
+        if not target.rows.count:
+            raise StriateError("No active row has a target. Switch some rows on again.")
+        self._target, self._figures = target, Memo[tuple[int, tuple[Profile, ...]]](200)
+        self.rows, overall = self.measure(Rule())
+        shown = [
+            ShownTarget(column, profile, tuple(histogram_edges(target, place).tolist()))
+            if column.kind == "numeric"
+            else ShownTarget(column, profile)
+            for place, (column, profile) in enumerate(zip(target.columns, overall, strict=True))
+        ]
+        self.target_info = replace(asked, targets=tuple(shown))
+
+    def measure(self, rule: Rule) -> tuple[int, tuple[Profile, ...]]:
+        """The count of the rule's rows, and a profile of each target."""
+
+        def make() -> tuple[int, tuple[Profile, ...]]:
+            [size], [seen] = profiles(self._target, outside(self._target.rows, [Opposite(rule)]), [()])
+            return size, seen
+
+        return self._figures.get(rule, make)
 
 
 class Engine:
@@ -31,7 +93,7 @@ class Engine:
         self._typed, self._edited, self._active = Memo[Analysis](2), Memo[Analysis](2), Memo[Analysis](6)
         self._stepwises, self._choices = Memo[Stepwise](4), Memo[Choice](2000)
         self._stripes, self._distortions = Memo[Stripes](8), Memo[list[Distortion]](50)
-        self._gauges = Memo[Gauge](2)
+        self._gauges = Memo[RuleEvaluator](2)
 
     def typed(self, state: State) -> Analysis:
         """With the user's types, default buckets and all rows."""
@@ -80,9 +142,9 @@ class Engine:
 
         return [one.with_changes(self.choice(state).selected, selected_without(one.rule)) for one in found]
 
-    def gauge(self, state: State, found: Found) -> Gauge:
+    def evaluator(self, state: State, found: Found) -> RuleEvaluator:
         key = state.types, state.filters, found
-        return self._gauges.get(key, lambda: Gauge(self.typed(state).table, found, state.filters))
+        return self._gauges.get(key, lambda: RuleEvaluator(self.typed(state).table, found, state.filters))
 
     def exploration(self, state: State) -> Exploration:
         analysis = self.analysis(state)

@@ -1,22 +1,125 @@
 """The one request handler, behind the server and the widget alike. Any thread may call it."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import nullcontext
 from threading import Lock, RLock
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
 
 from striate.errors import StriateError
-from striate.workbench.commands.command import Command
+from striate.exploration.state import State
+from striate.workbench import commands
+from striate.workbench.commands import Command, Message
 from striate.workbench.engine import Engine
-from striate.workbench.exports.downloads import Download
-from striate.workbench.history import History
-from striate.workbench.requests import ColumnQuery, Control, Export, Query, Request, StartSearch, parse
-from striate.workbench.searching import Searching, searched, with_found
-from striate.workbench.state import State
-from striate.workbench.tasks import Cancelled, Tasks, explain
-from striate.workbench.views.catalogue import COLUMN_VIEWS, VIEWS
-from striate.workbench.views.overview import overview, stamp
-from striate.workbench.views.sight import Sight
+from striate.workbench.exports import Download
+from striate.workbench.tasks import Cancelled, Searching, Tasks, explain, searched, with_found
+from striate.workbench.views import COLUMN_VIEWS, VIEWS, ViewContext, overview, stamp
+
+# MERGED: Undo and redo.
+
+MAX_UNDOS = 500
+
+
+class History:
+    """Each entry is a state, and the name of the change between it and its neighbour nearer the present."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self._past: deque[tuple[State, str]] = deque(maxlen=MAX_UNDOS)
+        self._future: deque[tuple[State, str]] = deque()
+
+    def move_to(self, state: State, change: str | None) -> None:
+        """A change without a name, such as one of focus, is no step of its own."""
+        if change and state != self.state:
+            self._past.append((self.state, change))
+            self._future.clear()
+        self.state = state
+
+    def undo(self) -> None:
+        self._travel(self._past, self._future)
+
+    def redo(self) -> None:
+        self._travel(self._future, self._past)
+
+    @property
+    def names(self) -> dict[str, str | None]:
+        """What an undo and a redo would change."""
+        ways = {"undo": self._past, "redo": self._future}
+        return {way: entries[-1][1] if entries else None for way, entries in ways.items()}
+
+    def _travel(self, ahead: deque[tuple[State, str]], behind: deque[tuple[State, str]]) -> None:
+        if ahead:
+            state, change = ahead.pop()
+            behind.append((self.state, change))
+            self.state = state
+
+
+# MERGED: All that the page may ask. None of it is SQL, code or a path. web/src/protocol.ts is the page's side.
+
+
+class Control(Message):
+    ask: Literal["overview", "undo", "redo", "cancel", "progress"]
+
+
+class Query(Message):
+    ask: Literal["stripes", "likeness", "selection", "suggestions", "subgroups"]
+
+
+class ColumnQuery(Message):
+    ask: Literal["cells", "partition"]
+    column: str
+
+
+class StartSearch(Message):
+    ask: Literal["search"]
+    search: commands.SearchForm
+
+
+class Export(Message):
+    ask: Literal["export"]
+    what: Literal["analysis", "csv", "parquet", "rules", "sql", "python", "report"]
+
+
+Request = (
+    Control
+    | Query
+    | ColumnQuery
+    | StartSearch
+    | Export
+    | commands.Focus
+    | commands.Toggle
+    | commands.Unfilter
+    | commands.TakeSuggestion
+    | commands.MoveBoundary
+    | commands.Split
+    | commands.Merge
+    | commands.Reorder
+    | commands.Regroup
+    | commands.TakeFlexi
+    | commands.Reset
+    | commands.Retype
+    | commands.TakeStep
+    | commands.SetGoal
+    | commands.UseSubgroup
+    | commands.RestoreSubgroup
+    | commands.EditCondition
+    | commands.Open
+)
+_ADAPTER: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="ask")])
+
+
+def parse(message: object) -> Request:
+    try:
+        return _ADAPTER.validate_python(message)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        raise StriateError(
+            f"The workbench takes no such request. {where[:80]}: {problem['msg'][:120]}"
+        ) from error
+
 
 Reply = dict[str, Any]
 
@@ -63,21 +166,21 @@ class Handler:
             with self._changing:
                 self._obey(request)
                 status = self._search_status() | self._history.names
-                return {"answer": overview(Sight(self.engine, self.state)) | status}
+                return {"answer": overview(ViewContext(self.engine, self.state)) | status}
 
     def _answer(self, query: Query | ColumnQuery) -> Reply:
         """From the state of this moment. A slow answer keeps no change waiting."""
-        sight = Sight(self.engine, self.state)
-        asked_at = stamp(query.ask, sight.state)
+        context = ViewContext(self.engine, self.state)
+        asked_at = stamp(query.ask, context.state)
 
         def is_wanted() -> bool:
-            is_current = self.state is sight.state or stamp(query.ask, self.state) == asked_at
+            is_current = self.state is context.state or stamp(query.ask, self.state) == asked_at
             return is_current and not self.is_closed
 
         with self._queues.get(query.ask) or nullcontext(), self.tasks.running(query.ask, is_wanted):
             if isinstance(query, ColumnQuery):
-                return {"answer": COLUMN_VIEWS[query.ask](sight, query.column), "stamp": asked_at}
-            return {"answer": VIEWS[query.ask](sight), "stamp": asked_at}
+                return {"answer": COLUMN_VIEWS[query.ask](context, query.column), "stamp": asked_at}
+            return {"answer": VIEWS[query.ask](context), "stamp": asked_at}
 
     def _obey(self, request: Command | StartSearch | Control) -> None:
         if isinstance(request, Command):

@@ -2,10 +2,27 @@
 
 import json
 from base64 import b64encode
+from dataclasses import replace
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from striate.exploration.state import State
+from striate.rules.rule import Rule
+from striate.runtime.progress import report
+from striate.workbench.engine import Engine
+from striate.workbench.views import (
+    ViewContext,
+    cells,
+    likeness,
+    overview,
+    partition,
+    selection,
+    stripes,
+    subgroups,
+    suggestions,
+)
 
 
 class Page(NamedTuple):
@@ -48,3 +65,45 @@ _ICON = (
     "%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 20 20'%3E%3Cpath d='M0 1h20v4H0z' fill='%238fc1e3'/%3E"
     "%3Cpath d='M0 7h20v6H0z' fill='%232b7bba'/%3E%3Cpath d='M0 15h20v4H0z' fill='%23e08214'/%3E%3C/svg%3E"
 )
+
+
+# MERGED: The offline report: the page, with the answers to all that it can ask written into it.
+
+# Counts beyond those of the first focus. They keep a wide table's report to a few megabytes.
+MAX_COUNTS = 1_500_000
+
+
+def report_page(engine: Engine, state: State) -> str:
+    return page(engine.name, recording(ViewContext(engine, state, is_report=True))).html
+
+
+def recording(context: ViewContext) -> dict[str, Any]:
+    foci, pictures = _foci(context), []
+    for done, focus in enumerate(foci):
+        report("Writing the report", done, len(foci))
+        focused = replace(context, state=replace(context.state, focus=focus))
+        shown = stripes(focused)
+        counts = [cells(focused, column["name"]) for column in shown["columns"]]
+        pictures.append({"stripes": shown, "likeness": likeness(focused), "cells": counts})
+    return {
+        "overview": overview(context) | {"undo": None, "redo": None, "searching": False, "failure": None},
+        "partitions": [partition(context, name) for name in context.analysis.table.names],
+        "pictures": pictures,
+        "selection": selection(context),
+        "suggestions": suggestions(context),
+        "subgroups": subgroups(context),
+    }
+
+
+def _foci(context: ViewContext) -> list[str | Rule]:
+    """As many as fit, the most telling first: the focus, the target, and those that distort or are selected."""
+    engine, state, analysis = context.engine, context.state, context.analysis
+    distorting = [name for one in engine.distortions(state) for name in one.rule.columns]
+    wanted = [state.target, *distorting, *engine.choice(state).selected, *analysis.table.names]
+    foci, room = [state.focus], MAX_COUNTS
+    for name in dict.fromkeys(name for name in wanted if name is not None and name != state.focus):
+        room -= len(analysis.partition(name)) * int(analysis.bucket_map.offsets[-1])
+        if room < 0:
+            break
+        foci.append(name)
+    return foci

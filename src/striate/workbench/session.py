@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from striate.arrays import Mask
 from striate.data.frames import from_arrow
+from striate.exploration.result import Exploration
 from striate.rules.rule import Rule
-from striate.workbench.exploration import Exploration
-from striate.workbench.exports.rows import active_mask, active_parts
+from striate.workbench.exports import active_mask, active_parts
 from striate.workbench.handler import Handler
 
 

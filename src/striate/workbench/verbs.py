@@ -2,22 +2,59 @@
 
 import os
 import sys
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
-from striate.data.verbs import running, verb
-from striate.display.files import replacing
-from striate.errors import import_extra
-from striate.workbench.exports.recording import report_page
+from striate.data.preparing import prepare_with
+from striate.data.verb import running, verb
+from striate.dependence.statistics import most_connected
+from striate.display.writing import replacing
+from striate.errors import StriateError, import_extra
+from striate.exploration.result import Exploration
+from striate.exploration.state import Search, State
+from striate.loading import load_result
+from striate.options.workbench import PythonExploreOptions, WorkbenchOptions
+from striate.workbench.commands import SetGoal, fitted
+from striate.workbench.engine import Engine
 from striate.workbench.handler import Handler
-from striate.workbench.options import PythonExploreOptions, WorkbenchOptions
-from striate.workbench.searching import searched, with_found
-from striate.workbench.starting import start
-from striate.workbench.state import Search
+from striate.workbench.page import report_page
+from striate.workbench.tasks import searched, with_found
+lazy from striate.workbench.server import Server
+lazy from striate.workbench.widget import Widget
 
-if TYPE_CHECKING:
-    from striate.workbench.server import Server
-    from striate.workbench.widget import Widget
+# MERGED: From a verb's options to an engine and its first state.
+
+# Beyond this, comparing all pairs only to choose the first focus would keep the user waiting.
+_MAX_COLUMNS_COMPARED = 1000
+
+
+def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
+    path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+    if saved := _saved(options.analysis):
+        options = saved.setup.filling(options, is_file=path is not None)
+    needed = [name for name in (options.target, options.focus) if name is not None]
+    table = prepare_with(data, options, needed)
+    if len(table.columns) < 2:
+        raise StriateError(
+            " ".join(["The workbench needs two columns that vary. Give a table with more.", *table.notes])
+        )
+    engine = Engine(table, options.buckets, path)
+    state = fitted(engine, saved.state) if saved else State(options.target or table.names[0])
+    if options.target not in (None, state.target):
+        state = SetGoal(ask="goal", target=options.target, method=None).apply(engine, state)
+    if options.focus is not None:
+        return engine, replace(state, focus=options.focus)
+    if saved or options.target or len(table.columns) > _MAX_COLUMNS_COMPARED:
+        return engine, state
+    # Two stripes mirror each other, so neither would stand out.
+    return engine, replace(state, focus=most_connected(engine.analysis(state), least_buckets=3))
+
+
+def _saved(given: Any) -> Exploration | None:
+    saved = load_result(given) if isinstance(given, str | os.PathLike) else given
+    if saved is None or isinstance(saved, Exploration):
+        return saved
+    raise StriateError("`analysis` must be one that the workbench saved. This is another kind of result.")
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,7 +82,7 @@ def report(data: Any, options: WorkbenchOptions) -> Report:
 
 
 @verb(PythonExploreOptions, runs=False)
-def explore(data: Any, options: PythonExploreOptions) -> "Widget | Server":
+def explore(data: Any, options: PythonExploreOptions) -> Widget | Server:
     """Open the workbench: a widget in a notebook, and else a browser tab. What it returns has the user's choices."""
     as_widget = _is_notebook() if options.widget is None else options.widget
     if as_widget:
@@ -55,11 +92,7 @@ def explore(data: Any, options: PythonExploreOptions) -> "Widget | Server":
     if options.target is not None and handler.state.found is None:
         handler.handle({"ask": "search", "search": {"targets": [options.target]}})
     if as_widget:
-        from striate.workbench.widget import Widget
-
         return Widget(handler, options.height)
-
-    from striate.workbench.server import Server
 
     server = Server(handler, options.port or 0)
     how_to_stop = "\nPress Ctrl-C to stop it." if options.wait else ""

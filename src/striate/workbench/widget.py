@@ -7,12 +7,12 @@ from typing import Any
 import anywidget
 import traitlets
 
-from striate.workbench.exports.downloads import Download
+from striate.workbench.exports import Download
 from striate.workbench.handler import Handler
 from striate.workbench.page import bundle
 from striate.workbench.session import Session
 
-MOST_DOWNLOAD_BYTES = 100 << 20
+MAX_DOWNLOAD_BYTES = 100 << 20
 
 
 class Widget(Session, anywidget.AnyWidget):
@@ -38,10 +38,10 @@ class Widget(Session, anywidget.AnyWidget):
         tag, reply = message["tag"], self.handler.handle(message["request"])
         if not isinstance(reply, Download):
             self.send({"tag": tag, "reply": reply})
-        elif reply.size <= MOST_DOWNLOAD_BYTES:
+        elif reply.size <= MAX_DOWNLOAD_BYTES:
             self.send({"tag": tag, "reply": {}, "name": reply.name}, [b"".join(reply.chunks())])
         else:
-            limit = MOST_DOWNLOAD_BYTES >> 20
+            limit = MAX_DOWNLOAD_BYTES >> 20
             error = f"A notebook downloads at most {limit} MB. Call the widget's to_frame() instead."
             self.send({"tag": tag, "reply": {"error": error}})
 

@@ -4,7 +4,7 @@ import { h } from "../ui/dom";
 import { countOf, percent } from "../ui/format";
 
 const [WIDTH, HEIGHT, MARGIN] = [300, 56, 5];
-const MOST_DOTS = 40;
+const MAX_DOTS = 40;
 
 export function curve({ curve: scores, selected }: Selection) {
   const x = (columns: number) => MARGIN + ((WIDTH - 2 * MARGIN) * columns) / scores.length;
@@ -32,7 +32,7 @@ export function curve({ curve: scores, selected }: Selection) {
       [0, 1].map((share) => h("line", { x1: x(0), x2: x(scores.length), y1: y(share), y2: y(share) })),
       h("polygon", { points: `${points} ${x(scores.length)},${y(0)}` }),
       h("polyline", { points }),
-      scores.length <= MOST_DOTS && dots,
+      scores.length <= MAX_DOTS && dots,
     ),
   );
 }

@@ -7,7 +7,7 @@ import { download } from "../ui/download";
 import { item, popover } from "../ui/popover";
 
 // Half of the limit on a request, since the text grows when it is quoted.
-const MOST_OPENED_BYTES = 4 << 20;
+const MAX_OPENED_BYTES = 4 << 20;
 
 export async function save(store: Store, what: Export): Promise<void> {
   const { file, error } = await store.during(store.connector({ ask: "export", what }));
@@ -20,7 +20,7 @@ export function openAnalysis(store: Store): void {
   input.onchange = async () => {
     const file = input.files?.[0];
     if (!file) return;
-    if (file.size > MOST_OPENED_BYTES) {
+    if (file.size > MAX_OPENED_BYTES) {
       return store.say(
         `${file.name} is over the limit of 4 MB here. Open it with \`striate explore --analysis\`.`,
         true,

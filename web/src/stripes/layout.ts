@@ -5,11 +5,11 @@ import type { Store } from "../store";
 import { clamp, matches, sum } from "../ui/format";
 import { textWidth } from "../ui/measure";
 
-export const LEAST_STRIPE = 19;
+export const MIN_STRIPE = 19;
 export const NAME_ANGLE = 55;
 export const MARK_ROW = 22;
 export const SHARE_WIDTH = 50;
-const MOST_NAME = 128;
+const MAX_NAME = 128;
 const COLUMN_WIDTHS = [18, 96] as const;
 
 export interface Band extends Bucket {
@@ -47,7 +47,7 @@ const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 export function layOut(stripes: Stripes, columns: StripeColumn[], width: number, height: number): Layout {
   const longest = columns.toSorted((one, other) => other.name.length - one.name.length).slice(0, 30);
-  const nameWidth = clamp(Math.max(...longest.map(({ name }) => textWidth(name))) + 12, 48, MOST_NAME);
+  const nameWidth = clamp(Math.max(...longest.map(({ name }) => textWidth(name))) + 12, 48, MAX_NAME);
   const angle = (NAME_ANGLE * Math.PI) / 180;
   const headHeight = Math.round(nameWidth * Math.sin(angle)) + MARK_ROW + 14;
   const overhang = Math.round(nameWidth * Math.cos(angle));
@@ -80,12 +80,12 @@ export function layOut(stripes: Stripes, columns: StripeColumn[], width: number,
 
 /** In proportion to their sizes, except that none is too thin to read and click. */
 function stripeHeights(sizes: number[], room: number): number[] {
-  let free = Math.max(room, 1.25 * LEAST_STRIPE * sizes.length);
+  let free = Math.max(room, 1.25 * MIN_STRIPE * sizes.length);
   let rows = sum(sizes);
   for (const size of sizes.toSorted((one, other) => one - other)) {
-    if (size * free > LEAST_STRIPE * rows) break;
-    free -= LEAST_STRIPE;
+    if (size * free > MIN_STRIPE * rows) break;
+    free -= MIN_STRIPE;
     rows -= size;
   }
-  return sizes.map((size) => Math.max(LEAST_STRIPE, Math.floor((size * free) / (rows || 1))));
+  return sizes.map((size) => Math.max(MIN_STRIPE, Math.floor((size * free) / (rows || 1))));
 }

@@ -9,7 +9,7 @@ import { cells, hatch, heads, labels, mark, ramp, type Scene, targetMark } from 
 import { arrange, layOut } from "./layout";
 
 const [WIDTH, HEIGHT, MARGIN, TITLE] = [1100, 620, 20, 64];
-const MOST_PIXELS_ACROSS = 16_000;
+const MAX_PIXELS_ACROSS = 16_000;
 
 export async function savePicture(store: Store, format: "png" | "svg"): Promise<void> {
   const asked = Promise.all([store.connector({ ask: "stripes" }), store.connector({ ask: "selection" })]);
@@ -18,12 +18,12 @@ export async function savePicture(store: Store, format: "png" | "svg"): Promise<
   const selected = (selection.answer as Selection | undefined)?.selected.map(({ name }) => name) ?? [];
   const { text, width, height } = draw(store, stripes.answer as Stripes, selected);
   if (format === "svg") return download(new File([text], "stripes.svg"));
-  if (width > MOST_PIXELS_ACROSS) {
+  if (width > MAX_PIXELS_ACROSS) {
     return store.say("That is too wide for a PNG. Export the drawing, or search for fewer columns.", true);
   }
   const image = Object.assign(new Image(), { src: `data:image/svg+xml,${encodeURIComponent(text)}` });
   await image.decode();
-  const scale = Math.min(2, MOST_PIXELS_ACROSS / width);
+  const scale = Math.min(2, MAX_PIXELS_ACROSS / width);
   const canvas = new OffscreenCanvas(width * scale, height * scale);
   canvas.getContext("2d")?.drawImage(image, 0, 0, canvas.width, canvas.height);
   download(new File([await canvas.convertToBlob()], "stripes.png"));

@@ -8,7 +8,7 @@ import type { Layout } from "./layout";
 import { whatDiffers } from "./sentence";
 
 const STRONG = 0.3;
-const MOST_LINES = 16;
+const MAX_LINES = 16;
 
 export function tooltip(store: Store, layout: Layout, cursor: Cursor) {
   const band = layout.bands[cursor.stripe];
@@ -72,7 +72,7 @@ function detail(store: Store, column: StripeColumn, stripe: number) {
       buckets.map(({ label }) => label),
       own,
       all,
-      MOST_LINES,
+      MAX_LINES,
     ),
     comparisonKey("This stripe"),
     h(

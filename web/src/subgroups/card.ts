@@ -5,8 +5,8 @@ import { button } from "../ui/controls";
 import { h } from "../ui/dom";
 import { conditions } from "./conditions";
 
-const MOST_CHARTS = 4;
-const MOST_LISTED_CLASSES = 6;
+const MAX_CHARTS = 4;
+const MAX_LISTED_CLASSES = 6;
 
 export function subgroupCard(store: Store, found: Subgroups, subgroup: number) {
   const own = found.subgroups[subgroup] as Subgroup;
@@ -22,13 +22,13 @@ export function subgroupCard(store: Store, found: Subgroups, subgroup: number) {
       h("dd", {}, value && h("b", {}, value), h("span.quiet", {}, remark)),
     ),
   );
-  const charts = found.targets.slice(0, MOST_CHARTS).map(({ name, labels, shares, ends }, place) => {
+  const charts = found.targets.slice(0, MAX_CHARTS).map(({ name, labels, shares, ends }, place) => {
     const mine = own.shares[place] ?? [];
     const chart = ends
       ? comparisonChart(labels, mine, shares, ends)
-      : comparisonList(labels, mine, shares, MOST_LISTED_CLASSES);
+      : comparisonList(labels, mine, shares, MAX_LISTED_CLASSES);
     const caption =
-      !ends && labels.length > MOST_LISTED_CLASSES ? `${name}: the classes that differ most` : name;
+      !ends && labels.length > MAX_LISTED_CLASSES ? `${name}: the classes that differ most` : name;
     return h("figure", {}, h("figcaption.quiet.clip", {}, caption), chart);
   });
   const actions = h(

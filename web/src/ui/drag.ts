@@ -1,4 +1,4 @@
-const LEAST_MOVE = 3;
+const MIN_MOVE = 3;
 
 interface Dragging {
   move: (right: number, down: number, event: PointerEvent) => void;
@@ -16,7 +16,7 @@ export function drag(press: PointerEvent, { move, end }: Dragging): void {
 
   const follow = (event: PointerEvent) => {
     const [right, down] = [event.clientX - press.clientX, event.clientY - press.clientY];
-    hasMoved ||= Math.hypot(right, down) > LEAST_MOVE;
+    hasMoved ||= Math.hypot(right, down) > MIN_MOVE;
     if (hasMoved) move(right, down, event);
   };
   const finish = (event: PointerEvent) => {

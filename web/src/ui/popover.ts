@@ -5,7 +5,7 @@ import { type Child, h, type Props } from "./dom";
 import { count, matches } from "./format";
 import { icon } from "./icons";
 
-const MOST_LISTED = 100;
+const MAX_LISTED = 100;
 
 export function popover(store: Store, id: string, label: Child, content: () => Child, props: Props = {}) {
   const isOpen = store.moment.popover === id;
@@ -48,13 +48,13 @@ export function columnPicker(store: Store, { id, label, choose, offers, first, p
       ({ name }) => matches(name, pick) && (offers?.(name) ?? true),
     );
     const listed = found
-      .slice(0, MOST_LISTED)
+      .slice(0, MAX_LISTED)
       .map(({ name, kind }) => item(store, name, () => choose(name), kind));
     return [
       searchBox(pick, (text) => store.touch({ pick: text }), { "aria-label": "Column to choose" }),
       h(".items", {}, !pick && first, listed),
-      found.length > MOST_LISTED &&
-        h("p.quiet", {}, `Type to reach ${count(found.length - MOST_LISTED)} more.`),
+      found.length > MAX_LISTED &&
+        h("p.quiet", {}, `Type to reach ${count(found.length - MAX_LISTED)} more.`),
       !found.length && h("p.quiet", {}, "No column matches."),
     ];
   };

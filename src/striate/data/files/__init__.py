@@ -2,10 +2,4 @@
 
 Start at `opening.open_file`. Parquet has its types already. Every other reader (`delimited`, `excel`,
 `json_lines`, `weka`) gives `Cells` of text, and `text_columns.type_cells` decides their types.
-
-Only `FileOptions` is imported here, so that the command line can show its help without compiled libraries.
 """
-
-from striate.data.files.options import FileOptions
-
-__all__ = ["FileOptions"]

@@ -1,13 +1,15 @@
 """What each reader of text hands on: a table whose cells are still text."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from striate.data.files.strings import strings
-from striate.errors import listing
+from striate.data.buffers import strings
+from striate.data.files.inputs import File
+from striate.errors import StriateError, listing
 
 # One array for each column. An empty cell is "", never null.
 Batch = Sequence[pa.StringArray]
@@ -71,3 +73,86 @@ def column_names(given: Sequence[str]) -> tuple[list[str], list[str]]:
         if original and name != original:
             changes.append(name)
     return names, [f"Repeated column names got a number: {listing(changes)}."] if changes else []
+
+
+# MERGED: The texts that stand for a missing value.
+
+_AMONG_WORDS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "?", "\\N"}
+_AMONG_NUMBERS = {marker.casefold() for marker in _AMONG_WORDS} | {
+    *("n.a.", "-nan", "nat", "none", "nil", "missing", "(null)", "-", "--", "---", "–", "—", ".", ".."),
+    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+}
+
+
+_PLACES = {"US", "GB", "UK", "DE", "FR", "CN", "IN", "BR", "ZA", "EU", "EMEA", "APAC", "LATAM", "ASIA", "ROW"}
+
+
+def is_marker(text: str) -> bool:
+    """Whether the text means "missing" among numbers or dates, where it cannot be a value."""
+    return text.casefold() in _AMONG_NUMBERS
+
+
+def markers_among_words(shapes: Collection[str], has_more_shapes: bool) -> set[str]:
+    """The markers in a text column. Among codes such as US and EMEA, NA is Namibia or North America."""
+    if has_more_shapes:
+        return set(_AMONG_WORDS)
+    markers = _AMONG_WORDS.intersection(shapes)
+    others = [shape for shape in shapes if shape not in markers]
+    codes = [shape for shape in others if re.fullmatch("[A-Z]{2,5}", shape)]
+    are_letter_pairs = codes == others and {len(code) for code in codes} == {2}
+    if are_letter_pairs or (2 * len(codes) > sum(map(str.isascii, others)) and not _PLACES.isdisjoint(codes)):
+        markers.discard("NA")
+    return markers
+
+
+# MERGED: The text files that a glob matches become one table.
+
+
+def joined(files: Sequence[File], tables: Sequence[Cells]) -> Cells:
+    """One file below the other, so that each column gets one type."""
+    first = tables[0]
+    names, _ = column_names(first.names)
+    positions = []
+    for file, table in zip(files, tables, strict=True):
+        own = {name: at for at, name in enumerate(column_names(table.names)[0])}
+        if differing := sorted(own.keys() ^ set(names)):
+            raise StriateError(
+                f"{files[0].name} and {file.name} differ in the columns {listing(differing)}. "
+                "Name only files of one table."
+            )
+        positions.append([own[name] for name in names])
+    pairs = list(zip(tables, positions, strict=True))
+    notes: list[str] = []
+
+    def batches() -> Iterator[Batch]:
+        for table, order in pairs:
+            yield from ([batch[at] for at in order] for batch in table.batches())
+        notes[:] = _notes_by_file(files, tables)
+
+    def locate(column: int, value: str) -> str:
+        for table, order in pairs:
+            if any(position_of(value, [batch[order[column]]]) < len(batch[0]) for batch in table.batches()):
+                return table.locate(order[column], value)
+        return "one of the files"
+
+    return Cells(
+        first.names,
+        batches,
+        locate,
+        notes,
+        any(table.points_may_group for table in tables),
+        {
+            at
+            for at in first.stored_numbers
+            if all(order[at] in table.stored_numbers for table, order in pairs)
+        },
+        first.stored_labels,
+    )
+
+
+def _notes_by_file(files: Sequence[File], tables: Sequence[Cells]) -> list[str]:
+    names_by_note: dict[str, list[str]] = {}
+    for file, table in zip(files, tables, strict=True):
+        for note in table.notes:
+            names_by_note.setdefault(note, []).append(file.name)
+    return [f"In {listing(names, 3)}: {note}" for note, names in names_by_note.items()]

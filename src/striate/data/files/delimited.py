@@ -1,12 +1,9 @@
-"""CSV, TSV and their kin.
-
-Arrow's reader splits a regular file. One that it cannot split, or might split wrongly, first goes line by
-line through Python's, which can say what is wrong and where, into a regular copy.
-"""
+"""CSV, TSV and their kin."""
 
 import csv
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -16,20 +13,80 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from striate.data.buffers import bytes_of
 from striate.data.files.cells import Batch, Cells
-from striate.data.files.dialect import Dialect, find_dialect
-from striate.data.files.inputs import File
+from striate.data.files.inputs import File, excerpt, no_table, option
 from striate.data.files.layout import HEAD_ROWS, data_rows, find_layout, is_remark
-from striate.data.files.options import FileOptions
-from striate.data.files.strings import bytes_of
-from striate.data.files.wording import excerpt, no_table, option
 from striate.data.source import PART_ROWS
 from striate.errors import StriateError
+from striate.options.table import FileOptions
 from striate.wording import count_of
+
+# MERGED: What separates the values in a text file.
+
+# In order of trust: commas also occur in numbers and in prose.
+_SEPARATORS = "\t;|,"
+_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
+
+# The default of 128 KiB is less than a document or a polygon in a cell.
+csv.field_size_limit(max(csv.field_size_limit(), 1 << 26))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`is_padded`: spaces come before quotes, or line the values up."""
+
+    separator: str
+    is_padded: bool = False
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
+        if self.separator == " ":
+            lines = (line.strip(" \r\n") + "\n" for line in lines)
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
+
+
+def find_dialect(lines: Sequence[str], given: str | None, may_be_spaces: bool) -> Dialect:
+    separator = _WORDS.get(given, given) if given is not None else _separator(lines, may_be_spaces)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+        raise StriateError(f"The separator must be one character, or the word tab or space, not {given!r}.")
+    padding = "^ |  | \r?$" if separator == " " else f'{re.escape(separator)} +"'
+    return Dialect(separator, any(re.search(padding, line) for line in lines))
+
+
+def _separator(lines: Sequence[str], may_be_spaces: bool) -> str:
+    lines = [line for line in lines if line.strip() and not line.startswith("#")] or list(lines)
+    is_numbers_under_name = "," not in lines[0] and all(
+        re.fullmatch(r"-?[\d.]+(,\d+)?", line.strip()) for line in lines[1:]
+    )
+    if is_numbers_under_name and any("," in line for line in lines):
+        return ";"
+    regularity = {separator: _regularity(lines, separator) for separator in _SEPARATORS}
+    best = max(_SEPARATORS, key=regularity.__getitem__)
+    if regularity[best]:
+        return best
+    has_numbers = any(re.search(r"(^| )-?[\d.]+\s", line) for line in lines[-2:])
+    return " " if may_be_spaces and has_numbers and _regularity(lines, " ") >= 0.8 else ","
+
+
+def _regularity(lines: Sequence[str], separator: str) -> float:
+    """The share of rows that have the commonest number of values, or 0 if most rows have one value."""
+    if not any(separator in line for line in lines):
+        return 0
+    lengths = [len(row) for row in Dialect(separator).reader(lines)]
+    split = Counter(length for length in lengths if length > 1)
+    if 2 * split.total() < len(lengths) and not (lengths[0] > 1 and separator != ","):
+        return 0
+    return max(split.values(), default=0) / len(lengths)
+
+
+# MERGED: CSV, TSV and their kin.
+#
+# Arrow's reader splits a regular file. One that it cannot split, or might split wrongly, first goes line by
+# line through Python's, which can say what is wrong and where, into a regular copy.
 
 BLOCK_BYTES = 2 << 20
 BATCH_BYTES = 64 << 20
-_MOST_FOOTNOTES = 20
+_MAX_FOOTNOTES = 20
 
 
 def read_delimited(file: File, options: FileOptions) -> Cells:
@@ -115,7 +172,7 @@ class _Body:
                     yield batch
                 else:
                     return
-            except (pa.ArrowInvalid, UnicodeError):
+            except pa.ArrowInvalid, UnicodeError:
                 pass
         for batch in self._split(self._regular_copy(), ",", None, lines_above=1):
             if done < len(batch[0]):
@@ -174,7 +231,7 @@ class _Body:
                 continue
             if len(row) != self.width and row[0].startswith("#"):
                 comments.append(row[0])
-            elif len(row) == 1 < self.width and len(footnotes) < _MOST_FOOTNOTES and is_remark(row[0]):
+            elif len(row) == 1 < self.width and len(footnotes) < _MAX_FOOTNOTES and is_remark(row[0]):
                 footnotes.append((line, row))
             elif footnotes:
                 raise self._ragged(*footnotes[0])

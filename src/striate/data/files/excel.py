@@ -7,13 +7,12 @@ import fastexcel
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from striate.data.buffers import EMPTY, NULL
 from striate.data.files.cells import Cells, position_of
-from striate.data.files.inputs import File
+from striate.data.files.inputs import File, no_table, option
 from striate.data.files.layout import HEAD_ROWS, data_rows, find_layout
-from striate.data.files.options import FileOptions
-from striate.data.files.strings import EMPTY, NULL
-from striate.data.files.wording import no_table, option
 from striate.errors import StriateError, check_choice, listing
+from striate.options.table import FileOptions
 from striate.wording import count_of
 
 
@@ -49,7 +48,9 @@ def _read_workbook(book: fastexcel.ExcelReader, name: str, options: FileOptions)
         notes.append(
             f"Read {count_of(len(errors.errors), 'cell')} with an error, such as #DIV/0!, as missing."
         )
-    grid = list(map(_exact_text, texts.columns, load(sheet.name, dtypes="float").to_arrow().columns))
+    grid = list(
+        map(_exact_text, texts.columns, load(sheet.name, dtypes="float").to_arrow().columns, strict=False)
+    )
 
     head = list(zip(*(text[:HEAD_ROWS].to_pylist() for text in grid), strict=True))
     if not any(cell.strip() for row in head for cell in row):

@@ -1,4 +1,4 @@
-"""A path, a glob, a folder or standard input becomes local files, whose bytes or lines can be read often."""
+"""A path, a glob, a folder or standard input becomes local files, whose bytes or lines can be read."""
 
 import glob
 import io
@@ -15,8 +15,36 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-from striate.data.files.wording import option
 from striate.errors import StriateError, listing, nearest
+from striate.wording import printable
+
+# MERGED: Phrases that the readers' messages share.
+
+
+def option(name: str, value: str | int) -> str:
+    """An option as it is given in Python and on the command line."""
+    flag = f"--{name.replace('_', '-')}"
+    if isinstance(value, int):
+        return f"{name}={value} ({flag} {value})"
+    value = printable(value)
+    return f'{name}="{value}" ({flag} "{value}")'
+
+
+def as_text_option(column: str) -> str:
+    column = printable(column)
+    pair = f"{column}=nominal" if column.isidentifier() else f'"{column}=nominal"'
+    return f'types={{"{column}": "nominal"}} (--types {pair})'
+
+
+def excerpt(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def no_table(name: str) -> StriateError:
+    return StriateError(f"{name} is empty. Export the table again, or check the path.")
+
+
+# MERGED: A path, a glob, a folder or standard input becomes local files, whose bytes or lines can be read often.
 
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _UNDECODED = re.compile("[\udc80-\udcff]")

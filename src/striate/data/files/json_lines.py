@@ -7,12 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from striate.data.buffers import EMPTY, strings
 from striate.data.files.cells import Cells
-from striate.data.files.inputs import File
-from striate.data.files.options import FileOptions
-from striate.data.files.strings import EMPTY, strings
-from striate.data.files.wording import excerpt, no_table
+from striate.data.files.inputs import File, excerpt, no_table
 from striate.errors import StriateError
+from striate.options.table import FileOptions
 
 _BATCH_ROWS = 1 << 13
 _MANY_KEYS = 2_000

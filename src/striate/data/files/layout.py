@@ -11,18 +11,16 @@ from itertools import pairwise
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from striate.data.files.cells import Batch
-from striate.data.files.dates import date_shape
-from striate.data.files.markers import is_marker
-from striate.data.files.numbers import CURRENCY, SHORT_UNIT, number_shape
-from striate.data.files.options import FileOptions
-from striate.data.files.strings import strings
-from striate.data.files.wording import excerpt
+from striate.data.buffers import strings
+from striate.data.files.cells import Batch, is_marker
+from striate.data.files.inputs import excerpt
+from striate.data.files.notation import CURRENCY, SHORT_UNIT, date_shape, number_shape
+from striate.options.table import FileOptions
 from striate.wording import count_of
 
 HEAD_ROWS = 100
-_MOST_TITLE_ROWS = 40
-_MOST_FOOTER_ROWS = 20
+_MAX_TITLE_ROWS = 40
+_MAX_FOOTER_ROWS = 20
 _BODY_ROWS = 20
 _NINES = str.maketrans("12345678", "9" * 8)
 _UNIT = re.compile(rf"[(\[].*[)\]]|{CURRENCY}|{SHORT_UNIT}|[^\W\d]+/[^\W\d]+|years|days")
@@ -112,7 +110,7 @@ def _top_row(rows: Sequence[Row]) -> int:
     sample = [rows[at] for at in used if not rows[at][0].startswith("#")] or [rows[used[0]]]
     length = Counter(map(len, reversed(sample))).most_common(1)[0][0]
     # The header may be one short: see `find_layout`.
-    fitting = [at for at in used[:_MOST_TITLE_ROWS] if len(rows[at]) >= max(length - 1, min(length, 2))]
+    fitting = [at for at in used[:_MAX_TITLE_ROWS] if len(rows[at]) >= max(length - 1, min(length, 2))]
     for at in reversed(fitting):
         if _outranks(rows[at], rows[:at]) and _names_typed_columns(rows[at], _body(rows, at)):
             return at
@@ -181,7 +179,7 @@ def data_rows(batches: Iterable[Batch], names: Row, notes: list[str]) -> Iterato
     for whole in batches:
         batch = _without_headers(whole, names)
         headers += len(whole[0]) - len(batch[0])
-        if last is not None and len(batch[0]) <= _MOST_FOOTER_ROWS:
+        if last is not None and len(batch[0]) <= _MAX_FOOTER_ROWS:
             batch = [pa.concat_arrays(pair) for pair in zip(last, batch, strict=True)]
         elif last is not None:
             kept = _without_empty_rows(last)
@@ -224,7 +222,7 @@ def _without_empty_rows(batch: Batch) -> Batch:
 
 
 def _end_of_data(batch: Batch, notes: list[str]) -> int:
-    offset = max(len(batch[0]) - _MOST_FOOTER_ROWS, 0)
+    offset = max(len(batch[0]) - _MAX_FOOTER_ROWS, 0)
     columns = (text[offset:].to_pylist() for text in batch)
     rows = [[cell.strip() for cell in row] for row in zip(*columns, strict=True)]
     end = max((at + 1 for at, row in enumerate(rows) if _filled(row) > 1), default=0)

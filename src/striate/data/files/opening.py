@@ -7,14 +7,17 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from striate.data.files.cells import Cells
-from striate.data.files.inputs import File, local_files
-from striate.data.files.joining import joined
-from striate.data.files.options import DEFAULTS, FileOptions
+from striate.data.files.cells import Cells, joined
+from striate.data.files.inputs import File, local_files, no_table
 from striate.data.files.text_columns import TypedTable, type_cells
-from striate.data.files.wording import no_table
 from striate.data.source import Source
 from striate.errors import StriateError, listing
+from striate.options.table import DEFAULTS, FileOptions
+lazy from striate.data.files.delimited import read_delimited
+lazy from striate.data.files.excel import read_excel
+lazy from striate.data.files.json_lines import read_json_lines
+lazy from striate.data.files.parquet import open_parquet, spill
+lazy from striate.data.files.weka import read_arff
 
 _FORMAT_BY_START = {
     rb"PAR1": "parquet",
@@ -48,8 +51,6 @@ def open_file(
                     "Narrow it to one."
                 )
             if "parquet" in formats:
-                from striate.data.files.parquet import open_parquet
-
                 return open_parquet(name, files, as_text)
             tables = [_read(file, next(iter(formats)), options) for file in files]
             cells = tables[0] if len(files) == 1 else joined(files, tables)
@@ -72,25 +73,15 @@ def _format_of(file: File, given: str | None) -> str:
 
 def _read(file: File, file_format: str, options: FileOptions) -> Cells:
     if file_format == "excel":
-        from striate.data.files.excel import read_excel
-
         return read_excel(file, options)
     if file_format == "jsonl":
-        from striate.data.files.json_lines import read_json_lines
-
         return read_json_lines(file, options)
     if file_format == "arff":
-        from striate.data.files.weka import read_arff
-
         return read_arff(file, options)
-    from striate.data.files.delimited import read_delimited
-
     return read_delimited(file, options)
 
 
 def _typed_source(name: str, typed: TypedTable) -> Source:
     if typed.fits_in_memory:
         return Source.in_memory(name, pa.Table.from_batches(typed.batches, typed.schema), typed.notes)
-    from striate.data.files.parquet import spill
-
     return spill(name, typed.schema, typed.batches, typed.notes)

@@ -13,13 +13,13 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from striate.data.buffers import null_where_in, strings
 from striate.data.files.cells import column_names
 from striate.data.files.inputs import File
-from striate.data.files.options import FileOptions
-from striate.data.files.strings import null_where_in, strings
 from striate.data.files.text_columns import parse_text_column
 from striate.data.source import PART_ROWS, Part, Source
 from striate.errors import StriateError, listing
+from striate.options.table import FileOptions
 
 _PANDAS_INDEX = "__index_level_0__"
 

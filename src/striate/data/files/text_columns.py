@@ -10,17 +10,20 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from striate.data.buffers import EMPTY, strings
 from striate.data.files.cells import Batch, Cells, column_names, position_of
-from striate.data.files.column import TextColumn
-from striate.data.files.date_columns import check_dates, date_readings, settle_order
-from striate.data.files.dates import ORDERS
-from striate.data.files.number_columns import file_decimal_mark, number_reading
-from striate.data.files.options import DEFAULTS, FileOptions
-from striate.data.files.reading import Reading
-from striate.data.files.shapes import Survey
-from striate.data.files.strings import EMPTY, strings
+from striate.data.files.inference import (
+    TextColumn,
+    check_dates,
+    date_readings,
+    file_decimal_mark,
+    number_reading,
+    settle_order,
+)
+from striate.data.files.notation import ORDERS, Reading, Survey
 from striate.data.source import PART_ROWS
 from striate.errors import StriateError, listing
+from striate.options.table import DEFAULTS, FileOptions
 from striate.runtime.threads import parallel_map
 
 MEMORY_BYTES = 128 << 20
@@ -193,7 +196,7 @@ def _emptied(batch: Batch, missing_values: Sequence[str] | None) -> Batch:
     return [pc.if_else(pc.is_in(pc.utf8_trim_whitespace(text), markers), EMPTY, text) for text in batch]
 
 
-def _each(work: Callable[[Any, pa.StringArray], T], keys: Iterable[Any], batch: Batch) -> list[T]:
+def _each[T](work: Callable[[Any, pa.StringArray], T], keys: Iterable[Any], batch: Batch) -> list[T]:
     if not batch or len(batch[0]) < _ROWS_WORTH_THREADS:
-        return list(map(work, keys, batch))
+        return list(map(work, keys, batch, strict=False))
     return parallel_map(lambda pair: work(*pair), list(zip(keys, batch, strict=False)))

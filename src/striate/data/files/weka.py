@@ -6,12 +6,11 @@ from itertools import islice
 
 import arff
 
+from striate.data.buffers import strings
 from striate.data.files.cells import Cells, position_of
-from striate.data.files.inputs import File
-from striate.data.files.options import FileOptions
-from striate.data.files.strings import strings
-from striate.data.files.wording import excerpt
+from striate.data.files.inputs import File, excerpt
 from striate.errors import StriateError
+from striate.options.table import FileOptions
 
 _BATCH_ROWS = 1 << 15
 _ATTRIBUTE = re.compile(

@@ -1,0 +1,341 @@
+"""Whether a column of text is numbers or dates, and in which notation."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from striate.data.buffers import strings
+from striate.data.files.cells import is_marker, markers_among_words
+from striate.data.files.inputs import as_text_option, excerpt, option
+from striate.data.files.notation import (
+    CURRENCY,
+    FEW_VALUES,
+    LAST_SHORT_YEAR,
+    ORDERS,
+    DateShape,
+    NumberShape,
+    Reading,
+    Survey,
+    date_shape,
+    date_type,
+    number_shape,
+    shapes_of,
+)
+from striate.errors import StriateError
+
+# MERGED: The refusal of a column whose cells fit no one type.
+
+
+class MixedColumnError(StriateError):
+    """`trouble` names the cause and a remedy. The message adds one more: to give the column another type."""
+
+    def __init__(self, column: str, trouble: str) -> None:
+        super().__init__(column, trouble)
+        self.column, self.trouble = column, trouble
+
+    def __str__(self) -> str:
+        return f"{self.trouble} Or read the column as categories with {as_text_option(self.column)}."
+
+
+@contextmanager
+def types_settled() -> Iterator[None]:
+    """Inside, a file is read for a result, whose columns have their types. So no message offers another."""
+    try:
+        yield
+    except MixedColumnError as error:
+        raise StriateError(error.trouble) from None
+
+
+# MERGED: One column of text while its type is being decided.
+
+
+@dataclass
+class TextColumn:
+    """`texts` reads the column again, for the few questions that its shapes cannot answer."""
+
+    name: str
+    survey: Survey
+    texts: Callable[[], Iterable[pa.StringArray]]
+    locate: Callable[[str], str]
+    usual_markers: bool
+
+    @cached_property
+    def filled(self) -> Counter[str]:
+        """The trimmed shapes of the cells that are not empty."""
+        filled: Counter[str] = Counter()
+        for shape, count in self.survey.shapes.items():
+            filled[shape.strip()] += count
+        del filled[""]
+        return filled
+
+    @cached_property
+    def values(self) -> Counter[str]:
+        """The same without those that mean "missing", should these be numbers or dates."""
+        return Counter({s: n for s, n in self.filled.items() if not (self.usual_markers and is_marker(s))})
+
+    @cached_property
+    def _is_padded(self) -> bool:
+        return self.survey.is_free_text or any(shape != shape.strip() for shape in self.survey.shapes)
+
+    def typed(self, kind: pa.DataType) -> Reading:
+        missing = {shape.strip() for shape in self.survey.shapes} - self.values.keys()
+        return Reading(kind, self._is_padded, frozenset(missing))
+
+    def as_text(self, note: str = "") -> Reading:
+        unseen = self.survey.is_free_text
+        missing = markers_among_words(self.filled, unseen) if self.usual_markers else set()
+        if unseen or self.filled.total() < self.survey.shapes.total():
+            missing.add("")
+        normalize = unseen or not all(map(str.isascii, self.filled))
+        return Reading(pa.string(), self._is_padded, frozenset(missing), normalize=normalize, note=note)
+
+    def cleaned(self) -> Iterator[pa.StringArray]:
+        """The batches, trimmed and without their missing values."""
+        reading = self.typed(pa.string())
+        return (reading.cleaned(text).drop_null() for text in self.texts())
+
+    def first_of(self, shapes: Collection[str]) -> str:
+        """The first value with one of these shapes."""
+        found = (text.filter(pc.is_in(shapes_of(text), strings(shapes))) for text in self.cleaned())
+        return str(next(text for text in found if len(text))[0].as_py())
+
+    def cite(self, value: str) -> str:
+        return f"{excerpt(value)} in {self.locate(value)}"
+
+    def stray_error(self, holds: str, value: str) -> MixedColumnError:
+        return MixedColumnError(
+            self.name,
+            f"Column {self.name!r} holds {holds}, but also {self.cite(value)}. Correct that cell; or, "
+            f'if it means "missing", pass missing_values=[{value!r}] (--missing-values {value!r}).',
+        )
+
+
+# MERGED: Whether a column of text is numbers, and how they are written.
+
+_INT64_DIGITS = 18
+_MAX_UNITS = 3
+# Such as C536379, V27 or 1.2.10, but not 12k.
+_CODE = re.compile(r"[A-Za-z].*[09]|[09][A-Z]|[09]-[09]|[09]\.[09]+\.[09]")
+_FEWEST_CODES = 20
+_NOT_ALL_NUMBERS = "Read as categories, since not all values are numbers: {}."
+_NEARLY_NUMBER = re.compile(rf"'?[-<>≤≥~]?=?\s?({CURRENCY})?[09][09.,]*\s?[^\W\d]{{0,10}}[+']?")
+
+
+def file_decimal_mark(
+    columns: Iterable[TextColumn], left_as_text: Iterable[TextColumn], points_may_group: bool
+) -> str | None:
+    """The decimal mark for values such as 1,234 that do not show their own. None if nothing tells.
+
+    The columns that are `left_as_text` are asked last, so that leaving some out changes no other.
+    """
+    numbers = _all_numbers(columns)
+    if not _marks_shown(numbers) and any(number.is_ambiguous for number in numbers):
+        numbers += _all_numbers(left_as_text)
+    shown = _marks_shown(numbers)
+    if not shown and not points_may_group and not any("," in number.digits for number in numbers):
+        return "."
+    return shown.pop() if len(shown) == 1 else None
+
+
+def number_reading(column: TextColumn, usual_decimal: str | None) -> Reading | None:
+    """None if the column is not numbers."""
+    numbers = _numbers(column)
+    if len({number.unit for number in numbers.values()} - {""}) > _MAX_UNITS:
+        numbers = {shape: number for shape, number in numbers.items() if not number.unit}
+    strays = column.values.keys() - numbers.keys()
+    if strays or not numbers:
+        return _mixed_reading(column, strays)
+    if _are_codes(column, numbers):
+        return column.as_text("Kept as text, since numbers would lose leading zeros or digits: {}.")
+
+    units = {number.unit: shape for shape, number in numbers.items()}
+    if any(re.fullmatch(CURRENCY, unit) for unit in units):
+        units.pop("", None)
+    if len(units) > 1:
+        if column.survey.has_few_values:
+            return column.as_text("Read as categories, since the units differ: {}.")
+        one, another, *_ = (column.cite(column.first_of([shape])) for shape in units.values())
+        raise MixedColumnError(
+            column.name,
+            f"Column {column.name!r} mixes units: {one}, but {another}. Write its numbers in one unit.",
+        )
+
+    decimal = _decimal_mark(column, numbers, usual_decimal)
+    is_plain = all(n.is_plain and (decimal == "." or "." not in n.digits) for n in numbers.values())
+    # Plain numbers that are too long for an integer were taken for codes above.
+    is_whole = all(
+        decimal in n.whole and (is_plain or len(n.digits) <= _INT64_DIGITS) for n in numbers.values()
+    )
+    unit = next(iter(units))
+    return replace(
+        column.typed(pa.int64() if is_whole else pa.float64()),
+        decimal="" if is_plain else decimal,
+        note=f"Read as numbers without their {unit!r}: {{}}." if unit else "",
+    )
+
+
+def _numbers(column: TextColumn) -> dict[str, NumberShape]:
+    return {shape: number for shape in column.values if (number := number_shape(shape))}
+
+
+def _all_numbers(columns: Iterable[TextColumn]) -> list[NumberShape]:
+    numeric = [column for column in columns if all(map(number_shape, column.values))]
+    return [number for column in numeric for number in _numbers(column).values()]
+
+
+def _marks_shown(numbers: Iterable[NumberShape]) -> set[str]:
+    return {number.decimals for number in numbers if len(number.decimals) == 1}
+
+
+def _mixed_reading(column: TextColumn, strays: set[str]) -> Reading | None:
+    values = column.values
+    stray_cells = sum(values[shape] for shape in strays)
+    number_cells = values.total() - stray_cells
+    has_few_words = len(strays) <= 3 and not any(re.search("[09]", shape) for shape in strays)
+    are_measurements = has_few_words and number_cells > FEW_VALUES and not column.survey.has_few_values
+    if number_cells <= stray_cells and not are_measurements:
+        nearly = sum(count for shape, count in values.items() if _NEARLY_NUMBER.fullmatch(shape))
+        if 2 * nearly > values.total() and not column.survey.has_few_values:
+            return column.as_text("Read as categories, since letters or signs go with the digits: {}.")
+        if 10 * number_cells > values.total() and number_cells > FEW_VALUES:
+            return column.as_text(_NOT_ALL_NUMBERS)
+        return None
+    are_codes = sum(values[shape] for shape in strays if _CODE.search(shape)) >= _FEWEST_CODES
+    are_codes |= any(re.fullmatch("0[09]+", shape) for shape in values)
+    # Such as 1, 2, 3+. A word that occurs once is more likely a slip.
+    are_labels = column.survey.has_few_values and (stray_cells > len(strays) or not has_few_words)
+    if are_codes or are_labels:
+        return column.as_text(_NOT_ALL_NUMBERS)
+    raise column.stray_error("numbers", column.first_of(strays))
+
+
+def _are_codes(column: TextColumn, numbers: dict[str, NumberShape]) -> bool:
+    """Zip codes, phone numbers and ids past 64 bits."""
+    if not all(re.fullmatch(r"[-+]?[09]+", shape) for shape in numbers):
+        return False
+    if any(re.match(r"0[09]", shape) for shape in numbers) or all(re.match(r"\+9{8}", s) for s in numbers):
+        return True
+    if max(len(number.digits) for number in numbers.values()) <= _INT64_DIGITS:
+        return False
+    try:
+        for text in column.cleaned():
+            text.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return True
+    return False
+
+
+def _decimal_mark(column: TextColumn, numbers: dict[str, NumberShape], usual: str | None) -> str:
+    shown = _marks_shown(numbers.values())
+    if len(shown) == 2:
+        point, comma = (
+            column.cite(column.first_of([shape for shape, n in numbers.items() if n.decimals == mark]))
+            for mark in ".,"
+        )
+        raise MixedColumnError(
+            column.name,
+            f"Column {column.name!r} mixes decimal points and commas: {point}, but {comma}. Write its "
+            "numbers in one way.",
+        )
+    ambiguous = [shape for shape, number in numbers.items() if number.is_ambiguous]
+    if shown or usual or not ambiguous:
+        return shown.pop() if shown else usual or "."
+    raise StriateError(
+        f"Column {column.name!r} has {column.cite(column.first_of(ambiguous))}, which may have three "
+        f"decimals or a thousands mark. Name the decimal mark: {option('decimal', '.')} or "
+        f"{option('decimal', ',')}."
+    )
+
+
+# MERGED: Whether a column of text is dates, and in which order day, month and year stand.
+
+
+def date_readings(column: TextColumn, date_format: str | None) -> dict[str, Reading]:
+    """The reading for each order that the values allow; none if they are not dates."""
+    dates = {shape: date for shape in column.values if (date := date_shape(shape))}
+    if date_format and column.values:
+        # The format's order also settles the file's other dates, which may have a time or another gap.
+        order = "".join(re.findall("%-?([dmybB]|Y)", date_format)).lower().replace("b", "m")
+        if len(dates) == len(column.values) and all(order in date.formats for date in dates.values()):
+            return dict.fromkeys(ORDERS, _readings_by_order(column, dates)[order])
+        given = _reading(column, [date_format], has_zone="%z" in date_format)
+        if _reads_most(column, given):
+            return dict.fromkeys(ORDERS, given)
+
+    if 2 * sum(column.values[shape] for shape in dates) <= column.values.total():
+        return {}
+    if strays := column.values.keys() - dates.keys():
+        raise column.stray_error("dates", column.first_of(strays))
+    readings = _readings_by_order(column, dates)
+    # Codes such as 20-45-77 have the shape of a date.
+    if any("%y" in spelling for reading in readings.values() for spelling in reading.date_formats):
+        readings = {order: reading for order, reading in readings.items() if _reads_most(column, reading)}
+    return _possible(column, readings)
+
+
+def settle_order(column: TextColumn, readings: dict[str, Reading], file_orders: set[str]) -> Reading:
+    """Choose among the readings. `file_orders` are the orders that all of the file's columns allow."""
+    left = {readings[order] for order in file_orders or readings}
+    if len(left) == 1:
+        return left.pop()
+    first, *others = left
+    for text in column.cleaned():
+        if not all(first(text).equals(other(text)) for other in others):
+            choices = " or ".join(sorted(option("date_format", reading.date_formats[0]) for reading in left))
+            raise StriateError(
+                f"Column {column.name!r} has dates such as {column.cite(text[0].as_py())}, and none shows "
+                f"which part is the day. Pass {choices}."
+            )
+    return first
+
+
+def check_dates(column: TextColumn, reading: Reading, text: pa.StringArray, dates: pa.Array) -> None:
+    text = reading.cleaned(text)
+    if dates.null_count > text.null_count:
+        value = text.filter(dates.is_null()).drop_null()[0].as_py()
+        raise column.stray_error(f"dates written as {reading.date_formats[0]}", value)
+
+
+def _readings_by_order(column: TextColumn, dates: dict[str, DateShape]) -> dict[str, Reading]:
+    zoned = [shape for shape, date in dates.items() if date.has_zone]
+    if 0 < len(zoned) < len(dates):
+        raise column.stray_error("times with a time zone", column.first_of(dates.keys() - zoned))
+
+    return {
+        order: _reading(column, sorted({date.formats[order] for date in dates.values()}), bool(zoned))
+        for order in ORDERS
+        if all(order in date.formats for date in dates.values())
+    }
+
+
+def _reading(column: TextColumn, formats: Sequence[str], has_zone: bool) -> Reading:
+    note = ""
+    if any("%y" in date_format for date_format in formats):
+        note = f"Two-digit years were read as {LAST_SHORT_YEAR - 99} to {LAST_SHORT_YEAR}: {{}}."
+    return replace(column.typed(date_type(formats, has_zone)), date_formats=tuple(formats), note=note)
+
+
+def _reads_most(column: TextColumn, reading: Reading) -> bool:
+    first = next(text for text in column.cleaned() if len(text))[:1000]
+    return bool(2 * reading(first).null_count < len(first))
+
+
+def _possible(column: TextColumn, readings: dict[str, Reading]) -> dict[str, Reading]:
+    """Read on until one reading is left. Whatever that one cannot read is reported by `check_dates`."""
+    if len(set(readings.values())) > 1:
+        for text in column.cleaned():
+            failures = {order: reading(text).null_count for order, reading in readings.items()}
+            fewest = min(failures.values())
+            readings = {order: reading for order, reading in readings.items() if failures[order] == fewest}
+            if fewest:
+                reading = next(iter(readings.values()))
+                check_dates(column, reading, text, reading(text))
+            if len(set(readings.values())) == 1:
+                break
+    return readings

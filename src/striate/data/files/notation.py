@@ -1,0 +1,271 @@
+"""Numbers and dates as people write them, and how such text is converted."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+lazy import duckdb
+
+from striate.data.buffers import bytes_of, null_where_in
+from striate.errors import StriateError
+
+# MERGED: The shape of a value is its text with every digit written as 9, but for a 0 that starts a run of digits.
+#
+# A million numbers or dates have only a few shapes, such as `-99.9` or `9999-09-99`. So a column is typed by
+# looking at its shapes in plain Python, with every row counted.
+
+MAX_SHAPES = 5_000
+FEW_VALUES = 12
+_GLANCE_ROWS = 50
+_NINES = bytes.maketrans(b"0123456789", b"9" * 10)
+
+
+def shapes_of(text: pa.StringArray) -> pa.StringArray:
+    offsets, data = bytes_of(text)
+    nines = np.frombuffer(data.translate(_NINES), np.uint8)
+    starts_run = np.ones(len(data) + 1, bool)
+    np.not_equal(nines, ord("9"), out=starts_run[1:])
+    starts_run[offsets] = True
+    leading_zero = starts_run[:-1] & (np.frombuffer(data, np.uint8) == ord("0"))
+    shaped = nines - leading_zero.view(np.uint8) * np.uint8(9)
+    return pa.StringArray.from_buffers(len(text), pa.py_buffer(offsets), pa.py_buffer(shaped))
+
+
+@dataclass
+class Survey:
+    """What one column holds, summed over its batches."""
+
+    shapes: Counter[str] = field(default_factory=Counter)
+    sample: set[str] = field(default_factory=set)
+
+    @property
+    def is_free_text(self) -> bool:
+        """Too varied to be numbers or dates. The counts are then incomplete."""
+        return len(self.shapes) > MAX_SHAPES
+
+    @property
+    def has_few_values(self) -> bool:
+        return len(self.sample) <= FEW_VALUES and self.shapes.total() >= 3 * len(self.sample)
+
+    def add(self, text: pa.StringArray) -> None:
+        if not self.is_free_text:
+            shapes, counts = pc.value_counts(shapes_of(text))[: MAX_SHAPES + 1].flatten()
+            self.shapes.update(dict(zip(shapes.to_pylist(), counts.to_pylist(), strict=True)))
+        for rows in text[:_GLANCE_ROWS], text[_GLANCE_ROWS:]:  # a glance settles most columns
+            if len(self.sample) <= FEW_VALUES:
+                self.sample.update(rows.unique()[: FEW_VALUES + 1].to_pylist())
+
+
+# MERGED: Numbers as people write them: 1,234.50, 1.234,5, (12), $5, 12%, 3 kg.
+
+CURRENCY = r"(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD"
+SHORT_UNIT = r"[%‰]|°[CF]?|[kmµ]?g|[kcmµ]?m|ml|m?s|min|h|k?Hz|k?Wh|[kMG]B|lbs?"
+_GAPS = " \u00a0\u202f\u2009'’"
+_NUMBER = re.compile(
+    rf"(?P<open>\()?(?P<sign>[-+−])?(?:(?P<currency>{CURRENCY})\s?(?P<late_sign>[-−(])?)?"
+    rf"(?P<digits>[.,]?[09](?:[09.,{_GAPS}]*[09])?\.?)(?P<exponent>[eE][-+]?[09]+)?(?P<end_sign>-)?"
+    rf"(?:\s?(?P<unit>{CURRENCY}|{SHORT_UNIT})|\s(?P<word>[^\W\d_]{{1,10}}(?:/[^\W\d_]{{1,3}})?))?(?P<close>\))?"
+)
+_PLAIN = re.compile(r"-?([09]+\.?[09]*|\.[09]+)([eE][-+]?[09]+)?")
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+# Thousands come in threes, or in India in twos before the last three.
+_DIGITS_BY_DECIMAL = {
+    decimal: re.compile(
+        rf"(?:[09]*|9{{1,3}}([{other}{_GAPS}])(?:[09]{{2,3}}\1)*[09]{{3}})([{decimal}][09]*)?"
+    )
+    for decimal, other in (".,", ",.")
+}
+
+
+@dataclass(frozen=True)
+class NumberShape:
+    """`decimals` are the decimal marks under which the shape is a number; `whole`, a whole number."""
+
+    decimals: str
+    whole: str = ""
+    unit: str = ""
+    is_plain: bool = False
+    digits: str = ""
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """1,234 and 1.234 are numbers under both marks, but not the same number."""
+        return len(self.decimals) == 2 and len(self.whole) == 1
+
+
+@lru_cache(maxsize=1 << 14)
+def number_shape(shape: str) -> NumberShape | None:
+    if _INFINITY.fullmatch(shape):
+        return NumberShape(".,", is_plain=True)
+    parts = _NUMBER.fullmatch(shape)
+    if not parts:
+        return None
+    signs = "".join(filter(None, parts.group("open", "sign", "late_sign", "end_sign")))
+    units = list(filter(None, parts.group("currency", "unit", "word")))
+    if len(signs) > 1 or len(units) > 1 or (signs == "(") != bool(parts["close"]):
+        return None
+    digits = parts["digits"]
+    decimals = "".join(mark for mark, pattern in _DIGITS_BY_DECIMAL.items() if pattern.fullmatch(digits))
+    if parts["exponent"]:
+        decimals, whole = "".join(mark for mark in decimals if set(digits) <= {"0", "9", mark}), ""
+    else:
+        whole = "".join(mark for mark in decimals if mark not in digits)
+    if not decimals:
+        return None
+    return NumberShape(decimals, whole, "".join(units), bool(_PLAIN.fullmatch(shape)), digits)
+
+
+def parse_numbers(text: pa.StringArray, decimal: str, kind: pa.DataType) -> pa.Array:
+    """Read trimmed values whose shapes are numbers under this decimal mark."""
+    negative = pc.match_substring_regex(text, r"^[^0-9]*[-−(]|[0-9.]-")
+    other = "," if decimal == "." else "."
+    around = rf"^[^0-9.,iI]+|[{other}{_GAPS}]"
+    text = pc.replace_substring_regex(text, r"([0-9])[^0-9]+$", r"\1")
+    text = pc.replace_substring(pc.replace_substring_regex(text, around, ""), decimal, ".")
+    numbers = text.cast(kind)
+    return pc.if_else(negative, pc.negate(numbers), numbers)
+
+
+# MERGED: Dates and times as people write them: 2024-01-31, 31/01/2024 14:05, Jan 31, 2024, 31-Jan-24.
+
+ORDERS = ("dmy", "mdy", "ymd")
+LAST_SHORT_YEAR = 2039
+
+_MONTHS = "january february march april may june july august september october november december"
+_TWO, _FOUR = "[09]{1,2}", "[09]{4}"
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split())
+_FIELD = f"{_FOUR}|{_TWO}|{_MONTH}"
+_DATE = re.compile(
+    rf"({_FIELD})([-/. ]|\. )({_FIELD})([-/. ]|[,.] )({_FIELD})"
+    rf"(?:(T|,? +){_TWO}:[09]{{2}}(:[09]{{2}})?([.,][09]+)?( ?[ap]m)?"
+    r"( ?(?:Z|UTC|GMT|[-+][09]{2}:?(?:[09]{2})?))?)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class DateShape:
+    """`formats` holds a strptime format for each order of day, month and year that the shape allows."""
+
+    formats: dict[str, str]
+    has_zone: bool
+
+
+@lru_cache(maxsize=1 << 14)
+def date_shape(shape: str) -> DateShape | None:
+    parts = _DATE.fullmatch(shape)
+    if not parts:
+        return None
+    first, gap, second, next_gap, third, before_time, seconds, fraction, half_day, zone = parts.groups("")
+    fields = first, second, third
+    time = ""
+    if before_time:
+        time = before_time + ("%I:%M" if half_day else "%H:%M") + (seconds and ":%S")
+        time += fraction and fraction[0] + ("%f" if len(fraction) <= 7 else "%n")
+        time += re.sub(r"\S+", "%p", half_day) + re.sub(r"[-+].*", "%z", zone)
+    formats = {}
+    for order in _orders(fields, gap, next_gap):
+        codes = [_code(role, text) for role, text in zip(order, fields, strict=True)]
+        if all(codes):
+            formats[order] = f"{codes[0]}{gap}{codes[1]}{next_gap}{codes[2]}{time}"
+    if len(formats) == 1:
+        formats = dict.fromkeys(ORDERS, *formats.values())
+    return DateShape(formats, bool(zone)) if formats else None
+
+
+def _orders(fields: tuple[str, str, str], gap: str, next_gap: str) -> tuple[str, ...]:
+    lengths = [len(text) for text in fields]
+    if lengths[0] == 4 and fields[0].isdigit():
+        return ("ymd",) if gap == next_gap else ()
+    if not "".join(fields).isdigit():
+        return "dmy", "mdy"
+    if gap != next_gap or gap == " ":
+        return ()
+    if "." in gap:  # 1.2.10 is a version
+        return ("dmy",) if lengths[2] == 4 or lengths == [2, 2, 2] else ()
+    return ORDERS if gap == "-" else ("dmy", "mdy")
+
+
+def _code(role: str, text: str) -> str:
+    if not text.isdigit():
+        return "" if role != "m" else "%b" if len(text) == 3 else "%B"
+    if role == "y":
+        return {2: "%y", 4: "%Y"}.get(len(text), "")
+    return f"%{role}" if len(text) <= 2 else ""
+
+
+def date_type(formats: Iterable[str], has_zone: bool) -> pa.DataType:
+    if any(re.search("%-?[HIcX]", date_format) for date_format in formats):
+        return pa.timestamp("us", "UTC" if has_zone else None)
+    return pa.date32()
+
+
+def parse_dates(text: pa.StringArray, formats: Collection[str], kind: pa.DataType) -> pa.Array:
+    """Read each value by the first format that fits it. One that fits none becomes null."""
+    if all(date_format.startswith("%Y-%m-%d") for date_format in formats):
+        try:
+            return text.cast(kind)
+        except pa.ArrowInvalid:
+            pass  # Arrow's cast is quick, but takes strict ISO 8601 only
+    microseconds = _strptime(text, formats)
+    return microseconds.cast(pa.timestamp("us", getattr(kind, "tz", None))).cast(kind)
+
+
+def _strptime(text: pa.StringArray, formats: Collection[str]) -> pa.Int64Array:
+    # Arrow's own strptime reads 31 February as 3 March, and no fractions of a second.
+    attempts = []
+    for date_format in sorted(formats, key=lambda spelling: "%Y" in spelling):  # %Y would take 24 as a year
+        time = f"try_strptime(text, {duckdb.ConstantExpression(date_format)})"
+        if "%n" in date_format:
+            time += "::TIMESTAMPTZ" if "%z" in date_format else "::TIMESTAMP"
+        if "%y" in date_format:
+            time += f" - to_years(if(year({time}) > {LAST_SHORT_YEAR}, 100, 0))"
+        attempts.append(f"epoch_us({time})")
+    with duckdb.connect(config={"enable_external_access": False, "threads": 1}) as connection:
+        rows = connection.from_arrow(pa.table({"text": text}).__arrow_c_stream__())
+        try:
+            return rows.select(f"coalesce({', '.join(attempts)})").to_arrow_table()[0].combine_chunks()
+        except duckdb.InvalidInputException as error:
+            raise StriateError(
+                f"The date format cannot be used. One that can is %d/%m/%Y. {error}"
+            ) from error
+
+
+# MERGED: How one column of text is turned into its type, once that is decided.
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Each step is taken only where the column needs it, so a clean column costs one cast.
+
+    `decimal` is set for numbers that a cast cannot read. `note` has a place, {}, for the names of the
+    columns that it is true of.
+    """
+
+    kind: pa.DataType
+    trim: bool = False
+    missing: frozenset[str] = frozenset()
+    decimal: str = ""
+    date_formats: tuple[str, ...] = ()
+    normalize: bool = False
+    note: str = ""
+
+    def cleaned(self, text: pa.StringArray) -> pa.StringArray:
+        if self.trim:
+            text = pc.utf8_trim_whitespace(text)
+        return null_where_in(text, self.missing) if self.missing else text
+
+    def __call__(self, text: pa.StringArray) -> pa.Array:
+        text = self.cleaned(text)
+        if self.date_formats:
+            return parse_dates(text, self.date_formats, self.kind)
+        if self.decimal:
+            return parse_numbers(text, self.decimal, self.kind)
+        if self.normalize:  # labels that look alike must be one category
+            return pc.utf8_normalize(pc.replace_substring(text, "\u00a0", " "), "NFC")
+        return text.cast(self.kind)

@@ -1,0 +1,109 @@
+"""What `associations` returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+lazy from matplotlib.figure import Figure
+
+from striate.arrays import Floats
+from striate.display.result import Result
+from striate.display.sheet import Bar, Cell, Heading, HeatMap, Sheet
+from striate.errors import StriateError, check_choice
+from striate.wording import count_of
+lazy from striate.dependence.plots import MAX_PLOTTED, plot_heat_map
+lazy from striate.dependence.stripes import column_order
+
+_MEASURE_NAMES = {"cramers-v": "Cramér's V", "mutual-information": "mutual information, nats"}
+_PAIRS_SHOWN = 20
+MAX_SAVED_COLUMNS = 2_500
+
+
+@dataclass(frozen=True, repr=False, kw_only=True, eq=False)
+class Associations(Result):
+    """`matrix` is symmetric, with NaN for columns that are never present together. Index it by two names."""
+
+    kind = "associations"
+    measure: str
+    missing: str
+    columns: Sequence[str]
+    matrix: Floats
+
+    def __getitem__(self, pair: tuple[object, object]) -> float:
+        for name in pair:
+            check_choice("column", str(name), self.columns)
+        first, second = (self.columns.index(str(name)) for name in pair)
+        return float(self.matrix[first, second])
+
+    def strongest(self, count: int = _PAIRS_SHOWN) -> list[tuple[str, str, float]]:
+        """The pairs with the highest associations above zero."""
+        # They lie on the lines with the highest peaks.
+        peaks = [np.nan_to_num(line[first + 1 :]).max(initial=0) for first, line in enumerate(self.matrix)]
+        pairs = sorted(
+            (-value, first, second)
+            for first in np.argsort(np.negative(peaks), kind="stable")[:count].tolist()
+            for second, value in enumerate(self.matrix[first].tolist())
+            if second > first and value > 0
+        )
+        return [(self.columns[first], self.columns[second], -value) for value, first, second in pairs[:count]]
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """The square matrix. The names of its lines are the index in pandas, and otherwise the first column."""
+        frame = super().to_frame(library)
+        return frame.set_index(frame.columns[0]) if library == "pandas" else frame
+
+    def _content(self) -> dict[str, Any]:
+        if len(self.columns) > MAX_SAVED_COLUMNS:
+            raise StriateError(
+                f"The associations of {len(self.columns):,} columns are too many for JSON, whose limit is "
+                f"{MAX_SAVED_COLUMNS:,}. Choose some `columns`, or in Python use `matrix` or `strongest`."
+            )
+        return {
+            "measure": self.measure,
+            "missing": self.missing,
+            "columns": list(self.columns),
+            "matrix": [np.where(np.isnan(line), np.array(None), line).tolist() for line in self.matrix],
+        }
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        matrix = np.array(stored["matrix"], float).reshape(len(stored["columns"]), len(stored["columns"]))
+        return cls(
+            **{key: stored[key] for key in ("rows", "notes", "measure", "missing", "columns")}, matrix=matrix
+        )
+
+    def _records(self) -> dict[str, list[Any]]:
+        heading = "column"
+        while heading in self.columns:
+            heading += "_"
+        return {heading: list(self.columns), **dict(zip(self.columns, self.matrix, strict=True))}
+
+    def sheet(self) -> Sheet:
+        title = f"Associations of {count_of(len(self.columns), 'column')}, in {count_of(self.rows, 'row')}"
+        pairs, count = self.strongest(), len(self.columns) * (len(self.columns) - 1) // 2
+        if not pairs:
+            reason = (
+                "No two columns depend on each other." if count else "There is no pair of columns to compare."
+            )
+            return Sheet(title, below=[reason])
+        full = max(pairs[0][2], 1)
+        rows: list[list[Cell]] = [[a, b, f"{value:.3f}", Bar(0, value / full)] for a, b, value in pairs]
+        headings = [Heading("column"), Heading("with"), Heading(_MEASURE_NAMES[self.measure], True)]
+        below = [f"The {len(pairs)} strongest of {count:,} pairs."] if len(pairs) < count else []
+        return Sheet(title, [], [*headings, Heading("", is_optional=True)], rows, below)
+
+    def plot(self) -> Figure:
+        """The matrix, with similar columns side by side. Of a wide table, the most connected columns."""
+        totals = np.array([np.nansum(line) for line in self.matrix]) - np.nan_to_num(self.matrix.diagonal())
+        places = np.argsort(-totals, kind="stable")[:MAX_PLOTTED]
+        places = places[
+            column_order(np.nan_to_num(self.matrix[np.ix_(places, places)]), totals[places], "similarity")
+        ]
+        names, shown = [self.columns[place] for place in places], self.matrix[np.ix_(places, places)]
+        title = "Associations" + (
+            f" of the {len(names)} most connected columns" if len(names) < len(totals) else ""
+        )
+        heat = HeatMap(names, names, shown.tolist(), [1.0] * len(names))
+        strongest = np.nan_to_num(np.triu(shown, 1)).max(initial=1)
+        return plot_heat_map(heat, title, _MEASURE_NAMES[self.measure], strongest)

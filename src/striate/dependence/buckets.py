@@ -1,0 +1,181 @@
+"""One column's buckets: sets of its codes, and their description in its own values."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from striate.arrays import Codes, Floats
+from striate.binning.optimal_partition import best_partition
+from striate.data.column import Column
+from striate.data.storage import Value, from_number
+from striate.rules.conditions import Condition, ValueSet, store_value
+from striate.rules.rule import Rule
+from striate.rules.selectors import Selector, code_range, code_span, to_condition
+from striate.runtime.kernel import kernel
+
+# One change to one column's buckets, as plain JSON. `edits.py` lists the operations.
+Edit = Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """`groups` are sets of codes, bit c for code c. Missing values are one more bucket, numbered last.
+
+    The groups of a numeric or date column are runs, in order. The rows of `deleted` buckets do not count.
+    """
+
+    column: Column
+    groups: tuple[int, ...]
+    deleted: frozenset[int] = frozenset()
+
+    @classmethod
+    def of_runs(cls, column: Column, starts: list[int]) -> Partition:
+        """`starts` are the first codes of all runs but the first."""
+        return cls(column, tuple(map(code_range, [0, *starts], [*starts, column.bins], strict=False)))
+
+    def __len__(self) -> int:
+        """The missing bucket counts only if the column has missing values."""
+        return len(self.groups) + self.column.has_missing
+
+    def codes(self, bucket: int) -> int:
+        return self.groups[bucket] if bucket < len(self.groups) else 1 << self.column.bins
+
+    @cached_property
+    def lookup(self) -> Codes:
+        """Each code's bucket."""
+        code_sets = np.frombuffer(b"".join(group.to_bytes(32, "little") for group in self.groups), np.uint8)
+        holds = np.ones((len(self.groups) + 1, 256), np.uint8)
+        holds[:-1] = np.unpackbits(code_sets, bitorder="little").reshape(-1, 256)
+        return np.asarray(holds.argmax(axis=0).astype(np.uint8))
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        """One for each bucket."""
+        return tuple(Rule((describe(self.column, self.codes(bucket)),)) for bucket in range(len(self)))
+
+    @property
+    def edges(self) -> list[float]:
+        """The `cuts`, as the numbers that the column's own edges are."""
+        return [self.column.edges[code_span(group)[0] - 1].item() for group in self.groups[1:]]
+
+    @property
+    def cuts(self) -> list[Value]:
+        """The boundaries of a numeric or date column. Each belongs to the bucket above it."""
+        return [from_number(edge, self.column.type.storage) for edge in self.edges]
+
+    def values(self, bucket: int) -> list[Value]:
+        """The values in a bucket of a column that is not cut at boundaries."""
+        return [level for code, level in enumerate(self.column.levels) if self.codes(bucket) >> code & 1]
+
+    def to_edit(self) -> Edit:
+        """The one edit that gives this column these buckets, also in a table with other rows."""
+        edit: dict[str, Any] = {"column": self.column.name, "op": "set"}
+        if self.column.type.has_edges:
+            edit["cuts"] = [store_value(cut) for cut in self.cuts]
+        else:
+            buckets = range(len(self.groups))
+            edit["groups"] = [[store_value(value) for value in self.values(bucket)] for bucket in buckets]
+            if self.column.has_other:
+                edit["rest"] = int(self.lookup[len(self.column.levels)])
+        return edit | ({"deleted": sorted(self.deleted)} if self.deleted else {})
+
+
+def describe(column: Column, codes: int) -> Condition:
+    """The shortest condition for the missing code alone, or for a set of the others."""
+    is_present = not codes >> column.bins
+    if column.is_ordered and is_present and codes != code_range(*code_span(codes)):
+        values = tuple(level for code, level in enumerate(column.levels) if codes >> code & 1)
+        return ValueSet(column.name, values, storage=column.type.storage)
+    if len(column.levels) == 1 and is_present and not column.has_other:
+        return ValueSet(column.name, column.levels, storage=column.type.storage)
+    count = codes.bit_count()
+    negated = not column.is_ordered and count > 3 and 2 * count > column.bins
+    return to_condition(column, Selector(0, codes, negated))
+
+
+# MERGED: A column's default buckets, from the histogram of its micro bins.
+
+# The usual least count that a cell of a χ² test should expect.
+CELL_ROWS = 5
+
+
+def default_partition(column: Column, counts: Floats, most: int, bucket_rows: int | None) -> Partition:
+    """`counts` has the effective rows of each present code.
+
+    Without `bucket_rows`, the average cell of two such columns' table expects CELL_ROWS rows.
+    """
+    rows = float(counts.sum())
+    average = bucket_rows or math.sqrt(CELL_ROWS * max(rows, 1))
+    buckets = min(max(int(rows / average), 2), most)
+    least = min(max(average / 10, CELL_ROWS), average)
+    if bucket_rows is None and column.bins <= most:
+        buckets = column.bins  # A few values are the user's own buckets.
+    if not column.is_ordered:
+        return Partition(column, _frequent_values(counts, buckets, least, column.has_other))
+    places = positions(column)
+    return Partition.of_runs(column, _join_small(k_medoids(places, counts, buckets), places, counts, least))
+
+
+def positions(column: Column) -> Floats:
+    """Where each code of an ordered column lies: a value of it, or an ordinal level's rank."""
+    known = column.distinct if column.distinct is not None else column.middles
+    if known is None:
+        return np.arange(column.bins, dtype=float)
+    # Infinite and absurdly large values stay the farthest, but their distances must add up.
+    return np.asarray(np.clip(known.astype(float), -1e250, 1e250))
+
+
+def k_medoids(places: Floats, counts: Floats, buckets: int) -> list[int]:
+    """The runs whose rows are nearest to their medians in sum, as the starts of all but the first."""
+    used = np.flatnonzero(counts)
+    if len(used) <= buckets:
+        return list(used[1:].tolist())
+    return list(used[best_partition(_closeness(places[used], counts[used]), buckets)[1:-1]].tolist())
+
+
+@kernel
+def _closeness(places: Floats, counts: Floats) -> Floats:
+    """Entry [start, stop] is minus the summed distance of that run's rows from their median."""
+    bins = len(places)
+    scores = np.full((bins + 1, bins + 1), -np.inf)
+    for start in range(bins):
+        # A running sum, since differences of prefix sums would let one far outlier drown all other runs.
+        median, below, total, distance = start, counts[start], 0.0, 0.0
+        for last in range(start, bins):
+            total += counts[last]
+            distance += counts[last] * (places[last] - places[median])
+            while 2 * below < total:
+                distance += (2 * below - total) * (places[median + 1] - places[median])
+                median += 1
+                below += counts[median]
+            scores[start, last + 1] = -max(distance, 0.0)
+    return scores
+
+
+def _join_small(starts: list[int], places: Floats, counts: Floats, least: float) -> list[int]:
+    """Join the smallest bucket to its nearer neighbour, until all are large enough or two are left."""
+    while len(starts) > 1:
+        sizes = np.add.reduceat(counts, [0, *starts])
+        smallest = int(sizes.argmin())
+        if sizes[smallest] >= least:
+            break
+        sides = [side for side in (smallest - 1, smallest) if 0 <= side < len(starts)]
+        del starts[min(sides, key=lambda side: places[starts[side]] - places[starts[side] - 1])]
+    return starts
+
+
+def _frequent_values(counts: Floats, buckets: int, least: float, has_other: bool) -> tuple[int, ...]:
+    """The most frequent values alone, and all others together."""
+    ranked = np.argsort(-counts[: len(counts) - has_other], kind="stable")
+    alone = max(min(int((counts[ranked] >= least).sum()), buckets - 1), 1)
+    if alone > 1 and 0 < counts.sum() - counts[ranked[:alone]].sum() < least:
+        alone -= 1
+    groups = [1 << code for code in ranked[:alone].tolist()]
+    rest = (1 << len(counts)) - 1 - sum(groups)
+    if rest.bit_count() == 1:
+        return tuple(sorted([*groups, rest]))
+    return (*sorted(groups), rest) if rest else tuple(groups)

@@ -1,1 +1,0 @@
-"""The best conditions for any measure, found by scoring many sets of rows in few calls."""

@@ -1,0 +1,537 @@
+"""The requests that change the analysis. Each is a checked message that makes a new state from the old one."""
+
+import json
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from striate.counting.rows import Rows, rule_sizes
+from striate.data.column import Column
+from striate.data.kinds import as_level
+from striate.data.storage import CALENDAR, TEMPORAL, Value, from_number, to_number
+from striate.dependence.analysis import Analysis, bucket_rules, flexi_edits
+from striate.dependence.buckets import Edit, Partition, describe
+from striate.display.result import FORMAT
+from striate.errors import StriateError, check_choice
+from striate.exploration.result import Exploration
+from striate.exploration.state import AUTOMATIC, BY_HAND, Filter, Move, Search, Setup, State, lasting
+from striate.options.search import FindOptions
+from striate.options.selection import chosen_method
+from striate.rules.conditions import Condition, Interval, Missing, spell, store_value
+from striate.rules.rule import Rule
+from striate.rules.selectors import code_range
+from striate.workbench.engine import Engine
+
+# MERGED: A boundary as text in an input field, and back.
+
+_EXAMPLES = {"time": "a time such as 14:30", "duration": "a number of seconds"}
+
+
+def show_bound(value: Value | None) -> str:
+    if isinstance(value, timedelta):
+        value = from_number(value.total_seconds(), "float")
+    return "" if value is None else spell(value).removesuffix(" UTC")
+
+
+def read_bound(column: Column, text: str) -> Value:
+    storage, text = column.type.storage, text.strip().replace("−", "-")
+    try:
+        if storage == "date":
+            return date.fromisoformat(text)
+        if storage in CALENDAR:
+            moment = datetime.fromisoformat(text)
+            return moment.replace(tzinfo=(moment.tzinfo or UTC) if storage == "datetime-utc" else None)
+        if storage == "time":
+            return time.fromisoformat(text)
+        number = as_level(text, "float")
+        if not isinstance(number, int | float) or not math.isfinite(number):
+            raise ValueError(text)
+        return timedelta(seconds=number) if storage == "duration" else number
+    except (OverflowError, ValueError) as error:
+        usual = "a date such as 2024-03-31" if storage in CALENDAR else "a plain number such as 1234.5"
+        raise StriateError(
+            f"{text!r} cannot be a boundary of {column.name!r}. Give {_EXAMPLES.get(storage, usual)}."
+        ) from error
+
+
+# MERGED: Buckets as switches: whether one is off, and what a click on it does.
+
+_RULES: WeakKeyDictionary[Partition, list[Rule]] = WeakKeyDictionary()
+
+
+class Switch(NamedTuple):
+    """`filter` would switch the bucket off, and `off_by` do. `size` counts active rows, and `total` all."""
+
+    filter: Filter
+    size: int
+    total: int
+    off_by: tuple[Filter, ...]
+
+
+def switches(analysis: Analysis, filters: Sequence[Filter], of: str | Rule) -> list[Switch]:
+    """One for each of a column's buckets; or one for a rule's rows and one for all others."""
+    everyone = Rows.of(analysis.table)
+    if isinstance(of, Rule):
+        own = [Filter(of), Filter(of, keep=True)]
+        sizes, totals = (rule_sizes(rows, [entry.off for entry in own]) for rows in (analysis.rows, everyone))
+    else:
+        own = [Filter(rule) for rule in _bucket_rules(analysis, of)]
+        sizes = analysis.bucket_sizes(of)
+        totals = analysis.bucket_sizes(of, active=False) if filters else sizes
+
+    @cache
+    def total_of(rule: Rule) -> int:
+        return rule_sizes(everyone, [rule])[0]
+
+    def is_same(mine: Filter, other: Filter, total: int) -> bool:
+        """A suggestion's rule may pick a bucket's very rows in other words."""
+        if mine == other or mine.keep or other.keep or not total:
+            return mine == other
+        return total_of(other.rule) == total == total_of(mine.rule & other.rule)
+
+    return [
+        Switch(mine, size, total, () if size else tuple(f for f in filters if is_same(mine, f, total)))
+        for mine, size, total in zip(own, sizes, totals, strict=True)
+    ]
+
+
+def _bucket_rules(analysis: Analysis, name: str) -> list[Rule]:
+    if (partition := analysis.partition(name)) not in _RULES:
+        _RULES[partition] = bucket_rules(analysis, name)
+    return _RULES[partition]
+
+
+def flipped(state: State, switch: Switch) -> State:
+    if switch.off_by:
+        return replace(state, filters=tuple(entry for entry in state.filters if entry not in switch.off_by))
+    if not switch.size:
+        raise StriateError("There are no active rows here. To get rows back, remove a rule in the bar above.")
+    return with_filter(state, switch.filter)
+
+
+def with_filter(state: State, added: Filter) -> State:
+    return replace(state, filters=tuple(dict.fromkeys([*state.filters, added])))
+
+
+# MERGED: What all requests share.
+
+Place = Annotated[int, Field(ge=0, le=10_000)]
+Typed = Annotated[str, Field(max_length=200)]
+RuleUse = Literal["show", "keep", "exclude"]
+Item = TypeVar("Item")
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+class Command(Message):
+    # What an undo would take back, or None if it is no step of its own.
+    change: ClassVar[str | None]
+
+    @abstractmethod
+    def apply(self, engine: Engine, state: State) -> State: ...
+
+
+def at[Item](items: Sequence[Item], place: int) -> Item:
+    if place >= len(items):
+        raise StriateError("That is no longer there, as the analysis has changed. Try again.")
+    return items[place]
+
+
+def using(state: State, rule: Rule, use: RuleUse) -> State:
+    return replace(state, focus=rule) if use == "show" else with_filter(state, Filter(rule, use == "keep"))
+
+
+# MERGED: The focus, and which rows are active.
+
+
+class Focus(Command):
+    ask: Literal["focus"]
+    column: str
+    change = None
+
+    def apply(self, engine: Engine, state: State) -> State:
+        engine.table.place(self.column)
+        return replace(state, focus=self.column)
+
+
+class Toggle(Command):
+    """Without a column, the buckets are the stripes of the focus."""
+
+    ask: Literal["toggle"]
+    column: str | None
+    bucket: Place
+    change = "switching rows"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        of = state.focus if self.column is None else self.column
+        return flipped(state, at(switches(engine.analysis(state), state.filters, of), self.bucket))
+
+
+class Unfilter(Command):
+    ask: Literal["unfilter"]
+    key: str
+    change = "switching rows on"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        return replace(state, filters=tuple(entry for entry in state.filters if entry.key != self.key))
+
+
+class TakeSuggestion(Command):
+    ask: Literal["suggestion"]
+    key: str
+    use: RuleUse
+    change = "using a suggestion"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        rules = [one.rule for one in engine.distortions(state) if Filter(one.rule).key == self.key]
+        return using(state, at(rules, 0), self.use)
+
+
+# MERGED: Edits to one column's buckets, and to its type.
+
+
+class BucketEdit(Command):
+    column: str
+    change = "editing buckets"
+
+    @abstractmethod
+    def edit(self, analysis: Analysis) -> dict[str, Any]: ...
+
+    def apply(self, engine: Engine, state: State) -> State:
+        analysis = engine.analysis(state)
+        return _with_edits(state, analysis.edited([self.edit(analysis) | {"column": self.column}]).edits)
+
+
+class MoveBoundary(BucketEdit):
+    """The boundary below the bucket."""
+
+    ask: Literal["boundary"]
+    bucket: Place
+    value: Typed
+
+    def edit(self, analysis: Analysis) -> dict[str, Any]:
+        bound = read_bound(analysis.partition(self.column).column, self.value)
+        return {"op": "move", "boundary": self.bucket - 1, "to": store_value(bound)}
+
+
+class Split(BucketEdit):
+    ask: Literal["split"]
+    bucket: Place
+
+    def edit(self, analysis: Analysis) -> dict[str, Any]:
+        return {"op": "split", "bucket": self.bucket}
+
+
+class Merge(BucketEdit):
+    ask: Literal["merge"]
+    bucket: Place
+    to: Place
+
+    def edit(self, analysis: Analysis) -> dict[str, Any]:
+        return {"op": "merge", "buckets": [self.bucket, self.to]}
+
+
+class Reorder(BucketEdit):
+    ask: Literal["reorder"]
+    bucket: Place
+    to: Place
+
+    def edit(self, analysis: Analysis) -> dict[str, Any]:
+        order = [old for old in range(len(analysis.partition(self.column).groups)) if old != self.bucket]
+        order.insert(self.to, self.bucket)
+        return {"op": "reorder", "order": order}
+
+
+class Regroup(BucketEdit):
+    ask: Literal["regroup"]
+    code: Place
+    to: Place | None
+
+    def edit(self, analysis: Analysis) -> dict[str, Any]:
+        value = at(analysis.partition(self.column).column.levels, self.code)
+        return {"op": "regroup", "values": [store_value(value)], "into": self.to}
+
+
+class TakeFlexi(BucketEdit):
+    ask: Literal["flexi"]
+    target: str
+
+    def edit(self, analysis: Analysis) -> dict[str, Any]:
+        if not (edits := flexi_edits(analysis, self.target, [self.column])):
+            raise StriateError(
+                f"FLEXI finds no cut of {self.column!r} for {self.target!r}. Try another target."
+            )
+        return dict(edits[0])
+
+
+class Reset(Command):
+    """Back to the column's first type and buckets."""
+
+    ask: Literal["reset"]
+    column: str
+    change = "resetting buckets"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        return _untouched(state, self.column)
+
+
+class Retype(Command):
+    ask: Literal["retype"]
+    column: str
+    kind: Typed
+    change = "changing a type"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        first = engine.table.columns[engine.table.place(self.column)]
+        check_choice("type", self.kind, possible_kinds(first))
+        plain = _untouched(state, self.column)
+        if self.kind == first.kind:
+            return plain
+        kind = _order(engine.analysis(state), self.column) if self.kind == "ordinal" else self.kind
+        retyped = replace(plain, types=(*plain.types, (self.column, kind)))
+        engine.typed(retyped).table.place(self.column)
+        return retyped
+
+
+def possible_kinds(column: Column) -> list[str]:
+    storage = column.type.storage
+    few = column.distinct is not None and np.isfinite(column.distinct).all()
+    can_be = {
+        "numeric": storage in ("text", "integer", "float", "float32"),
+        "ordinal": storage not in (*TEMPORAL, "boolean")
+        and (few if column.type.has_edges else not column.has_other),
+        "nominal": storage != "boolean",
+    }
+    return list(dict.fromkeys([column.kind, *(kind for kind, can in can_be.items() if can)]))
+
+
+def _order(analysis: Analysis, name: str) -> tuple[Value, ...]:
+    """Numbers in their own order, and other values as their buckets stand."""
+    partition = analysis.partition(name)
+    column = partition.column
+    if not column.type.has_edges:
+        return tuple(value for bucket in range(len(partition.groups)) for value in partition.values(bucket))
+    if column.distinct is None or column.type.storage == "text":
+        raise StriateError(f"Make {name!r} nominal first, and put its values in order. Then make it ordinal.")
+    return tuple(from_number(number, column.type.storage) for number in column.distinct.tolist())
+
+
+def _with_edits(state: State, edits: list[Edit]) -> State:
+    return replace(state, edits_json=json.dumps(edits))
+
+
+def _untouched(state: State, name: str) -> State:
+    types = tuple(entry for entry in state.types if entry[0] != name)
+    return _with_edits(replace(state, types=types), [edit for edit in state.edits if edit["column"] != name])
+
+
+# MERGED: What the columns are selected for, and each step on the way.
+
+
+class TakeStep(Command):
+    ask: Literal["step"]
+    move: Typed
+    column: str | None = None
+    change = "a step of the selection"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        if self.move == "clear":
+            return replace(state, moves=lasting(state.moves))
+        check_move(engine, state, move := Move(self.move, self.column))
+        return replace(state, moves=(*(lasting(state.moves) if self.move == "all" else state.moves), move))
+
+
+class SetGoal(Command):
+    ask: Literal["goal"]
+    target: str | None
+    method: Typed | None
+    change = "changing the selection's target"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        check_goal(engine, self.target, self.method)
+        moves = (*lasting(state.moves, but=self.target), Move("run"))
+        return replace(state, target=self.target, method=self.method, moves=moves)
+
+
+def check_goal(engine: Engine, target: str | None, method: str | None) -> None:
+    chosen_method(method, target)
+    if target is not None:
+        engine.table.place(target)
+
+
+def check_move(engine: Engine, state: State, move: Move) -> None:
+    check_choice("move", move.move, AUTOMATIC if move.column is None else BY_HAND)
+    if move.column is not None:
+        engine.table.place(move.column)
+        if move.column == state.target:
+            raise StriateError(f"Column {move.column!r} is the target, so it cannot be selected.")
+
+
+# MERGED: What to search for, and what to do with a subgroup.
+
+
+class SearchForm(Message):
+    """`positive` is a code of the one target."""
+
+    targets: Annotated[list[str], Field(min_length=1, max_length=1000)]
+    positive: Place | None = None
+    depth: Place = 3
+    top: Place = 10
+    min_size: Annotated[float, Field(gt=0, lt=1)] = 0.01
+    direction: Typed | None = None
+
+    def checked(self, engine: Engine, state: State) -> Search:
+        first, *_ = [engine.typed(state).partition(name).column for name in self.targets]
+        positive = None if self.positive is None else at(first.levels, self.positive)
+        search = Search(tuple(self.targets), positive, self.depth, self.top, self.min_size, self.direction)
+        FindOptions(**search.options)
+        return search
+
+
+class UseSubgroup(Command):
+    ask: Literal["subgroup"]
+    subgroup: Place
+    use: RuleUse
+    change = "using a subgroup"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        return using(state, at(state.rules, self.subgroup), self.use)
+
+
+class RestoreSubgroup(Command):
+    ask: Literal["restore"]
+    subgroup: Place
+    change = "restoring a subgroup"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        found = at(state.found.result.subgroups if state.found else (), self.subgroup)
+        return _with_rule(state, self.subgroup, found.rule)
+
+
+class Range(Message):
+    """An end that is blank is open."""
+
+    low: Typed
+    high: Typed
+
+
+class Codes(Message):
+    codes: Annotated[list[Annotated[int, Field(ge=0, le=255)]], Field(max_length=256)]
+
+
+class EditCondition(Command):
+    ask: Literal["condition"]
+    subgroup: Place
+    column: str
+    edit: Literal["present", "missing", "remove"] | Range | Codes
+    change = "editing a condition"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        column = engine.typed(state).partition(self.column).column
+        rule = at(state.rules, self.subgroup)
+        conditions = {condition.column: condition for condition in rule.conditions}
+        if self.edit == "remove":
+            conditions.pop(self.column, None)
+        elif isinstance(self.edit, Range):
+            conditions[self.column] = _interval(column, self.edit, conditions.get(self.column))
+        elif isinstance(self.edit, Codes):
+            conditions[self.column] = _value_set(column, self.edit.codes)
+        else:
+            conditions[self.column] = _presence(column, self.edit == "present")
+        return _with_rule(state, self.subgroup, replace(rule, conditions=tuple(conditions.values())))
+
+
+def _with_rule(state: State, place: int, rule: Rule) -> State:
+    """A stripe that shows the subgroup follows it."""
+    focus = rule if state.focus == state.rules[place] else state.focus
+    return replace(state, focus=focus, rules=(*state.rules[:place], rule, *state.rules[place + 1 :]))
+
+
+def _presence(column: Column, is_present: bool) -> Condition:
+    storage = column.type.storage
+    return Missing(column.name, is_present, storage, storage == "text" and column.type.has_edges)
+
+
+def _interval(column: Column, ends: Range, old: Condition | None) -> Condition:
+    if not column.type.has_edges:
+        raise StriateError(f"Column {column.name!r} is {column.kind}, so choose among its values.")
+    low, high = (read_bound(column, text) if text.strip() else None for text in (ends.low, ends.high))
+    if low is None and high is None:
+        return _presence(column, True)
+    if low is not None and high is not None and to_number(low) > to_number(high):
+        raise StriateError("The lower end is above the upper one. Change one of them.")
+    includes_high = high is not None and isinstance(old, Interval) and old.includes_high
+    return Interval(column.name, low, high, includes_high, column.type.storage)
+
+
+def _value_set(column: Column, codes: list[int]) -> Condition:
+    chosen = sum({1 << code for code in codes}) & code_range(0, column.bins)
+    if column.type.has_edges or not chosen:
+        raise StriateError("A condition needs at least one value. To do without it, remove it.")
+    return describe(column, chosen)
+
+
+# MERGED: Going on with a saved analysis.
+
+
+class Open(Command):
+    """`text` is the content of the file."""
+
+    ask: Literal["open"]
+    text: str
+    change = "opening an analysis"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        try:
+            stored = json.loads(self.text.removeprefix("\ufeff"))
+            if stored["kind"] != Exploration.kind:
+                raise KeyError("kind")
+            if stored["format"] > FORMAT:
+                raise StriateError("That analysis comes from a newer Striate. Upgrade Striate to open it.")
+            _check_setup(engine, Setup.from_dict(stored["setup"]))
+            return fitted(engine, State.from_dict(stored))
+        except StriateError:
+            raise
+        except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+            raise StriateError(
+                "That file is damaged, or is no analysis. Open one that the Save button wrote."
+            ) from error
+
+
+def _check_setup(engine: Engine, saved: Setup) -> None:
+    """The table cannot be opened anew from here, since the page may bring no SQL to run."""
+    if names := saved.differences(engine.setup):
+        raise StriateError(
+            f"That analysis was made with another {' and '.join(f'`{name}`' for name in names)} than this "
+            "table was opened with, so its figures would differ. To take up its options, start the workbench "
+            "with the file as `--analysis`, or in Python as `analysis`."
+        )
+
+
+def fitted(engine: Engine, state: State) -> State:
+    """The state, if all that it names is in this table."""
+    try:
+        check_goal(engine, state.target, state.method)
+        for move in state.moves:
+            check_move(engine, state, move)
+        if not engine.analysis(state).rows.count:
+            raise StriateError("Its rules leave no rows.")
+        engine.stripes(state)
+        if len(state.rules) != len(state.found.result if state.found else ()):
+            raise StriateError("Its subgroups are damaged.")
+        targets = state.found.search.targets if state.found else ()
+        for name in (*targets, *(name for rule in state.rules for name in rule.columns)):
+            engine.table.place(name)
+    except StriateError as error:
+        raise StriateError(f"That analysis does not fit this table. {error}") from error
+    return state

@@ -1,0 +1,219 @@
+"""The files that the workbench hands out."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path, PurePath
+from pprint import pformat
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from striate.arrays import Mask
+from striate.counting.rows import Opposite, RowBlock
+from striate.data.storage import storage_of
+from striate.data.table import Table
+from striate.display.writing import write_table
+from striate.errors import StriateError
+from striate.exploration.state import Filter, Move, State, lasting
+from striate.rules.conditions import Interval, Missing
+from striate.rules.rule import Rule
+from striate.runtime.progress import report
+from striate.workbench.engine import Engine
+from striate.workbench.page import report_page
+
+# MERGED: The selected columns of the active rows, brought here one block at a time.
+
+
+def exported_columns(engine: Engine, state: State) -> list[str]:
+    """The selected ones, and the target and weights, without which the rest would mean less."""
+    if not (selected := engine.choice(state).selected):
+        raise StriateError("No column is selected. Select some first.")
+    return [*selected, *(name for name in (state.target, engine.table.options.weights) if name is not None)]
+
+
+def active_parts(engine: Engine, state: State) -> Iterator[pa.Table]:
+    names, rows = exported_columns(engine, state), engine.analysis(state).rows
+    blocks = len(engine.table.source.parts)
+    for index in range(blocks):
+        report("Exporting", index, blocks)
+        yield from rows.shards.reduce(partial(_read, index, names))
+
+
+def active_mask(engine: Engine, state: State) -> Mask:
+    """With an entry for every row of the source, also those that `where` and `drop_rows` left out."""
+    return np.concatenate(engine.analysis(state).rows.shards.reduce(lambda shard: [_among_all(shard)]))
+
+
+def _among_all(shard: RowBlock) -> Mask:
+    if shard.block.kept is None:
+        return shard.is_active
+    mask = shard.block.kept.copy()
+    mask[mask] = shard.is_active
+    return mask
+
+
+def _read(index: int, names: Sequence[str], shard: RowBlock) -> list[pa.Table]:
+    return [replace(shard.block, kept=_among_all(shard)).read(names)] if shard.block.index == index else []
+
+
+# MERGED: A Python script that repeats an analysis. Names and values enter it as literals only.
+
+_SHARED = "table", "switch_off=off"
+
+
+def python_code(engine: Engine, state: State) -> str:
+    setup = engine.setup
+    source = "...  # Put your dataframe here." if engine.path is None else repr(engine.path)
+    buckets = {"buckets": setup.options.get("buckets"), "edits": state.edits or None}
+    if isinstance(state.focus, str):
+        focus = repr(state.focus)
+    else:
+        focus = f"striate.Rule.from_conditions({state.focus.to_dict()['conditions']!r})"
+    has_dates = "datetime." in repr((setup, state.types, state.found and state.found.search))
+    # In a call of its own, as in the workbench: a file is read differently for a declared type.
+    retyping = _call("table", "read_table", "table", types=dict(state.types), seed=setup.options.get("seed"))
+    lines = [
+        *(["import datetime\n"] if has_dates else []),
+        "import striate\n",
+        f"data = {source}",
+        _call("table", "read_table", "data", **setup.table_options(is_file=engine.path is not None)),
+        *([retyping] if state.types else []),
+        "\n# The rows that are switched off.",
+        f"off = {pformat(_off(state.filters), width=100)}\n",
+        _call("stripes", "stripes", *_SHARED, f"focus={focus}", **buckets),
+        "print(stripes)\n",
+        *_selection(engine, state, buckets),
+        *_search(engine, state),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _selection(engine: Engine, state: State, buckets: dict[str, Any]) -> list[str]:
+    choice = engine.choice(state)
+    if not choice.selected:
+        return ["# No column is selected."]
+    options: dict[str, Any] = {"target": state.target, "method": state.method}
+    options |= {"pin": list(choice.pin) or None, "ban": list(choice.ban) or None}
+    if state.moves != (*lasting(state.moves), Move("run")):  # Steps by hand have no option of their own.
+        options |= {"start": list(choice.selected), "k": len(choice.selected)}
+    besides = exported_columns(engine, state)[len(choice.selected) :]
+    names = "selection.selected" + (f" + {besides!r}" if besides else "")
+    return [
+        _call("selection", "select", *_SHARED, **options, **buckets, diagnose=False),
+        "print(selection)\n",
+        "# The selected columns of the active rows.",
+        f"rows = striate.read_table(table, drop_rows=off).to_arrow({names})",
+    ]
+
+
+def _search(engine: Engine, state: State) -> list[str]:
+    if not (found := state.found):
+        return []
+    more = {"drop_rows": _off(found.filters) or None, "seed": engine.setup.options.get("seed")}
+    lines = ["", _call("found", "find", "table", **found.search.options, **more), "print(found)"]
+    if state.rules != tuple(subgroup.rule for subgroup in found.result):
+        stored = pformat([rule.to_dict()["conditions"] for rule in state.rules], width=100, sort_dicts=False)
+        lines += ["\n# The subgroups as edited.", f"edited = {stored}"]
+        lines.append("rules = [striate.Rule.from_conditions(conditions) for conditions in edited]")
+    return lines
+
+
+def _off(filters: tuple[Filter, ...]) -> list[str]:
+    return [entry.off.sql() for entry in filters]
+
+
+def _call(result: str, verb: str, *arguments: str, **options: object) -> str:
+    """Options that are None are left out."""
+    given = [*arguments, *(f"{name}={value!r}" for name, value in options.items() if value is not None)]
+    listed = ", ".join(given)
+    if len(listed) > 70:
+        listed = "\n" + "".join(f"    {argument},\n" for argument in given)
+    return f"{result} = striate.{verb}({listed})"
+
+
+# MERGED: The rules of an analysis, for other programs.
+
+
+def rules_as_json(engine: Engine, state: State) -> str:
+    """`Rule.from_dict` reads each rule. They apply within the rows that the `setup` leaves."""
+    rules = {
+        "setup": engine.setup.to_dict(),
+        "excluded": [rule.to_dict() for rule, keep in state.filters if not keep],
+        "kept": [rule.to_dict() for rule, keep in state.filters if keep],
+        "subgroups": [rule.to_dict() for rule in state.rules],
+    }
+    return json.dumps(rules, indent=1) + "\n"
+
+
+def rules_as_sql(engine: Engine, state: State) -> str:
+    """The comments quote nothing from the data, which could end them."""
+    names = exported_columns(engine, state) if engine.choice(state).selected else []
+    columns = ", ".join('"' + name.replace('"', '""') + '"' for name in names) or "*"
+    # NOT would also drop the rows in which a rule's column is null.
+    active = [f"({sql})" for sql in engine.setup.get("where") or ()]
+    active += [f"({sql}) IS NOT TRUE" for sql in engine.setup.get("drop_rows") or ()]
+    active += _has_weight(engine.table)
+    active += [rule.sql() if keep else Opposite(rule).sql() for rule, keep in state.filters]
+
+    def query(comment: str, selected: str, conditions: list[str]) -> str:
+        where = "\nWHERE " + "\n  AND ".join(conditions) if conditions else ""
+        return f"-- {comment}\nSELECT {selected}\nFROM data{where};\n"
+
+    queries = [
+        query(
+            "The selected columns of the active rows, for DuckDB. The table is named data.", columns, active
+        )
+    ]
+    for number, rule in enumerate(state.rules, 1):
+        queries.append(query(f"Subgroup {number}, among the active rows.", "*", [*active, rule.sql()]))
+    return "\n".join(queries)
+
+
+def _has_weight(table: Table) -> list[str]:
+    """A row whose weight is zero or missing is not in the table."""
+    if (name := table.options.weights) is None:
+        return []
+    storage = storage_of(table.source.schema.field(name).type)
+    assert storage is not None
+    is_present = Rule((Missing(name, True, storage, storage == "text"),))
+    return [is_present.sql(), Opposite(Rule((Interval(name, None, 0, True, storage),))).sql()]
+
+
+# MERGED: Each export by name, written to a temporary file so that a large one needs little memory.
+
+_TEXTS: dict[str, tuple[str, Callable[[Engine, State], str]]] = {
+    "analysis": ("analysis.json", lambda engine, state: engine.exploration(state).to_json()),
+    "rules": ("rules.json", rules_as_json),
+    "sql": ("rules.sql", rules_as_sql),
+    "python": ("analysis.py", python_code),
+    "report": ("report.html", report_page),
+}
+
+
+class Download:
+    """A file that is deleted once its `chunks` have been read, or when it is let go."""
+
+    def __init__(self, engine: Engine, state: State, what: str) -> None:
+        ending, text = _TEXTS.get(what, (f"selected.{what}", None))
+        stem = re.sub(r"\W+", "-", PurePath(engine.name).stem).strip("-") or "table"
+        self.name, self._folder = f"{stem}-{ending}", TemporaryDirectory(prefix="striate-")
+        self._path = Path(self._folder.name, ending)
+        try:
+            if text:
+                self._path.write_bytes(text(engine, state).encode())
+            else:
+                write_table(active_parts(engine, state), self._path)
+        except BaseException:
+            self._folder.cleanup()
+            raise
+        self.size = self._path.stat().st_size
+
+    def chunks(self) -> Iterator[bytes]:
+        with self._folder, self._path.open("rb") as file:
+            while chunk := file.read(1 << 20):
+                yield chunk

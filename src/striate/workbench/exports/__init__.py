@@ -1,1 +1,0 @@
-"""The files that the workbench hands out."""
