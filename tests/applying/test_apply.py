@@ -14,7 +14,7 @@ import pytest
 
 import striate
 from striate.cli import run
-from striate.options.table import delimited, parquet, text_columns
+from striate.data.files import delimited, parquet, text_columns
 
 
 @pytest.fixture(scope="module")

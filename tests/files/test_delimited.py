@@ -13,8 +13,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from striate.data.files import delimited, text_columns
 from striate.errors import StriateError
-from striate.options.table import delimited, text_columns
 
 HEADER = "name,day,amount\n"
 ROWS = 'Ann,2024-01-15,1234.5\n"Cy, Jr",2024-02-03,-7.75\nZoë,2023-12-28,3\n'

@@ -3,8 +3,8 @@ from datetime import date
 
 import pytest
 
+from striate.data.files import json_lines
 from striate.errors import StriateError
-from striate.options.table import json_lines
 
 RECORDS = [
     {"id": 2**53 + 1, "x": 1.234, "home": None, "typed": "1,5"},

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from striate.data.files import parquet
 from striate.errors import StriateError
-from striate.options.table import parquet
 
 
 def write(path, row_group_size=None, **columns):
