@@ -137,3 +137,12 @@ def test_the_bank_is_distorted_by_clients_never_called_before(data_folder):
 def test_several_small_distortions_among_many_real_dependences(data_folder):
     found = distortions(data_folder / "ames.parquet")
     assert {"BsmtFin SF 1 = 0", "Mas Vnr Area = 0"} <= {one.text for one in found}
+
+
+def test_dropping_rows_gives_the_buckets_of_drop_rows_and_keeps_edited_ones():
+    data, edits = patients_table(1000), [{"column": "weight", "op": "set", "cuts": [70, 80], "deleted": [0]}]
+    rule = striate.Rule.from_conditions([{"column": "glucose", "below": 0}])
+    dropped = striate.Analysis.of(striate.read_table(data), 5).edited(edits).dropping(rule)
+    anew = striate.Analysis.of(striate.read_table(data, drop_rows=rule), 5).edited(edits)
+    assert [one.rules for one in dropped.partitions] == [one.rules for one in anew.partitions]
+    assert dropped.bucket_sizes("weight") == anew.bucket_sizes("weight")

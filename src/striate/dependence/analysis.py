@@ -7,22 +7,24 @@ from functools import cached_property, partial
 import numpy as np
 
 from striate.arrays import Floats
-from striate.binning.discretize import discretize
 from striate.counting.contingency import BucketMap, cross, effective_unit
 from striate.counting.rows import Rows, outside, rule_sizes
 from striate.data.filters import RowFilter, row_filters
+from striate.data.preparing import prepare
 from striate.data.storage import from_number
 from striate.data.table import Table
 from striate.dependence.buckets import Edit, Partition, default_partition, describe
 from striate.dependence.edits import apply_edit
 from striate.errors import StriateError
 from striate.options.selection import MAX_BUCKETS, USUAL_BUCKETS
+from striate.options.table import TableOptions
 from striate.rules.conditions import Condition, Interval, ValueSet, store_value
 from striate.rules.rule import Rule
 from striate.rules.selectors import Pattern, Selector
 from striate.runtime.progress import report
 from striate.runtime.threads import thread_count
 from striate.wording import count_of
+lazy from striate.binning.discretize import discretize
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,8 @@ class Analysis:
     table: Table
     partitions: tuple[Partition, ...]
     defaults: tuple[Partition, ...]
+    max_buckets: int
+    bucket_rows: int | None
     off: tuple[RowFilter, ...] = ()
 
     @classmethod
@@ -44,7 +48,7 @@ class Analysis:
             report("Making buckets", place, len(table.columns))
             present = counts[offsets[place] : offsets[place + 1] - 1]
             partitions.append(default_partition(column, present, buckets, bucket_rows))
-        return cls(table, tuple(partitions), tuple(partitions))
+        return cls(table, tuple(partitions), tuple(partitions), buckets, bucket_rows)
 
     def partition(self, name: object) -> Partition:
         return self.partitions[self.table.place(name)]
@@ -82,6 +86,16 @@ class Analysis:
     def switched_off(self, rules: object) -> Analysis:
         """With the same buckets, and without the rows of these Rules or SQL conditions in place of `off`."""
         return replace(self, off=tuple(row_filters(rules, self.table.source.schema.names)))
+
+    def dropping(self, rule: Rule) -> Analysis:
+        """As with `drop_rows=rule`: default buckets are made anew from the other rows, and edited ones stay.
+
+        A column that no longer varies is set aside.
+        """
+        rest = prepare(self.table, TableOptions(drop_rows=rule, seed=self.table.options.seed))
+        remade = Analysis.of(rest, self.max_buckets, self.bucket_rows).switched_off(self.left_out)
+        # `left_out` holds the rows of the deleted buckets already.
+        return remade.edited({**edit, "deleted": []} for edit in self.edits)
 
     @property
     def left_out(self) -> list[RowFilter]:

@@ -1,6 +1,6 @@
 """Selecting columns one step at a time, by any criterion."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -191,6 +191,14 @@ def with_target(analysis: Analysis, target: str) -> Analysis:
     partition = analysis.partition(target)
     unknown: list[Rule] = list(partition.rules[len(partition.groups) :])
     return analysis.switched_off([*analysis.off, *unknown]) if unknown else analysis
+
+
+def selected_without(
+    analysis: Analysis, rule: Rule, target: str | None, choose: Callable[[Analysis], Sequence[str]]
+) -> Sequence[str]:
+    """The columns that `choose` selects once the rule's rows are dropped: none, if the target stops varying."""
+    rest = analysis.dropping(rule)
+    return choose(rest) if target in (None, *rest.table.names) else []
 
 
 def changes(before: Sequence[str], after: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:

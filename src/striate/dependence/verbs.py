@@ -5,21 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from striate.data.preparing import prepare, prepare_with
+from striate.data.preparing import prepare_with
 from striate.data.table import Table
 from striate.data.verb import verb
 from striate.dependence.analysis import Analysis, bucket_rules, flexi_edits
 from striate.dependence.associations import Associations
-from striate.dependence.distortions import distortions_of
+from striate.dependence.distortions import Distortion, distortions_of
 from striate.dependence.edits import read_edits
 from striate.dependence.selection import Selection
 from striate.dependence.statistics import MAX_PAIRED_COLUMNS, association_matrix, most_connected
-from striate.dependence.stepwise import Choice, Stepwise, with_target
+from striate.dependence.stepwise import Choice, Stepwise, selected_without, with_target
 from striate.dependence.stripes import Stripe, StripeColumn, Stripes, names_a_column, stripes_of
 from striate.errors import StriateError, listing
 from striate.options.selection import AssociationOptions, BucketOptions, SelectOptions, StripesOptions
-from striate.options.table import TableOptions, names_of
-from striate.rules.rule import Rule
+from striate.options.table import names_of
 from striate.wording import count_of
 
 
@@ -82,8 +81,7 @@ def select(data: Any, options: SelectOptions) -> Selection:
         table.place(name)
     for name in options.ban or ():
         table.type_of(name)
-    flexi_target = options.target if options.binning == "flexi" else None
-    whole = _analysis(table, options, flexi_target)
+    whole = _analysis(table, options, options.target if options.binning == "flexi" else None)
     selection = _selection(whole, options)
     if not options.diagnose:
         return selection
@@ -91,23 +89,25 @@ def select(data: Any, options: SelectOptions) -> Selection:
         note = f"Distortions were not looked for, as there are more than {MAX_PAIRED_COLUMNS:,} columns."
         return replace(selection, notes=[*selection.notes, note])
 
-    # The user's edits number the buckets of all rows, so among fewer rows only their outcome applies.
-    edited = {str(edit["column"]) for edit in read_edits(options.edits)}
-    outcomes = [{**edit, "deleted": []} for edit in whole.edits if edit["column"] in edited]
-    again = replace(options, edits=outcomes, switch_off=whole.left_out)
+    distortions = _distortions(whole, selection.selected, options)
+    return replace(selection, distortions=distortions, diagnosed=True)
 
-    def selected_without(rule: Rule) -> list[str]:
-        """Exactly what `drop_rows` would give, so with buckets made anew."""
-        rest = prepare(table, TableOptions(drop_rows=rule, seed=options.seed))
-        if options.target not in (None, *rest.names):
-            return []
-        return _selection(_analysis(rest, again, flexi_target), options).selected
 
-    found = distortions_of(whole, options.target, options.missing)
-    changes = [
-        distortion.with_changes(selection.selected, selected_without(distortion.rule)) for distortion in found
-    ]
-    return replace(selection, distortions=changes, diagnosed=True)
+def _distortions(analysis: Analysis, selected: list[str], options: SelectOptions) -> list[Distortion]:
+    """Each with the change that `drop_rows` would make to the selection."""
+    target, found = options.target, distortions_of(analysis, options.target, options.missing)
+    # Buckets that the user edited stay. FLEXI's are fitted again, to the rows that are left.
+    by_user = {str(edit["column"]) for edit in read_edits(options.edits)}
+    edited = {edit["column"] for edit in analysis.edits}
+    unfitted = analysis.edited({"column": name, "op": "reset"} for name in edited - by_user if found)
+
+    def choose(rest: Analysis) -> list[str]:
+        if target is not None and options.binning == "flexi":
+            names = [name for name in rest.table.names if name not in edited & by_user]
+            rest = rest.edited(flexi_edits(rest, target, names))
+        return _selection(rest, options).selected
+
+    return [one.with_changes(selected, selected_without(unfitted, one.rule, target, choose)) for one in found]
 
 
 def _selection(analysis: Analysis, options: SelectOptions) -> Selection:
