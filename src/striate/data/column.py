@@ -8,127 +8,27 @@ import numpy as np
 import pyarrow as pa
 
 from striate.arrays import Array, Codes
-from striate.data.labels import Labels, to_labels
+from striate.data.labels import HASH_BITS, HASH_MULTIPLIER, Labels, to_labels
 from striate.data.storage import Numbers, Storage, Value, to_numbers
 from striate.runtime.kernel import inlined, kernel
 
-# MERGED: The two passes over a column of numbers: for its distinct values, and for each row's code.
+# A cell is stored as a one-byte code. numba compiles these constants into the kernels that import them and
+# does not notice when they change, so a change also needs the cached kernels deleted.
+CODE_COUNT = 256
+MAX_BINS = CODE_COUNT - 1  # One code is kept for missing values.
+CODE_SET_BYTES = CODE_COUNT // 8  # A set of codes has one bit for each.
+CODE_SET_WORDS = CODE_COUNT // 64
 
-_TABLE_BITS = 12
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 _GRID = 1 << 13
-
-
-def few_distinct(values: Array, low: float, high: float, most: int) -> Array | None:
-    """The sorted distinct values, or None as soon as there are more than `most`."""
-    if values.dtype.kind == "i" and high - low < _GRID:
-        seen = np.zeros(int(high - low) + 1, bool)
-        seen[0] = seen[-1] = True
-        if len(seen) > 2:
-            _mark(values, int(low), seen)
-        distinct = np.flatnonzero(seen) + low
-    else:
-        firsts = np.empty(most + 2, np.int64)
-        count = _first_rows(values.view(f"i{values.itemsize}"), firsts)
-        distinct = np.unique(values[firsts[:count]] + 0)  # 0.0 and -0.0 differ only in their bits.
-    return distinct if len(distinct) <= most else None
-
-
-def encode_numbers(values: Array, edges: Array, codes: Codes) -> None:
-    """Write, for each value, how many of the sorted edges are at or below it."""
-    if len(edges) == 0:
-        codes[:] = 0
-    elif len(edges) == 1:
-        np.greater_equal(values, edges[0].item(), out=codes.view(bool))
-    elif values.dtype.kind == edges.dtype.kind == "i" and int(edges[-1]) - int(edges[0]) < _GRID:
-        _encode_by_table(values, edges, codes)
-    else:
-        _encode_by_grid(values, edges, codes)
-
-
-@kernel
-def extremes(values: Array) -> tuple[float, float]:
-    low = high = values[0]
-    for row in range(len(values)):
-        low, high = min(low, values[row]), max(high, values[row])
-    return low, high
-
-
-@kernel
-def _mark(values: Array, low: int, seen: Array) -> None:
-    for row in range(len(values)):
-        seen[np.uint64(values[row] - low)] = True
-
-
-@kernel
-def _first_rows(keys: Array, firsts: Array) -> int:
-    """Fill `firsts` with the rows at which a key first appears, until it is full."""
-    table = np.empty(1 << _TABLE_BITS, keys.dtype)
-    used = np.zeros(1 << _TABLE_BITS, np.bool_)
-    count = 0
-    for row in range(len(keys)):
-        bits = np.uint64(keys[row])
-        slot = (bits ^ bits >> np.uint64(32)) * _MIX >> np.uint64(64 - _TABLE_BITS)
-        while used[slot] and table[slot] != keys[row]:
-            slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
-        if not used[slot]:
-            used[slot], table[slot], firsts[count] = True, keys[row], row
-            count += 1
-            if count == len(firsts):
-                break
-    return count
-
-
-@kernel
-def _encode_by_table(values: Array, edges: Array, codes: Codes) -> None:
-    low, high = edges[0] - 1, edges[-1]
-    table = np.zeros(high - low + 1, np.uint8)
-    for edge in edges:
-        table[edge - low] = 1
-    for place in range(1, len(table)):
-        table[place] += table[place - 1]
-    for row in range(len(values)):
-        codes[row] = table[np.uint64(min(max(values[row], low), high) - low)]
-
-
-@inlined
-def _cell(value: float, origin: float, scale: float) -> np.uint32:
-    return np.uint32(min(max((value - origin) * scale + 1.0, 0.0), _GRID - 1.0))
-
-
-@kernel
-def _encode_by_grid(values: Array, edges: Array, codes: Codes) -> None:
-    """A uniform grid narrows each value down to the edges in its cell, mostly none, which are bisected."""
-    # The grid leaves out the outermost edges, which long tails put far away.
-    origin, end = float(edges[len(edges) // 64]), float(edges[-1 - len(edges) // 64])
-    scale = min(max((_GRID - 2) / (end - origin), 1e-300), 1e300)
-    before = np.zeros(_GRID + 1, np.uint8)
-    for edge in edges:
-        before[_cell(edge, origin, scale) + 1] += 1
-    for cell in range(_GRID):
-        before[cell + 1] += before[cell]
-    for row in range(len(values)):
-        value = values[row]
-        place = _cell(value, origin, scale)
-        low, high = np.uint32(before[place]), np.uint32(before[place + np.uint32(1)])
-        while low < high:
-            middle = np.uint32((low + high) >> np.uint32(1))
-            if value >= edges[middle]:
-                low = np.uint32(middle + np.uint32(1))
-            else:
-                high = middle
-        codes[row] = low
-
-
-# MERGED: What a column's byte codes stand for.
-
-MAX_BINS = 255
 
 Kind = Literal["numeric", "date", "boolean", "ordinal", "nominal"]
 
 
 class ColumnType(NamedTuple):
-    """`order` lists an ordinal column's levels. `declared` says that the user chose the kind."""
+    """How a column is stored and how it is analysed.
+
+    `order` lists an ordinal column's levels. `declared` says that the user chose the kind.
+    """
 
     name: str
     kind: Kind
@@ -146,7 +46,9 @@ class ColumnType(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Codes run from 0 to `bins` - 1, and `bins` itself means missing.
+    """An encoded column: its type, and the values that each code stands for.
+
+    Codes run from 0 to `bins` - 1, and `bins` itself means missing.
 
     A numeric or date column has `edges`: code c holds edges[c - 1] <= value < edges[c]. If each code
     holds one value, `distinct` lists them. Other columns have one code for each of their `levels`, and
@@ -180,7 +82,7 @@ class Column:
 
     def encode(self, values: Numbers | Labels, codes: Codes) -> None:
         if isinstance(values, Numbers):
-            encode_numbers(values.values, self.edges, codes)
+            _encode_numbers(values.values, self.edges, codes)
             if values.missing is not None:
                 np.putmask(codes, values.missing, self.bins)
         else:
@@ -190,3 +92,104 @@ class Column:
             codes[:] = values.translate(
                 np.array([known.get(level, other) for level in values.levels], np.uint8)
             )
+
+
+def few_distinct(values: Array, low: float, high: float, max_count: int) -> Array | None:
+    """The sorted distinct values, or None as soon as there are more than `max_count`."""
+    if values.dtype.kind == "i" and high - low < _GRID:
+        seen = np.zeros(int(high - low) + 1, bool)
+        seen[0] = seen[-1] = True
+        if len(seen) > 2:
+            _mark(values, int(low), seen)
+        distinct = np.flatnonzero(seen) + low
+    else:
+        firsts = np.empty(max_count + 2, np.int64)
+        count = _first_rows(values.view(f"i{values.itemsize}"), firsts)
+        distinct = np.unique(values[firsts[:count]] + 0)  # 0.0 and -0.0 differ only in their bits.
+    return distinct if len(distinct) <= max_count else None
+
+
+def _encode_numbers(values: Array, edges: Array, codes: Codes) -> None:
+    """Write, for each value, how many of the sorted edges are at or below it."""
+    if len(edges) == 0:
+        codes[:] = 0
+    elif len(edges) == 1:
+        np.greater_equal(values, edges[0].item(), out=codes.view(bool))
+    elif values.dtype.kind == edges.dtype.kind == "i" and int(edges[-1]) - int(edges[0]) < _GRID:
+        _encode_by_table(values, edges, codes)
+    else:
+        _encode_by_grid(values, edges, codes)
+
+
+@kernel
+def extremes(values: Array) -> tuple[float, float]:
+    low = high = values[0]
+    for row in range(len(values)):
+        low, high = min(low, values[row]), max(high, values[row])
+    return low, high
+
+
+@kernel
+def _mark(values: Array, low: int, seen: Array) -> None:
+    for row in range(len(values)):
+        seen[np.uint64(values[row] - low)] = True
+
+
+@kernel
+def _first_rows(keys: Array, firsts: Array) -> int:
+    """Fill `firsts` with the rows at which a key first appears, until it is full."""
+    table = np.empty(1 << HASH_BITS, keys.dtype)
+    used = np.zeros(1 << HASH_BITS, np.bool_)
+    count = 0
+    for row in range(len(keys)):
+        bits = np.uint64(keys[row])
+        slot = (bits ^ bits >> np.uint64(32)) * HASH_MULTIPLIER >> np.uint64(64 - HASH_BITS)
+        while used[slot] and table[slot] != keys[row]:
+            slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
+        if not used[slot]:
+            used[slot], table[slot], firsts[count] = True, keys[row], row
+            count += 1
+            if count == len(firsts):
+                break
+    return count
+
+
+@kernel
+def _encode_by_table(values: Array, edges: Array, codes: Codes) -> None:
+    low, high = edges[0] - 1, edges[-1]
+    table = np.zeros(high - low + 1, np.uint8)
+    for edge in edges:
+        table[edge - low] = 1
+    for index in range(1, len(table)):
+        table[index] += table[index - 1]
+    for row in range(len(values)):
+        codes[row] = table[np.uint64(min(max(values[row], low), high) - low)]
+
+
+@inlined
+def _cell(value: float, origin: float, scale: float) -> np.uint32:
+    return np.uint32(min(max((value - origin) * scale + 1.0, 0.0), _GRID - 1.0))
+
+
+@kernel
+def _encode_by_grid(values: Array, edges: Array, codes: Codes) -> None:
+    """Find each value's cell in a uniform grid, then bisect the edges in that cell. Most cells have none."""
+    # The grid leaves out the outermost edges, which long tails put far away.
+    origin, end = float(edges[len(edges) // 64]), float(edges[-1 - len(edges) // 64])
+    scale = min(max((_GRID - 2) / (end - origin), 1e-300), 1e300)
+    before = np.zeros(_GRID + 1, np.uint8)
+    for edge in edges:
+        before[_cell(edge, origin, scale) + 1] += 1
+    for cell in range(_GRID):
+        before[cell + 1] += before[cell]
+    for row in range(len(values)):
+        value = values[row]
+        cell = _cell(value, origin, scale)
+        low, high = np.uint32(before[cell]), np.uint32(before[cell + np.uint32(1)])
+        while low < high:
+            middle = np.uint32((low + high) >> np.uint32(1))
+            if value >= edges[middle]:
+                low = np.uint32(middle + np.uint32(1))
+            else:
+                high = middle
+        codes[row] = low

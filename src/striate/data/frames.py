@@ -1,18 +1,22 @@
-"""Dataframes of every library as Arrow tables, without a copy where the library allows it."""
+"""Dataframes of every library to Arrow tables and back, without a copy where the library allows it.
+
+This is the one index that tells the libraries apart, and it imports none that the user has not.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence, Sized
 from dataclasses import replace
 from datetime import date, datetime
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
+lazy import polars as pl
 
-from striate.arrays import Array
+from striate.arrays import Array, Mask
 from striate.data import buffers
 from striate.data.kinds import NUMBERS_AS_TEXT
 from striate.data.source import Source
@@ -32,6 +36,16 @@ def library_of(data: object) -> str:
     """The top-level package of the nearest dataframe class, found without importing any."""
     packages = [ancestor.__module__.partition(".")[0] for ancestor in type(data).__mro__]
     return "pandas" if "pandas" in packages else packages[0]
+
+
+def is_dataframe(data: object) -> bool:
+    """Whether the data is of pandas or Polars, which get their own kind back. All else gets Arrow."""
+    return library_of(data) in ("pandas", "polars")
+
+
+def collected(data: Any) -> Any:
+    """A lazy Polars frame computed once, since a second time may give other rows. Other data as it is."""
+    return data.collect() if library_of(data) == "polars" and hasattr(data, "collect") else data
 
 
 def to_arrow(data: Any, only: Collection[str] | None = None) -> pa.Table:
@@ -58,9 +72,9 @@ def to_arrow(data: Any, only: Collection[str] | None = None) -> pa.Table:
         )
     if repeated := [name for name, count in Counter(table.column_names).items() if count > 1]:
         raise StriateError(f"More than one column is named {listing(repeated)}. Give each a name of its own.")
-    for place, kind in enumerate(table.schema.types):
+    for index, kind in enumerate(table.schema.types):
         if kind == pa.month_day_nano_interval():
-            table = table.set_column(place, table.field(place).name, _as_durations(table.column(place)))
+            table = table.set_column(index, table.field(index).name, _as_durations(table.column(index)))
     return table
 
 
@@ -71,6 +85,55 @@ def from_arrow(table: pa.Table, library: str) -> Any:
     if library == "polars":
         return module.from_arrow(table)
     return table.to_pandas() if library == "pandas" else table
+
+
+def select_columns(frame: Any, names: Sequence[str]) -> Any:
+    """These columns of a pandas or Polars frame. A pandas label that is not text is named by its spelling."""
+    is_pandas = library_of(frame) == "pandas"
+    labels = {str(label): label for label in (frame.columns if is_pandas else frame.collect_schema())}
+    for name in names:
+        check_choice("column", name, labels)
+    chosen = [labels[name] for name in names]
+    return frame[chosen] if is_pandas else frame.select(pl.selectors.by_name(chosen))
+
+
+def filter_rows(frame: Any, mask: Mask) -> Any:
+    """These rows of a pandas, Polars or Arrow table."""
+    return frame[mask] if library_of(frame) == "pandas" else frame.filter(mask)
+
+
+def append_columns(frame: Any, kept: Sequence[int], added: pa.Table) -> Any:
+    """The columns of a pandas or Polars frame at the indices `kept`, and then the `added` ones.
+
+    The kept columns never pass through Arrow, so that their types, labels and index stay as they are.
+    """
+    if library_of(frame) == "polars":
+        return pl.DataFrame([*map(frame.to_series, kept), *pl.DataFrame(added).get_columns()])
+    own = frame.iloc[:, list(kept)]
+    return pd.concat([own, added.to_pandas().set_axis(frame.index)], axis=1) if added.num_columns else own
+
+
+def with_categories(frame: Any, categories: Mapping[str, tuple[Array, Sequence[str]]]) -> Any:
+    """A pandas, Polars or Arrow table with some columns replaced by ordered categories.
+
+    For each such column, `categories` has each row's index among the labels (-1 for missing), and the labels.
+    """
+    library = library_of(frame)
+    if library == "pandas":
+        changed = frame.copy(deep=False)
+        for index, name in enumerate(map(str, frame.columns)):
+            if name in categories:
+                changed.isetitem(index, pd.Categorical.from_codes(*categories[name], ordered=True))
+        return changed
+    arrays = {
+        name: pa.DictionaryArray.from_arrays(indices, labels, mask=indices < 0, ordered=True)
+        for name, (indices, labels) in categories.items()
+    }
+    if library == "polars":
+        return frame.with_columns(
+            pl.Series(name, array).cast(pl.Enum(categories[name][1])) for name, array in arrays.items()
+        )
+    return pa.table({name: arrays.get(name, frame[name]) for name in frame.column_names})
 
 
 def frame_source(data: Any) -> Source:
@@ -139,8 +202,8 @@ def _is_series(data: object) -> bool:
 def _numpy_columns(array: Array) -> list[tuple[str, Array]]:
     if array.dtype.names:
         return [(name, array[name]) for name in array.dtype.names]
-    lines = np.asarray(array).T if isinstance(array, np.matrix) else array.T
-    return [(f"x{place}", column) for place, column in enumerate(lines)]
+    columns = np.asarray(array).T if isinstance(array, np.matrix) else array.T
+    return [(f"x{index}", column) for index, column in enumerate(columns)]
 
 
 def _from_columns(columns: list[tuple[Any, Any]], only: Collection[str] | None) -> pa.Table:
@@ -155,13 +218,13 @@ def _from_columns(columns: list[tuple[Any, Any]], only: Collection[str] | None) 
 
 
 def _from_polars(frame: Any, only: Collection[str] | None) -> pa.Table:
-    polars, schema = import_module("polars"), frame.collect_schema()
+    schema = frame.collect_schema()
     names = schema.names()
-    places = [place for place, name in enumerate(names) if only is None or name in only]
+    indices = [index for index, name in enumerate(names) if only is None or name in only]
     # Arrow has no integers of 128 bits.
-    wide = {kind: polars.Decimal(38, 0) for kind in schema.dtypes() if str(kind) in ("Int128", "UInt128")}
-    if len(places) < len(names):
-        frame = frame.select(polars.nth(places) if places else [])
+    wide = {kind: pl.Decimal(38, 0) for kind in schema.dtypes() if str(kind) in ("Int128", "UInt128")}
+    if len(indices) < len(names):
+        frame = frame.select(pl.nth(indices) if indices else [])
     return pa.table((frame.cast(wide) if wide else frame).lazy().collect())
 
 

@@ -1,19 +1,31 @@
-"""Each column's kind: as the user declares it, or else as its storage suggests."""
+"""Each column's kind, declared or inferred from its storage, and the values that users type for a column."""
 
+import math
 from collections.abc import Mapping, Sequence
-from datetime import datetime, time
+from datetime import date, datetime, time, timedelta
+from numbers import Real
+from typing import Any
 
 import pyarrow as pa
 
 from striate.data import buffers
-from striate.data.column import MAX_BINS, ColumnType, Kind
+from striate.data.column import MAX_BINS, Column, ColumnType, Kind
 from striate.data.labels import to_labels
 from striate.data.source import Source
-from striate.data.storage import CALENDAR, Storage, Value, from_number, storage_of, to_number
+from striate.data.storage import CALENDAR, TEMPORAL, Storage, Value, from_number, storage_of, to_number
 from striate.errors import StriateError, check_choice, unknown
 
 # Field metadata that marks a dataframe's text column as holding numbers.
 NUMBERS_AS_TEXT = {b"striate": b"numbers"}
+
+_TRUTH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_DAY = to_number(timedelta(days=1))
+# By storage: the type of a boundary, and what a message asks for. Any other storage takes a number.
+_BOUNDARY_TYPES: dict[str, tuple[type, str]] = {
+    **dict.fromkeys(CALENDAR, (date, "a date such as 2024-03-31")),
+    "time": (time, "a time such as 14:30"),
+    "duration": (timedelta, "a number of seconds as text, or a timedelta"),
+}
 
 
 def column_types(
@@ -31,13 +43,10 @@ def column_types(
             types[field.name] = _declared(field.name, storage, declared[field.name])
         elif pa.types.is_dictionary(field.type):
             types[field.name] = _categories(source, field, storage)
+        elif storage == "text" and field.metadata == NUMBERS_AS_TEXT:
+            types[field.name] = ColumnType(field.name, "numeric", storage)
         else:
-            kind = (
-                "numeric"
-                if storage == "text" and field.metadata == NUMBERS_AS_TEXT
-                else _natural_kind(storage)
-            )
-            types[field.name] = ColumnType(field.name, kind, storage)
+            types[field.name] = ColumnType(field.name, _natural_kind(storage), storage)
     return types
 
 
@@ -86,14 +95,38 @@ def as_level(value: Value, storage: Storage) -> Value:
     if not isinstance(value, str):
         return value
     if storage == "boolean":
-        return {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}.get(
-            value.lower(), value
-        )
+        return _TRUTH_VALUES.get(value.lower(), value)
     try:
-        if storage in CALENDAR:
-            return from_number(to_number(datetime.fromisoformat(value)), storage)
-        if storage == "time":
-            return time.fromisoformat(value)
-        return int(value) if value.lstrip("+-").isdigit() else float(value)
-    except ValueError:
+        parsed = _parse(value, storage)
+    except OverflowError, ValueError:
         return value
+    return from_number(to_number(parsed), storage) if storage in CALENDAR else parsed
+
+
+def read_boundary(column: Column, given: Any) -> Value:
+    """A boundary that the user gave, as text or as a value, in the type of the column's values.
+
+    Among dates, a time after midnight moves up to the next day, since no value lies in between.
+    """
+    storage = column.type.storage
+    expected, example = _BOUNDARY_TYPES.get(storage, (Real, "a plain number such as 1234.5"))
+    try:
+        value = _parse(given.strip().replace("−", "-"), storage) if isinstance(given, str) else given
+        number = to_number(value)
+        if not (isinstance(value, expected) and math.isfinite(number)):
+            raise ValueError(given)
+        if storage == "date":
+            number = -(-number // _DAY) * _DAY
+        return from_number(number, storage) if storage in TEMPORAL else number
+    except (OverflowError, TypeError, ValueError) as error:
+        raise StriateError(f"{given!r} cannot be a boundary of {column.name!r}. Give {example}.") from error
+
+
+def _parse(text: str, storage: Storage) -> Value:
+    if storage in CALENDAR:
+        return datetime.fromisoformat(text)
+    if storage == "time":
+        return time.fromisoformat(text)
+    if storage == "duration":
+        return timedelta(seconds=float(text))
+    return int(text) if text.lstrip("+-").isdigit() else float(text)

@@ -12,14 +12,16 @@ from striate.data.storage import Value, from_number, storage_of, to_numbers
 from striate.runtime.intrinsics import load_word
 from striate.runtime.kernel import inlined, kernel
 
-_FEW = 255
-_TABLE_BITS = 12
+# For hash tables of a few hundred keys. The multiplier is 2^64 over the golden ratio (Fibonacci hashing).
+HASH_BITS = 12
+HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+_NO_INDEX = int(np.iinfo(np.uint8).max)  # Marks a missing text or a free slot, so it limits the count.
 _BYTE_MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Labels(NamedTuple):
-    """`levels` holds each value that occurs once, in no set order, with None for missing."""
+    """A dictionary-encoded column. `levels` are its distinct values, in no set order, with None for missing."""
 
     indices: Array
     levels: list[Value | None]
@@ -64,9 +66,9 @@ def _from_dictionary(array: pa.DictionaryArray, name: str) -> Labels:
     indices, used = _by_arrow(array.indices.cast(pa.int32()))
     entries = to_labels(array.dictionary, name)
     values = [None if entry is None else entries.levels[entries.indices[entry]] for entry in used]  # type: ignore[index]
-    places = {value: place for place, value in enumerate(dict.fromkeys(values))}
-    merged = np.array([places[value] for value in values], np.int32)
-    return Labels(Labels(indices, used).translate(merged), list(places))
+    positions = {value: index for index, value in enumerate(dict.fromkeys(values))}
+    merged = np.array([positions[value] for value in values], np.int32)
+    return Labels(Labels(indices, used).translate(merged), list(positions))
 
 
 def _few_texts(text: pa.Array) -> Labels | None:
@@ -76,7 +78,7 @@ def _few_texts(text: pa.Array) -> Labels | None:
     data = data if len(data) >= 8 else np.resize(data, 8)
     offsets.flags.writeable = data.flags.writeable = False
     missing = buffers.nulls(text)
-    indices, firsts = np.empty(len(text), np.uint8), np.empty(_FEW, np.int64)
+    indices, firsts = np.empty(len(text), np.uint8), np.empty(_NO_INDEX, np.int64)
     count = _index_texts(offsets, data, np.zeros(0, bool) if missing is None else missing, indices, firsts)
     if count < 0:
         return None
@@ -90,22 +92,22 @@ def _few_texts(text: pa.Array) -> Labels | None:
 @inlined
 def _word(data: Codes, start: int, size: int) -> np.uint64:
     """Up to eight bytes, padded with zeros. Near the end of the data they come from its last word."""
-    place = min(start, len(data) - 8)
-    word = load_word(data, place) >> np.uint64(8 * (start - place) & 63)
+    offset = min(start, len(data) - 8)
+    word = load_word(data, offset) >> np.uint64(8 * (start - offset) & 63)
     return word & _BYTE_MASKS[np.uint64(min(max(size, 0), 8))]  # type: ignore[no-any-return]
 
 
 @kernel
 def _index_texts(offsets: Array, data: Codes, missing: Array, indices: Codes, firsts: Array) -> int:
-    """Number the texts in order of appearance, and missing ones _FEW. Returns their count, or -1 if too many."""
-    table = np.full(1 << _TABLE_BITS, _FEW, np.uint8)
-    known = np.empty((_FEW, 4), np.uint64)
+    """Number the texts in order of appearance, missing ones as _NO_INDEX. Returns their count, or -1 if too many."""
+    table = np.full(1 << HASH_BITS, _NO_INDEX, np.uint8)
+    known = np.empty((_NO_INDEX, 4), np.uint64)
     count, longest = 0, 0
     for row in range(len(indices)):
         longest = max(longest, offsets[row + 1] - offsets[row])
     for row in range(len(indices)):
         if len(missing) and missing[row]:
-            indices[row] = _FEW
+            indices[row] = _NO_INDEX
             continue
         start, stop = offsets[row], offsets[row + 1]
         # Three words hold all of a short text. No branch depends on its own length, which is hard to predict.
@@ -113,13 +115,12 @@ def _index_texts(offsets: Array, data: Codes, missing: Array, indices: Codes, fi
         middle = _word(data, start + 8, stop - start - 8) if longest > 8 else np.uint64(0)
         tail = _word(data, max(start, stop - 8), stop - start) if longest > 16 else np.uint64(0)
         size = np.uint64(stop - start)
-        slot = (head + size + middle * np.uint64(31) + tail * np.uint64(961)) * _MIX >> np.uint64(
-            64 - _TABLE_BITS
-        )
+        key = head + size + middle * np.uint64(31) + tail * np.uint64(961)
+        slot = key * HASH_MULTIPLIER >> np.uint64(64 - HASH_BITS)
         while True:
             index = table[slot]
-            if index == _FEW:
-                if count == _FEW:
+            if index == _NO_INDEX:
+                if count == _NO_INDEX:
                     return -1
                 known[count, 0], known[count, 1], known[count, 2], known[count, 3] = head, middle, tail, size
                 table[slot] = index = np.uint8(count)
@@ -134,8 +135,8 @@ def _index_texts(offsets: Array, data: Codes, missing: Array, indices: Codes, fi
             )
             if size > 24 and not differs:
                 first = offsets[firsts[index]]
-                for place in range(16, stop - start - 8, 8):
-                    differs |= load_word(data, start + place) ^ load_word(data, first + place)
+                for offset in range(16, stop - start - 8, 8):
+                    differs |= load_word(data, start + offset) ^ load_word(data, first + offset)
             if not differs:
                 break
             slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
