@@ -172,7 +172,7 @@ def proposals(folder):
     ]
     lines = []
     for name, target, measure, dropped in cases:
-        options = FindOptions(target, measure=measure, drop_columns=dropped)
+        options = FindOptions(target=target, measure=measure, drop_columns=dropped)
         posed, kind = pose_for_binning(folder / f"{name}.parquet", options, ())
         problem = Problem.of(posed, kind.fit(posed))
         shares = _shares_of_best(problem, Goal.of(problem, options))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -260,11 +260,9 @@ def apply(result: Any, data: Any, **options: Any) -> Applied:
     **options
         The options for reading a file, as `read_table` has them.
     """
-    for name in options:
-        check_choice("option", name, [field.name for field in fields(ApplyOptions)])
     result = as_result(result)
     recipe, given = recipe_for(result), ApplyOptions(**options)
-    reading = {field.name: getattr(given, field.name) for field in fields(FileOptions)}
+    reading = {name: getattr(given, name) for name in FileOptions.model_fields}
     if isinstance(data, str | os.PathLike):
         reading |= {**(recipe.reading or {}), **given.conventions}
     if library_of(data) == "polars" and hasattr(data, "collect"):

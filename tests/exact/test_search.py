@@ -22,7 +22,7 @@ from striate.subgroups.goal import Goal
 
 
 def posed(frame, **keywords):
-    options = FindOptions("y", search="exact", ranking="quality", **keywords)
+    options = FindOptions(target="y", search="exact", ranking="quality", **keywords)
     target, kind = pose_for_binning(frame, options, ("contrast",))
     problem = Problem.of(target, kind.fit(target))
     return Refiner(problem, Goal.of(problem, options))

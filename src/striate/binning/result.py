@@ -17,7 +17,7 @@ from striate.data.frames import library_of
 from striate.data.preparing import open_source, read_columns
 from striate.data.storage import from_number
 from striate.data.table import Table
-from striate.display.result import Result
+from striate.display.result import PlainResult
 from striate.display.sheet import Cell, Heading, Sheet, figure
 from striate.errors import unknown
 from striate.measures.finding import Finding, TargetCells, TargetInfo
@@ -182,7 +182,7 @@ class BinnedColumn:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Binning(Result):
+class Binning(PlainResult):
     """The bins of each ordered column. Iterate over it, or index it by a column's name."""
 
     kind = "binning"

@@ -8,7 +8,8 @@ from typing import Annotated, Any, get_args, get_origin
 from cyclopts import Group, Parameter
 
 from striate.errors import StriateError
-from striate.options.table import FileOptions, TableOptions, describe_options
+from striate.options.base import describe_options
+from striate.options.table import FileOptions, TableOptions
 
 _GROUPS = {
     FileOptions: Group("Reading files", sort_key=3),

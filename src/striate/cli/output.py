@@ -9,12 +9,11 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from striate.cli.flags import OUTPUT_GROUP
-from striate.display.writing import replacing
 from striate.errors import StriateError
 from striate.wording import count_of, remark
 lazy from striate.display.rendering import print_sheet
 lazy from striate.display.result import Result
-lazy from striate.display.writing import write_table
+lazy from striate.display.writing import replacing, write_table
 
 Format = Annotated[
     Literal["text", "json"] | None,

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, fields, replace
+from copy import replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from striate.data.source import Part, Source
 from striate.data.streams import dask_source, is_dask_frame, is_stream, stream_source, usual_client
 from striate.data.table import Block, Table, check_codes_fit
 from striate.errors import StriateError, unknown
-from striate.options.table import MAX_COLUMNS, FileOptions, TableOptions
+from striate.options.table import MAX_COLUMNS, TableOptions
 from striate.runtime.cluster import Cluster, connect
 from striate.runtime.progress import over_parts, report
 from striate.runtime.shards import LocalShards, Shards
@@ -50,7 +51,7 @@ def open_source(data: Any, options: TableOptions, also_needed: Collection[str] |
     """`also_needed` names the columns that matter besides those that the options choose. None means any may."""
     if isinstance(data, str | os.PathLike):
         return open_file(data, options.file_options, _KeptAsText(options, also_needed))
-    if options.file_options != FileOptions():
+    if any(value is not None for _, value in options.file_options):
         raise StriateError(
             "Options for reading a file were given, but the data is not a file. Leave them out."
         )
@@ -127,17 +128,11 @@ def _check_names(schema: pa.Schema, names: Sequence[str]) -> None:
 
 def _combine(earlier: TableOptions, later: TableOptions) -> TableOptions:
     """The options of a prepared table, narrowed by those of a later call."""
-    given = {
-        field.name: value
-        for field in fields(TableOptions)
-        if (value := getattr(later, field.name)) is not None
-    }
+    given = {name: value for name in TableOptions.model_fields if (value := getattr(later, name)) is not None}
     given["where"], given["drop_rows"] = [earlier.where, later.where], [earlier.drop_rows, later.drop_rows]
     given["drop_columns"] = [*(earlier.drop_columns or ()), *(later.drop_columns or ())]
     given["types"] = {**(earlier.types or {}), **(later.types or {})}
-    return TableOptions(
-        **{field.name: getattr(earlier, field.name) for field in fields(TableOptions)} | given
-    )
+    return TableOptions(**{name: getattr(earlier, name) for name in TableOptions.model_fields} | given)
 
 
 def _chosen_names(source: Source, options: TableOptions, reserved: Collection[str]) -> list[str]:

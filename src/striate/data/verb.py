@@ -3,21 +3,19 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import MISSING, fields, replace
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from contextlib import ExitStack, contextmanager
+from copy import replace
+from functools import wraps
+from typing import Any, Concatenate, Protocol, cast
 
 from striate.data.preparing import prepare
 from striate.data.table import Table
 from striate.errors import StriateError, check_choice
-from striate.options.table import TableOptions, describe_options
+from striate.options.base import describe_options
+from striate.options.table import TableOptions
 from striate.runtime.cluster import connect
 from striate.runtime.progress import progress_bar, reporting_to
 from striate.runtime.threads import using_threads
-
-Given = ParamSpec("Given")
-Options = TypeVar("Options", bound=TableOptions)
-Answer = TypeVar("Answer")
 
 
 @contextmanager
@@ -46,36 +44,41 @@ def _with_cluster[Options: TableOptions, Answer](
         return answer
 
 
+class _Publisher[**Given, Options](Protocol):
+    def __call__[Answer](
+        self, work: Callable[[Any, Options], Answer], /
+    ) -> Callable[Concatenate[Any, Given], Answer]: ...
+
+
 def verb[**Given, Options: TableOptions](
     options_class: Callable[Given, Options], runs: bool = True
-) -> Callable[[Callable[[Any, Options], Answer]], Callable[Concatenate[Any, Given], Answer]]:
+) -> _Publisher[Given, Options]:
     """Turn `work(data, options)` into a public function that takes the options class's fields as arguments.
 
     Without `runs`, the work calls `running` itself, for the part that needs it.
     """
-    declared = cast(type[TableOptions], options_class)
-    parameters, documentation = describe_options(declared)
+    parameters, documentation = describe_options(cast(type[TableOptions], options_class))
     signature = inspect.Signature(parameters)
 
-    def publish(work: Callable[[Any, Options], Answer]) -> Callable[Concatenate[Any, Given], Answer]:
-        def public(data: Any, *arguments: Given.args, **keywords: Given.kwargs) -> Answer:
+    def publish(work: Any) -> Any:
+        @wraps(work)
+        def public(*arguments: Any, **keywords: Any) -> Any:
             for name in keywords:
                 check_choice("option", name, signature.parameters)
-            for field in [field for field in fields(declared) if not field.kw_only][len(arguments) :]:
-                if field.default is MISSING and field.name not in keywords:
-                    raise StriateError(f"`{work.__name__}` needs `{field.name}`.")
-            options = options_class(*arguments, **keywords)
-            with running(options) if runs else nullcontext():
-                return _with_cluster(work, data, options) if runs else work(data, options)
+            given = signature.bind_partial(*arguments, **keywords).arguments
+            for parameter in parameters:
+                if parameter.default is parameter.empty and parameter.name not in given:
+                    raise StriateError(f"`{work.__name__}` needs `{parameter.name}`.")
+            data = given.pop("data")
+            options = options_class(**given)  # type: ignore[call-arg]
+            if not runs:
+                return work(data, options)
+            with running(options):
+                return _with_cluster(work, data, options)
 
-        public.__name__, public.__qualname__, public.__module__ = (
-            work.__name__,
-            work.__name__,
-            work.__module__,
-        )
         public.__doc__ = f"{inspect.getdoc(work)}\n\n{documentation}"
         public.__signature__ = signature  # type: ignore[attr-defined]
-        return cast("Callable[Concatenate[Any, Given], Answer]", public)
+        return public
 
     return publish
 

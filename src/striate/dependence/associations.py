@@ -8,7 +8,7 @@ import numpy as np
 lazy from matplotlib.figure import Figure
 
 from striate.arrays import Floats
-from striate.display.result import Result
+from striate.display.result import PlainResult
 from striate.display.sheet import Bar, Cell, Heading, HeatMap, Sheet
 from striate.errors import StriateError, check_choice
 from striate.wording import count_of
@@ -21,7 +21,7 @@ MAX_SAVED_COLUMNS = 2_500
 
 
 @dataclass(frozen=True, repr=False, kw_only=True, eq=False)
-class Associations(Result):
+class Associations(PlainResult):
     """`matrix` is symmetric, with NaN for columns that are never present together. Index it by two names."""
 
     kind = "associations"

@@ -31,8 +31,8 @@ from striate.data.kinds import as_level
 from striate.data.storage import CALENDAR, Value, to_number
 from striate.dependence.buckets import Edit, Partition, k_medoids, positions
 from striate.errors import StriateError, check_choice, listing, unknown
+from striate.options.base import check_count
 from striate.options.selection import MAX_BUCKETS
-from striate.options.table import check_count
 from striate.rules.conditions import restore_value
 from striate.rules.selectors import code_range, code_span
 
@@ -201,7 +201,8 @@ def _set(
         _level(column, value): home for home, group in enumerate(_listed(groups)) for value in _listed(group)
     }
     count = len(_listed(groups))
-    check_count("rest", rest, 0, count - 1, optional=True)
+    if rest is not None:
+        check_count("rest", rest, 0, count - 1)
     code_sets: dict[int | None, int] = dict.fromkeys([*range(count), None], 0)
     for code in range(column.bins):
         code_sets[homes.get(column.levels[code], rest) if code < len(column.levels) else rest] |= 1 << code

@@ -12,7 +12,7 @@ from striate.data.preparing import read_columns
 from striate.dependence.buckets import Edit
 from striate.dependence.distortions import Distortion
 from striate.dependence.stepwise import Choice, Step, Stepwise
-from striate.display.result import Result
+from striate.display.result import PlainResult
 from striate.display.sheet import Bar, Cell, Heading, Sheet, figure, percent
 from striate.errors import check_choice
 from striate.rules.rule import reading_for, restore_reading, store_reading
@@ -29,7 +29,7 @@ _GAINS = {
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Selection(Result):
+class Selection(PlainResult):
     """The selected columns, why each was chosen, and the rows that distort the choice. Iterates over the names.
 
     `offered` counts the columns to choose from. `diagnosed` says whether distortions were looked for.

@@ -15,7 +15,7 @@ from striate.counting.contingency import cross_sets
 from striate.counting.rows import Opposite, outside, rows_of, rule_sizes
 from striate.dependence.analysis import Analysis
 from striate.dependence.statistics import corrected_v
-from striate.display.result import Result
+from striate.display.result import PlainResult
 from striate.display.sheet import HeatMap, Sheet, percent
 from striate.errors import StriateError, unknown
 from striate.rules.rule import Rule
@@ -100,7 +100,7 @@ class StripeColumn:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True, eq=False)
-class Stripes(Result):
+class Stripes(PlainResult):
     """How each of the focus's `buckets` differs from the whole, in each of the `columns`."""
 
     kind = "stripes"

@@ -17,8 +17,8 @@ from striate.dependence.statistics import MAX_PAIRED_COLUMNS, association_matrix
 from striate.dependence.stepwise import Choice, Stepwise, selected_without, with_target
 from striate.dependence.stripes import Stripe, StripeColumn, Stripes, names_a_column, stripes_of
 from striate.errors import StriateError, listing
+from striate.options.base import names_of
 from striate.options.selection import AssociationOptions, BucketOptions, SelectOptions, StripesOptions
-from striate.options.table import names_of
 from striate.wording import count_of
 
 

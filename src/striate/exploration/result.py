@@ -9,14 +9,14 @@ lazy from matplotlib.figure import Figure
 from striate.arrays import Mask
 from striate.data.frames import library_of
 from striate.dependence.selection import Selection
-from striate.display.result import Result
+from striate.display.result import PlainResult
 from striate.display.sheet import Sheet
 from striate.exploration.state import Setup, State
 from striate.rules.rule import Rule
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Exploration(Result):
+class Exploration(PlainResult):
     """What the workbench saves, and opens again: the selected columns, the active rows, and how they came about.
 
     A row is active if it fits every rule in `kept` and none in `excluded`. A deleted bucket is an excluded rule.

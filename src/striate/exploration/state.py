@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from hashlib import blake2b
 from typing import Any, NamedTuple, Self
 
@@ -23,9 +23,9 @@ from striate.subgroups.result import Subgroups
 
 # MERGED: The options with which a workbench opened its table. The same state gives other figures under others.
 
-_READING = tuple(field.name for field in fields(FileOptions))
+_READING = tuple(FileOptions.model_fields)
 _OF_TABLE = ("columns", "drop_columns", "where", "drop_rows", "types", "weights", "seed")
-_DEFAULTS = {name: getattr(WorkbenchOptions(), name) for name in (*_READING, *_OF_TABLE, "buckets")}
+_DEFAULTS = {name: WorkbenchOptions.model_fields[name].default for name in (*_READING, *_OF_TABLE, "buckets")}
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,9 @@ class Setup:
     def filling(self, given: WorkbenchOptions, is_file: bool) -> WorkbenchOptions:
         """The given options, with these in place of those that were left at their default."""
         own = self.table_options(is_file) | {"buckets": self.get("buckets")}
-        return replace(given, **{name: own[name] for name in own if getattr(given, name) == _DEFAULTS[name]})
+        return type(given)(
+            **dict(given) | {name: own[name] for name in own if getattr(given, name) == _DEFAULTS[name]}
+        )
 
     def differences(self, other: Setup) -> list[str]:
         return [name for name in _DEFAULTS if self.get(name) != other.get(name)]
@@ -85,7 +87,7 @@ class Setup:
         for conditions in (options.get("where", []), options.get("drop_rows", [])):
             if not (isinstance(conditions, list) and all(isinstance(sql, str) for sql in conditions)):
                 raise TypeError("Rows are chosen by a list of SQL conditions.")
-        _ = WorkbenchOptions(**options).file_options  # Each class checks its own.
+        WorkbenchOptions(**options)
         return cls(options)
 
 

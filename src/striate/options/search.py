@@ -1,21 +1,29 @@
 """The options of `find` and `discretize`."""
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 from inspect import get_annotations
 from math import ceil
-from numbers import Integral, Real
-from typing import Any
+from numbers import Integral
+from typing import Annotated, Any, Literal, Self
 
-from striate.errors import StriateError, check_choice
-from striate.options.table import TableOptions, check_count, check_flag, check_share, names_of
+from pydantic import Field, model_validator
 
-# MERGED: The options that say what to explain.
+from striate.errors import StriateError
+from striate.options.base import (
+    Flag,
+    Name,
+    Names,
+    Share,
+    check_count,
+    check_share,
+    checked,
+    names_of,
+    whole,
+)
+from striate.options.table import TableOptions
 
-LOSSES = ("error", "log", "absolute", "squared")
+MAX_DEPTH, MAX_WIDTH, MAX_RESULTS, MAX_DISTINCT_RESULTS = 20, 10_000, 10_000, 100
 
 
-@dataclass(frozen=True)
 class TargetOptions(TableOptions):
     """What to explain, and how a difference in it is scored.
 
@@ -34,25 +42,21 @@ class TargetOptions(TableOptions):
         One of contrast, wracc, zscore, kl, hellinger and quadratic. By default it suits the target.
     """
 
-    target: str | Sequence[str]
-    _: KW_ONLY
+    target: Names = Field(kw_only=False)
     positive: Any = None
-    prediction: str | None = None
-    loss: str | None = None
+    prediction: Name = None
+    loss: Literal["error", "log", "absolute", "squared"] | None = None
     measure: Any = None
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    @model_validator(mode="after")
+    def _check_target(self) -> Self:
         if not self.targets:
             raise StriateError("`target` must name the column to explain.")
         if len(self.targets) > 1 and not (self.positive is None and self.prediction is None):
             raise StriateError("`positive` and `prediction` apply to one target. Name only one.")
-        if self.prediction is not None:
-            self._set("prediction", str(self.prediction))
-        if self.loss is not None:
-            check_choice("loss", self.loss, LOSSES)
-            if self.prediction is None:
-                raise StriateError("`loss` needs `prediction`, the column that holds the model's output.")
+        if self.loss is not None and self.prediction is None:
+            raise StriateError("`loss` needs `prediction`, the column that holds the model's output.")
+        return self
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -64,10 +68,6 @@ class TargetOptions(TableOptions):
         return self.targets + names_of(self.prediction)
 
 
-# MERGED: The options that say how columns are cut.
-
-
-@dataclass(frozen=True)
 class BinningOptions(TargetOptions):
     """How numeric, date and ordinal columns are cut.
 
@@ -83,23 +83,15 @@ class BinningOptions(TargetOptions):
         The number of bins. By default FLEXI chooses, and the two equal-size binnings make 5.
     """
 
-    _: KW_ONLY
     binning: str = "flexi"
-    micro_bins: int | None = None
-    bins: int | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_count("micro_bins", self.micro_bins, 2, 255, optional=True)
-        check_count("bins", self.bins, 2, 255, optional=True)
+    micro_bins: Annotated[int | None, whole(2, 255)] = None
+    bins: Annotated[int | None, whole(2, 255)] = None
 
 
-# MERGED: The options of `find`.
+def _check_size(option: str, given: Any) -> float:
+    return check_count(option, given) if isinstance(given, Integral) else check_share(option, given)
 
-MAX_DEPTH, MAX_WIDTH, MAX_RESULTS, MAX_DISTINCT_RESULTS = 20, 10_000, 10_000, 100
 
-
-@dataclass(frozen=True)
 class FindOptions(BinningOptions):
     """What to search for, and what to list.
 
@@ -135,55 +127,37 @@ class FindOptions(BinningOptions):
         Seconds after which an exact search returns the best that it has found.
     """
 
-    _: KW_ONLY
-    direction: str | None = None
-    depth: int = 3
+    direction: Literal["higher", "lower", "both"] | None = None
+    depth: Annotated[int, whole(1, MAX_DEPTH)] = 3
     top: int = 10
-    min_size: float = 0.01
-    max_values: int | None = 6
-    ranking: str = "distinct"
-    alpha: float | None = 0.05
-    prune: bool = True
-    holdout: float | None = None
-    search: str = "beam"
-    width: int = 20
-    local: bool = True
-    time_limit: float | None = None
+    min_size: Annotated[int | float, checked(_check_size)] = 0.01
+    max_values: Annotated[int | None, whole()] = 6
+    ranking: Literal["distinct", "quality"] = "distinct"
+    alpha: Share = 0.05
+    prune: Flag = True
+    holdout: Share = None
+    search: Literal["beam", "exact"] = "beam"
+    width: Annotated[int, whole(1, MAX_WIDTH)] = 20
+    local: Flag = True
+    time_limit: Annotated[float | None, Field(gt=0)] = None
     binning: str = "best-interval"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.direction is not None:
-            check_choice("direction", self.direction, ("higher", "lower", "both"))
-        check_choice("ranking", self.ranking, ("distinct", "quality"))
-        check_choice("search", self.search, ("beam", "exact"))
-        check_count("depth", self.depth, most=MAX_DEPTH)
-        check_count("width", self.width, most=MAX_WIDTH)
-        check_count("top", self.top, most=MAX_DISTINCT_RESULTS if self.ranking == "distinct" else MAX_RESULTS)
-        check_count("max_values", self.max_values, optional=True)
-        (check_count if isinstance(self.min_size, Integral | None) else check_share)(
-            "min_size", self.min_size
-        )
-        check_share("alpha", self.alpha)
-        check_share("holdout", self.holdout)
-        check_flag("prune", self.prune)
-        check_flag("local", self.local)
-        if self.time_limit is not None:
-            if not (isinstance(self.time_limit, Real) and self.time_limit > 0):
-                raise StriateError(
-                    f"`time_limit` must be a number of seconds above 0, not {self.time_limit!r}."
-                )
-            if self.search != "exact":
-                raise StriateError(
-                    "`time_limit` applies to the exact search. Set `search` to exact, or leave it out."
-                )
+    @model_validator(mode="after")
+    def _check_search(self) -> Self:
+        check_count("top", self.top, 1, MAX_DISTINCT_RESULTS if self.ranking == "distinct" else MAX_RESULTS)
+        if self.time_limit is not None and self.search != "exact":
+            raise StriateError(
+                "`time_limit` applies to the exact search. Set `search` to exact, or leave it out."
+            )
+        return self
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The options that shape the search, as plain values for a result to keep."""
-        names = [*get_annotations(FindOptions), "micro_bins", "bins", "seed"]
-        values = {name: getattr(self, name) for name in names if name != "_"}
-        return {name: value.item() if hasattr(value, "item") else value for name, value in values.items()}
+        """The options that shape the search, for a result to keep."""
+        return {
+            name: getattr(self, name)
+            for name in (*get_annotations(FindOptions), "micro_bins", "bins", "seed")
+        }
 
     def least_rows(self, rows: int) -> int:
         return (

@@ -1,11 +1,17 @@
 """The options of `stripes`, `associations` and `select`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field, model_validator
 
 from striate.errors import StriateError, check_choice, listing
-from striate.options.table import TableOptions, check_count, check_flag, names_of
+from striate.options.base import (
+    Flag,
+    Name,
+    Names,
+    whole,
+)
+from striate.options.table import TableOptions
 
 USUAL_BUCKETS, MAX_BUCKETS = 12, 64
 
@@ -17,7 +23,6 @@ PairMeasure = Literal["cramers-v", "mutual-information"]
 Method = Literal["coverage", "jmi", "mrmr", "chi2"]
 
 
-@dataclass(frozen=True, kw_only=True)
 class BucketOptions(TableOptions):
     """How columns are cut into buckets.
 
@@ -33,25 +38,17 @@ class BucketOptions(TableOptions):
         Rows to leave out after the buckets are made, as SQL conditions or Rules.
     """
 
-    buckets: int = USUAL_BUCKETS
-    bucket_rows: int | None = None
-    edits: Sequence[Mapping[str, Any]] | str | None = None
+    buckets: Annotated[int, whole(2, MAX_BUCKETS)] = USUAL_BUCKETS
+    bucket_rows: Annotated[int | None, whole()] = None
+    edits: Any = None
     switch_off: Any = None
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_count("buckets", self.buckets, 2, MAX_BUCKETS)
-        check_count("bucket_rows", self.bucket_rows, optional=True)
 
-    def _check_target(self, target: Any, binning: str) -> None:
-        check_choice("binning", binning, get_args(Bucketing))
-        if target is not None:
-            self._set("target", one_name("target", target))
-        elif binning == "flexi":
-            raise StriateError("FLEXI cuts columns for a target. Name one with `target`.")
+def _check_binning(binning: str, target: str | None) -> None:
+    if binning == "flexi" and target is None:
+        raise StriateError("FLEXI cuts columns for a target. Name one with `target`.")
 
 
-@dataclass(frozen=True)
 class StripesOptions(BucketOptions):
     """What the heat map shows.
 
@@ -71,21 +68,18 @@ class StripesOptions(BucketOptions):
         How ordered columns are cut: by k-medoids, or by flexi for the target.
     """
 
-    focus: Any = None
-    _: KW_ONLY
+    focus: Any = Field(default=None, kw_only=False)
     statistic: Statistic = "chi2"
     order: Order = "dependence"
-    target: str | None = None
+    target: Name = None
     binning: Bucketing = "k-medoids"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("statistic", self.statistic, get_args(Statistic))
-        check_choice("order", self.order, get_args(Order))
-        self._check_target(self.target, self.binning)
+    @model_validator(mode="after")
+    def _check_target(self) -> Self:
+        _check_binning(self.binning, self.target)
+        return self
 
 
-@dataclass(frozen=True, kw_only=True)
 class AssociationOptions(BucketOptions):
     """How pairs of columns are compared.
 
@@ -98,15 +92,9 @@ class AssociationOptions(BucketOptions):
     """
 
     measure: PairMeasure = "cramers-v"
-    missing: Missing = "pairwise"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("measure", self.measure, get_args(PairMeasure))
-        check_choice("treatment of missing values", self.missing, get_args(Missing))
+    missing: Missing = Field(default="pairwise", title="treatment of missing values")
 
 
-@dataclass(frozen=True)
 class SelectOptions(BucketOptions):
     """Which columns to select.
 
@@ -133,37 +121,27 @@ class SelectOptions(BucketOptions):
         How ordered columns are cut: by k-medoids, or by flexi for the target.
     """
 
-    target: str | None = None
-    _: KW_ONLY
-    k: int | None = None
+    target: Name = Field(default=None, kw_only=False)
+    k: Annotated[int | None, whole()] = None
     method: Method | None = None
-    pin: Sequence[str] | None = None
-    ban: Sequence[str] | None = None
-    start: Sequence[str] | None = None
-    diagnose: bool = True
-    missing: Missing = "pairwise"
+    pin: Names = None
+    ban: Names = None
+    start: Names = None
+    diagnose: Flag = True
+    missing: Missing = Field(default="pairwise", title="treatment of missing values")
     binning: Bucketing = "k-medoids"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._check_target(self.target, self.binning)
-        self._as_names("pin", "ban", "start")
+    @model_validator(mode="after")
+    def _check_choice(self) -> Self:
+        _check_binning(self.binning, self.target)
         chosen_method(self.method, self.target)
-        check_count("k", self.k, optional=True)
-        check_flag("diagnose", self.diagnose)
-        check_choice("treatment of missing values", self.missing, get_args(Missing))
         if both := [name for name in self.pin or () if name in (self.ban or ())]:
             raise StriateError(f"{listing(both)} cannot be both pinned and banned. Choose one.")
         if self.k is not None and len(self.pin or ()) > self.k:
             raise StriateError(
                 f"More columns are pinned than the {self.k} asked for. Raise `k`, or pin fewer."
             )
-
-
-def one_name(option: str, given: Any) -> str:
-    if len(names := names_of(given)) != 1:
-        raise StriateError(f"`{option}` must be the name of one column.")
-    return names[0]
+        return self
 
 
 def chosen_method(method: str | None, target: str | None) -> str:

@@ -1,13 +1,16 @@
 """The options of `explore` and `report`."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from striate.options.selection import MAX_BUCKETS, USUAL_BUCKETS, one_name
-from striate.options.table import TableOptions, check_count, check_flag
+from striate.options.base import (
+    Flag,
+    Name,
+    whole,
+)
+from striate.options.selection import MAX_BUCKETS, USUAL_BUCKETS
+from striate.options.table import TableOptions
 
 
-@dataclass(frozen=True, kw_only=True)
 class WorkbenchOptions(TableOptions):
     """Where the analysis starts.
 
@@ -23,20 +26,12 @@ class WorkbenchOptions(TableOptions):
         The most buckets that a column gets at first, besides the one for missing values.
     """
 
-    target: str | None = None
-    focus: str | None = None
+    target: Name = None
+    focus: Name = None
     analysis: Any = None
-    buckets: int = USUAL_BUCKETS
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_count("buckets", self.buckets, 2, MAX_BUCKETS)
-        for option in ("target", "focus"):
-            if (given := getattr(self, option)) is not None:
-                self._set(option, one_name(option, given))
+    buckets: Annotated[int, whole(2, MAX_BUCKETS)] = USUAL_BUCKETS
 
 
-@dataclass(frozen=True, kw_only=True)
 class ExploreOptions(WorkbenchOptions):
     """How the workbench is shown outside a notebook.
 
@@ -48,16 +43,10 @@ class ExploreOptions(WorkbenchOptions):
         Whether to open a browser tab.
     """
 
-    port: int | None = None
-    browser: bool = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_count("port", self.port, 0, 65_535, optional=True)
-        check_flag("browser", self.browser)
+    port: Annotated[int | None, whole(0, 65_535)] = None
+    browser: Flag = True
 
 
-@dataclass(frozen=True, kw_only=True)
 class PythonExploreOptions(ExploreOptions):
     """What only a call from Python can choose.
 
@@ -72,10 +61,5 @@ class PythonExploreOptions(ExploreOptions):
     """
 
     widget: bool | None = None
-    height: int = 680
-    wait: bool = True
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_count("height", self.height, 400, 4000)
-        check_flag("wait", self.wait)
+    height: Annotated[int, whole(400, 4000)] = 680
+    wait: Flag = True

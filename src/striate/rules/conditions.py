@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
 import numpy as np
 import pyarrow as pa
+from pydantic import PlainSerializer, PlainValidator
 
 from striate.arrays import Mask
 from striate.data import buffers
@@ -190,6 +191,13 @@ def restore_value(stored: Any) -> Value:
         return stored
     [(kind, content)] = stored.items()
     return _READERS[kind](content)
+
+
+StoredValue = Annotated[
+    Value,
+    PlainValidator(lambda given: restore_value(given) if isinstance(given, Mapping | list | None) else given),
+    PlainSerializer(store_value),
+]
 
 
 def store_condition(condition: Condition) -> dict[str, Any]:

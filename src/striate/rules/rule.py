@@ -3,16 +3,18 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
+from pydantic_core import core_schema
 
 from striate.arrays import Mask
 from striate.data.files.inference import types_settled
 from striate.data.preparing import read_columns
 from striate.data.streams import is_dask_frame, lazy_mask
 from striate.errors import StriateError, check_choice, import_extra
+from striate.model import Flattening
 from striate.options.table import FileOptions, TableOptions
 from striate.rules.conditions import Condition, compared_as, restore_condition, store_condition
 from striate.rules.expressions import WRITERS
@@ -47,7 +49,7 @@ def reading_for(
     The columns named in `labels` held text, and are not taken for numbers.
     """
     for name in given:
-        check_choice("option", name, [field.name for field in fields(FileOptions)])
+        check_choice("option", name, FileOptions.model_fields)
     if is_file := isinstance(data, str | os.PathLike):
         given = {**(conventions or {}), **given}
     elif given:
@@ -80,6 +82,13 @@ class Rule:
     def to_dict(self) -> dict[str, Any]:
         conditions = [store_condition(condition) for condition in self.conditions]
         return {"text": self.text, "sql": self.sql(), "conditions": conditions} | store_reading(self.reading)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(
+            lambda given: given if isinstance(given, Rule) else cls.from_dict(given),
+            serialization=core_schema.plain_serializer_function_ser_schema(cls.to_dict),
+        )
 
     @property
     def text(self) -> str:
@@ -130,3 +139,18 @@ class Rule:
 
     def __repr__(self) -> str:
         return f"<Rule {self.text}>"
+
+
+class RuleModel(Flattening):
+    """A rule with figures. It is saved with the rule's keys among its own."""
+
+    flattened = "rule"
+    rule: Rule
+
+    @property
+    def text(self) -> str:
+        return self.rule.text
+
+    @property
+    def sql(self) -> str:
+        return self.rule.sql()

@@ -17,7 +17,7 @@ from striate.data.verb import read_table
 from striate.errors import StriateError, check_choice, listing
 from striate.measures.custom import Totals, sum_measure
 from striate.measures.target import read_target
-from striate.options.table import check_count
+from striate.options.base import check_count
 from striate.sklearn.base import Transformer
 
 _ROWS_A_PIECE, _FEWEST_PIECES = 60, 10
@@ -87,7 +87,8 @@ class FlexiDiscretizer(Transformer):
         if not METHODS[self.binning].takes_bins:
             del options["bins"]
         if self.micro_bins is None and self.binning == "flexi":
-            check_count("bins", self.bins, 2, MAX_BINS, optional=True)
+            if self.bins is not None:
+                check_count("bins", self.bins, 2, MAX_BINS)
             fewest = max(_FEWEST_PIECES, 2 * (self.bins or 0))
             options["micro_bins"] = min(max(table.rows // _ROWS_A_PIECE, fewest), MAX_BINS)
         self.binning_ = discretize(table, targets, progress=False, **options)

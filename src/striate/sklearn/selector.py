@@ -17,8 +17,8 @@ from striate.errors import StriateError, check_choice
 from striate.exploration.result import Exploration
 from striate.exploration.state import lasting
 from striate.loading import as_result
+from striate.options.base import names_of
 from striate.options.selection import USUAL_BUCKETS
-from striate.options.table import names_of
 from striate.sklearn.base import Transformer, is_frame
 
 

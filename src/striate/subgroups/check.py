@@ -16,7 +16,7 @@ from striate.data.storage import Value
 from striate.data.table import Table
 from striate.display.figures import label, new_figure
 from striate.display.rendering import HIGH_COLOUR
-from striate.display.result import Result
+from striate.display.result import PlainResult
 from striate.display.sheet import Cell, Heading, Remarked, Sheet, percent
 from striate.errors import StriateError, listing
 from striate.measures.finding import Finding, ShownTarget, TargetInfo
@@ -58,7 +58,7 @@ class CheckedSubgroup:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Check(Result):
+class Check(PlainResult):
     """The subgroups in their order. `question` has the overall figures of the new rows."""
 
     kind = "check"

@@ -6,7 +6,7 @@ from typing import Any, Self, overload
 
 lazy from matplotlib.figure import Figure
 
-from striate.display.result import Result
+from striate.display.result import PlainResult
 from striate.display.sheet import Cell, Heading, Sheet, figure, percent
 from striate.measures.finding import Finding, ShownTarget, TargetCells, TargetInfo
 from striate.measures.profiles import Profile
@@ -65,7 +65,7 @@ _PLAIN_FIELDS = ("p_adjusted", "p_method", "gain", "new_rows")
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Subgroups(Result):
+class Subgroups(PlainResult):
     """The subgroups found, best first. Iterate over it, or index it.
 
     `rows` and all figures outside `holdout` are those of the rows that were searched. `settings` holds

@@ -56,7 +56,7 @@ class RuleEvaluator:
         # The class of interest is the search's, even if another one is the rarer now.
         positives = asked.targets[0].column.positives if len(asked.targets) == 1 else ()
         options = TargetOptions(
-            found.search.targets, positive=positives[0] if positives else None, measure=asked.measure
+            target=found.search.targets, positive=positives[0] if positives else None, measure=asked.measure
         )
         target, _ = resolve_target(prepare_table(table, options), options, ())
         if filters:

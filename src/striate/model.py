@@ -1,0 +1,37 @@
+"""The base of all that is saved: frozen pydantic models, to and from plain JSON values."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer, model_validator
+
+
+class Model(BaseModel):
+    """Frozen, and checked when it is made or loaded. `copy.replace` gives a changed copy."""
+
+    # A command uses few of the models, so each builds its validator on first use.
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        return cls.model_validate(stored)
+
+
+class Flattening(Model):
+    """A model that saves the keys of one field, `flattened`, among its own."""
+
+    flattened: ClassVar[str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nest(cls, given: Any) -> Any:
+        is_flat = isinstance(given, Mapping) and cls.flattened not in given
+        return {**given, cls.flattened: given} if is_flat else given
+
+    @model_serializer(mode="wrap")
+    def _flatten(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        own: dict[str, Any] = dump(self)
+        return {**own.pop(self.flattened), **own}
