@@ -9,13 +9,17 @@ from striate.arrays import Floats
 from striate.subgroups.find import find
 from striate.subgroups.result import Subgroups
 
-# MERGED: A generated table with known answers, to try Striate on.
-
 PLANTED_STORY = """\
 This table of customers is synthetic. 8% of them churn, except in three planted groups:
   60% of those on a monthly contract with a tenure of under 6 months
   50% of those with 4 or more support calls and a bill of 80 or more
   45% of those aged 25 to 34 in the North or the Islands"""
+
+LAB_TESTS = ("glucose", "cholesterol", "ferritin", "cortisol")
+GAPS_STORY = """\
+This table of patients is synthetic. Glucose, cholesterol, ferritin and cortisol are independent and
+each worth keeping, but a third of the patients had no blood test, and have -999 in all four.
+The other columns are three groups of measures that really are correlated."""
 
 
 def demo_table(rows: int = 20_000, seed: int = 0) -> pa.Table:
@@ -53,17 +57,11 @@ def demo() -> Subgroups:
     return replace(found, notes=["The table is synthetic: Striate generated it.", *found.notes])
 
 
-# MERGED: A generated table that tells the story of the SmartStripes paper.
-
-LAB_TESTS = ("glucose", "cholesterol", "ferritin", "cortisol")
-GAPS_STORY = """\
-This table of patients is synthetic. Glucose, cholesterol, ferritin and cortisol are independent and
-each worth keeping, but a third of the patients had no blood test, and have -999 in all four.
-The other columns are three groups of measures that really are correlated."""
-
-
 def patients_table(rows: int = 6_000, no_data: float | None = -999, seed: int = 0) -> pa.Table:
-    """Synthetic patients, of whom a third have `no_data`, or with None a null, for four independent lab tests."""
+    """Synthetic patients, of whom a third have `no_data`, or with None a null, for four independent lab tests.
+
+    This is the story of the SmartStripes paper.
+    """
     random = np.random.default_rng(seed)
     build, pressure, fitness = random.normal(size=(3, rows))
     untested = random.random(rows) < 1 / 3
@@ -89,13 +87,10 @@ def patients_table(rows: int = 6_000, no_data: float | None = -999, seed: int = 
             "resting_pulse": measure(-fitness, 70, 9),
             "oxygen_uptake": measure(fitness, 38, 7),
             "active_minutes": measure(fitness, 60, 12),
-            **dict(
-                zip(
-                    LAB_TESTS,
-                    map(lab_test, (95, 190, 90, 14), (0.15, 0.2, 0.5, 0.3), strict=False),
-                    strict=True,
-                )
-            ),
+            "glucose": lab_test(95, 0.15),
+            "cholesterol": lab_test(190, 0.2),
+            "ferritin": lab_test(90, 0.5),
+            "cortisol": lab_test(14, 0.3),
             "clinic": random.choice(["North", "South", "East", "West"], rows),
         }
     )

@@ -1,4 +1,8 @@
-"""Contingency tables of many columns at once. Counts are exact, whatever the threads and partitions."""
+"""Contingency tables of many columns at once. Counts are exact, whatever the threads and partitions.
+
+All pairs of unweighted columns are crossed by counting the bits that their buckets share, and all else in a
+pass over the codes.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,107 +22,17 @@ from striate.runtime.kernel import kernel
 from striate.runtime.progress import allow_stop
 from striate.runtime.threads import parallel_map, shares, threads_for
 
-# MERGED: The contingency tables of all pairs of columns, by counting the bits that their buckets share.
-
+_STEPS_WORTH_A_THREAD = 1_000_000
 _WORDS_WORTH_A_THREAD = 1_000_000
 _WORDS_IN_CACHE = 512
-_LINES_IN_CACHE = 64
-
-
-class Buckets(NamedTuple):
-    """A line of bits for each bucket. Those from `offsets[c]` to `offsets[c + 1]` share out the rows by column c.
-
-    Only the lines `counted` are compared: not the empty ones, nor each column's first, which is what the
-    others leave.
-    """
-
-    bits: Bits
-    offsets: Integers
-    sizes: Integers
-    counted: Integers
-
-    @classmethod
-    def of(cls, bits: Bits, offsets: Integers) -> Buckets:
-        sizes = bitsets.sizes(bits)
-        is_counted = sizes > 0
-        is_counted[offsets[:-1]] = False
-        return cls(bits, offsets, sizes, np.flatnonzero(is_counted))
-
-
-def overlaps(down: Buckets, across: Buckets) -> Integers:
-    """How many rows each bucket of `down` shares with each of `across`."""
-    counts, words = np.zeros((len(down.bits), len(across.bits)), np.int64), down.bits.shape[1]
-    runs, is_symmetric = range(0, len(down.counted), _LINES_IN_CACHE), down is across
-    threads = threads_for(len(down.counted) * len(across.counted) * words, _WORDS_WORTH_A_THREAD)
-
-    def count(low: int, thread: int) -> None:
-        for start in runs[thread::threads]:
-            allow_stop()
-            _count_tile(down, across, (start, low), is_symmetric, counts)
-
-    for low in range(0, words, _WORDS_IN_CACHE):
-        parallel_map(partial(count, low), range(threads))
-    _complete(down, across, is_symmetric, counts)
-    return counts
-
-
-@kernel
-def _count_tile(
-    down: Buckets, across: Buckets, corner: tuple[int, int], is_symmetric: bool, counts: Integers
-) -> None:
-    """The tile of `down` from that counted line and word. If symmetric, cells left of its diagonal are skipped."""
-    start, low = corner
-    first, lines, second, others = down.bits, down.counted, across.bits, across.counted
-    stop, high, last = min(start + _LINES_IN_CACHE, len(lines)), low + _WORDS_IN_CACHE, len(others) - 1
-    for other in range(start if is_symmetric else 0, len(others), 4):
-        a, b = second[others[other], low:high], second[others[min(other + 1, last)], low:high]
-        c, d = second[others[min(other + 2, last)], low:high], second[others[min(other + 3, last)], low:high]
-        # Two lines against four, so that a word once loaded serves several pairs.
-        for line in range(start, stop, 2):
-            x, y = first[lines[line], low:high], first[lines[min(line + 1, stop - 1)], low:high]
-            xa = xb = xc = xd = ya = yb = yc = yd = 0
-            for word in range(len(x)):
-                xa, ya = xa + popcount(x[word] & a[word]), ya + popcount(y[word] & a[word])
-                xb, yb = xb + popcount(x[word] & b[word]), yb + popcount(y[word] & b[word])
-                xc, yc = xc + popcount(x[word] & c[word]), yc + popcount(y[word] & c[word])
-                xd, yd = xd + popcount(x[word] & d[word]), yd + popcount(y[word] & d[word])
-            shared = (xa, xb, xc, xd), (ya, yb, yc, yd)
-            for row in range(min(2, stop - line)):
-                for place in range(min(4, len(others) - other)):
-                    counts[lines[line + row], others[other + place]] += shared[row][place]
-
-
-@kernel
-def _complete(down: Buckets, across: Buckets, is_symmetric: bool, counts: Integers) -> None:
-    """Fill in the cells that were skipped."""
-    for line in down.counted:
-        own = counts[line]
-        for other in range(line if is_symmetric else 0):
-            own[other] = counts[other, line]
-    for line in down.counted:
-        own = counts[line]
-        for column in range(len(across.offsets) - 1):
-            left = down.sizes[line]
-            for other in range(across.offsets[column] + 1, across.offsets[column + 1]):
-                left -= own[np.uint64(other)]
-            own[across.offsets[column]] = left
-    for column in range(len(down.offsets) - 1):
-        rest = counts[down.offsets[column]]
-        for other in range(len(rest)):
-            rest[other] = across.sizes[other]
-        for line in range(down.offsets[column] + 1, down.offsets[column + 1]):
-            for other in range(len(rest)):
-                rest[other] -= counts[line, other]
-
-
-_STEPS_WORTH_A_THREAD = 1_000_000
+_BITSETS_IN_CACHE = 64
 
 
 @dataclass(frozen=True)
 class BucketMap:
     """How the codes of some columns fall into buckets, which are numbered on from column to column.
 
-    Column c is line `slots[c]` of the codes, and its code k is in bucket `offsets[c] + lookups[c, k]`.
+    Column c is row `slots[c]` of the codes, and its code k is in bucket `offsets[c] + lookups[c, k]`.
     Each column's last bucket is for missing values.
     """
 
@@ -171,8 +85,8 @@ def cross_sets(rows: Rows, sets: Callable[[RowBlock], Bits], count: int, columns
 
     def groups(shard: RowBlock) -> Array:
         memberships = np.zeros(shard.block.rows, np.uint32)
-        for place, bits in enumerate(sets(shard)):
-            memberships |= to_mask(bits, shard.block.rows).astype(np.uint32) << place
+        for index, bits in enumerate(sets(shard)):
+            memberships |= to_mask(bits, shard.block.rows).astype(np.uint32) << index
         return memberships
 
     holds = np.arange(1 << count) >> np.arange(count)[:, None] & 1
@@ -182,13 +96,15 @@ def cross_sets(rows: Rows, sets: Callable[[RowBlock], Bits], count: int, columns
 def cross_all(rows: Rows, first: BucketMap, second: BucketMap) -> Array:
     """The weight in each bucket of `first` and each of `second`: the tables of all pairs, side by side."""
     if rows.table.weighted:
-        return np.concatenate([cross(rows, first[[place]], second) for place in range(len(first))])
+        return np.concatenate([cross(rows, first[[index]], second) for index in range(len(first))])
     packed, others = first.patterns, None if first is second else second.patterns
     offsets, other_offsets = first.offsets, second.offsets
 
     def of_block(shard: RowBlock) -> Array:
-        down = Buckets.of(shard.select(packed), offsets)
-        return overlaps(down, down if others is None else Buckets.of(shard.select(others), other_offsets))
+        down = _BucketBits.of(shard.select(packed), offsets)
+        return _overlaps(
+            down, down if others is None else _BucketBits.of(shard.select(others), other_offsets)
+        )
 
     return rows.shards.reduce(of_block)
 
@@ -208,6 +124,7 @@ def effective_unit(rows: Rows) -> float:
 
 
 def _on_grid(weights: Floats, rows: int) -> Floats:
+    """Rounded so that their sum is exact in any order."""
     rounder = rounders(np.ones(1), rows)[0]
     return np.asarray(weights + rounder - rounder)
 
@@ -252,20 +169,106 @@ def _count_groups(
         start, width = offsets[first], np.uint64(offsets[stop] - offsets[first] + 1)
         tally = np.zeros(len(counts) * np.int64(width), amounts.dtype)
         # Past the last column, rows go to a spare bucket.
-        places = np.full((4, 256), width - np.uint64(1), np.uint16)
+        cells = np.full((4, 256), width - np.uint64(1), np.uint16)
         for column in range(first, stop):
             for code in range(256):
-                places[column - first, code] = offsets[column] - start + lookups[column, code]
+                cells[column - first, code] = offsets[column] - start + lookups[column, code]
         a, b = codes[slots[first]], codes[slots[min(first + 1, stop - 1)]]
         c, d = codes[slots[min(first + 2, stop - 1)]], codes[slots[stop - 1]]
-        to_a, to_b, to_c, to_d = places[0], places[1], places[2], places[3]
+        to_a, to_b, to_c, to_d = cells[0], cells[1], cells[2], cells[3]
         for row in range(len(groups)):
-            line, amount = groups[row] * width, amounts[row]
+            base, amount = groups[row] * width, amounts[row]
             at_a, at_b, at_c, at_d = to_a[a[row]], to_b[b[row]], to_c[c[row]], to_d[d[row]]
-            tally[line + at_a] += amount
-            tally[line + at_b] += amount
-            tally[line + at_c] += amount
-            tally[line + at_d] += amount
+            tally[base + at_a] += amount
+            tally[base + at_b] += amount
+            tally[base + at_c] += amount
+            tally[base + at_d] += amount
         for group in range(len(counts)):
             for bucket in range(offsets[stop] - start):
                 counts[group, start + bucket] = tally[group * np.int64(width) + bucket]
+
+
+class _BucketBits(NamedTuple):
+    """A bitset for each bucket. Those from `offsets[c]` to `offsets[c + 1]` share out the rows by column c.
+
+    Only the buckets `counted` are compared: not the empty ones, nor each column's first, which is what the
+    others leave.
+    """
+
+    bits: Bits
+    offsets: Integers
+    sizes: Integers
+    counted: Integers
+
+    @classmethod
+    def of(cls, bits: Bits, offsets: Integers) -> _BucketBits:
+        sizes = bitsets.sizes(bits)
+        is_counted = sizes > 0
+        is_counted[offsets[:-1]] = False
+        return cls(bits, offsets, sizes, np.flatnonzero(is_counted))
+
+
+def _overlaps(down: _BucketBits, across: _BucketBits) -> Integers:
+    """How many rows each bucket of `down` shares with each of `across`."""
+    counts, words = np.zeros((len(down.bits), len(across.bits)), np.int64), down.bits.shape[1]
+    runs, is_symmetric = range(0, len(down.counted), _BITSETS_IN_CACHE), down is across
+    threads = threads_for(len(down.counted) * len(across.counted) * words, _WORDS_WORTH_A_THREAD)
+
+    def count(low: int, thread: int) -> None:
+        for start in runs[thread::threads]:
+            allow_stop()
+            _count_tile(down, across, (start, low), is_symmetric, counts)
+
+    for low in range(0, words, _WORDS_IN_CACHE):
+        parallel_map(partial(count, low), range(threads))
+    _complete(down, across, is_symmetric, counts)
+    return counts
+
+
+@kernel
+def _count_tile(
+    down: _BucketBits, across: _BucketBits, corner: tuple[int, int], is_symmetric: bool, counts: Integers
+) -> None:
+    """The tile of `down` from that counted bucket and word. If symmetric, cells left of its diagonal are skipped."""
+    start, low = corner
+    first, buckets, second, others = down.bits, down.counted, across.bits, across.counted
+    stop, high, last = min(start + _BITSETS_IN_CACHE, len(buckets)), low + _WORDS_IN_CACHE, len(others) - 1
+    for other in range(start if is_symmetric else 0, len(others), 4):
+        a, b = second[others[other], low:high], second[others[min(other + 1, last)], low:high]
+        c, d = second[others[min(other + 2, last)], low:high], second[others[min(other + 3, last)], low:high]
+        # Two bitsets against four, so that a word once loaded serves several pairs.
+        for bucket in range(start, stop, 2):
+            x, y = first[buckets[bucket], low:high], first[buckets[min(bucket + 1, stop - 1)], low:high]
+            xa = xb = xc = xd = ya = yb = yc = yd = 0
+            for word in range(len(x)):
+                xa, ya = xa + popcount(x[word] & a[word]), ya + popcount(y[word] & a[word])
+                xb, yb = xb + popcount(x[word] & b[word]), yb + popcount(y[word] & b[word])
+                xc, yc = xc + popcount(x[word] & c[word]), yc + popcount(y[word] & c[word])
+                xd, yd = xd + popcount(x[word] & d[word]), yd + popcount(y[word] & d[word])
+            shared = (xa, xb, xc, xd), (ya, yb, yc, yd)
+            for i in range(min(2, stop - bucket)):
+                for j in range(min(4, len(others) - other)):
+                    counts[buckets[bucket + i], others[other + j]] += shared[i][j]
+
+
+@kernel
+def _complete(down: _BucketBits, across: _BucketBits, is_symmetric: bool, counts: Integers) -> None:
+    """Fill in the cells that were skipped."""
+    for bucket in down.counted:
+        own = counts[bucket]
+        for other in range(bucket if is_symmetric else 0):
+            own[other] = counts[other, bucket]
+    for bucket in down.counted:
+        own = counts[bucket]
+        for column in range(len(across.offsets) - 1):
+            left = down.sizes[bucket]
+            for other in range(across.offsets[column] + 1, across.offsets[column + 1]):
+                left -= own[np.uint64(other)]
+            own[across.offsets[column]] = left
+    for column in range(len(down.offsets) - 1):
+        rest = counts[down.offsets[column]]
+        for other in range(len(rest)):
+            rest[other] = across.sizes[other]
+        for bucket in range(down.offsets[column] + 1, down.offsets[column + 1]):
+            for other in range(len(rest)):
+                rest[other] -= counts[bucket, other]

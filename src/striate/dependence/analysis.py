@@ -29,7 +29,10 @@ lazy from striate.binning.discretize import discretize
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """Immutable: each change gives a new one, which shares the codes. Partitions are in the table's order."""
+    """A table with buckets for each column, and the rules of the rows that are switched `off`.
+
+    Each change gives a new one, which shares the codes. `partitions` and `defaults` are in the table's order.
+    """
 
     table: Table
     partitions: tuple[Partition, ...]
@@ -44,9 +47,9 @@ class Analysis:
         rows, bins = Rows.of(table), BucketMap.of_bins(table)
         counts, offsets = cross(rows, bins[:0], bins) * effective_unit(rows), table.offsets
         partitions = []
-        for place, column in enumerate(table.columns):
-            report("Making buckets", place, len(table.columns))
-            present = counts[offsets[place] : offsets[place + 1] - 1]
+        for index, column in enumerate(table.columns):
+            report("Making buckets", index, len(table.columns))
+            present = counts[offsets[index] : offsets[index + 1] - 1]
             partitions.append(default_partition(column, present, buckets, bucket_rows))
         return cls(table, tuple(partitions), tuple(partitions), buckets, bucket_rows)
 
@@ -62,8 +65,8 @@ class Analysis:
             changed = [partition.column for partition, column in pairs if partition.column is not column]
             return table.recoded(changed) if changed else table
 
-        def code_counts(place: int) -> Floats:
-            return _bin_weights(Rows.of(recoded()), place)[:-1]
+        def code_counts(index: int) -> Floats:
+            return _bin_weights(Rows.of(recoded()), index)[:-1]
 
         for edit in edits:
             if not isinstance(edit, Mapping) or "column" not in edit:
@@ -71,10 +74,10 @@ class Analysis:
             # Saved buckets may meet rows among which their column has nothing to tell apart.
             if str(edit["column"]) in table.set_aside and edit.get("op") == "set" and not edit.get("deleted"):
                 continue
-            place = table.place(edit["column"])
+            index = table.place(edit["column"])
             if edit.get("op") == "reset":
-                edit = self.defaults[place].to_edit()
-            partitions[place] = apply_edit(partitions[place], edit, partial(code_counts, place))
+                edit = self.defaults[index].to_edit()
+            partitions[index] = apply_edit(partitions[index], edit, partial(code_counts, index))
         return replace(self, table=recoded(), partitions=tuple(partitions))
 
     @property
@@ -101,10 +104,10 @@ class Analysis:
     def left_out(self) -> list[RowFilter]:
         """The rules of all rows that are not active: those switched off, and the deleted buckets."""
         deleted = [
-            one.rules[bucket]
-            for one in self.partitions
-            for bucket in sorted(one.deleted)
-            if bucket < len(one)
+            partition.rules[bucket]
+            for partition in self.partitions
+            for bucket in sorted(partition.deleted)
+            if bucket < len(partition)
         ]
         return [*self.off, *deleted]
 
@@ -112,8 +115,8 @@ class Analysis:
     def rows(self) -> Rows:
         """The active rows: those that are neither switched off nor in a deleted bucket."""
         deleted = [
-            (Selector(place, sum(map(partition.codes, partition.deleted))),)
-            for place, partition in enumerate(self.partitions)
+            (Selector(index, sum(map(partition.codes, partition.deleted))),)
+            for index, partition in enumerate(self.partitions)
             if partition.deleted
         ]
         rows = Rows.of(self.table)
@@ -133,19 +136,21 @@ class Analysis:
 
     @cached_property
     def counts(self) -> Floats:
-        """The effective rows in every bucket, laid out as in `folding`."""
+        """The effective rows in every bucket, laid out as in `bucket_map`."""
         return self.cross([])
 
     def cross(self, by: Sequence[int]) -> Floats:
         """`counts` within each combination of the buckets of a few columns, with an axis for each."""
         return cross(self.rows, self.bucket_map[list(by)], self.bucket_map) * self.unit
 
+    def bucket_patterns(self, name: object) -> list[Pattern]:
+        index, partition = self.table.place(name), self.partition(name)
+        return [(Selector(index, partition.codes(bucket)),) for bucket in range(len(partition))]
+
     def bucket_sizes(self, name: object, active: bool = True) -> list[int]:
         """The rows in each of a column's buckets: the active ones, or all."""
-        place = self.table.place(name)
-        partition, rows = self.partitions[place], self.rows if active else Rows.of(self.table)
-        patterns = [(Selector(place, partition.codes(bucket)),) for bucket in range(len(partition))]
-        return list(rows.sizes(patterns).tolist())
+        rows = self.rows if active else Rows.of(self.table)
+        return list(rows.sizes(self.bucket_patterns(name)).tolist())
 
     def bin_weights(self, name: object) -> Floats:
         """The active weight in each of a column's micro bins, and last that of its missing values."""
@@ -159,41 +164,34 @@ class Analysis:
         return notes
 
 
-def _bin_weights(rows: Rows, place: int) -> Floats:
+def _bin_weights(rows: Rows, index: int) -> Floats:
     bins = BucketMap.of_bins(rows.table)
-    return cross(rows, bins[:0], bins[[place]])
-
-
-# MERGED: A micro bin that holds a single number reads as that number: `x = -999`, not `x < -500`.
+    return cross(rows, bins[:0], bins[[index]])
 
 
 def plain_rule(table: Table, pattern: Pattern) -> Rule:
+    """A micro bin that holds a single number reads as that number: `x = -999`, not `x < -500`."""
     conditions = tuple(_plain_condition(table, selector) for selector in pattern)
     return Rule(conditions, table.reading)
 
 
 def bucket_rules(analysis: Analysis, name: object) -> list[Rule]:
-    """Like the partition's own rules, but this may read the column."""
-    place, partition = analysis.table.place(name), analysis.partition(name)
-    selectors = [Selector(place, partition.codes(bucket)) for bucket in range(len(partition))]
-    return [plain_rule(analysis.table, (selector,)) for selector in selectors]
+    """The `plain_rule` of each bucket. Unlike the partition's own rules, this may read the column."""
+    return [plain_rule(analysis.table, pattern) for pattern in analysis.bucket_patterns(name)]
 
 
 def _plain_condition(table: Table, selector: Selector) -> Condition:
     column, code = table.columns[selector.column], selector.codes.bit_length() - 1
     values = column.middles if column.distinct is None else column.distinct
     if values is not None and selector.codes.bit_count() == 1 and code < column.bins:
-        value, everyone = from_number(values[code].item(), column.type.storage), Rows.of(table)
+        value, all_rows = from_number(values[code].item(), column.type.storage), Rows.of(table)
         point = Interval(column.name, value, value, True, column.type.storage)
         if (
             column.distinct is not None
-            or rule_sizes(everyone, [Rule((point,))]) == everyone.sizes([(selector,)]).tolist()
+            or rule_sizes(all_rows, [Rule((point,))]) == all_rows.sizes([(selector,)]).tolist()
         ):
             return point
     return describe(column, selector.codes)
-
-
-# MERGED: FLEXI's cuts as the buckets of an analysis.
 
 
 def flexi_edits(analysis: Analysis, target: str, columns: Sequence[str] | None = None) -> list[Edit]:

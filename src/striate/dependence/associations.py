@@ -38,8 +38,8 @@ class Associations(PlainResult):
 
     def strongest(self, count: int = _PAIRS_SHOWN) -> list[tuple[str, str, float]]:
         """The pairs with the highest associations above zero."""
-        # They lie on the lines with the highest peaks.
-        peaks = [np.nan_to_num(line[first + 1 :]).max(initial=0) for first, line in enumerate(self.matrix)]
+        # They lie in the rows with the highest peaks.
+        peaks = [np.nan_to_num(row[first + 1 :]).max(initial=0) for first, row in enumerate(self.matrix)]
         pairs = sorted(
             (-value, first, second)
             for first in np.argsort(np.negative(peaks), kind="stable")[:count].tolist()
@@ -49,7 +49,7 @@ class Associations(PlainResult):
         return [(self.columns[first], self.columns[second], -value) for value, first, second in pairs[:count]]
 
     def to_frame(self, library: str = "pandas") -> Any:
-        """The square matrix. The names of its lines are the index in pandas, and otherwise the first column."""
+        """The square matrix. The names of its rows are the index in pandas, and otherwise the first column."""
         frame = super().to_frame(library)
         return frame.set_index(frame.columns[0]) if library == "pandas" else frame
 
@@ -63,7 +63,7 @@ class Associations(PlainResult):
             "measure": self.measure,
             "missing": self.missing,
             "columns": list(self.columns),
-            "matrix": [np.where(np.isnan(line), np.array(None), line).tolist() for line in self.matrix],
+            "matrix": [np.where(np.isnan(row), np.array(None), row).tolist() for row in self.matrix],
         }
 
     @classmethod
@@ -95,12 +95,12 @@ class Associations(PlainResult):
 
     def plot(self) -> Figure:
         """The matrix, with similar columns side by side. Of a wide table, the most connected columns."""
-        totals = np.array([np.nansum(line) for line in self.matrix]) - np.nan_to_num(self.matrix.diagonal())
-        places = np.argsort(-totals, kind="stable")[:MAX_PLOTTED]
-        places = places[
-            column_order(np.nan_to_num(self.matrix[np.ix_(places, places)]), totals[places], "similarity")
+        totals = np.array([np.nansum(row) for row in self.matrix]) - np.nan_to_num(self.matrix.diagonal())
+        indices = np.argsort(-totals, kind="stable")[:MAX_PLOTTED]
+        indices = indices[
+            column_order(np.nan_to_num(self.matrix[np.ix_(indices, indices)]), totals[indices], "similarity")
         ]
-        names, shown = [self.columns[place] for place in places], self.matrix[np.ix_(places, places)]
+        names, shown = [self.columns[index] for index in indices], self.matrix[np.ix_(indices, indices)]
         title = "Associations" + (
             f" of the {len(names)} most connected columns" if len(names) < len(totals) else ""
         )

@@ -1,4 +1,4 @@
-"""One column's buckets: sets of its codes, and their description in its own values."""
+"""One column's buckets: sets of its codes, their description in its own values, and the default ones."""
 
 import math
 from collections.abc import Mapping
@@ -20,12 +20,16 @@ from striate.runtime.kernel import kernel
 # One change to one column's buckets, as plain JSON. `edits.py` lists the operations.
 Edit = Mapping[str, Any]
 
+# The usual minimum count that a cell of a χ² test should expect.
+_CELL_ROWS = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """`groups` are sets of codes, bit c for code c. Missing values are one more bucket, numbered last.
+    """A column's buckets. Missing values are one more bucket, numbered last.
 
-    The groups of a numeric or date column are runs, in order. The rows of `deleted` buckets do not count.
+    `groups` are sets of codes, bit c for code c. Those of a numeric or date column are runs, in order.
+    The rows of `deleted` buckets do not count.
     """
 
     column: Column
@@ -35,7 +39,7 @@ class Partition:
     @classmethod
     def of_runs(cls, column: Column, starts: list[int]) -> Partition:
         """`starts` are the first codes of all runs but the first."""
-        return cls(column, tuple(map(code_range, [0, *starts], [*starts, column.bins], strict=False)))
+        return cls(column, tuple(map(code_range, [0, *starts], [*starts, column.bins], strict=True)))
 
     def __len__(self) -> int:
         """The missing bucket counts only if the column has missing values."""
@@ -97,27 +101,23 @@ def describe(column: Column, codes: int) -> Condition:
     return to_condition(column, Selector(0, codes, negated))
 
 
-# MERGED: A column's default buckets, from the histogram of its micro bins.
+def default_partition(column: Column, counts: Floats, max_buckets: int, bucket_rows: int | None) -> Partition:
+    """The default buckets, from the effective rows of each present code.
 
-# The usual least count that a cell of a χ² test should expect.
-CELL_ROWS = 5
-
-
-def default_partition(column: Column, counts: Floats, most: int, bucket_rows: int | None) -> Partition:
-    """`counts` has the effective rows of each present code.
-
-    Without `bucket_rows`, the average cell of two such columns' table expects CELL_ROWS rows.
+    Without `bucket_rows`, the average cell of two such columns' table expects _CELL_ROWS rows.
     """
     rows = float(counts.sum())
-    average = bucket_rows or math.sqrt(CELL_ROWS * max(rows, 1))
-    buckets = min(max(int(rows / average), 2), most)
-    least = min(max(average / 10, CELL_ROWS), average)
-    if bucket_rows is None and column.bins <= most:
+    average = bucket_rows or math.sqrt(_CELL_ROWS * max(rows, 1))
+    buckets = min(max(int(rows / average), 2), max_buckets)
+    min_rows = min(max(average / 10, _CELL_ROWS), average)
+    if bucket_rows is None and column.bins <= max_buckets:
         buckets = column.bins  # A few values are the user's own buckets.
     if not column.is_ordered:
-        return Partition(column, _frequent_values(counts, buckets, least, column.has_other))
-    places = positions(column)
-    return Partition.of_runs(column, _join_small(k_medoids(places, counts, buckets), places, counts, least))
+        return Partition(column, _frequent_values(counts, buckets, min_rows, column.has_other))
+    points = positions(column)
+    return Partition.of_runs(
+        column, _join_small(k_medoids(points, counts, buckets), points, counts, min_rows)
+    )
 
 
 def positions(column: Column) -> Floats:
@@ -129,50 +129,50 @@ def positions(column: Column) -> Floats:
     return np.asarray(np.clip(known.astype(float), -1e250, 1e250))
 
 
-def k_medoids(places: Floats, counts: Floats, buckets: int) -> list[int]:
+def k_medoids(points: Floats, counts: Floats, buckets: int) -> list[int]:
     """The runs whose rows are nearest to their medians in sum, as the starts of all but the first."""
     used = np.flatnonzero(counts)
     if len(used) <= buckets:
         return list(used[1:].tolist())
-    return list(used[best_partition(_closeness(places[used], counts[used]), buckets)[1:-1]].tolist())
+    return list(used[best_partition(_closeness(points[used], counts[used]), buckets)[1:-1]].tolist())
 
 
 @kernel
-def _closeness(places: Floats, counts: Floats) -> Floats:
+def _closeness(points: Floats, counts: Floats) -> Floats:
     """Entry [start, stop] is minus the summed distance of that run's rows from their median."""
-    bins = len(places)
+    bins = len(points)
     scores = np.full((bins + 1, bins + 1), -np.inf)
     for start in range(bins):
         # A running sum, since differences of prefix sums would let one far outlier drown all other runs.
         median, below, total, distance = start, counts[start], 0.0, 0.0
         for last in range(start, bins):
             total += counts[last]
-            distance += counts[last] * (places[last] - places[median])
+            distance += counts[last] * (points[last] - points[median])
             while 2 * below < total:
-                distance += (2 * below - total) * (places[median + 1] - places[median])
+                distance += (2 * below - total) * (points[median + 1] - points[median])
                 median += 1
                 below += counts[median]
             scores[start, last + 1] = -max(distance, 0.0)
     return scores
 
 
-def _join_small(starts: list[int], places: Floats, counts: Floats, least: float) -> list[int]:
+def _join_small(starts: list[int], points: Floats, counts: Floats, min_rows: float) -> list[int]:
     """Join the smallest bucket to its nearer neighbour, until all are large enough or two are left."""
     while len(starts) > 1:
         sizes = np.add.reduceat(counts, [0, *starts])
         smallest = int(sizes.argmin())
-        if sizes[smallest] >= least:
+        if sizes[smallest] >= min_rows:
             break
         sides = [side for side in (smallest - 1, smallest) if 0 <= side < len(starts)]
-        del starts[min(sides, key=lambda side: places[starts[side]] - places[starts[side] - 1])]
+        del starts[min(sides, key=lambda side: points[starts[side]] - points[starts[side] - 1])]
     return starts
 
 
-def _frequent_values(counts: Floats, buckets: int, least: float, has_other: bool) -> tuple[int, ...]:
+def _frequent_values(counts: Floats, buckets: int, min_rows: float, has_other: bool) -> tuple[int, ...]:
     """The most frequent values alone, and all others together."""
     ranked = np.argsort(-counts[: len(counts) - has_other], kind="stable")
-    alone = max(min(int((counts[ranked] >= least).sum()), buckets - 1), 1)
-    if alone > 1 and 0 < counts.sum() - counts[ranked[:alone]].sum() < least:
+    alone = max(min(int((counts[ranked] >= min_rows).sum()), buckets - 1), 1)
+    if alone > 1 and 0 < counts.sum() - counts[ranked[:alone]].sum() < min_rows:
         alone -= 1
     groups = [1 << code for code in ranked[:alone].tolist()]
     rest = (1 << len(counts)) - 1 - sum(groups)

@@ -18,14 +18,14 @@ _ENOUGH_SHARE, _ENOUGH_NATS = 0.5, 0.3
 
 
 @dataclass(frozen=True)
-class Extents:
-    """For each column, the effective rows that count when it is compared, and their entropy."""
+class Marginals:
+    """Each column on its own: the effective rows that count when it is compared, and their entropy."""
 
     rows: Floats
     entropies: Floats
 
     @classmethod
-    def of(cls, analysis: Analysis, pairwise: bool) -> Extents:
+    def of(cls, analysis: Analysis, pairwise: bool) -> Marginals:
         counts, offsets = analysis.counts.copy(), analysis.bucket_map.offsets
         if pairwise:
             counts[offsets[1:] - 1] = 0
@@ -46,15 +46,18 @@ class Extents:
 
 def varying(analysis: Analysis) -> Mask:
     """Which columns have active rows in more than one bucket."""
-    return Extents.of(analysis, pairwise=False).entropies > 0
+    return Marginals.of(analysis, pairwise=False).entropies > 0
 
 
 class Coverage:
-    """The mean, over all columns, of the best cover by a selected one. Entry [s, c] is s's cover of c."""
+    """The criterion without a target: the mean, over all columns, of the best cover by a selected one.
+
+    Entry [s, c] of `covers` is how well column s covers column c.
+    """
 
     def __init__(self, analysis: Analysis, pairwise: bool) -> None:
         check_width(count := len(analysis.partitions))
-        extents, bucket_map = Extents.of(analysis, pairwise), analysis.bucket_map
+        marginals, bucket_map = Marginals.of(analysis, pairwise), analysis.bucket_map
         self.covers, self.stands_in = np.zeros((count, count), np.float32), np.zeros((count, count), bool)
         for down, across, counts in joint_tiles(analysis.rows, bucket_map):
             offsets = bucket_map[down].offsets, bucket_map[across].offsets
@@ -62,51 +65,53 @@ class Coverage:
                 Tables.of(counts, *offsets, g=g, pairwise=pairwise, unit=analysis.unit) for g in (False, True)
             )
             v, information, rows = chi2.cramers_v, g.sure_information, g.rows
-            self.covers[down, across], self.stands_in[down, across] = extents.cover(
+            self.covers[down, across], self.stands_in[down, across] = marginals.cover(
                 v, information, rows, across
             )
-            self.covers[across, down], self.stands_in[across, down] = extents.cover(
+            self.covers[across, down], self.stands_in[across, down] = marginals.cover(
                 v.T, information.T, rows.T, down
             )
         # A column that does not vary needs no cover, and gives none.
         self.is_usable = varying(analysis)
         np.fill_diagonal(self.covers, self.is_usable)
-        self.unit = 1 / max(int(self.is_usable.sum()), 1)
+        self.weight = 1 / max(int(self.is_usable.sum()), 1)
         self.first_gains = self.covers.sum(axis=1, dtype=float)
 
-    def start(self) -> CoverageSoFar:
-        return CoverageSoFar(self)
+    def start(self) -> _CoverageSoFar:
+        return _CoverageSoFar(self)
 
     def losses(self, selected: Sequence[int]) -> Floats:
         covers = self.covers[list(selected)]
         owners, everywhere = covers.argmax(axis=0), np.arange(covers.shape[1])
         best = covers[owners, everywhere]
         covers[owners, everywhere] = 0
-        return np.asarray(np.bincount(owners, best - covers.max(axis=0), len(selected)) * self.unit)
+        return np.asarray(np.bincount(owners, best - covers.max(axis=0), len(selected)) * self.weight)
 
 
-class CoverageSoFar:
-    def __init__(self, whole: Coverage) -> None:
-        self._whole, self._gains = whole, whole.first_gains.copy()
-        self._best, self._is_open = np.zeros(len(self._gains)), whole.is_usable.copy()
-        self.is_copy = np.zeros(len(self._gains), bool)  # A copy has no gain, and so comes last unaided.
+class _CoverageSoFar:
+    """The running figures of `Coverage` while columns are added."""
+
+    def __init__(self, criterion: Coverage) -> None:
+        self._criterion, self._gains = criterion, criterion.first_gains.copy()
+        self._best, self._is_open = np.zeros(len(self._gains)), criterion.is_usable.copy()
+        self.is_copy = np.zeros(len(self._gains), bool)  # A copy has no gain, so it ranks last anyway.
 
     @property
     def coverage(self) -> float:
-        return float(self._best.sum() * self._whole.unit)
+        return float(self._best.sum() * self._criterion.weight)
 
     def gains(self) -> Floats:
-        return np.asarray(np.maximum(self._gains, 0) * self._whole.unit)
+        return np.asarray(np.maximum(self._gains, 0) * self._criterion.weight)
 
     def helpful(self, free: Mask) -> Mask:
         return self._is_open & free
 
-    def add(self, place: int) -> Floats:
-        cover = self._whole.covers[place]
-        represents = self._whole.stands_in[place]
+    def add(self, index: int) -> Floats:
+        cover = self._criterion.covers[index]
+        represents = self._criterion.stands_in[index]
         self._is_open &= ~represents
         raised = np.flatnonzero(cover > self._best)
-        _lower_gains(self._whole.covers, raised, self._best[raised], cover[raised], self._gains)
+        _lower_gains(self._criterion.covers, raised, self._best[raised], cover[raised], self._gains)
         self._best[raised] = cover[raised]
         return np.where(represents, cover, 0.0)
 

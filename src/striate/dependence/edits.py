@@ -189,10 +189,9 @@ def _set(
     if (cuts if column.type.has_edges else groups) is None:
         wanted = "cuts" if column.type.has_edges else "groups"
         raise StriateError(f"Column {column.name!r} is {column.kind}, so its buckets are set by `{wanted}`.")
+    count = len(_listed(cuts)) + 1 if column.type.has_edges else len(_listed(groups))
     for bucket in _listed(deleted):
-        check_count(
-            "deleted", bucket, 0, len(_listed(cuts)) + 1 if column.type.has_edges else len(_listed(groups))
-        )
+        check_count("deleted", bucket, 0, count)
     if column.type.has_edges:
         numbers = sorted({_number(column, cut) for cut in _listed(cuts)})
         return replace(_cut_at(column, numbers), deleted=frozenset(deleted))
@@ -200,7 +199,6 @@ def _set(
     homes = {
         _level(column, value): home for home, group in enumerate(_listed(groups)) for value in _listed(group)
     }
-    count = len(_listed(groups))
     if rest is not None:
         check_count("rest", rest, 0, count - 1)
     code_sets: dict[int | None, int] = dict.fromkeys([*range(count), None], 0)
@@ -231,6 +229,7 @@ def _cut_at(column: Column, cuts: Sequence[float]) -> Partition:
 
 
 def _with_edges(column: Column, wanted: Array) -> Column:
+    """The column with these among its edges. If that makes too many, others go, evenly spread."""
     if column.distinct is not None:
         gaps = np.searchsorted(column.distinct, wanted)
         if (np.diff([0, *gaps, column.bins]) > 0).all():  # Each has a gap between two values to itself.

@@ -1,4 +1,4 @@
-"""What is computed from contingency tables that lie side by side in one array."""
+"""χ², G, Cramér's V and mutual information, of many contingency tables at once and of all pairs of columns."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,11 +15,14 @@ from striate.errors import StriateError
 from striate.runtime.kernel import kernel
 from striate.runtime.progress import report
 
-_SURPRISE = 9.0
+MAX_PAIRED_COLUMNS = 12_000
+# Pairs of columns are counted a tile at a time, so that memory beyond the answer stays small.
+_TILE_BUCKETS = 1400
+_SURPRISE = 9.0  # A pair clearly depends if its p-value is below exp(-_SURPRISE).
 
 
 class Tables(NamedTuple):
-    """For each of an array of tables: its rows, a statistic, and its buckets that have rows on each side."""
+    """Summaries of an array of contingency tables. `height` and `width` count the buckets that have rows."""
 
     rows: Floats
     statistic: Floats
@@ -85,10 +88,10 @@ def corrected_v(rows: Array | float, chi2: Array, height: Array | float, width: 
     """Cramér's V after Bergsma (2013): 0 where chance explains the table, or where it is too small to tell."""
     spare = np.maximum(rows - 1, 1e-9)
     excess = chi2 / np.maximum(rows, 1e-9) - (height - 1) * (width - 1) / spare
-    most = np.minimum((height - 1) * (1 - (height - 1) / spare), (width - 1) * (1 - (width - 1) / spare))
-    can_tell = (most > 1e-9) & (excess > 1e-13) & (rows > 1)
+    maximum = np.minimum((height - 1) * (1 - (height - 1) / spare), (width - 1) * (1 - (width - 1) / spare))
+    can_tell = (maximum > 1e-9) & (excess > 1e-13) & (rows > 1)
     return np.asarray(
-        np.sqrt(np.minimum(np.divide(excess, most, out=np.zeros_like(excess), where=can_tell), 1))
+        np.sqrt(np.minimum(np.divide(excess, maximum, out=np.zeros_like(excess), where=can_tell), 1))
     )
 
 
@@ -97,43 +100,37 @@ def _summarise(counts: Array, down: Integers, across: Integers, g: bool, skipped
     summary = np.zeros((4, len(down) - 1, len(across) - 1))
     column_sums, inverses = np.empty(counts.shape[1]), np.empty(counts.shape[1])
     for first in range(len(down) - 1):
-        lines = counts[down[first] : down[first + 1] - skipped]
+        strip = counts[down[first] : down[first + 1] - skipped]
         column_sums[:] = 0.0
-        for line in range(len(lines)):
-            for place in range(len(column_sums)):
-                column_sums[place] += lines[line, place]
-        for place in range(len(column_sums)):
-            inverses[place] = 1 / column_sums[place] if column_sums[place] else 0.0
+        for row in range(len(strip)):
+            for column in range(len(column_sums)):
+                column_sums[column] += strip[row, column]
+        for column in range(len(column_sums)):
+            inverses[column] = 1 / column_sums[column] if column_sums[column] else 0.0
         for second in range(len(across) - 1):
             start, stop = np.uint64(across[second]), np.uint64(across[second + 1] - skipped)
             rows, width, height, total = 0.0, 0, 0, 0.0
-            for place in range(start, stop):
-                rows += column_sums[place]
-                width += column_sums[place] > 0
-            for line in range(len(lines)):
-                line_sum, terms = 0.0, 0.0
-                for place in range(start, stop):
-                    line_sum += lines[line, place]
-                if not line_sum:
+            for column in range(start, stop):
+                rows += column_sums[column]
+                width += column_sums[column] > 0
+            for row in range(len(strip)):
+                row_sum, terms = 0.0, 0.0
+                for column in range(start, stop):
+                    row_sum += strip[row, column]
+                if not row_sum:
                     continue
                 height += 1
-                share, stretch = line_sum / rows, rows / line_sum
-                for place in range(start, stop):
-                    observed = lines[line, place]
+                share, stretch = row_sum / rows, rows / row_sum
+                for column in range(start, stop):
+                    observed = strip[row, column]
                     if not g:
-                        terms += (observed - share * column_sums[place]) ** 2 * inverses[place]
+                        terms += (observed - share * column_sums[column]) ** 2 * inverses[column]
                     elif observed:
-                        terms += observed * math.log(observed * stretch * inverses[place])
+                        terms += observed * math.log(observed * stretch * inverses[column])
                 total += 2 * terms if g else terms * stretch
             summary[0, first, second], summary[1, first, second] = rows, max(total, 0.0)
             summary[2, first, second], summary[3, first, second] = height, width
     return summary
-
-
-# MERGED: All pairs of columns, a tile at a time, so that memory beyond the answer stays small.
-
-MAX_PAIRED_COLUMNS = 12_000
-_TILE_BUCKETS = 1400
 
 
 def joint_tiles(rows: Rows, bucket_map: BucketMap) -> Iterator[tuple[slice, slice, Array]]:
@@ -173,18 +170,18 @@ def association_matrix(
 
     Its order is the table's, or that of `names`, in which any further columns get 0.
     """
-    lines = {name: line for line, name in enumerate(analysis.table.names if names is None else names)}
-    places = np.array([lines[name] for name in analysis.table.names])
-    check_width(len(lines))
-    matrix, g = np.zeros((len(lines), len(lines))), measure == "mutual-information"
+    order = {name: index for index, name in enumerate(analysis.table.names if names is None else names)}
+    indices = np.array([order[name] for name in analysis.table.names])
+    check_width(len(order))
+    matrix, g = np.zeros((len(order), len(order))), measure == "mutual-information"
     for down, across, tables in _table_tiles(
         analysis.rows, analysis.bucket_map, g=g, pairwise=missing == "pairwise"
     ):
         values = tables.information if g else tables.cramers_v
         if down == across:
             values = np.triu(values) + np.triu(values, 1).T
-        matrix[np.ix_(places[down], places[across])] = values
-        matrix[np.ix_(places[across], places[down])] = values.T
+        matrix[np.ix_(indices[down], indices[across])] = values
+        matrix[np.ix_(indices[across], indices[down])] = values.T
     return matrix
 
 

@@ -45,7 +45,7 @@ class Choice:
         return Choice(self.selected, _without(self.pin, name), _without(self.ban, name))
 
 
-class Candidate(NamedTuple):
+class Addition(NamedTuple):
     """A column that could be added. It `helps` if it brings something that no selected column has."""
 
     name: str
@@ -64,7 +64,7 @@ class Step(NamedTuple):
     pinned: bool = False
 
 
-class SoFar(Protocol):
+class _SoFar(Protocol):
     """A criterion's running figures while columns are added. Arrays have an entry for each column."""
 
     is_copy: Mask
@@ -76,14 +76,16 @@ class SoFar(Protocol):
 
     def helpful(self, free: Mask) -> Mask: ...
 
-    def add(self, place: int) -> Floats:
+    def add(self, index: int) -> Floats:
         """Returns its cover of the columns that it stands in for, and 0 for the others."""
 
 
-class Criterion(Protocol):
+class _Criterion(Protocol):
+    """What makes a set of columns good: `Coverage`, or `Relevance` to a target."""
+
     is_usable: Mask
 
-    def start(self) -> SoFar: ...
+    def start(self) -> _SoFar: ...
 
     def losses(self, selected: Sequence[int]) -> Floats:
         """The gain of each selected column over all the other selected ones."""
@@ -91,12 +93,16 @@ class Criterion(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Stepwise:
-    """Its `analysis` lacks the rows without a target."""
+    """Adds columns to a `Choice`, or eliminates them, by the criterion of a `method`.
+
+    It keeps what it has counted, so use one for as long as the analysis lasts. Its own `analysis` lacks the
+    rows without a target.
+    """
 
     analysis: Analysis
     target: str | None
     method: str
-    _criterion: Criterion
+    _criterion: _Criterion
 
     @classmethod
     def of(
@@ -114,15 +120,15 @@ class Stepwise:
             analysis, target, method, Relevance(analysis, pairwise, analysis.table.place(target), method)
         )
 
-    def candidates(self, choice: Choice) -> list[Candidate]:
+    def candidates(self, choice: Choice) -> list[Addition]:
         """The columns that could be added, best first."""
         so_far, names = self._after(choice), self.analysis.table.names
         ranked, gains, helps = _ranked(so_far, self._free(choice))
-        return [Candidate(names[place], float(gains[place]), bool(helps[place])) for place in ranked]
+        return [Addition(names[index], float(gains[index]), bool(helps[index])) for index in ranked]
 
     def losses(self, choice: Choice) -> dict[str, float]:
         """What each selected column adds to all the other selected ones."""
-        losses = self._criterion.losses(self._places(choice.selected)).tolist() if choice.selected else []
+        losses = self._criterion.losses(self._indices(choice.selected)).tolist() if choice.selected else []
         return dict(zip(choice.selected, losses, strict=True))
 
     def add_best(self, choice: Choice) -> Choice:
@@ -153,23 +159,23 @@ class Stepwise:
 
     def steps(self, choice: Choice) -> list[Step]:
         so_far, names = self._criterion.start(), self.analysis.table.names
-        places = self._places(choice.selected)
+        indices = self._indices(choice.selected)
         best, owners = np.zeros(len(names)), np.full(len(names), -1)
         figures = []
-        for place in places:
-            gain, cover = float(so_far.gains()[place]), so_far.add(place)
-            owners[cover > best], best = place, np.maximum(best, cover)
+        for index in indices:
+            gain, cover = float(so_far.gains()[index]), so_far.add(index)
+            owners[cover > best], best = index, np.maximum(best, cover)
             figures.append((gain, so_far.coverage))
-        owners[places] = -1
-        represented: dict[int, list[str]] = {place: [] for place in [*places, -1]}
-        for place in np.argsort(-best, kind="stable").tolist():
-            represented[owners[place]].append(names[place])
+        owners[indices] = -1
+        represented: dict[int, list[str]] = {index: [] for index in [*indices, -1]}
+        for index in np.argsort(-best, kind="stable").tolist():
+            represented[owners[index]].append(names[index])
         return [
-            Step(names[place], gain, coverage, tuple(represented[place]), names[place] in choice.pin)
-            for place, (gain, coverage) in zip(places, figures, strict=True)
+            Step(names[index], gain, coverage, tuple(represented[index]), names[index] in choice.pin)
+            for index, (gain, coverage) in zip(indices, figures, strict=True)
         ]
 
-    def _places(self, names: Sequence[str]) -> list[int]:
+    def _indices(self, names: Sequence[str]) -> list[int]:
         if self.target in names:
             raise StriateError(f"Column {self.target!r} is the target, so it cannot be selected.")
         return [self.analysis.table.place(name) for name in names]
@@ -179,10 +185,10 @@ class Stepwise:
         free[[self.analysis.table.place(name) for name in (*choice.selected, *choice.ban)]] = False
         return free
 
-    def _after(self, choice: Choice) -> SoFar:
+    def _after(self, choice: Choice) -> _SoFar:
         so_far = self._criterion.start()
-        for place in self._places(choice.selected):
-            so_far.add(place)
+        for index in self._indices(choice.selected):
+            so_far.add(index)
         return so_far
 
 
@@ -207,11 +213,15 @@ def changes(before: Sequence[str], after: Sequence[str]) -> tuple[tuple[str, ...
     return tuple(name for name in after if name not in was), tuple(name for name in before if name not in now)
 
 
-def _ranked(so_far: SoFar, free: Mask) -> tuple[Integers, Floats, Mask]:
+def _ranked(so_far: _SoFar, free: Mask) -> tuple[Integers, Floats, Mask]:
     """The free columns: those that help first and copies last, then by gain, then in the table's order."""
     helps = so_far.helpful(free)
-    gains, places = so_far.gains(), np.flatnonzero(free)
-    return places[np.lexsort((-gains[places].round(9), so_far.is_copy[places], ~helps[places]))], gains, helps
+    gains, indices = so_far.gains(), np.flatnonzero(free)
+    return (
+        indices[np.lexsort((-gains[indices].round(9), so_far.is_copy[indices], ~helps[indices]))],
+        gains,
+        helps,
+    )
 
 
 def _without(names: tuple[str, ...], unwanted: str) -> tuple[str, ...]:

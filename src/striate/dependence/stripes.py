@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -22,9 +23,12 @@ from striate.rules.rule import Rule
 from striate.wording import count_of
 lazy from striate.dependence.plots import plot_heat_map
 
-# MERGED: What `stripes` returns.
-
-_STRONG = 0.3
+_MAX_RULES = 200
+_CHANCE = 0.01  # The share of cells that independent columns leave coloured.
+_RULES_IN_A_PASS = 6
+_MAX_CLUSTERED = 2000
+_MAX_FINELY_ORDERED = 300
+_STRONG = 0.3  # From this effect on, a column differs strongly.
 
 
 class Stripe(NamedTuple):
@@ -44,7 +48,7 @@ class Stripe(NamedTuple):
 class StripeColumn:
     """One column of the heat map. With weights, its histograms hold effective rows.
 
-    `overall` has an entry for each of its `buckets`, and `observed` such a line for each stripe.
+    `overall` has an entry for each of its `buckets`, and `observed` such a row for each stripe.
     `chi2`, `g` and `effect` have an entry for each stripe. `association` is its Cramér's V with the focus.
     """
 
@@ -157,26 +161,26 @@ class Stripes(PlainResult):
         )
 
     def _records(self) -> dict[str, list[Any]]:
-        cells = [(column, place) for column in self.columns for place in range(len(self.buckets))]
+        cells = [(column, index) for column in self.columns for index in range(len(self.buckets))]
         return {
             "column": [column.name for column, _ in cells],
-            "bucket": [self.buckets[place].text for _, place in cells],
-            "size": [self.buckets[place].size for _, place in cells],
+            "bucket": [self.buckets[index].text for _, index in cells],
+            "size": [self.buckets[index].size for _, index in cells],
             **{
-                key: [float(getattr(column, key)[place]) for column, place in cells]
+                key: [float(getattr(column, key)[index]) for column, index in cells]
                 for key in ("chi2", "g", "effect")
             },
         }
 
     def _heat_map(self) -> HeatMap:
         """Without the focus itself, and without stripes that have no rows."""
-        places = [place for place, name in enumerate(self.names) if name != self.focus]
-        lines = [line for line, stripe in enumerate(self.buckets) if stripe.size]
-        shares = [self.buckets[line].size / self.rows for line in lines]
+        indices = [index for index, name in enumerate(self.names) if name != self.focus]
+        rows = [row for row, stripe in enumerate(self.buckets) if stripe.size]
+        shares = [self.buckets[row].size / self.rows for row in rows]
         return HeatMap(
-            [self.buckets[line].text for line in lines],
-            [self.columns[place].name for place in places],
-            self.effects[np.ix_(lines, places)].tolist(),
+            [self.buckets[row].text for row in rows],
+            [self.columns[index].name for index in indices],
+            self.effects[np.ix_(rows, indices)].tolist(),
             shares,
         )
 
@@ -189,10 +193,10 @@ class Stripes(PlainResult):
         if len(heat.lines) == 2 and sum(stripe.size for stripe in self.buckets) == self.rows:
             below.append("With two stripes, each is compared with the other, so both look alike.")
         elif strong.max():
-            line = int((np.square(heat.strengths).sum(axis=1) * (strong > 0)).argmax())
+            row = int((np.square(heat.strengths).sum(axis=1) * (strong > 0)).argmax())
             below.append(
-                f"Most marked: {heat.lines[line]} ({percent(heat.shares[line])} of the rows) "
-                f"differs strongly in {strong[line]:,} of {count_of(len(heat.columns), 'column')}."
+                f"Most marked: {heat.lines[row]} ({percent(heat.shares[row])} of the rows) "
+                f"differs strongly in {strong[row]:,} of {count_of(len(heat.columns), 'column')}."
             )
         return Sheet(title, heat_map=heat, below=below)
 
@@ -206,13 +210,6 @@ def _counts(counts: Floats) -> Any:
     return (whole if (whole == counts).all() else counts).tolist()
 
 
-MAX_RULES = 200
-_CHANCE = 0.01  # The share of cells that independent columns leave coloured.
-_RULES_IN_A_PASS = 6
-_MAX_CLUSTERED = 2000
-_MAX_FINELY_ORDERED = 300
-
-
 def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: str = "table") -> Stripes:
     """The focus is a column's name, a Rule, a subgroup, or a list of Rules or subgroups."""
     notes = analysis.notes
@@ -220,7 +217,7 @@ def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: s
         name, partition = str(focus), analysis.partition(focus)
         observed = analysis.cross([analysis.table.place(focus)])[: len(partition)]
         overall = observed.sum(axis=0)
-        stripes = list(map(Stripe.of, partition.rules, analysis.bucket_sizes(focus), strict=False))
+        stripes = list(map(Stripe.of, partition.rules, analysis.bucket_sizes(focus), strict=True))
     else:
         rules = _rules_in(focus)
         name = rules[0].text if len(rules) == 1 else f"{len(rules)} rules"
@@ -237,12 +234,14 @@ def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: s
             partition.rules,
             overall[start : start + len(partition)],
             observed[:, start : start + len(partition)],
-            chi2[:, place],
-            g[:, place],
-            effects[:, place],
-            float(strengths[place]),
+            chi2[:, index],
+            g[:, index],
+            effects[:, index],
+            float(strengths[index]),
         )
-        for place, (partition, start) in enumerate(zip(analysis.partitions, offsets.tolist(), strict=False))
+        for index, (partition, start) in enumerate(
+            zip(analysis.partitions, offsets[:-1].tolist(), strict=True)
+        )
     ]
     return Stripes(
         rows=analysis.rows.count,
@@ -250,7 +249,7 @@ def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: s
         focus=name,
         statistic=statistic,
         buckets=stripes,
-        columns=[columns[place] for place in column_order(effects, strengths, order)],
+        columns=[columns[index] for index in column_order(effects, strengths, order)],
     )
 
 
@@ -280,22 +279,21 @@ def _rules_in(focus: Any) -> list[Rule]:
     ]
     if not all(isinstance(rule, Rule) for rule in rules):
         raise StriateError("The focus must be one column, a Rule, or a list of Rules or subgroups.")
-    if not 0 < len(rules) <= MAX_RULES:
-        raise StriateError(f"The focus has {len(rules):,} rules. Give from 1 to {MAX_RULES}, or a column.")
+    if not 0 < len(rules) <= _MAX_RULES:
+        raise StriateError(f"The focus has {len(rules):,} rules. Give from 1 to {_MAX_RULES}, or a column.")
     return rules
 
 
 def _rule_stripes(analysis: Analysis, rules: Sequence[Rule]) -> tuple[list[Stripe], Floats]:
     """One stripe for each rule, and one for the rows of none."""
     rows, bucket_map = analysis.rows, analysis.bucket_map
-    batches = [rules[start : start + _RULES_IN_A_PASS] for start in range(0, len(rules), _RULES_IN_A_PASS)]
+    batches = batched(rules, _RULES_IN_A_PASS, strict=False)
     observed = [cross_sets(rows, rows_of(rows, batch), len(batch), bucket_map) for batch in batches]
     rest = outside(rows, rules)
     observed.append(cross_sets(rest, rows_of(rest, [Rule()]), 1, bucket_map))
     others = Stripe("all other rows", " AND ".join(Opposite(rule).sql() for rule in rules), rest.count, None)
-    return [*map(Stripe.of, rules, rule_sizes(rows, rules), strict=False), others], np.concatenate(
-        observed
-    ) * analysis.unit
+    stripes = map(Stripe.of, rules, rule_sizes(rows, rules), strict=True)
+    return [*stripes, others], np.concatenate(observed) * analysis.unit
 
 
 def _cells(
@@ -316,13 +314,13 @@ def _cells(
     widths = by_column((overall > 0).astype(float))
     expected = shares * overall
     chi2, g = by_column(_ratio((observed - expected) ** 2, expected)), g_summands(observed, shares)
-    # An effect is that of the table of the stripe against all other rows, which has two lines at any size.
+    # An effect is that of the table of the stripe against all other rows, which has two rows at any size.
     rest = np.maximum(1 - shares, 0).round(15)
     if statistic == "g":
         both = g + g_summands(np.maximum(overall - observed, 0), rest)
         entropy = -shares * _log(shares) - rest * _log(rest)
-        most = 2 * rows * entropy - (widths - 1)
-        effects = np.sqrt(np.clip(_ratio(both - (widths - 1), most), 0, 1))
+        maximum = 2 * rows * entropy - (widths - 1)
+        effects = np.sqrt(np.clip(_ratio(both - (widths - 1), maximum), 0, 1))
     else:
         both = _ratio(chi2, rest)
         effects = corrected_v(rows, both, 2, widths)

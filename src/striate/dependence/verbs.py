@@ -32,8 +32,8 @@ def stripes(data: Any, options: StripesOptions) -> Stripes:
     analysis = _analysis(table, options, target if options.binning == "flexi" else None)
     notes = analysis.notes
     if target is not None:
-        everyone, analysis = analysis, with_target(analysis, target)
-        notes += _targetless(everyone, analysis, target)
+        all_rows, analysis = analysis, with_target(analysis, target)
+        notes += _missing_target_notes(all_rows, analysis, target)
     if focus is None:
         focus = most_connected(analysis)
         notes.append(
@@ -43,7 +43,7 @@ def stripes(data: Any, options: StripesOptions) -> Stripes:
     if names_a_column(focus):
         sizes = [stripe.size for stripe in found.buckets]
         found = replace(
-            found, buckets=list(map(Stripe.of, bucket_rules(analysis, focus), sizes, strict=False))
+            found, buckets=list(map(Stripe.of, bucket_rules(analysis, focus), sizes, strict=True))
         )
     flat = [StripeColumn.constant(name, len(found.buckets)) for name in _constants(table)]
     return replace(
@@ -122,7 +122,9 @@ def _selection(analysis: Analysis, options: SelectOptions) -> Selection:
         judge = Stepwise.of(unfitted.switched_off(analysis.left_out), target, options.method, options.missing)
         k = len(judge.run(choice).selected)
     choice = stepwise.run(choice, k)
-    notes = analysis.notes + (_targetless(analysis, stepwise.analysis, target) if target is not None else [])
+    notes = analysis.notes + (
+        _missing_target_notes(analysis, stepwise.analysis, target) if target is not None else []
+    )
     if options.k is not None and len(choice.selected) < options.k:
         notes.append(f"Asked for {options.k:,} columns, but only {len(choice.selected):,} can be selected.")
     if ban:
@@ -140,7 +142,7 @@ def _analysis(table: Table, options: BucketOptions, flexi_target: str | None = N
     return analysis
 
 
-def _targetless(before: Analysis, after: Analysis, target: str) -> list[str]:
+def _missing_target_notes(before: Analysis, after: Analysis, target: str) -> list[str]:
     if not after.rows.count:
         raise StriateError(f"No row that is left has a value of {target!r}. Leave out fewer rows.")
     lacking = before.rows.count - after.rows.count
