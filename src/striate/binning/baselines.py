@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 from functools import cache
-from math import ceil, sqrt
 
 import numpy as np
 
 from striate.arrays import Array, Codes, Floats, Integers
-from striate.binning.histogram import ColumnHistogram, finite_range, grain, positions
+from striate.binning.histogram import ColumnHistogram, finite_range, positions, value_step
 from striate.binning.optimal_partition import best_charged_partition, even_bounds, log_choices
 from striate.data.column import MAX_BINS, Column
 from striate.data.table import Table
@@ -15,22 +14,22 @@ from striate.errors import StriateError
 from striate.options.search import BinningOptions
 from striate.runtime.kernel import inlined, kernel
 
-# MERGED: The two binnings that ignore the target: equal frequency and equal width.
-
-_USUAL_BINS = 5
+_DEFAULT_BINS = 5
+_MAX_IPD_COLUMNS = 200
+_ROWS_COMPARED = 48
 
 
 def equal_frequency(histogram: ColumnHistogram, bins: int | None) -> list[int]:
-    return histogram.cuts_at(even_bounds(histogram.sums.weight.copy(), bins or _USUAL_BINS))
+    return histogram.cuts_at(even_bounds(histogram.sums.weight.copy(), bins or _DEFAULT_BINS))
 
 
 def equal_width(histogram: ColumnHistogram, bins: int | None) -> list[int]:
     """Exact on the whole of a table from `on_even_grid`; within a subgroup, to the nearest grid line."""
-    column, codes, bins = histogram.column, histogram.codes, bins or _USUAL_BINS
+    column, codes, bins = histogram.column, histogram.codes, bins or _DEFAULT_BINS
     if column.type.has_edges:
         low, high = finite_range(column)
         starts = np.concatenate([[low], column.edges])
-        ends = np.concatenate([column.edges - grain(column), [high]])
+        ends = np.concatenate([column.edges - value_step(column), [high]])
     else:
         starts = ends = np.arange(column.bins, dtype=float)
     low, high = float(starts[codes[0]]), float(ends[codes[-1]])
@@ -42,14 +41,14 @@ def equal_width(histogram: ColumnHistogram, bins: int | None) -> list[int]:
 
 def on_even_grid(table: Table, options: BinningOptions) -> Table:
     """The table with micro bins of equal width, a whole number of them to a bin."""
-    cells = MAX_BINS - MAX_BINS % (options.bins or _USUAL_BINS)
+    cells = MAX_BINS - MAX_BINS % (options.bins or _DEFAULT_BINS)
     columns = [column for column in table.columns if column.type.has_edges and column.bins > 1]
     return table.recoded([replace(column, edges=_grid(column, cells), distinct=None) for column in columns])
 
 
 def _grid(column: Column, cells: int) -> Array:
     low, high = finite_range(column)
-    if step := grain(column):
+    if step := value_step(column):
         steps = (int(high) - int(low)) // step
         return np.unique([int(low) - step * (-steps * cell // cells) for cell in range(1, cells)])
     # Twelve digits of the range print 31.6 for what would be 31.599999999999998.
@@ -60,16 +59,14 @@ def _grid(column: Column, cells: int) -> Array:
 
 
 def _between(low: float, high: float, shares: Array) -> Array:
-    """In halves, since the range itself may exceed the largest float."""
+    """Interpolate in halves, since the range itself may exceed the largest float."""
     return 2 * (low / 2 + (high / 2 - low / 2) * shares)
 
 
-# MERGED: Splitting by information gain, for as long as a split shortens the description (Fayyad and Irani, 1993).
-
-
 def mdl(histogram: ColumnHistogram, bins: int | None) -> list[int]:
+    """Split by information gain for as long as that shortens the description (Fayyad and Irani, 1993)."""
     scope = histogram.scope
-    before = scope.present(scope.classes, histogram.place).prefixes().statistics
+    before = scope.present(scope.classes, histogram.index).prefixes().statistics
     return histogram.cuts_at(_split(before[np.append(histogram.codes, -1)] * histogram.rows_per_weight))
 
 
@@ -109,11 +106,11 @@ def _describe(prefixes: Floats, start: int, stop: int) -> tuple[float, float, in
     return rows, np.log2(rows) - spread / rows, classes
 
 
-# MERGED: The histogram with the shortest description, which ignores the target (Kontkanen and Myllymäki, 2007).
-
-
 def mdl_histogram(histogram: ColumnHistogram, bins: int | None) -> list[int]:
-    """The candidate cuts are the micro bins' edges. The precision ε adds the same to every histogram."""
+    """The histogram with the shortest description, which ignores the target (Kontkanen and Myllymäki, 2007).
+
+    The candidate cuts are the micro bins' edges. The precision ε adds the same to every histogram.
+    """
     sums = histogram.sums.prefixes()
     ends = positions(histogram.column)[np.append(histogram.codes, histogram.stop)]
     charges = _log_complexities(int(sums.rows[-1]), len(histogram)) + log_choices(len(histogram) - 1)
@@ -135,26 +132,21 @@ def _log_likelihoods(counts: Floats, ends: Floats) -> Floats:
 
 
 @kernel
-def _log_complexities(rows: int, most_bins: int) -> Floats:
-    """log R(rows, K), for K from 1."""
-    ratios = np.ones(most_bins)  # Of each R to the one before, since R itself overflows.
+def _log_complexities(rows: int, max_bins: int) -> Floats:
+    """The log of the parametric complexity R(rows, K), for K bins from 1 up."""
+    ratios = np.ones(max_bins)  # Of each R to the one before, since R itself overflows.
     # R(n, 2) is also the sum over k of n! / ((n - k)! n^k), whose terms soon vanish.
     term, taken = 1.0, 0
     while term > 1e-17:
         term, taken = term * (1 - taken / rows), taken + 1
         ratios[1] += term
-    for bins in range(3, most_bins + 1):
+    for bins in range(3, max_bins + 1):
         ratios[bins - 1] = 1 + rows / (bins - 2) / ratios[bins - 2]
     return np.cumsum(np.log2(ratios))
 
 
-# MERGED: Cuts where the other columns' joint distribution changes (Nguyen, Müller, Vreeken and Böhm, 2014).
-
-MAX_COLUMNS = 200
-ROWS_COMPARED = 48
-
-
 def ipd(histogram: ColumnHistogram, bins: int | None) -> list[int]:
+    """Cut where the other columns' joint distribution changes (Nguyen, Müller, Vreeken and Böhm, 2014)."""
     distances, size = _neighbour_distances(histogram), len(histogram)
     is_high = distances > np.sort(distances)[(len(distances) - 1) // 3] * (1 + 1e-9)
     integer_bits = _integer_bits()
@@ -162,15 +154,11 @@ def ipd(histogram: ColumnHistogram, bins: int | None) -> list[int]:
     return histogram.cuts_at(best_charged_partition(_savings(is_high.cumsum(), integer_bits), charges))
 
 
-def ipd_micro_bins(rows: float) -> int:
-    return ceil(sqrt(rows))
-
-
 def checked_for_ipd(table: Table, options: BinningOptions) -> Table:
     count = sum(column.is_ordered for column in table.columns)
-    if not 2 <= count <= MAX_COLUMNS:
+    if not 2 <= count <= _MAX_IPD_COLUMNS:
         raise StriateError(
-            f"The binning 'ipd' compares each ordered column with all others, so it needs 2 to {MAX_COLUMNS} of "
+            f"The binning 'ipd' compares each ordered column with all others, so it needs 2 to {_MAX_IPD_COLUMNS} of "
             f"them, and the table has {count:,}. Choose other `columns`, or another binning such as 'flexi'."
         )
     return table
@@ -202,15 +190,15 @@ def _savings(highs: Integers, integer_bits: Floats) -> Floats:
 
 def _neighbour_distances(histogram: ColumnHistogram) -> Floats:
     """The quadratic integral over the other ordered columns, between each micro bin and the next."""
-    scope, place = histogram.scope, histogram.place
+    scope, index = histogram.scope, histogram.index
     codes, weights = scope.sample
     others = [
         other
         for other, column in enumerate(scope.problem.table.columns)
-        if column.is_ordered and other != place
+        if column.is_ordered and other != index
     ]
-    order = np.argsort(codes[place], kind="stable")
-    bounds = np.searchsorted(codes[place, order], np.append(histogram.codes, histogram.stop))
+    order = np.argsort(codes[index], kind="stable")
+    bounds = np.searchsorted(codes[index, order], np.append(histogram.codes, histogram.stop))
     return _distances(codes, np.array(others), scope.ranks, weights, order, bounds)
 
 
@@ -220,29 +208,29 @@ def _distances(
 ) -> Floats:
     """`order[bounds[i] : bounds[i + 1]]` are the rows of micro bin i, of which some, evenly spaced, are used."""
     distances = np.zeros(len(bounds) - 1)
-    # The micro bin before and this one take turns in the two halves. Unused places have no weight.
-    heights, shares = np.zeros((len(others), 2 * ROWS_COMPARED)), np.zeros(2 * ROWS_COMPARED)
-    similarities, own_before = np.empty(2 * ROWS_COMPARED), 0.0
+    # The micro bin before and this one take turns in the two halves. Unused entries have no weight.
+    heights, shares = np.zeros((len(others), 2 * _ROWS_COMPARED)), np.zeros(2 * _ROWS_COMPARED)
+    similarities, own_before = np.empty(2 * _ROWS_COMPARED), 0.0
     for piece in range(len(distances)):
-        size, first = bounds[piece + 1] - bounds[piece], piece % 2 * ROWS_COMPARED
-        used, other_first = min(size, ROWS_COMPARED), ROWS_COMPARED - first
-        shares[first : first + ROWS_COMPARED] = 0
+        size, first = bounds[piece + 1] - bounds[piece], piece % 2 * _ROWS_COMPARED
+        used, other_first = min(size, _ROWS_COMPARED), _ROWS_COMPARED - first
+        shares[first : first + _ROWS_COMPARED] = 0
         for entry in range(used):
             row = order[bounds[piece] + entry * size // used]
             shares[first + entry] = weights[row]
-            for line, column in enumerate(others):
-                heights[line, first + entry] = 1 - ranks[column, codes[column, row]]
+            for position, column in enumerate(others):
+                heights[position, first + entry] = 1 - ranks[column, codes[column, row]]
         shares[first : first + used] /= shares[first : first + used].sum()
         own = shared = 0.0
         for entry in range(first, first + used):
-            for other in range(2 * ROWS_COMPARED):
+            for other in range(2 * _ROWS_COMPARED):
                 similarities[other] = shares[entry] * shares[other]
-            for line in range(len(others)):
-                height = heights[line, entry]
-                for other in range(2 * ROWS_COMPARED):
-                    similarities[other] *= min(height, heights[line, other])
-            own += similarities[first : first + ROWS_COMPARED].sum()
-            shared += similarities[other_first : other_first + ROWS_COMPARED].sum()
+            for position in range(len(others)):
+                height = heights[position, entry]
+                for other in range(2 * _ROWS_COMPARED):
+                    similarities[other] *= min(height, heights[position, other])
+            own += similarities[first : first + _ROWS_COMPARED].sum()
+            shared += similarities[other_first : other_first + _ROWS_COMPARED].sum()
         distance = own_before - 2 * shared + own
         distances[piece], own_before = distance if distance > 1e-12 * own else 0.0, own
     return distances[1:]

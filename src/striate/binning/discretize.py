@@ -26,24 +26,24 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
         kind = MEASURES["contrast"]  # It clips them, where the z-score would give them a bin in every column.
     problem = Problem.of(target, kind.fit(target))
     table, root = problem.table, problem.builder.root
-    ordered = [place for place, column in enumerate(table.columns) if column.is_ordered]
+    ordered = [index for index, column in enumerate(table.columns) if column.is_ordered]
 
     scope = Scope(problem, (), problem.measure.view(problem.builder, [()], root[None])[0])
     selectors, outlines = [], []
-    for done, place in enumerate(ordered):
+    for done, index in enumerate(ordered):
         report("Binning", done, len(ordered))
-        bounds = bin_bounds(scope, place, options)
-        outlines.append(Outline.of(table.columns[place], scope.present(root, place).rows, bounds))
-        if root.rows[table.offsets[place + 1] - 1]:
+        bounds = bin_bounds(scope, index, options)
+        outlines.append(Outline.of(table.columns[index], scope.present(root, index).rows, bounds))
+        if root.rows[table.offsets[index + 1] - 1]:
             bounds.append(bounds[-1] + 1)  # The missing code follows the others.
-        selectors += [Selector(place, code_range(start, stop)) for start, stop in pairwise(bounds)]
+        selectors += [Selector(index, code_range(start, stop)) for start, stop in pairwise(bounds)]
 
     patterns: list[Pattern] = [(selector,) for selector in selectors]
-    [rows, *sizes], [overall, *seen] = profiles(target, target.rows, [(), *patterns])
+    [rows, *sizes], [overall, *bin_profiles] = profiles(target, target.rows, [(), *patterns])
     qualities = problem.measure.qualities(problem.builder, patterns).tolist()
     target_info = TargetInfo.of(problem, overall, options)
-    bins: dict[int, list[Bin]] = {place: [] for place in ordered}
-    for selector, size, quality, profile in zip(selectors, sizes, qualities, seen, strict=True):
+    bins: dict[int, list[Bin]] = {index: [] for index in ordered}
+    for selector, size, quality, profile in zip(selectors, sizes, qualities, bin_profiles, strict=True):
         rule = Rule(
             (to_condition(table.columns[selector.column], selector, tiling=True),), target_info.reading
         )
@@ -53,8 +53,8 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
     if unordered := [column.name for column in table.columns if not column.is_ordered]:
         notes.append(f"Not binned, as their values have no order: {listing(unordered, 20)}.")
     columns = tuple(
-        BinnedColumn(table.columns[place].name, tuple(bins[place]), outline)
-        for place, outline in zip(ordered, outlines, strict=True)
+        BinnedColumn(table.columns[index].name, tuple(bins[index]), outline)
+        for index, outline in zip(ordered, outlines, strict=True)
     )
     return Binning(rows=rows, notes=notes, target_info=target_info, binning=options.binning, columns=columns)
 

@@ -11,7 +11,7 @@ from striate.runtime.kernel import kernel
 def flexi(histogram: ColumnHistogram, bins: int | None) -> list[int]:
     scores = histogram.scores()
     if bins:
-        return histogram.cuts_at(_so_many(histogram, scores, bins))
+        return histogram.cuts_at(_with_bin_count(histogram, scores, bins))
 
     # Dinkelbach's method. A partition's mean exceeds λ exactly if its total stays positive when each
     # bin costs λ. So start from the best single cut, and charge the best mean so far until nothing gains.
@@ -29,12 +29,14 @@ def flexi_total(histogram: ColumnHistogram, bins: int | None) -> list[int]:
     """The highest total in place of the highest mean. A tiny price lets fewer bins win a tie."""
     scores = histogram.scores()
     return histogram.cuts_at(
-        _so_many(histogram, scores, bins) if bins else best_priced_partition(scores, 1e-12 * scores.max())
+        _with_bin_count(histogram, scores, bins)
+        if bins
+        else best_priced_partition(scores, 1e-12 * scores.max())
     )
 
 
-def _so_many(histogram: ColumnHistogram, scores: Floats, bins: int) -> list[int]:
-    """Many partitions tie under WRAcc. A tiny bonus picks the one whose bins differ most, not one with slivers."""
+def _with_bin_count(histogram: ColumnHistogram, scores: Floats, bins: int) -> list[int]:
+    """Exactly so many bins. Many partitions tie under WRAcc, so a tiny bonus picks one without slivers."""
     before = histogram.sums.prefixes().weight
     shares = np.maximum((before - before[:, None]) / before[-1], 1e-12)
     bonus = np.square(scores / (scores.max() or 1)) / shares
@@ -46,11 +48,11 @@ def _mean(scores: Floats, bounds: Integers) -> float:
     return float(np.array([scores[bounds[bin], bounds[bin + 1]] for bin in range(len(bounds) - 1)]).mean())
 
 
-# MERGED: The single best interval of a column, with whatever lies on either side of it.
-
-
 def best_interval(histogram: ColumnHistogram, bins: int | None) -> list[int]:
-    """The search has quicker ways to the same interval, which also heed its direction and least size."""
+    """The single best interval, with whatever lies on either side of it.
+
+    The search has quicker ways to the same interval, which also heed its direction and minimum size.
+    """
     scores = histogram.scores()
     start, stop = np.unravel_index(scores.argmax(), scores.shape)
     return histogram.cuts_at(sorted({0, int(start), int(stop), len(histogram)}))

@@ -15,24 +15,27 @@ from striate.data.storage import TEMPORAL
 from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern
 
-# MERGED: Where an ordered column's micro bins lie on the number line.
-
-_DAY = 86_400_000_000
+_MICROSECONDS_PER_DAY = 86_400_000_000
+_SAMPLE_ROWS = 8_192
 
 
 def finite_range(column: Column) -> tuple[float, float]:
-    """The least and the greatest value; in place of an infinite one, the nearest edge."""
+    """The minimum and the maximum; instead of an infinite one, the nearest edge."""
     low, high = column.extremes
     inner = column.edges if len(column.edges) else np.zeros(1)
-    least = low if np.isfinite(low) else min(inner[0].item(), high)
-    greatest = high if np.isfinite(high) else max(inner[-1].item(), low)
-    return least, greatest
+    minimum = low if np.isfinite(low) else min(inner[0].item(), high)
+    maximum = high if np.isfinite(high) else max(inner[-1].item(), low)
+    return minimum, maximum
 
 
-def grain(column: Column) -> int:
+def value_step(column: Column) -> int:
     """The step between possible values, or 0."""
     storage = column.type.storage
-    return _DAY if storage == "date" else int(storage in TEMPORAL or column.edges.dtype.kind == "i")
+    return (
+        _MICROSECONDS_PER_DAY
+        if storage == "date"
+        else int(storage in TEMPORAL or column.edges.dtype.kind == "i")
+    )
 
 
 @lru_cache(maxsize=256)
@@ -46,23 +49,21 @@ def positions(column: Column) -> Floats:
     return np.append(starts, high + (gaps[gaps > 0].min() if gaps.any() else 1.0))
 
 
-# MERGED: The rows that are being binned: a whole table, or a subgroup of it.
-
-SAMPLE_ROWS = 8_192
-
-
 @dataclass(frozen=True)
 class Scope:
-    """`histogram` covers all columns. What only some binnings need is counted on first use, once for all columns."""
+    """The rows that are being binned: a whole table, or a subgroup of it.
+
+    `histogram` covers all columns. What only some binnings need is counted on first use, once for all columns.
+    """
 
     problem: Problem
     pattern: Pattern
     histogram: Sums
 
-    def present(self, histogram: Sums, place: int) -> Sums:
+    def present(self, histogram: Sums, index: int) -> Sums:
         """One column's part of a histogram of all columns, without the missing bin."""
         offsets = self.problem.table.offsets
-        return histogram[offsets[place] : offsets[place + 1] - 1]
+        return histogram[offsets[index] : offsets[index + 1] - 1]
 
     @cached_property
     def classes(self) -> Sums:
@@ -72,47 +73,43 @@ class Scope:
 
     @cached_property
     def sample(self) -> tuple[Codes, Floats]:
-        """The (columns, rows) codes and the weights of up to about SAMPLE_ROWS of the rows."""
+        """The (columns, rows) codes and the weights of up to about _SAMPLE_ROWS of the rows."""
         rows, table = self.problem.builder.rows, self.problem.table
         packed = rows.pack([self.pattern])
         inside = rows.map(lambda shard: replace(shard, active=shard.select(packed)[0]))
-        [block] = sampled(inside, SAMPLE_ROWS, table.options.seed).shards.reduce(lambda shard: [shard.block])
-        return block.codes[table.slots, : block.rows], block.weights if table.weighted else np.ones(
-            block.rows
-        )
+        [block] = sampled(inside, _SAMPLE_ROWS, table.options.seed).shards.reduce(lambda shard: [shard.block])
+        weights = block.weights if table.weighted else np.ones(block.rows)
+        return block.codes[table.slots, : block.rows], weights
 
     @cached_property
     def ranks(self) -> Floats:
         """For each column and code, the share of the sample below the code's middle; a half for missing."""
         codes, weights = self.sample
         ranks = np.full((len(codes), 256), 0.5)
-        for place, column in enumerate(self.problem.table.columns):
-            counts = np.bincount(codes[place], weights, column.bins)[: column.bins]
-            ranks[place, : column.bins] = (np.cumsum(counts) - counts / 2) / (counts.sum() or 1)
+        for index, column in enumerate(self.problem.table.columns):
+            counts = np.bincount(codes[index], weights, column.bins)[: column.bins]
+            ranks[index, : column.bins] = (np.cumsum(counts) - counts / 2) / (counts.sum() or 1)
         return ranks
-
-
-# MERGED: One column's histogram within one subgroup: what a binning gets to see.
 
 
 @dataclass(frozen=True)
 class ColumnHistogram:
-    """The micro bins that have rows, without the missing one.
+    """The micro bins of column `index` that have rows within a scope, without the missing one.
 
     `codes` holds the first code of each, and `stop` is one past the last code that has rows.
     """
 
     scope: Scope
-    place: int
+    index: int
     sums: Sums
     codes: Integers
     stop: int
 
     @classmethod
-    def within(cls, scope: Scope, place: int) -> ColumnHistogram:
-        present = scope.present(scope.histogram, place)
+    def within(cls, scope: Scope, index: int) -> ColumnHistogram:
+        present = scope.present(scope.histogram, index)
         codes = np.flatnonzero(present.rows)
-        return cls(scope, place, present[codes], codes, int(codes[-1]) + 1 if len(codes) else 0)
+        return cls(scope, index, present[codes], codes, int(codes[-1]) + 1 if len(codes) else 0)
 
     def merged(self, micro_bins: int) -> ColumnHistogram:
         """With neighbours merged, if there are more than `micro_bins`."""
@@ -127,7 +124,7 @@ class ColumnHistogram:
 
     @property
     def column(self) -> Column:
-        return self.scope.problem.table.columns[self.place]
+        return self.scope.problem.table.columns[self.index]
 
     @property
     def rows_per_weight(self) -> float:

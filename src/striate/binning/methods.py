@@ -2,20 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from math import ceil, sqrt
 from typing import Any
 
 import numpy as np
 
-from striate.binning.baselines import (
-    checked_for_ipd,
-    equal_frequency,
-    equal_width,
-    ipd,
-    ipd_micro_bins,
-    mdl,
-    mdl_histogram,
-    on_even_grid,
-)
+from striate.binning import baselines
 from striate.binning.flexi import best_interval, flexi, flexi_total
 from striate.binning.histogram import ColumnHistogram, Scope
 from striate.binning.optimal_partition import even_bounds
@@ -29,11 +21,9 @@ from striate.measures.problem import prepare_table, resolve_target
 from striate.measures.target import Target
 from striate.options.search import BinningOptions
 
-# MERGED: Fewer micro bins for a whole table, for searches that work on its codes directly.
 
-
-def coarsened(table: Table, options: BinningOptions) -> Table:
-    """With neighbouring bins of numeric and date columns merged into `micro_bins` of about equal weight."""
+def _coarsened(table: Table, options: BinningOptions) -> Table:
+    """The table with `micro_bins` of about equal weight, for searches that work on its codes directly."""
     if (micro_bins := options.micro_bins) is None:
         return table
     nothing = Statistics(np.zeros(1), lambda shard: np.zeros((shard.block.rows, 1)))
@@ -45,16 +35,14 @@ def coarsened(table: Table, options: BinningOptions) -> Table:
     return table.recoded(columns) if columns else table
 
 
-# MERGED: All binnings by name. A new one is a function in a file of its own, and a line here.
-
-
 @dataclass(frozen=True)
 class Method:
-    """`cut` takes a histogram of two or more micro bins and the `bins` option, and gives the codes to cut at.
+    """One way to cut a column into bins.
 
+    `cut` takes a histogram of two or more micro bins and the `bins` option, and gives the codes to cut at.
     `is_scored` says that the cuts depend on the measure. `prepare` may encode the table anew, or refuse it.
     A method that `merges` gets at most as many micro bins as the option says. `micro_bins` is that option's
-    default, and `most_micro_bins` limits it, given the count of rows.
+    default, and `max_micro_bins` limits it, given the count of rows.
     """
 
     cut: Callable[[ColumnHistogram, int | None], list[int]]
@@ -62,22 +50,26 @@ class Method:
     is_scored: bool = False
     merges: bool = True
     micro_bins: int = MAX_BINS
-    most_micro_bins: Callable[[float], int] = lambda rows: MAX_BINS
+    max_micro_bins: Callable[[float], int] = lambda rows: MAX_BINS
     fits: Callable[[Target], bool] = lambda target: True
     prepare: Callable[[Table, BinningOptions], Table] = lambda table, options: table
 
 
 METHODS = {
-    "best-interval": Method(best_interval, is_scored=True, prepare=coarsened),
+    "best-interval": Method(best_interval, is_scored=True, prepare=_coarsened),
     "flexi": Method(flexi, takes_bins=True, is_scored=True),
     "flexi-total": Method(flexi_total, takes_bins=True, is_scored=True, micro_bins=20),
-    "equal-frequency": Method(equal_frequency, takes_bins=True),
-    "equal-width": Method(equal_width, takes_bins=True, merges=False, prepare=on_even_grid),
-    "mdl": Method(mdl, fits=lambda target: target.is_one("binary", "nominal", "ordinal")),
-    "mdl-histogram": Method(mdl_histogram),
-    "ipd": Method(ipd, most_micro_bins=ipd_micro_bins, prepare=checked_for_ipd),
+    "equal-frequency": Method(baselines.equal_frequency, takes_bins=True),
+    "equal-width": Method(
+        baselines.equal_width, takes_bins=True, merges=False, prepare=baselines.on_even_grid
+    ),
+    "mdl": Method(baselines.mdl, fits=lambda target: target.is_one("binary", "nominal", "ordinal")),
+    "mdl-histogram": Method(baselines.mdl_histogram),
+    "ipd": Method(
+        baselines.ipd, max_micro_bins=lambda rows: ceil(sqrt(rows)), prepare=baselines.checked_for_ipd
+    ),
     "roc": Method(
-        best_interval, is_scored=True, fits=lambda target: target.is_one("binary"), prepare=coarsened
+        best_interval, is_scored=True, fits=lambda target: target.is_one("binary"), prepare=_coarsened
     ),
 }
 
@@ -85,7 +77,7 @@ METHODS = {
 def pose_for_binning(
     data: Any, options: BinningOptions, preferred: tuple[str, ...]
 ) -> tuple[Target, MeasureKind]:
-    """Like `pose`, on a table that is encoded as the binning needs, and for a target that it fits."""
+    """Like `resolve_target`, on a table that is encoded as the binning needs, and for a target that it fits."""
     check_choice("binning", options.binning, METHODS)
     method = METHODS[options.binning]
     if options.bins and not method.takes_bins:
@@ -103,13 +95,13 @@ def pose_for_binning(
     return target, kind
 
 
-def bin_bounds(scope: Scope, place: int, options: BinningOptions) -> list[int]:
+def bin_bounds(scope: Scope, index: int, options: BinningOptions) -> list[int]:
     """The codes that bound an ordered column's bins."""
-    method, histogram = METHODS[options.binning], ColumnHistogram.within(scope, place)
+    method, histogram = METHODS[options.binning], ColumnHistogram.within(scope, index)
     if len(histogram) < 2:
         return [0, histogram.column.bins]
     if method.merges:
-        usual = min(method.micro_bins, scope.problem.measure.micro_bins if method.is_scored else MAX_BINS)
-        wanted = options.micro_bins or max(usual, options.bins or 0)
-        histogram = histogram.merged(min(wanted, method.most_micro_bins(histogram.sums.rows.sum())))
+        default = min(method.micro_bins, scope.problem.measure.micro_bins if method.is_scored else MAX_BINS)
+        wanted = options.micro_bins or max(default, options.bins or 0)
+        histogram = histogram.merged(min(wanted, method.max_micro_bins(histogram.sums.rows.sum())))
     return [0, *method.cut(histogram, options.bins), histogram.column.bins]

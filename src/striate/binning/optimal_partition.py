@@ -1,6 +1,6 @@
-"""The one dynamic programme: the best way to merge neighbouring micro bins, given the worth of every run.
+"""Dynamic programming for the best way to merge neighbouring micro bins, given the score of every run.
 
-`scores[start, stop]`, for start < stop, is the worth of micro bins start to stop - 1 as one bin. A
+`scores[start, stop]`, for start < stop, is the score of micro bins start to stop - 1 as one bin. A
 partition is its bounds, from 0 to the number of micro bins. To minimise a cost, give its negative.
 """
 
@@ -13,25 +13,22 @@ from striate.runtime.kernel import kernel
 
 
 @kernel
-def best_totals(scores: Floats, most_bins: int) -> Floats:
+def _best_totals(scores: Floats, max_bins: int) -> Floats:
     """Entry [k, i] is the highest total for the first i micro bins in exactly k bins."""
-    totals = np.full((most_bins + 1, len(scores)), -np.inf)
+    totals = np.full((max_bins + 1, len(scores)), -np.inf)
     totals[0, 0] = 0.0
-    for bins in range(1, most_bins + 1):
+    for bins in range(1, max_bins + 1):
         for start in range(bins - 1, len(scores) - 1):
-            before, worth, best = (
-                totals[bins - 1, start],
-                scores[start, start + 1 :],
-                totals[bins, start + 1 :],
-            )
-            for place in range(len(best)):
-                best[place] = max(best[place], before + worth[place])
+            before, run_scores = totals[bins - 1, start], scores[start, start + 1 :]
+            best = totals[bins, start + 1 :]
+            for index in range(len(best)):
+                best[index] = max(best[index], before + run_scores[index])
     return totals
 
 
 @kernel
-def bounds_of(scores: Floats, totals: Floats, bins: int) -> Integers:
-    """The partition into so many bins that reaches its entry in `best_totals`."""
+def _trace_back(scores: Floats, totals: Floats, bins: int) -> Integers:
+    """The partition into so many bins that reaches its entry in `_best_totals`."""
     bounds = np.full(bins + 1, len(scores) - 1)
     for earlier in range(bins - 1, -1, -1):
         stop = bounds[earlier + 1]
@@ -42,7 +39,7 @@ def bounds_of(scores: Floats, totals: Floats, bins: int) -> Integers:
 def best_partition(scores: Floats, bins: int) -> list[int]:
     """With exactly so many bins, or with one for each micro bin if those are fewer."""
     bins = min(bins, len(scores) - 1)
-    return list(bounds_of(scores, best_totals(scores, bins), bins).tolist())
+    return list(_trace_back(scores, _best_totals(scores, bins), bins).tolist())
 
 
 @kernel
@@ -53,13 +50,13 @@ def best_charged_partition(scores: Floats, charges: Floats) -> Integers:
     for price in (0.0, 1.0, 2.0, 4.0, 8.0):
         best = best_priced_partition(scores, price)
         total, bins = 0.0, len(best) - 1
-        for place in range(bins):
-            total += scores[best[place], best[place + 1]]
+        for index in range(bins):
+            total += scores[best[index], best[index + 1]]
         bounds = np.minimum(bounds, total + price * (counts - bins) - charges)
         reached = max(reached, total - charges[bins - 1])
-    most_bins = counts[bounds >= reached - 1e-9 * abs(reached)][-1]
-    totals = best_totals(scores, most_bins)
-    return bounds_of(scores, totals, 1 + int((totals[1:, -1] - charges[:most_bins]).argmax()))
+    max_bins = counts[bounds >= reached - 1e-9 * abs(reached)][-1]
+    totals = _best_totals(scores, max_bins)
+    return _trace_back(scores, totals, 1 + int((totals[1:, -1] - charges[:max_bins]).argmax()))
 
 
 @cache
@@ -75,12 +72,12 @@ def best_priced_partition(scores: Floats, price: float) -> Integers:
     totals, starts = np.full(len(scores), -np.inf), np.zeros(len(scores), np.int64)
     totals[0] = 0.0
     for start in range(len(scores) - 1):
-        before, worth = totals[start] - price, scores[start, start + 1 :]
+        before, run_scores = totals[start] - price, scores[start, start + 1 :]
         best, origin = totals[start + 1 :], starts[start + 1 :]
-        for place in range(len(best)):
-            is_better = before + worth[place] > best[place]
-            origin[place] = start if is_better else origin[place]
-            best[place] = before + worth[place] if is_better else best[place]
+        for index in range(len(best)):
+            is_better = before + run_scores[index] > best[index]
+            origin[index] = start if is_better else origin[index]
+            best[index] = before + run_scores[index] if is_better else best[index]
     bounds, count = np.empty(len(scores), np.int64), 1
     bounds[-1] = len(scores) - 1
     while bounds[-count]:

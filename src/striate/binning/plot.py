@@ -13,15 +13,15 @@ from striate.display.rendering import HIGH_COLOUR, LOW_COLOUR
 from striate.display.sheet import figure
 from striate.measures.finding import ShownTarget
 
-MAX_COLUMNS = 24
+_MAX_PANELS = 24
 _ACROSS = 3
 _LETTERS_ACROSS = 46
-_MISSING_PLACE, _MISSING_WIDTH = 1.1, 0.06
+_MISSING_X, _MISSING_WIDTH = 1.1, 0.06
 
 
 def plot_binning(binning: Binning) -> Figure:
     """The columns with the best bins come first."""
-    shown = sorted(binning, key=lambda column: -column.mean_quality)[:MAX_COLUMNS]
+    shown = sorted(binning, key=lambda column: -column.mean_quality)[:_MAX_PANELS]
     across = min(max(len(shown), 1), _ACROSS)
     down = ceil(len(shown) / across)
     page = new_figure(max(4.2 * across, 7), 2.3 * down + 0.7)
@@ -38,8 +38,8 @@ def plot_binning(binning: Binning) -> Figure:
         f"{title}\n" + (f"Bars: rows. Lines: {levels}." if shown else "There is no column to bin."), size=11
     )
     first = None
-    for place, column in enumerate(shown, 1):
-        axes = page.add_subplot(down, across, place, sharey=first)
+    for number, column in enumerate(shown, 1):
+        axes = page.add_subplot(down, across, number, sharey=first)
         first = first or axes
         _draw_levels(axes, column, target)
         _draw_rows(axes, column)
@@ -51,26 +51,26 @@ def plot_binning(binning: Binning) -> Figure:
 def _draw_levels(axes: Axes, column: BinnedColumn, target: ShownTarget | None) -> None:
     """The x axis runs from 0 to 1 over the histogram. The bin of missing values stands beyond it."""
     bounds = np.array(column.histogram.bounds) / column.histogram.bounds[-1]
-    spans = [*pairwise(bounds), (_MISSING_PLACE - _MISSING_WIDTH, _MISSING_PLACE + _MISSING_WIDTH)]
-    usual = (target and target.overall.mean) or 0.0
+    spans = [*pairwise(bounds), (_MISSING_X - _MISSING_WIDTH, _MISSING_X + _MISSING_WIDTH)]
+    overall = (target and target.overall.mean) or 0.0
     for bin, (start, stop) in zip(column.bins, spans, strict=False):
         level = bin.mean if target else bin.quality
         if level is not None:
-            colour = LOW_COLOUR if level < usual else HIGH_COLOUR
+            colour = LOW_COLOUR if level < overall else HIGH_COLOUR
             axes.plot([start, stop], [level, level], color=colour, linewidth=2.5, solid_capstyle="butt")
             if target and bin.interval:
                 axes.fill_between([start, stop], *bin.interval, color=colour, alpha=0.2, linewidth=0)
     axes.vlines(bounds[1:-1], 0, 1, "0.45", linewidth=0.6, transform=axes.get_xaxis_transform(), zorder=1)
     if target:
-        axes.axhline(usual, color="0.3", linestyle="--", linewidth=0.8)
+        axes.axhline(overall, color="0.3", linestyle="--", linewidth=0.8)
         axes.yaxis.set_major_formatter(lambda level, _: target.level(level))
 
     ticks = _legible(list(zip(bounds.tolist(), column.histogram.labels, strict=True)))
     has_missing = column.bins[-1].is_missing
     if has_missing:
-        ticks = [tick for tick in ticks if tick[0] < 0.97] + [(_MISSING_PLACE, "missing")]
-    axes.set_xticks([place for place, _ in ticks], [label(text, 20) for _, text in ticks])
-    axes.set_xlim(-0.02, _MISSING_PLACE + _MISSING_WIDTH + 0.02 if has_missing else 1.02)
+        ticks = [tick for tick in ticks if tick[0] < 0.97] + [(_MISSING_X, "missing")]
+    axes.set_xticks([x for x, _ in ticks], [label(text, 20) for _, text in ticks])
+    axes.set_xlim(-0.02, _MISSING_X + _MISSING_WIDTH + 0.02 if has_missing else 1.02)
     axes.set_title(
         f"{label(column.name, 28)}  (mean quality {figure(column.mean_quality)})", loc="left", size=9
     )
@@ -87,15 +87,15 @@ def _draw_rows(axes: Axes, column: BinnedColumn) -> None:
     )
     if (last := column.bins[-1]).is_missing:
         count = f"{last.size:,}\nrows"
-        axes.text(_MISSING_PLACE, 0.85, count, transform=upright, ha="center", size=8, color="0.4")
+        axes.text(_MISSING_X, 0.85, count, transform=upright, ha="center", size=8, color="0.4")
 
 
 def _legible(ticks: list[tuple[float, str]]) -> list[tuple[float, str]]:
     """As many as do not overlap, cuts before ends."""
     kept: list[tuple[float, str]] = []
-    for place, text in [*ticks[1:-1], ticks[0], ticks[-1]]:
+    for x, text in [*ticks[1:-1], ticks[0], ticks[-1]]:
         if text and all(
-            abs(place - at) * _LETTERS_ACROSS > (len(text) + len(other)) / 2 + 1 for at, other in kept
+            abs(x - at) * _LETTERS_ACROSS > (len(text) + len(other)) / 2 + 1 for at, other in kept
         ):
-            kept.append((place, text))
+            kept.append((x, text))
     return kept

@@ -11,7 +11,7 @@ import pyarrow as pa
 lazy from matplotlib.figure import Figure
 
 from striate.arrays import Array, Floats
-from striate.binning.histogram import grain, positions
+from striate.binning.histogram import positions, value_step
 from striate.data.column import Column
 from striate.data.frames import library_of
 from striate.data.preparing import open_source, read_columns
@@ -26,16 +26,15 @@ from striate.rules.conditions import Interval, Missing, spell
 from striate.rules.rule import reading_for, text_columns
 lazy from striate.binning.plot import plot_binning
 
-# MERGED: The little that a result keeps of a column's distribution, to draw its bins over.
-
 _BARS = 40
 _TAIL = 0.005
 
 
 @dataclass(frozen=True)
 class Outline:
-    """Bars of equal width, with the count of `rows` in each. Far tails count in the outer bars.
+    """The little that a result keeps of a column's distribution, to draw its bins over.
 
+    The bars have equal width, and `rows` counts the rows in each. Far tails count in the outer bars.
     `bounds` are those of the column's bins, in bar widths from the left, and `labels` spell their values.
     """
 
@@ -50,17 +49,17 @@ class Outline:
             starts = [_start(column, code) for code in bounds[:-1]]
             return cls(tuple(rows.astype(int).tolist()), tuple(map(float, bounds)), (*starts, ""))
         # Some programs write the largest float for "no data", which leaves no room for a margin.
-        places, before = positions(column).clip(-1e307, 1e307), np.concatenate([[0], np.cumsum(rows)])
+        xs, before = positions(column).clip(-1e307, 1e307), np.concatenate([[0], np.cumsum(rows)])
         inner = np.searchsorted(before, before[-1] * np.array([_TAIL, 1 - _TAIL])).clip(1, column.bins - 1)
-        low, high = places[min([inner[0], *bounds[1:-1]])], places[max([inner[1], *bounds[1:-1]])]
-        margin = (high - low) / 10 or places[-1] - places[0]
-        low, high = max(low - margin, places[0]), min(high + margin, places[-1])
+        low, high = xs[min([inner[0], *bounds[1:-1]])], xs[max([inner[1], *bounds[1:-1]])]
+        margin = (high - low) / 10 or xs[-1] - xs[0]
+        low, high = max(low - margin, xs[0]), min(high + margin, xs[-1])
         width = (high - low) / _BARS
-        if step := grain(column):  # Or whole numbers would make the bars look like a comb.
+        if step := value_step(column):  # Or whole numbers would make the bars look like a comb.
             low, width = step * np.floor(low / step), step * np.ceil(width / step)
         edges = low + width * np.arange(1, np.ceil((high - low) / width - 1e-9))
-        counts = np.diff(np.interp(edges, places, before).round(), prepend=0, append=before[-1])
-        cuts = (places[bounds[1:-1]] - low) / width
+        counts = np.diff(np.interp(edges, xs, before).round(), prepend=0, append=before[-1])
+        cuts = (xs[bounds[1:-1]] - low) / width
         labels = [_start(column, code) for code in bounds[1:-1]]
         ends = [
             spell(from_number(end, column.type.storage)) if low <= end <= high else ""
@@ -87,17 +86,14 @@ def _start(column: Column, code: int) -> str:
     return spell(from_number(start, column.type.storage))
 
 
-# MERGED: Putting bins in the place of a table's values.
-
-
-def with_bins(data: Any, binned: Mapping[str, tuple[Array, Sequence[str]]]) -> Any:
+def _with_bins(data: Any, binned: Mapping[str, tuple[Array, Sequence[str]]]) -> Any:
     """The data with these columns as ordered categories, given each row's number among a column's labels, or -1."""
     library = library_of(data)
     if library == "pandas":
         categorical, changed = import_module("pandas").Categorical, data.copy(deep=False)
-        for place, name in enumerate(map(str, data.columns)):
+        for index, name in enumerate(map(str, data.columns)):
             if name in binned:
-                changed.isetitem(place, categorical.from_codes(*binned[name], ordered=True))
+                changed.isetitem(index, categorical.from_codes(*binned[name], ordered=True))
         return changed
     arrays = {
         name: pa.DictionaryArray.from_arrays(numbers, labels, mask=numbers < 0, ordered=True)
@@ -111,7 +107,7 @@ def with_bins(data: Any, binned: Mapping[str, tuple[Array, Sequence[str]]]) -> A
     return pa.table({name: arrays.get(name, data[name]) for name in data.column_names})
 
 
-def as_frame(data: Any, options: TableOptions) -> Any:
+def _as_frame(data: Any, options: TableOptions) -> Any:
     """pandas and Polars tables as they are. All else is read once, as Arrow."""
     if library_of(data) in ("pandas", "polars"):
         return data
@@ -148,7 +144,7 @@ class BinnedColumn:
         return [*(bin.text for bin in self.present_bins), str(Missing(self.name))]
 
     def bin_numbers(self, values: pa.ChunkedArray) -> Array:
-        """Each value's place in `labels`, or -1 for a level that is not in an ordinal column's order."""
+        """Each value's index in `labels`, or -1 for a level that is not in an ordinal column's order."""
         conditions = [bin.rule.conditions[0] for bin in self.present_bins]
         first = conditions[0]
         is_number = isinstance(first, Interval) or (isinstance(first, Missing) and first.is_number)
@@ -203,7 +199,7 @@ class Binning(PlainResult):
         return by_name[str(name)]
 
     def bin_numbers(self, data: Any, **file_options: Any) -> Array:
-        """A (rows, binned columns) array of each value's place in its column's `labels`.
+        """A (rows, binned columns) array of each value's index in its column's `labels`.
 
         A level that is not in an ordinal column's order is in no bin, and gets -1. A file is read as
         `Rule.mask` reads it.
@@ -211,8 +207,8 @@ class Binning(PlainResult):
         with self._reading(data, file_options) as options:
             table = read_columns(data, [column.name for column in self], options)
         numbers = np.empty((table.num_rows, len(self)), np.int16, order="F")
-        for place, column in enumerate(self):
-            numbers[:, place] = column.bin_numbers(table.column(column.name))
+        for index, column in enumerate(self):
+            numbers[:, index] = column.bin_numbers(table.column(column.name))
         return numbers
 
     def transform(self, data: Any, **file_options: Any) -> Any:
@@ -221,9 +217,9 @@ class Binning(PlainResult):
         pandas and Polars get their own kind back, and all else Arrow. A file is read as `Rule.mask` reads it.
         """
         with self._reading(data, file_options) as options:
-            frame = as_frame(data, options)
+            frame = _as_frame(data, options)
         numbers = self.bin_numbers(frame).T
-        return with_bins(
+        return _with_bins(
             frame, {column.name: (own, column.labels) for column, own in zip(self, numbers, strict=True)}
         )
 
@@ -259,9 +255,9 @@ class Binning(PlainResult):
         ranked = sorted(self.columns, key=lambda column: -column.mean_quality)
         cells = TargetCells(self.target_info, self.rows, [bin for column in ranked for bin in column.bins])
         rows: list[list[Cell]] = [
-            [column.name if place == 0 else "", *cells.of(bin), figure(bin.quality)]
+            [column.name if index == 0 else "", *cells.of(bin), figure(bin.quality)]
             for column in ranked
-            for place, bin in enumerate(column.bins)
+            for index, bin in enumerate(column.bins)
         ]
         return Sheet(
             f"Bins for {self.target_info.label}",

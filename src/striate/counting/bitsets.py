@@ -17,9 +17,10 @@ _WORDS_COMPARED = 128
 
 
 class Patterns(NamedTuple):
-    """Patterns as arrays. Each different selector has a line of the codes in `slots`, and a set of codes.
+    """Patterns packed into arrays for a kernel, with each distinct selector stored once.
 
-    `uses` has a line of (pattern, selector) for each selector of each pattern.
+    uses: (any, 2), a pair of (pattern, selector) for each selector of each pattern.
+    slots, code_sets: for each selector, its column's index in a block's codes, and the codes that it selects.
     """
 
     size: int
@@ -29,23 +30,23 @@ class Patterns(NamedTuple):
 
     @classmethod
     def pack(cls, patterns: Sequence[Pattern], table_slots: Integers) -> Patterns:
-        places: dict[Selector, int] = {}
+        indices: dict[Selector, int] = {}
         uses = [
             number
             for owner, pattern in enumerate(patterns)
             for selector in pattern
-            for number in (owner, places.setdefault(selector, len(places)))
+            for number in (owner, indices.setdefault(selector, len(indices)))
         ]
-        code_sets = bytearray().join([selector.codes.to_bytes(32, "little") for selector in places])
+        code_sets = bytearray().join([selector.codes.to_bytes(32, "little") for selector in indices])
         return cls(
             len(patterns),
             np.array(uses, np.int64).reshape(-1, 2),
-            table_slots[[selector.column for selector in places]],
+            table_slots[[selector.column for selector in indices]],
             np.frombuffer(code_sets, np.uint64).reshape(-1, 4),
         )
 
     def rows(self, codes: Codes, active: Bits, out: Bits | None = None) -> Bits:
-        """A line of bits for each pattern: the active rows that it selects."""
+        """A bitset for each pattern: the active rows that it selects."""
         bits = np.empty((self.size, len(active)), np.uint64) if out is None else out
         threads = threads_for(len(self.uses) * len(active), _WORDS_WORTH_A_THREAD)
         parallel_map(lambda words: _select(codes, active, self, words, bits), shares(len(active), threads))
@@ -53,7 +54,7 @@ class Patterns(NamedTuple):
 
 
 class Sets(NamedTuple):
-    """Lines of bits: those whose histograms are known, and those to be counted. They are numbered in that order."""
+    """Bitsets of rows, numbered in this order: those whose histograms are known, and those to be counted."""
 
     known: Bits
     new: Bits
@@ -77,7 +78,7 @@ def to_mask(bits: Bits, rows: int) -> Mask:
 
 @inlined
 def _runs(code_set: Bits, runs: Codes) -> int:
-    """Write a set of codes as runs of (first, last), and return their count. They end where its bits change."""
+    """Write a set of codes as runs of (first, last), and return their count."""
     changes, carry = 0, np.uint64(0)
     for quarter in range(4):
         change = code_set[quarter] ^ (code_set[quarter] << np.uint64(1) | carry)
@@ -97,34 +98,34 @@ def _select(codes: Codes, active: Bits, patterns: Patterns, words: tuple[int, in
     for start in range(words[0], words[1], _WORDS_AT_ONCE):
         size = min(_WORDS_AT_ONCE, words[1] - start)
         for selector in range(len(slots)):
-            column, line = codes[slots[selector], 64 * start :], found[selector]
-            line[:] = 0
+            column, matches = codes[slots[selector], 64 * start :], found[selector]
+            matches[:] = 0
             for run in range(_runs(code_sets[selector], runs)):
                 low, span = runs[run, 0], np.uint8(runs[run, 1] - runs[run, 0])
                 for word in range(size):
-                    line[word] |= codes_within(column, 64 * word, low, span)
-        for owner in range(len(bits)):
-            own, line = bits[owner, start:], active[start:]
+                    matches[word] |= codes_within(column, 64 * word, low, span)
+        for pattern in range(len(bits)):
+            own, source = bits[pattern, start:], active[start:]
             for word in range(size):
-                own[word] = line[word]
+                own[word] = source[word]
         for use in range(len(uses)):
-            own, line = bits[uses[use, 0], start:], found[uses[use, 1]]
+            own, source = bits[uses[use, 0], start:], found[uses[use, 1]]
             for word in range(size):
-                own[word] &= line[word]
+                own[word] &= source[word]
 
 
 @kernel
 def fingerprint(bits: Bits, salt: int) -> Bits:
-    """A 64-bit hash of each line. Hashes of different blocks, salted differently, may be added."""
+    """A 64-bit hash of each bitset. Hashes of different blocks, salted differently, may be added."""
     hashes = np.zeros(len(bits), np.uint64)
-    for owner in range(len(bits)):
-        line, total = bits[owner], np.uint64(0)
-        for word in range(len(line)):
-            mixed = line[word] ^ np.uint64(salt + word + 1) * np.uint64(0x9E3779B97F4A7C15)
+    for index in range(len(bits)):
+        bitset, total = bits[index], np.uint64(0)
+        for word in range(len(bitset)):
+            mixed = bitset[word] ^ np.uint64(salt + word + 1) * np.uint64(0x9E3779B97F4A7C15)
             mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
             mixed = (mixed ^ mixed >> np.uint64(29)) * np.uint64(0x94D049BB133111EB)
             total += mixed ^ mixed >> np.uint64(32)
-        hashes[owner] = total
+        hashes[index] = total
     return hashes
 
 
@@ -132,40 +133,40 @@ def fingerprint(bits: Bits, salt: int) -> Bits:
 def nearest_sets(sets: Sets) -> tuple[Integers, Integers, int]:
     """Plan how to reach every new set from a similar one, changing few rows.
 
-    This is Prim's spanning tree, on a sample of the words. Returns the places among the new sets in
+    This is Prim's spanning tree, on a sample of the words. Returns the indices of the new sets in
     order, for each new set the number of the one that it starts from, and about how many rows change.
     """
     known, words = sets.known.shape
     count, step = known + len(sets.new), -(-words // _WORDS_COMPARED) or 1
     sample = np.empty((count, -(-words // step)), np.uint64)
-    for line in range(count):
-        bits = sets.known[line] if line < known else sets.new[line - known]
+    for index in range(count):
+        bits = sets.known[index] if index < known else sets.new[index - known]
         for word in range(sample.shape[1]):
-            sample[line, word] = bits[word * step]
+            sample[index, word] = bits[word * step]
     distances, nearest = np.full(count, 1 << 62), np.zeros(count, np.int64)
     order, changed = np.arange(count), 0
     for done in range(count):
         if done >= known:
             best = done
-            for place in range(done, count):
-                if distances[order[place]] < distances[order[best]]:
-                    best = place
+            for position in range(done, count):
+                if distances[order[position]] < distances[order[best]]:
+                    best = position
             order[done], order[best] = order[best], order[done]
             changed += distances[order[done]] * step
         reached = order[done]
-        for place in range(max(done + 1, known), count):
-            line, distance = order[place], 0
+        for position in range(max(done + 1, known), count):
+            index, distance = order[position], 0
             for word in range(sample.shape[1]):
-                distance += popcount(sample[reached, word] ^ sample[line, word])
-            if distance < distances[line]:
-                distances[line], nearest[line] = distance, reached
+                distance += popcount(sample[reached, word] ^ sample[index, word])
+            if distance < distances[index]:
+                distances[index], nearest[index] = distance, reached
     return order[known:] - known, nearest[known:], changed
 
 
 @kernel
 def sizes(bits: Bits) -> Integers:
     counts = np.zeros(len(bits), np.int64)
-    for line in range(len(bits)):
-        for word in bits[line]:
-            counts[line] += popcount(word)
+    for index in range(len(bits)):
+        for word in bits[index]:
+            counts[index] += popcount(word)
     return counts

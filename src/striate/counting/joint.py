@@ -13,14 +13,17 @@ MAX_JOINT_COLUMNS = 8
 
 
 class Joint(NamedTuple):
-    """Byte j of a cell's key is its code in column j. `sums` is (cells, 3): weight, rows and statistic."""
+    """A sparse histogram of a few columns.
+
+    Byte j of a cell's key is its code in column j. `sums` is (cells, 3): weight, rows and statistic.
+    """
 
     keys: Integers
     sums: Floats
 
 
 class JointCounter:
-    """Cells come in the order of their first rows, whatever the partitions."""
+    """Counts joint histograms. Cells come in the order of their first rows, whatever the partitions."""
 
     def __init__(self, builder: HistogramBuilder) -> None:
         first = builder.whole.first
@@ -33,14 +36,16 @@ class JointCounter:
         return int(min(np.diff(self._table.offsets)[list(columns)].prod(dtype=float), self._table.rows))
 
     def histogram(self, columns: Sequence[int]) -> Joint:
-        slots, most = self._table.slots[list(columns)], self.most_cells(columns)
+        slots, max_cells = self._table.slots[list(columns)], self.most_cells(columns)
 
         def of_block(block: tuple[Codes, Array, Floats]) -> Joint:
-            codes, places, addends = block
-            return _group(_keys(codes, slots, places), addends, most)
+            codes, indices, addends = block
+            return _group(_keys(codes, slots, indices), addends, max_cells)
 
         def merge(left: Joint, right: Joint) -> Joint:
-            return _group(np.concatenate([left.keys, right.keys]), np.vstack([left.sums, right.sums]), most)
+            return _group(
+                np.concatenate([left.keys, right.keys]), np.vstack([left.sums, right.sums]), max_cells
+            )
 
         return self._blocks.reduce(of_block, merge)
 
@@ -55,22 +60,22 @@ class JointCounter:
 
 
 @kernel
-def _keys(codes: Codes, slots: Integers, places: Array) -> Integers:
-    keys = np.zeros(len(places), np.int64)
+def _keys(codes: Codes, slots: Integers, indices: Array) -> Integers:
+    keys = np.zeros(len(indices), np.int64)
     for byte in range(len(slots)):
         column = codes[slots[byte]]
-        for entry in range(len(places)):
-            keys[entry] |= np.int64(column[places[entry]]) << 8 * byte
+        for entry in range(len(indices)):
+            keys[entry] |= np.int64(column[indices[entry]]) << 8 * byte
     return keys
 
 
 @kernel
-def _group(keys: Integers, addends: Floats, most: int) -> Joint:
-    """Add up the lines of equal keys, through a hash table that stays mostly empty."""
-    most = min(most, len(keys))
-    bits = int(np.log2(most + 1024)) + 3
+def _group(keys: Integers, addends: Floats, max_cells: int) -> Joint:
+    """Add up the addends of equal keys, through a hash table that stays mostly empty."""
+    max_cells = min(max_cells, len(keys))
+    bits = int(np.log2(max_cells + 1024)) + 3
     table, shift, mask = np.zeros(1 << bits, np.uint32), np.uint64(64 - bits), np.uint64((1 << bits) - 1)
-    cell_keys, sums, count = np.empty(most + 1, np.int64), np.empty((most + 1, 3)), 0
+    cell_keys, sums, count = np.empty(max_cells + 1, np.int64), np.empty((max_cells + 1, 3)), 0
     for entry in range(len(keys)):
         key = keys[entry]
         slot = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> shift

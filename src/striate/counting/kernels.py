@@ -1,4 +1,8 @@
-"""The loops that add rows into histograms and moments."""
+"""The loops that add rows into histograms and moments.
+
+Every term is first rounded to a grid so coarse that no sum of them needs more than a double's 53 bits.
+Sums are then fixed-point numbers: exact, whatever the order, the threads or the partitions.
+"""
 
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,20 +15,22 @@ from striate.data.table import Table
 from striate.runtime.intrinsics import add_four, add_two, claim, lowest_bit
 from striate.runtime.kernel import inlined, kernel
 
-# MERGED: Columns of few codes are counted together, as one joint code, and taken apart afterwards.
-#
-# Forty-four indicator columns then cost as much as six.
-
 _MAX_JOINT_CODES = 256
 _ROWS_FOR_A_JOINT_CODE = 128  # On fewer rows, taking a bundle apart costs more than it saves.
 _CELLS_FOR_A_BIN = 16  # Bundling must spare so many cells to pay for a second histogram.
 
+# So many bundles of so many rows are counted at a time, for all histograms while they are in the cache.
+TILE_BUNDLES, _TILE_ROWS = 32, 4096
+_TILE_STRIDE = _TILE_ROWS + 32  # Keeps a row's entries in different sets of the cache.
+_ADDENDS_AT_ONCE = 1 << 15
+
 
 class Bundles(NamedTuple):
-    """Bundle b has the joint bins from `offsets[b]` to `offsets[b + 1]`.
+    """Columns of few codes, which are counted together as one joint code and taken apart afterwards.
 
-    `members` has a line for each column, by bundle: its bundle, its line in the codes, what its code is
-    multiplied by, how many codes it has, and its first bin in the table's histogram.
+    Forty-four indicator columns then cost as much as six. Bundle b has the joint bins from `offsets[b]` to
+    `offsets[b + 1]`. `members` is (columns, 5), sorted by bundle: a column's bundle, its index in a block's
+    codes, what its code is multiplied by, how many codes it has, and its first bin in the table's histogram.
     """
 
     members: Integers
@@ -46,31 +52,31 @@ class Bundles(NamedTuple):
 # One bundle of no columns puts all rows in one bin.
 NO_COLUMNS = Bundles(np.zeros((0, 5), np.int64), np.arange(2))
 
-_known: WeakKeyDictionary[Table, Bundles] = WeakKeyDictionary()
+_bundles: WeakKeyDictionary[Table, Bundles] = WeakKeyDictionary()
 
 
 def bundles_of(table: Table) -> Bundles:
-    if table not in _known:
-        room = min(_MAX_JOINT_CODES, table.rows // _ROWS_FOR_A_JOINT_CODE)
+    if table not in _bundles:
+        max_codes = min(_MAX_JOINT_CODES, table.rows // _ROWS_FOR_A_JOINT_CODE)
         counts = [column.bins + column.has_missing for column in table.columns]
         slots, firsts = table.slots.tolist(), table.offsets.tolist()
         members, sizes = [], list[int]()
-        for place in sorted(range(len(counts)), key=counts.__getitem__):
-            if not sizes or sizes[-1] * counts[place] > room:
+        for index in sorted(range(len(counts)), key=counts.__getitem__):
+            if not sizes or sizes[-1] * counts[index] > max_codes:
                 sizes.append(1)
-            members.append((len(sizes) - 1, slots[place], sizes[-1], counts[place], firsts[place]))
-            sizes[-1] *= counts[place]
+            members.append((len(sizes) - 1, slots[index], sizes[-1], counts[index], firsts[index]))
+            sizes[-1] *= counts[index]
         offsets = np.cumsum([0, *sizes])
         if table.rows * (len(counts) - len(sizes)) <= _CELLS_FOR_A_BIN * offsets[-1]:
-            members = [(place, slots[place], 1, count, firsts[place]) for place, count in enumerate(counts)]
+            members = [(index, slots[index], 1, count, firsts[index]) for index, count in enumerate(counts)]
             offsets = table.offsets
-        _known[table] = Bundles(np.array(members, np.int64).reshape(-1, 5), offsets)
-    return _known[table]
+        _bundles[table] = Bundles(np.array(members, np.int64).reshape(-1, 5), offsets)
+    return _bundles[table]
 
 
 @kernel
 def add_unbundled(joint: Floats, bundles: Bundles, histograms: Floats) -> None:
-    """Both arrays are (patterns, bins × lanes), with as many lanes. `joint` is used up."""
+    """Add bundles' histograms to their columns'. Both are (patterns, bins × lanes). Overwrites `joint`."""
     members, offsets = bundles
     lanes = joint.shape[1] // offsets[-1]
     for pattern in range(len(joint)):
@@ -78,8 +84,8 @@ def add_unbundled(joint: Floats, bundles: Bundles, histograms: Floats) -> None:
         for member in range(len(members) - 1, -1, -1):
             bundle, _, factor, count, first = members[member]
             source, target = joint[pattern, offsets[bundle] * lanes :], histograms[pattern, first * lanes :]
-            for place in range(count * lanes if factor == 1 else 0):
-                target[place] += source[place]
+            for index in range(count * lanes if factor == 1 else 0):
+                target[index] += source[index]
             for code in range(count if factor > 1 else 0):
                 run, own = source[code * factor * lanes :], target[code * lanes :]
                 for lane in range(lanes):
@@ -87,19 +93,8 @@ def add_unbundled(joint: Floats, bundles: Bundles, histograms: Floats) -> None:
                     for step in range(factor):
                         total += run[np.uint64(step * lanes + lane)]
                     own[lane] += total
-                for place in range(factor * lanes if code else 0):
-                    source[place] += run[place]
-
-
-# MERGED: The loops that add rows into histograms and moments.
-#
-# Every term is first rounded to a grid so coarse that no sum of them needs more than a double's 53 bits.
-# Sums are then fixed-point numbers: exact, whatever the order, the threads or the partitions.
-
-# So many bundles of so many rows are counted at a time, for all histograms while they are in the cache.
-TILE_BUNDLES, _TILE_ROWS = 32, 4096
-_TILE_STRIDE = _TILE_ROWS + 32  # Keeps a row's entries in different sets of the cache.
-_ADDENDS_AT_ONCE = 1 << 15
+                for index in range(factor * lanes if code else 0):
+                    source[index] += run[index]
 
 
 class Terms(NamedTuple):
@@ -117,10 +112,10 @@ class Terms(NamedTuple):
 
 
 class Tiles(NamedTuple):
-    """Threads take the next tile of rows as they become free, so that none waits for a slower one."""
+    """A shared cursor over the rows. Each thread claims the next tile when free, so none waits for another."""
 
     next_word: Integers
-    most_words: int
+    max_words: int
 
     @classmethod
     def of(cls, words: int, threads: int) -> Tiles:
@@ -155,12 +150,12 @@ def add_changes(
     """
     (known, bits), bases = changes
     values, labels, weights, _, shifts = terms
-    lanes, first, lines = histograms.shape[2], 2 if len(weights) else 1, len(bundles.offsets) - 1
+    lanes, first, bundle_count = histograms.shape[2], 2 if len(weights) else 1, len(bundles.offsets) - 1
     # With many classes, a row touches few lanes. Otherwise all lanes go in as vectors.
     sparse = labels.shape[1] > 0 and len(shifts) == 0 and lanes > 16 * labels.shape[1]
     dense = 2 if sparse else lanes
-    tile = min(max(_ADDENDS_AT_ONCE // dense // 64, 1), tiles.most_words)
-    bins = np.empty(lines * _TILE_STRIDE, np.uint16)
+    tile = min(max(_ADDENDS_AT_ONCE // dense // 64, 1), tiles.max_words)
+    bins = np.empty(bundle_count * _TILE_STRIDE, np.uint16)
     rows, addends = np.empty(64 * tile, np.uint32), np.zeros((64 * tile, dense))
 
     while True:
@@ -181,12 +176,12 @@ def add_changes(
                 _fill_one_addend(rows[:count], origin, terms, rounder[1], addends)
             else:
                 fill_addends(rows[:count], origin, terms, rounder, sparse, addends)
-            _add_dense(bins, lines, rows[:count], addends, histogram)
+            _add_dense(bins, bundle_count, rows[:count], addends, histogram)
             for entry in range(count if sparse else 0):
-                for place in range(labels.shape[1]):
-                    lane = np.uint32(first + labels[origin + rows[entry], place])
-                    for line in range(lines):
-                        at = bins[np.uint64(line * _TILE_STRIDE + rows[entry])]
+                for index in range(labels.shape[1]):
+                    lane = np.uint32(first + labels[origin + rows[entry], index])
+                    for bundle in range(bundle_count):
+                        at = bins[np.uint64(bundle * _TILE_STRIDE + rows[entry])]
                         histogram[at, lane] += addends[entry, 0]
 
 
@@ -210,8 +205,8 @@ def _list_changes(own: Bits, base: Bits, rows: Array, addends: Floats) -> int:
 def _find_bins(codes: Codes, bundles: Bundles, start: int, stop: int, bins: Array) -> None:
     """Each row's joint bin in each bundle, counted from the first bundle's first."""
     members, offsets = bundles
-    for line in range(len(offsets) - 1):
-        bins[line * _TILE_STRIDE : line * _TILE_STRIDE + stop - start] = offsets[line] - offsets[0]
+    for bundle in range(len(offsets) - 1):
+        bins[bundle * _TILE_STRIDE : bundle * _TILE_STRIDE + stop - start] = offsets[bundle] - offsets[0]
     for member in range(len(members)):
         joint, column = bins[members[member, 0] * _TILE_STRIDE :], codes[members[member, 1], start:stop]
         factor = np.uint16(members[member, 2])
@@ -235,7 +230,7 @@ def _fill_one_addend(
 def fill_addends(
     rows: Array, origin: int | np.uint32, terms: Terms, rounder: Floats, sparse: bool, addends: Floats
 ) -> None:
-    """Lane 0 comes in as the sign of each row's change."""
+    """Write the lanes that each row adds. Lane 0 comes in as the sign of the row's change."""
     values, labels, weights, cells, shifts = terms
     first = np.uint64(2 if len(weights) else 1)
     width = np.uint64(0 if sparse else len(rounder) - 1)
@@ -250,8 +245,8 @@ def fill_addends(
         else:
             for lane in range(width):
                 addends[entry, first + lane] = 0.0
-            for place in range(labels.shape[1] if width else 0):
-                addends[entry, first + np.uint64(labels[row, place])] += 1.0
+            for index in range(labels.shape[1] if width else 0):
+                addends[entry, first + np.uint64(labels[row, index])] += 1.0
         if len(shifts):
             cell = np.uint32(cells[row])
             for lane in range(width):
@@ -263,13 +258,13 @@ def fill_addends(
 
 
 @inlined
-def _add_dense(bins: Array, lines: int, rows: Array, addends: Floats, histogram: Floats) -> None:
-    """A row goes to all its bins at once, so that a run of one code does not wait on each addition."""
+def _add_dense(bins: Array, bundle_count: int, rows: Array, addends: Floats, histogram: Floats) -> None:
+    """Row by row, not column by column: additions to one bin in succession would each wait for the last."""
     lanes, stride = np.uint64(histogram.shape[1]), np.uint64(_TILE_STRIDE)
     if addends.shape[1] > 2:
         for entry in range(np.uint64(len(rows))):
-            for line in range(np.uint64(lines)):
-                at = bins[line * stride + rows[entry]] * lanes
+            for bundle in range(np.uint64(bundle_count)):
+                at = bins[bundle * stride + rows[entry]] * lanes
                 for lane in range(np.uint64(0), lanes, np.uint64(4)):
                     add_four(histogram, at + lane, addends, lanes * entry + lane)
     elif len(histogram) == 1:
@@ -280,26 +275,26 @@ def _add_dense(bins: Array, lines: int, rows: Array, addends: Floats, histogram:
     else:
         for entry in range(len(rows)):
             row, weight, total = rows[entry], addends[entry, 0], addends[entry, 1]
-            for line in range(np.uint64(lines)):
-                add_two(histogram, bins[line * stride + row] * lanes, weight, total)
+            for bundle in range(np.uint64(bundle_count)):
+                add_two(histogram, bins[bundle * stride + row] * lanes, weight, total)
 
 
 @kernel
 def add_moments(bits: Bits, terms: Terms, power: int, rounder: Floats, tiles: Tiles, moments: Floats) -> None:
-    """moments: (lines, cells, 1 + width, 2): the weight to that power; then each statistic and its square.
+    """moments: (sets, cells, 1 + width, 2): the weight to that power; then each statistic and its square.
 
     rounder: (1 + width, 2), likewise. Shifts play no part.
     """
     values, labels, weights, cells, _ = terms
     stride, width = np.uint64(2 * moments.shape[2]), np.uint64(values.shape[1])
     while True:
-        start = claim(tiles.next_word, 0, tiles.most_words)
+        start = claim(tiles.next_word, 0, tiles.max_words)
         if start >= bits.shape[1]:
             return
-        for line in range(len(bits)):
-            own = moments[line]
-            for word in range(start, min(start + tiles.most_words, bits.shape[1])):
-                members = bits[line, word]
+        for bitset in range(len(bits)):
+            own = moments[bitset]
+            for word in range(start, min(start + tiles.max_words, bits.shape[1])):
+                members = bits[bitset, word]
                 while members:
                     row = np.uint64(64 * word + lowest_bit(members))
                     members &= members - np.uint64(1)
@@ -312,8 +307,8 @@ def add_moments(bits: Bits, terms: Terms, power: int, rounder: Floats, tiles: Ti
                     add_two(own, at, weight, 0.0)
                     for lane in range(width):
                         _add_with_square(own, at, lane + np.uint64(1), weight, values[row, lane], rounder)
-                    for place in range(labels.shape[1]):
-                        add_two(own, at + np.uint64(2 * labels[row, place] + 2), weight, weight)
+                    for index in range(labels.shape[1]):
+                        add_two(own, at + np.uint64(2 * labels[row, index] + 2), weight, weight)
 
 
 @inlined

@@ -14,14 +14,14 @@ from striate.measures.measure import CompiledMeasure, MeasureKind, by_balance
 from striate.measures.target import Target
 from striate.runtime.kernel import kernel
 
-MAX_JOINT_VALUES = 1_000
-_MIN_ROWS_A_JOINT_VALUE = 4
+_MAX_JOINT_VALUES = 1_000
+_MIN_ROWS_PER_JOINT_VALUE = 4
 _MAX_HISTOGRAM_CELLS = 1 << 25
 _ROUNDING = 1e-14
 _TILE_CELLS = 1 << 16
 _TILE_SETS = 72
 
-# Lanes, the lines to subtract from and to subtract, and the lane of the first class.
+# (lanes, highs, lows, the first class's lane). Set i has the sums `lanes[highs[i]] - lanes[lows[i]]`.
 _Sets = tuple[Floats, Integers, Integers, int]
 
 
@@ -81,10 +81,10 @@ def _joint_labels(target: Target) -> Statistics | None:
         return shard.outcomes.astype(np.int64) @ strides
 
     seen = target.rows.shards.reduce(
-        lambda shard: np.unique(keys(shard)[shard.is_active])[: MAX_JOINT_VALUES + 1], np.union1d
+        lambda shard: np.unique(keys(shard)[shard.is_active])[: _MAX_JOINT_VALUES + 1], np.union1d
     )
     # If nearly every row had a combination of its own, a score would reflect only the subgroup's size.
-    if len(seen) > min(max(target.rows.count // _MIN_ROWS_A_JOINT_VALUE, sum(classes)), MAX_JOINT_VALUES):
+    if len(seen) > min(max(target.rows.count // _MIN_ROWS_PER_JOINT_VALUE, sum(classes)), _MAX_JOINT_VALUES):
         return None
     return Statistics(
         np.ones(len(seen)), lambda shard: np.searchsorted(seen[:-1], keys(shard)).astype(np.int32)[:, None]

@@ -1,4 +1,10 @@
-"""`quadratic`: the squared distance between the targets' distribution functions in a subgroup and the rest."""
+"""`quadratic`: the squared distance between the targets' distribution functions in a subgroup and the rest.
+
+With ranks a and b, that integral is a mean over pairs of rows of the similarity Π (1 - max(a, b)). A
+low-rank factor of the similarities gives each row a few features, and the integral becomes the squared
+distance between two mean vectors: a function of sums. The search uses the few leading features, and the
+qualities that are reported use hundreds.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,16 +23,25 @@ from striate.rules.selectors import Pattern
 from striate.runtime.draws import uniform
 from striate.runtime.kernel import inlined, kernel
 
-# MERGED: Target values as ranks: the share of the rows at or below each, so that neither units nor outliers matter.
-
 _KNOTS = 2_048
 _BATCH = 64
+_ROWS_PER_PIVOT, _MIN_SAMPLE = 3, 1_500
+_ROUNDS = 16
+_TILE = 256
+_MAX_JOINT_TARGETS = 16
+_MIN_VOLUME = 1e-9
+_SAMPLE_ROWS = 6_000
+_PIVOTS_PER_TARGET, _MAX_PIVOTS = 80, 240
+_REFINEMENT_FACTOR = 8
+_MAX_NOISE = 0.01
+_PIVOTS_PER_PASS = 30
 
 
 @dataclass(frozen=True)
-class Ranks:
-    """Exact at each target's `knots`. The few values between two knots share the rank halfway.
+class _Ranks:
+    """Target values as the share of rows at or below them, so that neither units nor outliers matter.
 
+    Ranks are exact at each target's `knots`. The few values between two knots share the rank halfway.
     `shares` holds, for one target after another, the rank before each knot, on it, and after the last.
     """
 
@@ -34,7 +49,7 @@ class Ranks:
     shares: Floats
 
     @classmethod
-    def of(cls, target: Target) -> Ranks:
+    def of(cls, target: Target) -> _Ranks:
         ordered = np.sort(target.sample.T, axis=1)
         knots = tuple(np.unique(values[:: -(-len(values) // _KNOTS)]) for values in ordered)
         lengths = [2 * len(own) + 1 for own in knots]
@@ -53,24 +68,24 @@ class Ranks:
         return np.asarray(self.shares[self.steps(outcomes)])
 
     def steps(self, outcomes: Floats) -> Array:
-        """Each value's place in `shares`."""
+        """Each value's index in `shares`."""
         return _steps(self.knots, outcomes)
 
 
 def _steps(knots: tuple[Floats, ...], outcomes: Floats) -> Array:
     steps, first = np.empty(outcomes.shape, np.int32), 0
-    for place, own in enumerate(knots):
-        _find_steps(own, outcomes, place, first, steps)
+    for index, own in enumerate(knots):
+        _find_steps(own, outcomes, index, first, steps)
         first += 2 * len(own) + 1
     return steps
 
 
 @kernel
-def _find_steps(knots: Floats, outcomes: Floats, place: int, first: int, steps: Array) -> None:
+def _find_steps(knots: Floats, outcomes: Floats, index: int, first: int, steps: Array) -> None:
     """Bisects for a batch of rows in step, so that none waits on a branch: several times NumPy's speed."""
     below = np.empty(_BATCH, np.uint64)
     for start in range(0, len(outcomes), _BATCH):
-        values, size = outcomes[start : start + _BATCH, place], np.uint64(len(knots))
+        values, size = outcomes[start : start + _BATCH, index], np.uint64(len(knots))
         below[:] = 0
         while size > 1:
             half = size >> np.uint64(1)
@@ -79,22 +94,16 @@ def _find_steps(knots: Floats, outcomes: Floats, place: int, first: int, steps: 
             size -= half
         for row in range(len(values)):
             knot, value = knots[below[row]], values[row]
-            steps[start + row, place] = first + 2 * np.int64(below[row]) + (value >= knot) + (value > knot)
-
-
-# MERGED: The similarities Π (1 - max(a, b)) between rows' ranks, and a low-rank factor of them.
-
-_ROWS_A_PIVOT, _MIN_SAMPLE = 3, 1_500
-_ROUNDS = 16
-_TILE = 256
+            steps[start + row, index] = first + 2 * np.int64(below[row]) + (value >= knot) + (value > knot)
 
 
 @dataclass(frozen=True)
-class Factor:
-    """A row's features are its similarities to the `pivots`, times `weights`.
+class _Factor:
+    """A low-rank factor of the similarities between rows' ranks.
 
-    The dot product of two rows' features is about their similarity. `residual` is by how much it falls
-    short for a row and itself, on average. Unless `is_joint`, similarities add over the targets.
+    A row's features are its similarities to the `pivots`, times `weights`. The dot product of two rows'
+    features is about their similarity. `residual` is by how much it falls short for a row and itself, on
+    average. Unless `is_joint`, similarities add over the targets.
     """
 
     pivots: Floats
@@ -103,59 +112,67 @@ class Factor:
     is_joint: bool
 
     @classmethod
-    def of(cls, ranks: Floats, rows: int, is_joint: bool, most: int, seed: int) -> Factor:
+    def of(cls, ranks: Floats, rows: int, is_joint: bool, max_pivots: int, seed: int) -> _Factor:
         """By randomly pivoted Cholesky in blocks, from the ranks of a sample in random order out of all `rows`."""
-        ranks = ranks[: max(_ROWS_A_PIVOT * most, _MIN_SAMPLE)]
+        ranks = ranks[: max(_ROWS_PER_PIVOT * max_pivots, _MIN_SAMPLE)]
         # Some rows are never pivots, to show how well the factor serves those that it has not seen.
         eligible = rows if len(ranks) == rows else len(ranks) * 3 // 4
-        left = (1 - ranks).prod(axis=1) if is_joint else (1 - ranks).sum(axis=1)
-        features, weights, by_target = np.empty((most, len(ranks))), np.zeros((most, most)), ranks.T.copy()
+        residuals = _self_similarities(ranks, is_joint)
+        features, weights, by_target = (
+            np.empty((max_pivots, len(ranks))),
+            np.zeros((max_pivots, max_pivots)),
+            ranks.T.copy(),
+        )
         chosen: list[int] = [0]  # It has no weight, and serves if the targets do not vary.
-        width, negligible = 0, 1e-9 * left.max()
-        for draws in np.array_split(uniform(np.arange(most - 1), seed, "pivots"), _ROUNDS):
-            running = np.cumsum(left[:eligible])
+        width, negligible = 0, 1e-9 * residuals.max()
+        for draws in np.array_split(uniform(np.arange(max_pivots - 1), seed, "pivots"), _ROUNDS):
+            running = np.cumsum(residuals[:eligible])
             if not running[-1]:
                 break
             new = np.unique(np.searchsorted(running, draws * running[-1], "right"))
             known = features[:width, new]
-            unexplained = all_similarities(ranks[new], by_target, is_joint) - known.T @ features[:width]
+            unexplained = _all_similarities(ranks[new], by_target, is_joint) - known.T @ features[:width]
             sizes, directions = np.linalg.eigh(unexplained[:, new])
             whitening = directions[:, sizes > negligible] / np.sqrt(sizes[sizes > negligible])
             added, done = slice(width, width + whitening.shape[1]), len(chosen)
             features[added] = whitening.T @ unexplained
             weights[:done, added] = -weights[:done, :width] @ known @ whitening
             weights[done : done + len(new), added] = whitening
-            left -= np.square(features[added]).sum(axis=0)
-            left[left < 2 * negligible] = 0
+            residuals -= np.square(features[added]).sum(axis=0)
+            residuals[residuals < 2 * negligible] = 0
             chosen, width = [*chosen, *new], added.stop
-        unseen = left[eligible:].mean() * (rows - eligible) if eligible < len(ranks) else 0.0
-        residual = float(left[:eligible].sum() + unseen) / rows
+        unseen = residuals[eligible:].mean() * (rows - eligible) if eligible < len(ranks) else 0.0
+        residual = float(residuals[:eligible].sum() + unseen) / rows
         return cls(ranks[chosen], weights[: len(chosen), : max(width, 1)].copy(), residual, is_joint)
 
-    def leading(self, ranks: Floats, width: int) -> Factor:
+    def leading(self, ranks: Floats, width: int) -> _Factor:
         """With only the `width` combinations of features that vary most among these rows."""
-        features = all_similarities(ranks, self.pivots.T.copy(), self.is_joint) @ self.weights
+        features = _all_similarities(ranks, self.pivots.T.copy(), self.is_joint) @ self.weights
         centred = features - features.mean(axis=0)
         directions = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :width]
-        return Factor(self.pivots, self.weights @ directions, np.nan, self.is_joint)
+        return _Factor(self.pivots, self.weights @ directions, np.nan, self.is_joint)
 
     def features(self, ranks: Floats) -> Floats:
         return _features(ranks, self.pivots, self.is_joint, self.weights)
+
+
+def _self_similarities(ranks: Floats, is_joint: bool) -> Floats:
+    return (1 - ranks).prod(axis=1) if is_joint else (1 - ranks).sum(axis=1)
 
 
 @inlined
 def _similarities(ranks: Floats, others: Floats, is_joint: bool, found: Floats) -> None:
     """Of one row to each of `others`, which is (targets, rows)."""
     found[:] = 1.0 if is_joint else 0.0
-    for place in range(len(ranks)):
-        rank = ranks[place]
+    for index in range(len(ranks)):
+        rank = ranks[index]
         for other in range(len(found)):
-            overlap = 1 - max(rank, others[place, other])
+            overlap = 1 - max(rank, others[index, other])
             found[other] = found[other] * overlap if is_joint else found[other] + overlap
 
 
 @kernel
-def all_similarities(ranks: Floats, others: Floats, is_joint: bool) -> Floats:
+def _all_similarities(ranks: Floats, others: Floats, is_joint: bool) -> Floats:
     found = np.empty((len(ranks), others.shape[1]))
     for row in range(len(ranks)):
         _similarities(ranks[row], others, is_joint, found[row])
@@ -182,29 +199,13 @@ def _features(ranks: Floats, pivots: Floats, is_joint: bool, weights: Floats) ->
     return features
 
 
-# MERGED: `quadratic`: the squared distance between the targets' distribution functions in a subgroup and the rest.
-#
-# With ranks a and b, that integral is a mean over pairs of rows of the similarity Π (1 - max(a, b)). A
-# low-rank factor of the similarities gives each row a few features, and the integral becomes the squared
-# distance between two mean vectors: a function of sums. The search uses the few leading features, and the
-# qualities that are reported use hundreds.
-
-MAX_JOINT_TARGETS = 16
-_MIN_VOLUME = 1e-9
-_SAMPLE_ROWS = 6_000
-_PIVOTS_A_TARGET, _MAX_PIVOTS = 80, 240
-_CLOSER_LOOK = 8
-_MAX_NOISE = 0.01
-_PIVOTS_A_PASS = 30
-
-
 @dataclass(frozen=True)
 class Quadratic(CompiledMeasure):
-    """`factorise` takes the most pivots to use."""
+    """The fitted measure. `factorise` takes the maximum number of pivots."""
 
     statistics: Statistics
-    ranks: Ranks
-    factorise: Callable[[int], Factor]
+    ranks: _Ranks
+    factorise: Callable[[int], _Factor]
     notes: tuple[str, ...] = ()
     name: str = "quadratic"
 
@@ -216,22 +217,19 @@ class Quadratic(CompiledMeasure):
         """Weak subgroups, in which the features leave out much, are measured again with more."""
         ranks = self.ranks
         ranked = builder.rows.map(lambda shard: replace(shard, outcomes=ranks(shard.outcomes)))
-        pivots = min(_PIVOTS_A_TARGET * len(ranks.knots), _MAX_PIVOTS)
+        pivots = min(_PIVOTS_PER_TARGET * len(ranks.knots), _MAX_PIVOTS)
         parts = self._seen_and_noise(ranked, patterns, self.factorise(pivots))
         if len(weak := np.flatnonzero(parts[1] > _MAX_NOISE * parts[0])):
-            finer = self.factorise(_CLOSER_LOOK * pivots)
-            parts[:, weak] = self._seen_and_noise(ranked, [patterns[place] for place in weak.tolist()], finer)
+            finer = self.factorise(_REFINEMENT_FACTOR * pivots)
+            parts[:, weak] = self._seen_and_noise(ranked, [patterns[index] for index in weak.tolist()], finer)
         return np.asarray(parts.sum(axis=0))
 
-    def _seen_and_noise(self, ranked: Rows, patterns: Sequence[Pattern], factor: Factor) -> Floats:
+    def _seen_and_noise(self, ranked: Rows, patterns: Sequence[Pattern], factor: _Factor) -> Floats:
         """The score by the features, and what the rest would add to it by chance, as a mean's variance does."""
         patterns, similarities = [(), *patterns], []
-        for start in range(0, len(factor.pivots), _PIVOTS_A_PASS):
-            builder = HistogramBuilder.of(
-                ranked,
-                _similarities_to(factor.pivots[start : start + _PIVOTS_A_PASS], factor.is_joint),
-                once=True,
-            )
+        for start in range(0, len(factor.pivots), _PIVOTS_PER_PASS):
+            statistics = _similarities_to(factor.pivots[start : start + _PIVOTS_PER_PASS], factor.is_joint)
+            builder = HistogramBuilder.of(ranked, statistics, once=True)
             similarities.append(builder.totals(patterns))
         features = np.concatenate([part.statistics for part in similarities], axis=1) @ factor.weights
         weight = similarities[0].weight
@@ -251,13 +249,13 @@ class QuadraticKind(MeasureKind):
         return target.are_all("numeric", "ordinal", "binary")
 
     def fit(self, target: Target) -> Quadratic:
-        ranks, count, seed = Ranks.of(target), len(target.columns), target.rows.table.options.seed
+        ranks, count, seed = _Ranks.of(target), len(target.columns), target.rows.table.options.seed
         order = np.argsort(uniform(np.arange(len(target.sample)), seed, "order"))
         sample = ranks(target.sample[order[:_SAMPLE_ROWS]])
         is_joint = count == 1 or (
-            count <= MAX_JOINT_TARGETS and bool((1 - sample).prod(axis=1).mean() > _MIN_VOLUME)
+            count <= _MAX_JOINT_TARGETS and bool(_self_similarities(sample, True).mean() > _MIN_VOLUME)
         )
-        factorise = partial(Factor.of, sample, target.rows.count, is_joint, seed=seed)
+        factorise = partial(_Factor.of, sample, target.rows.count, is_joint, seed=seed)
 
         # With the weight and the count of rows, these widths fill whole vector registers.
         pivots, width = (48, 14) if count <= 2 else (128, 30)
@@ -279,10 +277,10 @@ class QuadraticKind(MeasureKind):
 
 
 def _similarities_to(pivots: Floats, is_joint: bool) -> Statistics:
-    """Of rows whose outcomes are ranks."""
+    """Each row's similarities to the pivots, for rows whose outcomes are ranks."""
     by_target = pivots.T.copy()
-    bounds = (1 - pivots).prod(axis=1) if is_joint else (1 - pivots).sum(axis=1)
-    return Statistics(bounds, lambda shard: all_similarities(shard.outcomes, by_target, is_joint))
+    bounds = _self_similarities(pivots, is_joint)
+    return Statistics(bounds, lambda shard: _all_similarities(shard.outcomes, by_target, is_joint))
 
 
 @kernel

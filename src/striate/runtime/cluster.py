@@ -1,4 +1,4 @@
-"""What `client=` names: the user's Dask client, a scheduler's address, or a cluster on this machine."""
+"""The Dask cluster that `client=` names, and how much memory it or this machine has for rows."""
 
 import logging
 import multiprocessing
@@ -20,6 +20,9 @@ _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 120
 # Ctrl-C reaches the workers too. They are closed in good order, not with a traceback each.
 _IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+# Past this share of its limit, a worker starts to write its data to disk, and soon after it pauses.
+_WORKER_SHARE = 0.7
 
 
 class Cluster:
@@ -27,9 +30,9 @@ class Cluster:
 
     def __init__(self, client: Any, opened: ExitStack | None = None, is_local: bool = False) -> None:
         self.client, self.is_local, self._opened = client, is_local, opened or ExitStack()
-        self.turn = threading.RLock()
-        # Garbage may be collected on Dask's own thread, which closing has to wait for. At exit, Dask closes.
-        self._finalizer = weakref.finalize(self, _close_aside, opened)
+        self.round_lock = threading.RLock()
+        # The collector may run on Dask's own thread, where closing would deadlock. At exit Dask closes itself.
+        self._finalizer = weakref.finalize(self, _close_in_background, opened)
         self._finalizer.atexit = False
 
     def close(self) -> None:
@@ -64,6 +67,7 @@ class Cluster:
 
 
 def connect(given: Any) -> Cluster | None:
+    """From a Dask client, a cluster object, a scheduler's address, or "local" to start one here."""
     if given is None or isinstance(given, Cluster):
         return given
     distributed = import_extra("distributed", "dask")
@@ -110,20 +114,13 @@ def _local_cluster(distributed: Any) -> Any:
         ) from error
 
 
-def _close_aside(opened: ExitStack | None) -> None:
+def _close_in_background(opened: ExitStack | None) -> None:
     if opened:
         threading.Thread(target=opened.close).start()
 
 
-# MERGED: How much memory the rows may take.
-
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-# Past this share of its limit, a worker starts to write its data to disk, and soon after it pauses.
-_WORKER_SHARE = 0.7
-
-
 def free_bytes() -> int:
-    """On this machine, or in this container."""
+    """The memory that is free on this machine, or in this container."""
     free = psutil.virtual_memory().available + psutil.swap_memory().free
     with suppress(OSError, ValueError):  # No container, or one without a limit.
         free = min(free, int(_CONTAINER_LIMIT.read_text()) - psutil.Process().memory_info().rss)
@@ -131,9 +128,9 @@ def free_bytes() -> int:
 
 
 def cluster_bytes(cluster: Cluster) -> float:
-    """Rows are dealt out evenly to threads, so the worker with the least memory for each sets the limit."""
+    """The memory for rows. They are spread evenly over threads, so the least memory per thread sets it."""
     workers = cluster.workers()
     if cluster.is_local:
         return free_bytes()
-    least = min((worker["memory_limit"] or float("inf")) / worker["nthreads"] for worker in workers)
-    return float(_WORKER_SHARE * least * sum(worker["nthreads"] for worker in workers))
+    per_thread = min((worker["memory_limit"] or float("inf")) / worker["nthreads"] for worker in workers)
+    return float(_WORKER_SHARE * per_thread * sum(worker["nthreads"] for worker in workers))

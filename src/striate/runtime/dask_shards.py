@@ -1,7 +1,13 @@
-"""Shards on Dask workers."""
+"""Shards on Dask workers.
+
+Each worker thread holds one run of neighbouring shards, as LocalShards. A round is then one task for each
+thread, however many parts the table has, and no thread stands idle to steal another's rows. Dask knows how
+each run was made, so it makes those of a lost worker again, and forgets a run once nothing refers to it.
+"""
 
 import functools
 import io
+import itertools
 import operator
 import pickle
 import pkgutil
@@ -23,32 +29,8 @@ from numba.extending import is_jitted
 from striate.errors import StriateError
 from striate.runtime.cluster import Cluster
 from striate.runtime.progress import advance, is_counting_parts, over_parts, reporting_to
-from striate.runtime.shards import LocalShards, Outcome, Shard, Shards
+from striate.runtime.shards import LocalShards, Shards
 from striate.runtime.threads import shares
-
-# MERGED: Functions as bytes, pickled once for all the workers that are to run them.
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        # numba would send a kernel's code, and each worker would compile it again, past the cache.
-        if is_jitted(value) and value.__module__.startswith("striate."):
-            return pkgutil.resolve_name, (f"{value.__module__}:{value.__name__}",)
-        return super().reducer_override(value)
-
-
-def pack(value: object) -> bytes:
-    """`pickle.loads` unpacks it."""
-    parcel = io.BytesIO()
-    _Pickler(parcel).dump(value)
-    return parcel.getvalue()
-
-
-# MERGED: Shards on Dask workers.
-#
-# Each worker thread holds one run of neighbouring shards, as LocalShards. A round is then one task for each
-# thread, however many parts the table has, and no thread stands idle to steal another's rows. Dask knows how
-# each run was made, so it makes those of a lost worker again, and forgets a run once nothing refers to it.
 
 FAN_IN = 4
 _TOPIC = "striate-progress"
@@ -59,7 +41,7 @@ _finished: dict[str, dict[int, int]] = {}
 
 
 @dataclass(frozen=True)
-class DaskShards(Shards[Shard]):
+class DaskShards[Shard](Shards[Shard]):
     cluster: Cluster
     runs: Sequence[Future[Any]]
     count: int
@@ -72,72 +54,63 @@ class DaskShards(Shards[Shard]):
         client.subscribe_topic(_TOPIC, _note_progress)
         # Every worker's first thread comes before any second one, so that a few parts spread too.
         threads = sorted(
-            (turn, worker["address"]) for worker in workers for turn in range(worker["nthreads"])
+            (thread, worker["address"]) for worker in workers for thread in range(worker["nthreads"])
         )
         name = _round_name("place")
+        spans = shares(len(values), len(threads))
         with warnings.catch_warnings():
             # Rows from this process go into the graph on purpose: scattered ones are lost with their worker.
             warnings.filterwarnings("ignore", "Sending large graph")
+            submit = functools.partial(client.submit, _make_run, allow_other_workers=True)
             runs = [
-                client.submit(
-                    _place,
-                    start,
-                    *values[start:stop],
-                    key=(name, start),
-                    workers=[address],
-                    allow_other_workers=True,
-                )
-                for (start, stop), (_, address) in zip(
-                    shares(len(values), len(threads)), threads, strict=False
-                )
+                submit(start, *values[start:stop], key=(name, start), workers=[address])
+                for (start, stop), (_, address) in zip(spans, threads, strict=False)
             ]
         return DaskShards(cluster, runs, len(values))
 
-    def map(self, function: Callable[[Shard], Outcome]) -> Shards[Outcome]:
-        with self._in_turn(), _explaining_losses():
+    def map[Outcome](self, function: Callable[[Shard], Outcome]) -> Shards[Outcome]:
+        with self._one_round(), _explaining_losses():
             name, runs = self._start("map", function)
             if is_counting_parts():
                 self._wait(name, runs)
         return DaskShards(self.cluster, runs, self.count)
 
-    def reduce(
+    def reduce[Outcome](
         self,
         function: Callable[[Shard], Outcome],
         merge: Callable[[Outcome, Outcome], Outcome] = operator.add,
     ) -> Outcome:
         client = self.cluster.client
-        with self._in_turn(), _explaining_losses():
+        with self._one_round(), _explaining_losses():
             name, level = self._start("reduce", function, merge)
             while len(level) > FAN_IN:
-                level = client.map(
-                    functools.partial(_merge, pack(merge)),
-                    [level[start : start + FAN_IN] for start in range(0, len(level), FAN_IN)],
-                    key=_keys("merge", -(-len(level) // FAN_IN)),
-                )
+                groups = [list(group) for group in itertools.batched(level, FAN_IN, strict=False)]
+                merge_group = functools.partial(_merge, _pickled(merge))
+                level = client.map(merge_group, groups, key=_keys("merge", len(groups)))
             self._wait(name, level)
             outcomes: list[Outcome] = client.gather(level)
         return functools.reduce(merge, outcomes)
 
     @contextmanager
-    def _in_turn(self) -> Iterator[None]:
-        """Rounds of several threads would queue on a slow worker, and an idle one would copy its rows to help."""
-        while not self.cluster.turn.acquire(timeout=_REPORT_SECONDS):
+    def _one_round(self) -> Iterator[None]:
+        """Run one round at a time. Tasks that queue on a slow worker get stolen, and their rows copied."""
+        while not self.cluster.round_lock.acquire(timeout=_REPORT_SECONDS):
             advance(0, self.count)
         try:
             yield
         finally:
-            self.cluster.turn.release()
+            self.cluster.round_lock.release()
 
     def _start(self, method: str, *functions: Callable[..., Any]) -> tuple[str, list[Future[Any]]]:
         keys = _keys(method, len(self.runs))
-        work = functools.partial(_work, method, pack(functions))
+        work = functools.partial(_work, method, _pickled(functions))
         return keys[0][0], self.cluster.client.map(work, self.runs, key=keys)
 
     def _wait(self, name: str, futures: Sequence[Future[Any]]) -> None:
         finished = _finished.setdefault(name, {})
         try:
             for future in futures:
-                ended = _ending(future)
+                ended = _done_event(future)
                 while not (ended.wait(_REPORT_SECONDS) or future.done()):
                     advance(sum(finished.copy().values()), self.count)
         except BaseException:  # Such as Ctrl-C, whose traceback would keep the tasks wanted.
@@ -163,11 +136,26 @@ def _explaining_losses() -> Iterator[None]:
         ) from error
 
 
-def _ending(future: Future[Any]) -> threading.Event:
+def _done_event(future: Future[Any]) -> threading.Event:
     # Dask's own `wait` times out by an exception, whose traceback keeps every caller's shards until a collection.
     ended = threading.Event()
     future.add_done_callback(lambda _: ended.set())
     return ended
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        # numba would send a kernel's code, and each worker would compile it again, past the cache.
+        if is_jitted(value) and value.__module__.startswith("striate."):
+            return pkgutil.resolve_name, (f"{value.__module__}:{value.__name__}",)
+        return super().reducer_override(value)
+
+
+def _pickled(value: object) -> bytes:
+    """Pickle a function once for all the workers that are to run it."""
+    buffer = io.BytesIO()
+    _Pickler(buffer).dump(value)
+    return buffer.getvalue()
 
 
 def _round_name(kind: str) -> str:
@@ -187,11 +175,11 @@ def _note_progress(event: tuple[float, tuple[str, int, int]]) -> None:
 # The rest runs on the workers.
 
 
-def _place(start: int, *values: Any) -> LocalShards[tuple[int, Any]]:
+def _make_run(start: int, *values: Any) -> LocalShards[tuple[int, Any]]:
     return LocalShards(list(enumerate(values, start)))
 
 
-def _work(method: str, parcel: bytes, run: LocalShards[Any]) -> Any:
+def _work(method: str, pickled: bytes, run: LocalShards[Any]) -> Any:
     worker: Any = get_worker()
     key, reported = worker.get_current_task(), time.monotonic()
 
@@ -204,8 +192,8 @@ def _work(method: str, parcel: bytes, run: LocalShards[Any]) -> Any:
             reported = time.monotonic()
 
     with reporting_to(between_shards), over_parts(method):
-        return getattr(run, method)(*pickle.loads(parcel))
+        return getattr(run, method)(*pickle.loads(pickled))
 
 
-def _merge(parcel: bytes, outcomes: Sequence[Any]) -> Any:
-    return functools.reduce(pickle.loads(parcel), outcomes)
+def _merge(pickled: bytes, outcomes: Sequence[Any]) -> Any:
+    return functools.reduce(pickle.loads(pickled), outcomes)

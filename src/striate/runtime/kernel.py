@@ -5,11 +5,9 @@ numba checks a cached kernel only against its own file, so a kernel calls no ker
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
@@ -23,5 +21,5 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
-    """A helper for the inner loops of the kernels in its file, where a call would count references."""
+    """A helper for the inner loops of the kernels in its file, where a call would cost reference counting."""
     return cast(Function, njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True)(function))

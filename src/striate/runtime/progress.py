@@ -1,4 +1,4 @@
-"""Long work says how far it is. Whoever listens may stop it by raising."""
+"""Progress reports of long work, and a bar that shows them. A listener may stop the work by raising."""
 
 import sys
 import threading
@@ -13,18 +13,18 @@ lazy from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, T
 # Takes what is being done, the steps finished, and the steps in all.
 Listener = Callable[[str, int, int], None]
 
+_BAR_DELAY_SECONDS = 0.5
+_COMPILING = "compiling for this machine, on first use only"
+
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _latest: ContextVar[tuple[str, int, int]] = ContextVar("latest", default=("Working", 0, 1))
-_is_pass: ContextVar[bool] = ContextVar("is_pass", default=False)
+_is_over_parts: ContextVar[bool] = ContextVar("is_pass", default=False)
 
 
 @contextmanager
 def reporting_to(listener: Listener | None) -> Iterator[None]:
-    token = _listener.set(listener)
-    try:
+    with _listener.set(listener):
         yield
-    finally:
-        _listener.reset(token)
 
 
 @contextmanager
@@ -46,38 +46,32 @@ def report(stage: str, done: int = 0, total: int = 1) -> None:
 def over_parts(stage: str, done: int = 0, total: int = 1) -> Iterator[None]:
     """One step of a stage that goes once over a table's parts, each of which moves the progress on."""
     report(stage, done, total)
-    token = _is_pass.set(True)
-    try:
+    with _is_over_parts.set(True):
         yield
-    finally:
-        _is_pass.reset(token)
 
 
 def is_counting_parts() -> bool:
-    return _is_pass.get() and _listener.get() is not None
+    return _is_over_parts.get() and _listener.get() is not None
 
 
 def allow_stop() -> None:
     """Repeat the last report, so that the listener can stop the work."""
-    if (listener := _listener.get()) and not _is_pass.get():
+    if (listener := _listener.get()) and not _is_over_parts.get():
         listener(*_latest.get())
 
 
 def advance(parts_done: int, parts: int) -> None:
-    if not _is_pass.get():
+    """Within `over_parts`, report the parts that are done. Elsewhere, only let the listener stop the work."""
+    if not _is_over_parts.get():
         allow_stop()
     elif listener := _listener.get():
         stage, done, total = _latest.get()
         listener(stage, done * parts + parts_done, total * parts)
 
 
-# MERGED: A progress bar on standard error, which appears only once work turns out to be long.
-
-_PATIENCE_SECONDS = 0.5
-_COMPILING = "compiling for this machine, on first use only"
-
-
 class _Status(event.Listener):  # type: ignore[misc]
+    """The latest report, and how many kernels numba is compiling."""
+
     stage, done, total, compilations = "Working", 0, 1, 0
 
     def update(self, stage: str, done: int, total: int) -> None:
@@ -92,6 +86,7 @@ class _Status(event.Listener):  # type: ignore[misc]
 
 @contextmanager
 def progress_bar() -> Iterator[Listener]:
+    """A listener that draws a bar on standard error, but only once the work turns out to be long."""
     status, finished = _Status(), threading.Event()
     painter = threading.Thread(target=_paint, args=(status, finished), daemon=True)
     painter.start()
@@ -104,7 +99,7 @@ def progress_bar() -> Iterator[Listener]:
 
 
 def _paint(status: _Status, finished: threading.Event) -> None:
-    if finished.wait(_PATIENCE_SECONDS):
+    if finished.wait(_BAR_DELAY_SECONDS):
         return
     columns = SpinnerColumn(), BarColumn(24), TimeElapsedColumn(), TextColumn("{task.description}")
     with Progress(

@@ -6,10 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+from typing import Any, NamedTuple
 
 
 class _Pool(NamedTuple):
@@ -17,29 +14,23 @@ class _Pool(NamedTuple):
     size: int
 
 
-# Helper threads and Dask workers do not see the pool, so work that is already spread runs in line.
+# Helper threads and Dask workers do not see the pool, so work that is already spread is not spread again.
 _pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
-
-
-def all_cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 @contextmanager
 def using_threads(count: int | None) -> Iterator[None]:
-    count = count or all_cores()
+    count = count or os.process_cpu_count() or 1
     helpers = ThreadPoolExecutor(max(count - 1, 1), thread_name_prefix="striate")
-    token = _pool.set(_Pool(helpers, count))
     try:
-        yield
+        with _pool.set(_Pool(helpers, count)):
+            yield
     finally:
-        _pool.reset(token)
         helpers.shutdown(wait=False, cancel_futures=True)
 
 
 def some_threads() -> AbstractContextManager[None]:
-    """For work that has no option for them: the caller's threads, or else one for each core."""
+    """For work without a `threads` option: the caller's threads, or else one for each core."""
     return nullcontext() if _pool.get() else using_threads(None)
 
 
@@ -48,9 +39,9 @@ def thread_count() -> int:
     return pool.size if pool else 1
 
 
-def threads_for(work: int, worth_a_thread: int) -> int:
-    """Waking a thread takes time, so little work gets fewer than there are."""
-    return min(thread_count(), 1 + work // worth_a_thread)
+def threads_for(work: int, min_per_thread: int) -> int:
+    """How many threads to use. Waking one takes time, so small work gets fewer than there are."""
+    return min(thread_count(), 1 + work // min_per_thread)
 
 
 def shares(total: int, count: int) -> list[tuple[int, int]]:
@@ -77,11 +68,8 @@ def parallel_map[Item, Outcome](function: Callable[[Item], Outcome], items: Sequ
                 pass
 
     helping = [pool.helpers.submit(work) for _ in range(min(pool.size, len(items)) - 1)]
-    token = _pool.set(None)
-    try:
+    with _pool.set(None):
         work()
-    finally:
-        _pool.reset(token)
     for future in helping:
         if not future.cancel():
             future.result()

@@ -18,14 +18,14 @@ from striate.measures.signed import Parabola
 from striate.runtime.kernel import inlined, kernel
 
 OUT, OPEN, IN = range(3)
-# A line of marks ends with the condition's form: a run of codes, or a set that lists those marked so.
+# A column's marks end with the condition's form: a run of codes, or a set that lists those marked so.
 FORM, RUN = 256, OPEN
 _MAX_WEIGHT_SPLITS = 64
 # A node's histogram becomes a level of its own if it is so much smaller than the last, which bounds memory.
 _SHRINKAGE = 0.75
 _MERGING_SLOTS = 1 << 18
 _WEIGHT, _ROWS, _TOTAL = range(3)
-_SIGN, _LIGHTEST, _HEAVIEST, _LEVEL, _SPLITS = range(5)
+_SIGN, _MIN_WEIGHT, _MAX_WEIGHT, _LEVEL, _SPLITS = range(5)
 _PRICINGS = 16
 _MIN_STAKE = 1e-200  # Rows that neither gain nor lose must be decided too.
 
@@ -33,13 +33,13 @@ Triple = tuple[float, float, float]
 
 
 class Aim(NamedTuple):
-    """`bins` and `most_listed` have an entry for each column."""
+    """What is maximised, and under which limits. `bins` and `max_listed` have an entry for each column."""
 
     mean: float
     parabola: Parabola
     least_rows: float
     bins: Integers
-    most_listed: Integers
+    max_listed: Integers
 
 
 class Stack(NamedTuple):
@@ -69,11 +69,11 @@ class Stack(NamedTuple):
         """`roots` are the signs and marks of the first nodes."""
         # A split decides a code or cuts the weights, and leaves at most two nodes waiting.
         count, nodes = len(joint.keys), len(roots) + 2 * int(aim.bins.sum()) + _MAX_WEIGHT_SPLITS
-        levels, room = int(np.log(count) / -np.log(_SHRINKAGE)) + 4, int(count / (1 - _SHRINKAGE)) + count
+        levels, capacity = int(np.log(count) / -np.log(_SHRINKAGE)) + 4, int(count / (1 - _SHRINKAGE)) + count
         stack = cls(
             np.empty((nodes, len(aim.bins), FORM + 1), np.uint8),
             np.empty((nodes, 5)),
-            Joint(np.empty(room, np.int64), np.empty((room, 3))),
+            Joint(np.empty(capacity, np.int64), np.empty((capacity, 3))),
             np.zeros(levels + 1, np.int64),
             np.empty((levels, aim.bins[0] + 1, 3)),
             np.zeros(min(int(np.prod(aim.bins + 2.0)), _MERGING_SLOTS), np.uint32),
@@ -85,9 +85,10 @@ class Stack(NamedTuple):
         return stack
 
 
-class _Work(NamedTuple):
-    """For each code of the pivot: the sums that it may hold, those worth taking, their gain, and 1 if chosen.
+class _Scratch(NamedTuple):
+    """Scratch arrays for bounding one node.
 
+    For each code of the pivot: the sums that it may hold, those worth taking, their gain, and 1 if chosen.
     stakes: (columns, 256, 2), for each code the gross and the net gain that hangs on deciding it.
     """
 
@@ -107,7 +108,7 @@ def explore(
     Returns the nodes left, and the count of rules above the threshold, whose marks and sums are in `found`.
     """
     width, count = aim.bins[0] + 1, 0
-    work = _Work(
+    scratch = _Scratch(
         np.empty((width, 3)),
         np.empty((width, 3)),
         np.empty(width),
@@ -122,50 +123,53 @@ def explore(
         steps -= visited + 4 * width + 100
         cells, sure = _narrow(stack, level, marks, aim.bins), stack.sure[level + 1]
 
-        sure_weight, widest, is_one_rule, is_repeat = _extent(cells, sure, marks[0], work)
-        lightest, heaviest = max(scope[_LIGHTEST], sure_weight), min(scope[_HEAVIEST], widest[_WEIGHT])
-        if widest[_ROWS] < aim.least_rows or lightest > heaviest or is_repeat:
+        sure_weight, widest, is_one_rule, is_repeat = _extent(cells, sure, marks[0], scratch)
+        min_weight, max_weight = (
+            max(scope[_MIN_WEIGHT], sure_weight),
+            min(scope[_MAX_WEIGHT], widest[_WEIGHT]),
+        )
+        if widest[_ROWS] < aim.least_rows or min_weight > max_weight or is_repeat:
             continue
-        low, high = threshold * _root(lightest, aim.parabola), threshold * _root(heaviest, aim.parabola)
+        low, high = threshold * _root(min_weight, aim.parabola), threshold * _root(max_weight, aim.parabola)
         if is_one_rule:
-            if sign * (widest[_TOTAL] - aim.mean * heaviest) > high > 0:
+            if sign * (widest[_TOTAL] - aim.mean * max_weight) > high > 0:
                 _copy(marks, found[0][count])
                 found[1][count] = widest
                 count += 1
             continue
 
-        slope = (high - low) / (heaviest - lightest) if heaviest > lightest else 0.0
-        base = low - slope * lightest
-        lead, weight, prices = _lead(
-            cells, sure, marks[0], aim, (-sign * aim.mean - slope, 0.0, sign), base, widest, work
+        slope = (high - low) / (max_weight - min_weight) if max_weight > min_weight else 0.0
+        base = low - slope * min_weight
+        margin, weight, prices = _bound(
+            cells, sure, marks[0], aim, (-sign * aim.mean - slope, 0.0, sign), base, widest, scratch
         )
-        if lead <= 0:
+        if margin <= 0:
             continue
 
-        scope[_LIGHTEST], scope[_HEAVIEST] = lightest, heaviest
+        scope[_MIN_WEIGHT], scope[_MAX_WEIGHT] = min_weight, max_weight
         scope[_LEVEL] += len(cells.keys) < _SHRINKAGE * visited
         # If the best choice beats the chord but not the curve, it is the chord that is too coarse.
         sag = threshold * _root(weight, aim.parabola) - base - slope * weight
-        if lightest < weight < heaviest and sag > lead and scope[_SPLITS] < _MAX_WEIGHT_SPLITS:
+        if min_weight < weight < max_weight and sag > margin and scope[_SPLITS] < _MAX_WEIGHT_SPLITS:
             scope[_SPLITS] += 1
-            _repeat(stack, size)
-            stack.scopes[size, _LIGHTEST] = stack.scopes[size + 1, _HEAVIEST] = weight
+            _duplicate(stack, size)
+            stack.scopes[size, _MIN_WEIGHT] = stack.scopes[size + 1, _MAX_WEIGHT] = weight
             size += 2
         else:
-            column, code = _code_to_decide(cells, marks, aim.bins, prices, work)
-            size = _branch(stack, size, aim, column, code, work.stakes[column, code, 1] > 0)
+            column, code = _code_to_decide(cells, marks, aim.bins, prices, scratch)
+            size = _branch(stack, size, aim, column, code, scratch.stakes[column, code, 1] > 0)
     return size, count
 
 
 @inlined
 def _copy(source: Floats | Codes, target: Floats | Codes) -> None:
-    for line in range(source.shape[0]):
-        for place in range(source.shape[1]):
-            target[line, place] = source[line, place]
+    for row in range(source.shape[0]):
+        for column in range(source.shape[1]):
+            target[row, column] = source[row, column]
 
 
 @inlined
-def _repeat(stack: Stack, node: int) -> None:
+def _duplicate(stack: Stack, node: int) -> None:
     _copy(stack.marks[node], stack.marks[node + 1])
     _copy(stack.scopes[node : node + 1], stack.scopes[node + 1 : node + 2])
 
@@ -181,15 +185,15 @@ def _gain(sums: Triple, prices: Triple) -> float:
 
 
 @inlined
-def _line(sums: Floats, place: int) -> Triple:
-    return sums[place, 0], sums[place, 1], sums[place, 2]
+def _triple(sums: Floats, index: int) -> Triple:
+    return sums[index, 0], sums[index, 1], sums[index, 2]
 
 
 @inlined
-def _add(sums: Floats, place: int, addend: Triple, share: float) -> None:
-    sums[place, 0] += share * addend[0]
-    sums[place, 1] += share * addend[1]
-    sums[place, 2] += share * addend[2]
+def _add(sums: Floats, index: int, addend: Triple, share: float) -> None:
+    sums[index, 0] += share * addend[0]
+    sums[index, 1] += share * addend[1]
+    sums[index, 2] += share * addend[2]
 
 
 @inlined
@@ -214,7 +218,7 @@ def _narrow(stack: Stack, level: int, marks: Codes, bins: Integers) -> Joint:
     _copy(stack.sure[level], sure)
     end, merges = stop - start, all_slots <= len(slots)
     for cell in range(stop - start):
-        key, own, slot = keys[cell], _line(sums, cell), 0.0
+        key, own, slot = keys[cell], _triple(sums, cell), 0.0
         for column in range(len(bins)):
             slot += offsets[column, key >> 8 * column & 255]
         if slot < sure_slots:
@@ -248,12 +252,12 @@ def _slot_offsets(marks: Codes, bins: Integers) -> tuple[Floats, float, float]:
 
 
 @kernel
-def _extent(cells: Joint, sure: Floats, pivot: Codes, work: _Work) -> tuple[float, Triple, bool, bool]:
-    """The least weight, the largest sums, whether all is decided, and whether the pivot lists a value in vain."""
-    outer, allowed = work.outer, work.chosen
+def _extent(cells: Joint, sure: Floats, pivot: Codes, scratch: _Scratch) -> tuple[float, Triple, bool, bool]:
+    """The minimum weight, the maximum sums, whether all is decided, and whether a listed value has no rows."""
+    outer, allowed = scratch.outer, scratch.chosen
     _copy(sure, outer)
     for cell in range(len(cells.keys)):
-        _add(outer, cells.keys[cell] & 255, _line(cells.sums, cell), 1.0)
+        _add(outer, cells.keys[cell] & 255, _triple(cells.sums, cell), 1.0)
     sure_weight, is_decided, is_repeat = 0.0, len(cells.keys) == 0, False
     for code in range(len(outer)):
         allowed[code] = pivot[code] != OUT
@@ -264,7 +268,7 @@ def _extent(cells: Joint, sure: Floats, pivot: Codes, work: _Work) -> tuple[floa
 
 
 @kernel
-def _lead(
+def _bound(
     cells: Joint,
     sure: Floats,
     pivot: Codes,
@@ -272,25 +276,25 @@ def _lead(
     chord: Triple,
     base: float,
     widest: Triple,
-    work: _Work,
+    scratch: _Scratch,
 ) -> tuple[float, float, Triple]:
-    """A bound on how far a rule's gain at the chord's prices exceeds `base`; the choice's weight; its prices.
+    """Bound how far a rule can lie above the chord. Also returns the best choice's weight and prices.
 
-    If the best choice has too few rows, each row over or under the least number gets a price. No rule that
+    If the best choice has too few rows, each row over or under the minimum gets a price. No rule that
     is large enough loses by that, so the bound holds at any price (Lagrange).
     """
-    taken, gains, price, small, large = work.taken, work.gains, 0.0, widest, widest
+    taken, gains, price, small, large = scratch.taken, scratch.gains, 0.0, widest, widest
     for _ in range(_PRICINGS):
         prices = chord[_WEIGHT], price, chord[_TOTAL]
         _copy(sure, taken)
         for cell in range(len(cells.keys)):
-            own = _line(cells.sums, cell)
+            own = _triple(cells.sums, cell)
             _add(taken, cells.keys[cell] & 255, own, _gain(own, prices) > 0)
         for code in range(len(gains)):
-            gains[code] = _gain(_line(taken, code), prices)
-        best = _best_condition(pivot, aim.most_listed[0], taken, gains, work.chosen)
-        lead = _gain(best, prices) - price * aim.least_rows - base
-        if lead <= 0 or (best[_ROWS] >= aim.least_rows and price == 0):
+            gains[code] = _gain(_triple(taken, code), prices)
+        best = _best_condition(pivot, aim.max_listed[0], taken, gains, scratch.chosen)
+        margin = _gain(best, prices) - price * aim.least_rows - base
+        if margin <= 0 or (best[_ROWS] >= aim.least_rows and price == 0):
             break
         small, large = (best, large) if best[_ROWS] < aim.least_rows else (small, best)
         price = max((_gain(small, chord) - _gain(large, chord)) / (large[_ROWS] - small[_ROWS]), 0.0)
@@ -298,11 +302,11 @@ def _lead(
         is_hopeless = _gain(small, chord) + price * (aim.least_rows - small[_ROWS]) > base
         if price == prices[_ROWS] or (is_hopeless and len(cells.keys)):
             break
-    return lead, best[_WEIGHT], prices
+    return margin, best[_WEIGHT], prices
 
 
 @kernel
-def _best_condition(pivot: Codes, most_listed: int, taken: Floats, gains: Floats, chosen: Floats) -> Triple:
+def _best_condition(pivot: Codes, max_listed: int, taken: Floats, gains: Floats, chosen: Floats) -> Triple:
     """Set `chosen` to 1 for the codes with the highest total gain that the marks allow, and return their sums."""
     if pivot[FORM] == RUN:
         best, running, start, span, has_in = -np.inf, 0.0, 0, (0, 0), False
@@ -320,71 +324,71 @@ def _best_condition(pivot: Codes, most_listed: int, taken: Floats, gains: Floats
         chosen[span[0] : span[1]] = 1.0
         return _total(taken, chosen)
 
-    listed, spare = pivot[FORM] == IN, most_listed
+    listed, spare = pivot[FORM] == IN, max_listed
     for code in range(len(gains)):
         chosen[code] = gains[code] > 0 if pivot[code] == OPEN else pivot[code] == IN
         spare -= chosen[code] == listed and code < len(gains) - 1
     for _ in range(-spare):  # Too many values are listed, so those that matter least go.
-        least, weakest = np.inf, 0
+        min_gain, weakest = np.inf, 0
         for code in range(len(gains)):
-            if pivot[code] == OPEN and chosen[code] == listed and abs(gains[code]) < least:
-                least, weakest = abs(gains[code]), code
+            if pivot[code] == OPEN and chosen[code] == listed and abs(gains[code]) < min_gain:
+                min_gain, weakest = abs(gains[code]), code
         chosen[weakest] = not listed
     return _total(taken, chosen)
 
 
 @kernel
 def _code_to_decide(
-    cells: Joint, marks: Codes, bins: Integers, prices: Triple, work: _Work
+    cells: Joint, marks: Codes, bins: Integers, prices: Triple, scratch: _Scratch
 ) -> tuple[int, int]:
     """The code on which most of the best choice hangs, or else one of the pivot, or else any that has cells."""
-    stakes, chosen = work.stakes, work.chosen
-    column, code = _most_at_stake(cells, marks, bins, prices, chosen, stakes)
+    stakes, chosen = scratch.stakes, scratch.chosen
+    column, code = _highest_stake(cells, marks, bins, prices, chosen, stakes)
     if code < 0:
         for code in range(len(chosen)):
-            stakes[0, code, 0] = abs(work.gains[code]) + _MIN_STAKE * work.outer[code, _ROWS]
+            stakes[0, code, 0] = abs(scratch.gains[code]) + _MIN_STAKE * scratch.outer[code, _ROWS]
             stakes[0, code, 1] = chosen[code]
         column, code = 0, _split_of(marks[0], bins[0], stakes[0])[1]
     if code < 0:
-        return _most_at_stake(cells, marks, bins, prices, np.ones_like(chosen), stakes)
+        return _highest_stake(cells, marks, bins, prices, np.ones_like(chosen), stakes)
     return column, code
 
 
 @kernel
-def _most_at_stake(
+def _highest_stake(
     cells: Joint, marks: Codes, bins: Integers, prices: Triple, chosen: Floats, stakes: Floats
 ) -> tuple[int, int]:
     for column in range(1, len(bins)):
         stakes[column, : bins[column] + 1] = 0.0
     for cell in range(len(cells.keys)):
-        key, gain = cells.keys[cell], _gain(_line(cells.sums, cell), prices)
+        key, gain = cells.keys[cell], _gain(_triple(cells.sums, cell), prices)
         for column in range(1, len(bins)):
             code = key >> 8 * column & 255
             stakes[column, code, 0] += chosen[key & 255] * (abs(gain) + _MIN_STAKE)
             stakes[column, code, 1] += chosen[key & 255] * gain
-    most, choice = 0.0, (-1, -1)
+    max_stake, choice = 0.0, (-1, -1)
     for column in range(1, len(bins)):
         stake, code = _split_of(marks[column], bins[column], stakes[column])
-        if stake > most:
-            most, choice = stake, (column, code)
+        if stake > max_stake:
+            max_stake, choice = stake, (column, code)
     return choice
 
 
 @kernel
 def _split_of(marks: Codes, bins: int, stakes: Floats) -> tuple[float, int]:
     """What is at stake, and where: a set's open code with the most, or the middle of a run's larger open end."""
-    most, at, running = 0.0, -1, 0.0
+    max_stake, at, running = 0.0, -1, 0.0
     for code in range(bins):
         running = (running * (marks[FORM] == RUN) + stakes[code, 0]) * (marks[code] == OPEN)
-        if running > most:
-            most, at = running, code
+        if running > max_stake:
+            max_stake, at = running, code
     if marks[FORM] != RUN or at < 0:
-        return most, at
+        return max_stake, at
     running = stakes[at, 0]
-    while running < most / 2:
+    while running < max_stake / 2:
         at -= 1
         running += stakes[at, 0]
-    return most, at
+    return max_stake, at
 
 
 @kernel
@@ -392,20 +396,20 @@ def _branch(stack: Stack, node: int, aim: Aim, column: int, code: int, in_first:
     """Replace the node on top by those with the code decided, and return the stack's new size."""
     bins, form = aim.bins[column], stack.marks[node, column, FORM]
     first, last = bins, -1
-    for place in range(bins):
-        if stack.marks[node, column, place] == IN:
-            first, last = min(first, place), place
+    for index in range(bins):
+        if stack.marks[node, column, index] == IN:
+            first, last = min(first, index), index
     # A run with no code yet may lie on either side of one that it leaves out.
     children = 3 if form == RUN and last < 0 else 2
     for child in range(node, node + children - 1):
-        _repeat(stack, child)
+        _duplicate(stack, child)
     for child in range(children):
         marks = stack.marks[node + (children - 1 - child if in_first else child), column]
         if form != RUN:
             marks[code] = OUT if child else IN
-            if np.sum(marks[:bins] == form) == aim.most_listed[column]:
-                for place in range(bins):
-                    marks[place] = IN - form if marks[place] == OPEN else marks[place]
+            if np.sum(marks[:bins] == form) == aim.max_listed[column]:
+                for index in range(bins):
+                    marks[index] = IN - form if marks[index] == OPEN else marks[index]
         elif child == 0:
             marks[min(first, code) : max(last, code) + 1] = IN
         elif child == 1 and code < first:

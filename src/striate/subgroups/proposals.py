@@ -16,9 +16,14 @@ from striate.rules.selectors import Pattern, code_range, code_span
 from striate.runtime.progress import report
 from striate.subgroups.goal import Goal
 
+# Entry c holds the codes below c, as four words.
+_CODES_BELOW: Bits = np.frombuffer(
+    b"".join(code_range(0, stop).to_bytes(32, "little") for stop in range(257)), np.uint64
+).reshape(-1, 4)
+
 
 class Proposals(NamedTuple):
-    """Each proposal's parent in the batch, its Selector with the codes as four words, and its rows' sums."""
+    """Candidate conditions: each one's parent in the batch, its Selector's fields, and its rows' sums."""
 
     parents: Integers
     columns: Integers
@@ -30,36 +35,26 @@ class Proposals(NamedTuple):
     def joined(cls, parts: Sequence[Proposals]) -> Proposals:
         if len(parts) == 1:
             return parts[0]
-        parents, columns, code_sets, negated = (
-            np.concatenate([part[field] for part in parts]) for field in range(4)
-        )
-        return cls(
-            parents,
-            columns,
-            code_sets,
-            negated,
-            parts[0].sums.holding(np.concatenate([part.sums.lanes for part in parts])),
-        )
+        *arrays, sums = zip(*parts, strict=True)
+        parents, columns, code_sets, negated = map(np.concatenate, arrays)
+        lanes = np.concatenate([own.lanes for own in sums])
+        return cls(parents, columns, code_sets, negated, sums[0].holding(lanes))
+
+    def take(self, indices: Integers) -> Proposals:
+        return Proposals._make(field[indices] for field in self)
 
 
 # Takes a batch of patterns and their (patterns, bins) histograms.
 Proposer = Callable[[Sequence[Pattern], Sums], Proposals]
 
 
-# MERGED: The bins of each ordered column as conditions, for every binning but the search's own best interval.
-
-# Entry c holds the codes below c, as four words.
-_CODES_BELOW: Bits = np.frombuffer(
-    b"".join(code_range(0, stop).to_bytes(32, "little") for stop in range(257)), np.uint64
-).reshape(-1, 4)
-
-
 def code_runs(starts: Integers, stops: Integers) -> Bits:
+    """The sets of codes from each start up to its stop, which is left out."""
     return np.asarray(_CODES_BELOW[stops] & ~_CODES_BELOW[starts])
 
 
-def run_proposals(table: Table, histograms: Sums, runs: Integers) -> Proposals:
-    """`runs` has a line of (parent, column, first code, one past the last code) for each proposal."""
+def _run_proposals(table: Table, histograms: Sums, runs: Integers) -> Proposals:
+    """`runs` is (proposals, 4): the parent, the column, the first code, and one past the last code."""
     parents, columns, starts, stops = runs.reshape(-1, 4).T
     lanes = histograms.lanes.reshape(-1, histograms.lanes.shape[2])
     origins = parents * histograms.lanes.shape[1] + table.offsets[columns]
@@ -67,62 +62,47 @@ def run_proposals(table: Table, histograms: Sums, runs: Integers) -> Proposals:
     ends = np.stack([origins + starts, origins + stops], axis=1).ravel()
     sums = np.add.reduceat(np.concatenate([lanes, lanes[:1]]), ends)[::2] if len(ends) else lanes[:0]
     return Proposals(
-        parents,
-        columns,
-        code_runs(starts, stops),
-        np.zeros_like(parents),
-        histograms.holding(sums),
+        parents, columns, code_runs(starts, stops), np.zeros_like(parents), histograms.holding(sums)
     )
 
 
 def bin_proposer(problem: Problem, goal: Goal) -> Proposer:
+    """Offers the bins of each ordered column, cut again within each pattern."""
     table = problem.table
-    ordered = [(place, column) for place, column in enumerate(table.columns) if column.is_ordered]
+    ordered = [(index, column) for index, column in enumerate(table.columns) if column.is_ordered]
 
     def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
         runs = []
         for parent, pattern in enumerate(patterns):
             report("Binning", parent, len(patterns))
             scope = Scope(problem, pattern, histograms[parent])
-            for place, column in ordered:
-                bounds = [0, 1, 2] if column.bins == 2 else bin_bounds(scope, place, goal.options)
+            for index, column in ordered:
+                bounds = [0, 1, 2] if column.bins == 2 else bin_bounds(scope, index, goal.options)
                 spans = list(pairwise(bounds)) if len(bounds) > 2 else []
                 if column.has_missing:
                     spans += [(0, column.bins), (column.bins, column.bins + 1)]
-                runs += [(parent, place, *span) for span in spans]
-        return run_proposals(table, histograms, np.array(runs, np.int64))
+                runs += [(parent, index, *span) for span in spans]
+        return _run_proposals(table, histograms, np.array(runs, np.int64))
 
     return propose
 
 
 def sole_proposer(problem: Problem, goal: Goal, best_conditions: Proposer) -> Proposer:
-    """Of the intervals that `best_conditions` offers on a column only the best, which is the `roc` binning."""
+    """Offers only the best of each column's intervals from `best_conditions`: the `roc` binning."""
     is_ordered = np.array([column.is_ordered for column in problem.table.columns])
     bins = np.diff(problem.table.offsets) - 1
 
     def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
         found = best_conditions(patterns, histograms)
         stops = bins[found.columns]
-        is_about_missing = np.any(
-            [
-                (found.code_sets == code_runs(*run)).all(axis=1)
-                for run in ((0 * stops, stops), (stops, stops + 1))
-            ],
-            axis=0,
-        )
+        present, missing = code_runs(0 * stops, stops), code_runs(stops, stops + 1)
+        is_about_missing = (found.code_sets == present).all(axis=1) | (found.code_sets == missing).all(axis=1)
         merits = goal.merits(problem.measure.score(found.sums, problem.builder.whole))
         order = np.lexsort((-merits, found.sums.rows < goal.least_rows))
         order = order[~is_about_missing[order]]
         _, firsts = np.unique((found.parents * len(bins) + found.columns)[order], return_index=True)
         kept = np.concatenate([order[firsts], np.flatnonzero(is_about_missing)])
-        kept = kept[is_ordered[found.columns[kept]]]
-        return Proposals(
-            found.parents[kept],
-            found.columns[kept],
-            found.code_sets[kept],
-            found.negated[kept],
-            found.sums[kept],
-        )
+        return found.take(kept[is_ordered[found.columns[kept]]])
 
     return propose
 
@@ -140,6 +120,6 @@ def fixed_proposer(problem: Problem, on_whole_table: Proposer) -> Proposer:
     def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
         runs = np.tile(np.array(list(spans), np.int64).reshape(-1, 4), (len(patterns), 1, 1))
         runs[:, :, 0] = np.arange(len(patterns))[:, None]
-        return run_proposals(table, histograms, runs)
+        return _run_proposals(table, histograms, runs)
 
     return propose

@@ -22,17 +22,19 @@ from striate.subgroups.proposals import Proposals, Proposer
 _SKIPPED, _ORDERED, _NOMINAL, _NOMINAL_WITH_OTHER = range(4)
 _BINS_WORTH_A_THREAD = 15_000
 _BLOCK = 8
-# The lines of a column's compact histogram, and the fields of a proposal.
+# The fields of a column's compact histogram, and those of a proposal.
 _WEIGHT, _ROWS, _TOTAL, _EXCESS, _CODE = range(5)
 _PARENT, _COLUMN, _NEGATED, _SET = range(4)
 
 
 class _Aim(NamedTuple):
+    """What is maximised, and under which limits. `first_lane` is the lane of the statistic."""
+
     mean: float
     parabola: Parabola
-    least_rows: float
-    least_weight: float
-    most_values: int
+    min_rows: float
+    min_weight: float
+    max_values: int
     first_lane: int
 
 
@@ -42,22 +44,19 @@ def signed_proposer(problem: Problem, measure: Signed, goal: Goal, with_ordered:
     modes = np.array(
         [ordered if column.is_ordered else _NOMINAL + column.has_other for column in table.columns]
     )
-    least = float(goal.least_rows)
-    aim = _Aim(
-        mean_of(whole),
-        measure.parabola(whole),
-        least,
-        0.0 if table.weighted else least,
-        goal.most_values,
-        whole.first,
-    )
+    min_rows = float(goal.least_rows)
+    min_weight = 0.0 if table.weighted else min_rows
+    aim = _Aim(mean_of(whole), measure.parabola(whole), min_rows, min_weight, goal.most_values, whole.first)
     signs = np.array(goal.signs, float)
-    most = 8 * len(modes) + int(np.diff(table.offsets)[modes >= _NOMINAL].sum())
+    max_proposals = 8 * len(modes) + int(np.diff(table.offsets)[modes >= _NOMINAL].sum())
 
     def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
         def of_parents(span: tuple[int, int]) -> Proposals:
-            room = most * (span[1] - span[0])
-            found, sums = np.empty((room, _SET + 4), np.int64), np.empty((room, histograms.lanes.shape[2]))
+            capacity = max_proposals * (span[1] - span[0])
+            found, sums = (
+                np.empty((capacity, _SET + 4), np.int64),
+                np.empty((capacity, histograms.lanes.shape[2])),
+            )
             count = _propose(histograms.lanes, span, table.offsets, modes, signs, aim, found, sums)
             found = found[:count]
             return Proposals(
@@ -85,7 +84,8 @@ def _propose(
     found: Integers,
     sums: Floats,
 ) -> int:
-    # Bin b of `bins` stands at place b + 1, so that place b of `prefixes` totals the bins before it.
+    """Fill `found` and `sums` with the proposals for a range of parents, and return their count."""
+    # Bin b of `bins` is at index b + 1, so that index b of `prefixes` totals the bins before it.
     bins, prefixes = np.zeros((5, 257)), np.zeros((4, 257))
     scratch, listed, chosen = np.empty((2, 257)), np.empty((3, 256), np.int64), np.empty((3, 2), np.int64)
     count = 0
@@ -99,29 +99,26 @@ def _propose(
                 count = _add_run(found, count, missing, missing + 1)
                 count = _add_run(found, count, 0, missing)
             for sign in signs[: len(signs) if size > 1 else 0]:
-                for place in range(size + 1):
-                    bins[_EXCESS, place] = sign * (bins[_TOTAL, place] - aim.mean * bins[_WEIGHT, place])
-                    prefixes[_EXCESS, place] = sign * (
-                        prefixes[_TOTAL, place] - aim.mean * prefixes[_WEIGHT, place]
+                for index in range(size + 1):
+                    bins[_EXCESS, index] = sign * (bins[_TOTAL, index] - aim.mean * bins[_WEIGHT, index])
+                    prefixes[_EXCESS, index] = sign * (
+                        prefixes[_TOTAL, index] - aim.mean * prefixes[_WEIGHT, index]
                     )
                 if modes[column] == _ORDERED:
                     for run in range(_best_runs(prefixes, size, aim, scratch, chosen)):
                         first, stop = chosen[run, 0], chosen[run, 1]
-                        count = _add_run(
-                            found,
-                            count,
-                            int(bins[_CODE, first + 1]) if first else 0,
-                            int(bins[_CODE, stop]) + 1 if stop < size else missing,
-                        )
+                        low = int(bins[_CODE, first + 1]) if first else 0
+                        high = int(bins[_CODE, stop]) + 1 if stop < size else missing
+                        count = _add_run(found, count, low, high)
                 elif size > 2 or modes[column] == _NOMINAL_WITH_OTHER:
                     # "Other" is the last code. It can never be listed.
                     other = modes[column] == _NOMINAL_WITH_OTHER and bins[_CODE, size] == missing - 1
                     count = _best_sets(
                         bins, prefixes[:, size], size - other, missing, aim, scratch[0], listed, found, count
                     )
-            for place in range(1, size + 1 if modes[column] >= _NOMINAL and size > 1 else 0):
-                code = int(bins[_CODE, place])
-                if bins[_ROWS, place] >= aim.least_rows and code < missing - (
+            for index in range(1, size + 1 if modes[column] >= _NOMINAL and size > 1 else 0):
+                code = int(bins[_CODE, index])
+                if bins[_ROWS, index] >= aim.min_rows and code < missing - (
                     modes[column] == _NOMINAL_WITH_OTHER
                 ):
                     count = _add_run(found, count, code, code + 1)
@@ -136,18 +133,11 @@ def _compact(histogram: Floats, aim: _Aim, bins: Floats, prefixes: Floats) -> in
     """Copy the present bins that have rows, and return their count."""
     size, weight, rows, total, lane = np.uint64(1), 0.0, 0.0, 0.0, np.uint64(aim.first_lane)
     for code in range(len(histogram) - 1):
-        own_weight, own_rows, own_total = (
-            histogram[code, 0],
-            histogram[code, lane - np.uint64(1)],
-            histogram[code, lane],
-        )
+        own_weight, own_total = histogram[code, 0], histogram[code, lane]
+        own_rows = histogram[code, lane - np.uint64(1)]
         weight, rows, total = weight + own_weight, rows + own_rows, total + own_total
-        bins[_WEIGHT, size], bins[_ROWS, size], bins[_TOTAL, size], bins[_CODE, size] = (
-            own_weight,
-            own_rows,
-            own_total,
-            code,
-        )
+        bins[_WEIGHT, size], bins[_ROWS, size], bins[_TOTAL, size] = own_weight, own_rows, own_total
+        bins[_CODE, size] = code
         prefixes[_WEIGHT, size], prefixes[_ROWS, size], prefixes[_TOTAL, size] = weight, rows, total
         size += np.uint64(own_rows > 0)
     return np.int64(size) - 1  # type: ignore[return-value]
@@ -162,8 +152,8 @@ def _add_run(found: Integers, count: int, start: int, stop: int) -> int:
 
 
 @inlined
-def _bits_below(place: int) -> int:
-    return 0 if place <= 0 else -1 if place >= 64 else (1 << place) - 1
+def _bits_below(index: int) -> int:
+    return 0 if index <= 0 else -1 if index >= 64 else (1 << index) - 1
 
 
 @inlined
@@ -175,26 +165,24 @@ def _sum_codes(
     for lane in range(len(sums)):
         sums[lane] = histogram[missing, lane] * is_missing
     weight, rows, total = 0.0, 0.0, 0.0
-    for place in range(1, size + 1):
-        code = np.uint8(bins[_CODE, place])
+    for index in range(1, size + 1):
+        code = np.uint8(bins[_CODE, index])
         member = words[code >> 6] >> (code & 63) & 1
-        weight, rows, total = (
-            weight + member * bins[_WEIGHT, place],
-            rows + member * bins[_ROWS, place],
-            total + member * bins[_TOTAL, place],
-        )
+        weight += member * bins[_WEIGHT, index]
+        rows += member * bins[_ROWS, index]
+        total += member * bins[_TOTAL, index]
     if not is_missing:
         sums[0], sums[first_lane - 1], sums[first_lane] = weight, rows, total
 
 
 @inlined
-def _spread(weight: float, aim: _Aim) -> float:
+def _variance(weight: float, aim: _Aim) -> float:
     return max(aim.parabola[0] + weight * (aim.parabola[1] + weight * aim.parabola[2]), 1e-300)
 
 
 @inlined
 def _merit(excess: float, weight: float, rows: float, aim: _Aim) -> float:
-    return excess * abs(excess) / _spread(weight, aim) if rows >= aim.least_rows else -np.inf
+    return excess * abs(excess) / _variance(weight, aim) if rows >= aim.min_rows else -np.inf
 
 
 @kernel
@@ -228,20 +216,19 @@ def _best_runs(prefixes: Floats, size: int, aim: _Aim, scratch: Floats, chosen: 
         starts = np.uint64(1 + first * _BLOCK), np.uint64(min((first + 1) * _BLOCK, size - 1))
         for last in range(blocks - 1, first - 1, -1):
             stops = np.uint64(1 + last * _BLOCK), np.uint64(min((last + 1) * _BLOCK, size - 1))
-            if rows[stops[1]] - rows[starts[0]] < aim.least_rows:
+            if rows[stops[1]] - rows[starts[0]] < aim.min_rows:
                 break
             gain = max(highest[last] - lowest[first], 0.0)
-            lightest = max(weight[stops[0]] - weight[starts[1]], aim.least_weight)
-            if gain * gain <= best * min(
-                _spread(lightest, aim), _spread(weight[stops[1]] - weight[starts[0]], aim)
-            ):
+            lightest = max(weight[stops[0]] - weight[starts[1]], aim.min_weight)
+            heaviest = weight[stops[1]] - weight[starts[0]]
+            if gain * gain <= best * min(_variance(lightest, aim), _variance(heaviest, aim)):
                 continue
             for start in range(starts[0], starts[1] + np.uint64(1)):
                 for stop in range(stops[0], stops[1] + np.uint64(1)):
                     gain = excess[stop] - excess[start]
-                    spread = _spread(weight[stop] - weight[start], aim)
-                    if gain * abs(gain) > best * spread and rows[stop] - rows[start] >= aim.least_rows:
-                        best, between = gain * gain / spread * (1 + 1e-14), 1
+                    variance = _variance(weight[stop] - weight[start], aim)
+                    if gain * abs(gain) > best * variance and rows[stop] - rows[start] >= aim.min_rows:
+                        best, between = gain * gain / variance * (1 + 1e-14), 1
                         chosen[count, 0], chosen[count, 1] = start, stop
     return count + between
 
@@ -264,40 +251,32 @@ def _best_sets(
     or on the size can rule that out, so values are also ranked by the score's gradient at the best set.
     """
     merits, lengths = [-np.inf, -np.inf], [0, 0]
-    order, most = listed[2], min(aim.most_values, size)
+    order, max_length = listed[2], min(aim.max_values, size)
     for negated in range(2):
         side, price = 1.0 - 2.0 * negated, 0.0
-        for attempt in range(5 if most < size - 1 or aim.least_rows > 1 else 1):
-            for place in range(1, size + 1):
-                excess, weight = bins[_EXCESS, place], bins[_WEIGHT, place]
+        for attempt in range(5 if max_length < size - 1 or aim.min_rows > 1 else 1):
+            for index in range(1, size + 1):
+                excess, weight = bins[_EXCESS, index], bins[_WEIGHT, index]
                 key = side * (excess - price * weight if attempt else excess / max(weight, 1e-300))
-                rank = min(place - 1, most)
+                rank = min(index - 1, max_length)
                 while rank > 0 and keys[rank - 1] < key:
                     keys[rank], order[rank] = keys[rank - 1], order[rank - 1]
                     rank -= 1
-                keys[rank], order[rank] = key, place
-            excess, weight, rows = (
-                present[_EXCESS] * negated,
-                present[_WEIGHT] * negated,
-                present[_ROWS] * negated,
-            )
+                keys[rank], order[rank] = key, index
+            excess = present[_EXCESS] * negated
+            weight = present[_WEIGHT] * negated
+            rows = present[_ROWS] * negated
             earlier_price, price = price, 0.0
             best_here = -np.inf
-            for length in range(1, most + 1):
-                place = order[length - 1]
-                excess, weight, rows = (
-                    excess + side * bins[_EXCESS, place],
-                    weight + side * bins[_WEIGHT, place],
-                    rows + side * bins[_ROWS, place],
-                )
+            for length in range(1, max_length + 1):
+                index = order[length - 1]
+                excess += side * bins[_EXCESS, index]
+                weight += side * bins[_WEIGHT, index]
+                rows += side * bins[_ROWS, index]
                 merit = _merit(excess, weight, rows, aim) if rows < present[_ROWS] else -np.inf
                 if merit > best_here and attempt:
-                    best_here, price = (
-                        merit,
-                        excess
-                        * (aim.parabola[1] + 2 * weight * aim.parabola[2])
-                        / (2 * _spread(weight, aim)),
-                    )
+                    slope = aim.parabola[1] + 2 * weight * aim.parabola[2]
+                    best_here, price = merit, excess * slope / (2 * _variance(weight, aim))
                 if merit > merits[negated] + 1e-14 * abs(merit):
                     merits[negated], lengths[negated] = merit, length
                     for rank in range(length):
@@ -310,8 +289,8 @@ def _best_sets(
         is_longer = lengths[negated] + 0.5 * negated > lengths[1 - negated] + 0.5 * (1 - negated)
         if lengths[negated] + negated > 1 and not (is_twin and is_longer and lengths[1 - negated]):
             _add_run(found, count, 0, codes * negated)
-            for place in listed[negated, : lengths[negated]]:
-                code = int(bins[_CODE, place])
+            for index in listed[negated, : lengths[negated]]:
+                code = int(bins[_CODE, index])
                 found[count, _SET + (code >> 6)] ^= 1 << (code & 63)
             found[count, _NEGATED] = negated
             count += 1
