@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from striate.data.column import CODE_COUNT
 from striate.arrays import Codes, Floats, Integers
 from striate.binning.optimal_partition import even_bounds
 from striate.counting.rows import sampled
@@ -85,7 +86,7 @@ class Scope:
     def ranks(self) -> Floats:
         """For each column and code, the share of the sample below the code's middle; a half for missing."""
         codes, weights = self.sample
-        ranks = np.full((len(codes), 256), 0.5)
+        ranks = np.full((len(codes), CODE_COUNT), 0.5)
         for index, column in enumerate(self.problem.table.columns):
             counts = np.bincount(codes[index], weights, column.bins)[: column.bins]
             ranks[index, : column.bins] = (np.cumsum(counts) - counts / 2) / (counts.sum() or 1)

@@ -13,7 +13,7 @@ lazy from matplotlib.figure import Figure
 from striate.arrays import Array, Floats
 from striate.binning.histogram import positions, value_step
 from striate.data.column import Column
-from striate.data.frames import library_of
+from striate.data.frames import is_dataframe, with_categories
 from striate.data.preparing import open_source, read_columns
 from striate.data.storage import from_number
 from striate.data.table import Table
@@ -86,30 +86,9 @@ def _start(column: Column, code: int) -> str:
     return spell(from_number(start, column.type.storage))
 
 
-def _with_bins(data: Any, binned: Mapping[str, tuple[Array, Sequence[str]]]) -> Any:
-    """The data with these columns as ordered categories, given each row's number among a column's labels, or -1."""
-    library = library_of(data)
-    if library == "pandas":
-        categorical, changed = import_module("pandas").Categorical, data.copy(deep=False)
-        for index, name in enumerate(map(str, data.columns)):
-            if name in binned:
-                changed.isetitem(index, categorical.from_codes(*binned[name], ordered=True))
-        return changed
-    arrays = {
-        name: pa.DictionaryArray.from_arrays(numbers, labels, mask=numbers < 0, ordered=True)
-        for name, (numbers, labels) in binned.items()
-    }
-    if library == "polars":
-        polars = import_module("polars")
-        return data.with_columns(
-            polars.Series(name, array).cast(polars.Enum(binned[name][1])) for name, array in arrays.items()
-        )
-    return pa.table({name: arrays.get(name, data[name]) for name in data.column_names})
-
-
 def _as_frame(data: Any, options: TableOptions) -> Any:
     """pandas and Polars tables as they are. All else is read once, as Arrow."""
-    if library_of(data) in ("pandas", "polars"):
+    if is_dataframe(data):
         return data
     if isinstance(data, Table):
         return data.to_arrow()
@@ -219,7 +198,7 @@ class Binning(PlainResult):
         with self._reading(data, file_options) as options:
             frame = _as_frame(data, options)
         numbers = self.bin_numbers(frame).T
-        return _with_bins(
+        return with_categories(
             frame, {column.name: (own, column.labels) for column, own in zip(self, numbers, strict=True)}
         )
 

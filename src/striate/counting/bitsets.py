@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from striate.data.column import CODE_COUNT, CODE_SET_BYTES, CODE_SET_WORDS
 from striate.arrays import Bits, Codes, Integers, Mask
 from striate.rules.selectors import Pattern, Selector
 from striate.runtime.intrinsics import codes_within, lowest_bit, popcount
@@ -37,12 +38,14 @@ class Patterns(NamedTuple):
             for selector in pattern
             for number in (owner, indices.setdefault(selector, len(indices)))
         ]
-        code_sets = bytearray().join([selector.codes.to_bytes(32, "little") for selector in indices])
+        code_sets = bytearray().join(
+            [selector.codes.to_bytes(CODE_SET_BYTES, "little") for selector in indices]
+        )
         return cls(
             len(patterns),
             np.array(uses, np.int64).reshape(-1, 2),
             table_slots[[selector.column for selector in indices]],
-            np.frombuffer(code_sets, np.uint64).reshape(-1, 4),
+            np.frombuffer(code_sets, np.uint64).reshape(-1, CODE_SET_WORDS),
         )
 
     def rows(self, codes: Codes, active: Bits, out: Bits | None = None) -> Bits:
@@ -80,12 +83,12 @@ def to_mask(bits: Bits, rows: int) -> Mask:
 def _runs(code_set: Bits, runs: Codes) -> int:
     """Write a set of codes as runs of (first, last), and return their count."""
     changes, carry = 0, np.uint64(0)
-    for quarter in range(4):
-        change = code_set[quarter] ^ (code_set[quarter] << np.uint64(1) | carry)
-        carry = code_set[quarter] >> np.uint64(63)
+    for word in range(CODE_SET_WORDS):
+        change = code_set[word] ^ (code_set[word] << np.uint64(1) | carry)
+        carry = code_set[word] >> np.uint64(63)
         while change:
-            runs[changes // 2, 1] = 255
-            runs[changes // 2, changes % 2] = 64 * quarter + lowest_bit(change) - changes % 2
+            runs[changes // 2, 1] = CODE_COUNT - 1
+            runs[changes // 2, changes % 2] = 64 * word + lowest_bit(change) - changes % 2
             change &= change - np.uint64(1)
             changes += 1
     return (changes + 1) // 2
@@ -94,7 +97,8 @@ def _runs(code_set: Bits, runs: Codes) -> int:
 @kernel
 def _select(codes: Codes, active: Bits, patterns: Patterns, words: tuple[int, int], bits: Bits) -> None:
     _, uses, slots, code_sets = patterns
-    runs, found = np.empty((128, 2), np.uint8), np.empty((len(slots), _WORDS_AT_ONCE), np.uint64)
+    runs = np.empty((CODE_COUNT // 2, 2), np.uint8)
+    found = np.empty((len(slots), _WORDS_AT_ONCE), np.uint64)
     for start in range(words[0], words[1], _WORDS_AT_ONCE):
         size = min(_WORDS_AT_ONCE, words[1] - start)
         for selector in range(len(slots)):

@@ -32,11 +32,11 @@ class JointCounter:
             lambda block: (block[0], block[1], block[2].take([0, first - 1, first], axis=1))
         )
 
-    def most_cells(self, columns: Sequence[int]) -> int:
+    def max_cells(self, columns: Sequence[int]) -> int:
         return int(min(np.diff(self._table.offsets)[list(columns)].prod(dtype=float), self._table.rows))
 
     def histogram(self, columns: Sequence[int]) -> Joint:
-        slots, max_cells = self._table.slots[list(columns)], self.most_cells(columns)
+        slots, max_cells = self._table.slots[list(columns)], self.max_cells(columns)
 
         def of_block(block: tuple[Codes, Array, Floats]) -> Joint:
             codes, indices, addends = block

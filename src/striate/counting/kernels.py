@@ -9,15 +9,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from striate.data.column import CODE_COUNT
 from striate.arrays import Array, Bits, Codes, Floats, Integers
 from striate.counting.bitsets import Sets
 from striate.data.table import Table
 from striate.runtime.intrinsics import add_four, add_two, claim, lowest_bit
 from striate.runtime.kernel import inlined, kernel
 
-_MAX_JOINT_CODES = 256
-_ROWS_FOR_A_JOINT_CODE = 128  # On fewer rows, taking a bundle apart costs more than it saves.
-_CELLS_FOR_A_BIN = 16  # Bundling must spare so many cells to pay for a second histogram.
+_MIN_ROWS_PER_JOINT_CODE = 128  # On fewer rows, taking a bundle apart costs more than it saves.
+_MIN_CELLS_PER_BIN = 16  # Bundling must spare so many cells to pay for a second histogram.
 
 # So many bundles of so many rows are counted at a time, for all histograms while they are in the cache.
 TILE_BUNDLES, _TILE_ROWS = 32, 4096
@@ -57,7 +57,7 @@ _bundles: WeakKeyDictionary[Table, Bundles] = WeakKeyDictionary()
 
 def bundles_of(table: Table) -> Bundles:
     if table not in _bundles:
-        max_codes = min(_MAX_JOINT_CODES, table.rows // _ROWS_FOR_A_JOINT_CODE)
+        max_codes = min(CODE_COUNT, table.rows // _MIN_ROWS_PER_JOINT_CODE)
         counts = [column.bins + column.has_missing for column in table.columns]
         slots, firsts = table.slots.tolist(), table.offsets.tolist()
         members, sizes = [], list[int]()
@@ -67,7 +67,7 @@ def bundles_of(table: Table) -> Bundles:
             members.append((len(sizes) - 1, slots[index], sizes[-1], counts[index], firsts[index]))
             sizes[-1] *= counts[index]
         offsets = np.cumsum([0, *sizes])
-        if table.rows * (len(counts) - len(sizes)) <= _CELLS_FOR_A_BIN * offsets[-1]:
+        if table.rows * (len(counts) - len(sizes)) <= _MIN_CELLS_PER_BIN * offsets[-1]:
             members = [(index, slots[index], 1, count, firsts[index]) for index, count in enumerate(counts)]
             offsets = table.offsets
         _bundles[table] = Bundles(np.array(members, np.int64).reshape(-1, 5), offsets)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from striate.data.column import CODE_COUNT
 from striate.arrays import Array, Codes, Floats, Integers
 from striate.counting.joint import Joint
 from striate.measures.signed import Parabola
@@ -19,7 +20,7 @@ from striate.runtime.kernel import inlined, kernel
 
 OUT, OPEN, IN = range(3)
 # A column's marks end with the condition's form: a run of codes, or a set that lists those marked so.
-FORM, RUN = 256, OPEN
+FORM, RUN = CODE_COUNT, OPEN
 _MAX_WEIGHT_SPLITS = 64
 # A node's histogram becomes a level of its own if it is so much smaller than the last, which bounds memory.
 _SHRINKAGE = 0.75
@@ -32,12 +33,12 @@ _MIN_STAKE = 1e-200  # Rows that neither gain nor lose must be decided too.
 Triple = tuple[float, float, float]
 
 
-class Aim(NamedTuple):
+class Objective(NamedTuple):
     """What is maximised, and under which limits. `bins` and `max_listed` have an entry for each column."""
 
     mean: float
     parabola: Parabola
-    least_rows: float
+    min_rows: float
     bins: Integers
     max_listed: Integers
 
@@ -45,7 +46,7 @@ class Aim(NamedTuple):
 class Stack(NamedTuple):
     """The nodes that wait, and the ever smaller histograms on the path to them, one for each level.
 
-    marks: (nodes, columns, 257). scopes: (nodes, 5): sign, range of weights, level, and splits of that range.
+    marks: (nodes, columns, codes + 1). scopes: (nodes, 5): sign, range of weights, level, and splits of that range.
     A level's `sure` sums, (pivot codes, 3), are of the cells that are IN on all other columns. Its undecided
     cells are those from `starts[level]` to `starts[level + 1]`.
     slots: a table for merging cells, all zero between uses.
@@ -62,21 +63,21 @@ class Stack(NamedTuple):
     def of(
         cls,
         joint: Joint,
-        aim: Aim,
+        objective: Objective,
         roots: Sequence[tuple[int, Sequence[Codes]]],
         weights: tuple[float, float],
     ) -> Stack:
         """`roots` are the signs and marks of the first nodes."""
         # A split decides a code or cuts the weights, and leaves at most two nodes waiting.
-        count, nodes = len(joint.keys), len(roots) + 2 * int(aim.bins.sum()) + _MAX_WEIGHT_SPLITS
+        count, nodes = len(joint.keys), len(roots) + 2 * int(objective.bins.sum()) + _MAX_WEIGHT_SPLITS
         levels, capacity = int(np.log(count) / -np.log(_SHRINKAGE)) + 4, int(count / (1 - _SHRINKAGE)) + count
         stack = cls(
-            np.empty((nodes, len(aim.bins), FORM + 1), np.uint8),
+            np.empty((nodes, len(objective.bins), FORM + 1), np.uint8),
             np.empty((nodes, 5)),
             Joint(np.empty(capacity, np.int64), np.empty((capacity, 3))),
             np.zeros(levels + 1, np.int64),
-            np.empty((levels, aim.bins[0] + 1, 3)),
-            np.zeros(min(int(np.prod(aim.bins + 2.0)), _MERGING_SLOTS), np.uint32),
+            np.empty((levels, objective.bins[0] + 1, 3)),
+            np.zeros(min(int(np.prod(objective.bins + 2.0)), _MERGING_SLOTS), np.uint32),
         )
         stack.cells.keys[:count], stack.cells.sums[:count] = joint
         stack.starts[1], stack.sure[0] = count, 0
@@ -89,7 +90,7 @@ class _Scratch(NamedTuple):
     """Scratch arrays for bounding one node.
 
     For each code of the pivot: the sums that it may hold, those worth taking, their gain, and 1 if chosen.
-    stakes: (columns, 256, 2), for each code the gross and the net gain that hangs on deciding it.
+    stakes: (columns, codes, 2), for each code the gross and the net gain that hangs on deciding it.
     """
 
     outer: Floats
@@ -101,19 +102,19 @@ class _Scratch(NamedTuple):
 
 @kernel
 def explore(
-    aim: Aim, threshold: float, stack: Stack, size: int, steps: int, found: tuple[Codes, Floats]
+    objective: Objective, threshold: float, stack: Stack, size: int, steps: int, found: tuple[Codes, Floats]
 ) -> tuple[int, int]:
     """Work off the `size` nodes of the stack, until the steps or the room in `found` are used up.
 
     Returns the nodes left, and the count of rules above the threshold, whose marks and sums are in `found`.
     """
-    width, count = aim.bins[0] + 1, 0
+    width, count = objective.bins[0] + 1, 0
     scratch = _Scratch(
         np.empty((width, 3)),
         np.empty((width, 3)),
         np.empty(width),
         np.empty(width),
-        np.empty((len(aim.bins), 256, 2)),
+        np.empty((len(objective.bins), CODE_COUNT, 2)),
     )
     while size and steps > 0 and count < len(found[0]):
         size -= 1
@@ -121,18 +122,21 @@ def explore(
         sign, level = scope[_SIGN], int(scope[_LEVEL])
         visited = stack.starts[level + 1] - stack.starts[level]
         steps -= visited + 4 * width + 100
-        cells, sure = _narrow(stack, level, marks, aim.bins), stack.sure[level + 1]
+        cells, sure = _narrow(stack, level, marks, objective.bins), stack.sure[level + 1]
 
         sure_weight, widest, is_one_rule, is_repeat = _extent(cells, sure, marks[0], scratch)
         min_weight, max_weight = (
             max(scope[_MIN_WEIGHT], sure_weight),
             min(scope[_MAX_WEIGHT], widest[_WEIGHT]),
         )
-        if widest[_ROWS] < aim.least_rows or min_weight > max_weight or is_repeat:
+        if widest[_ROWS] < objective.min_rows or min_weight > max_weight or is_repeat:
             continue
-        low, high = threshold * _root(min_weight, aim.parabola), threshold * _root(max_weight, aim.parabola)
+        low, high = (
+            threshold * _root(min_weight, objective.parabola),
+            threshold * _root(max_weight, objective.parabola),
+        )
         if is_one_rule:
-            if sign * (widest[_TOTAL] - aim.mean * max_weight) > high > 0:
+            if sign * (widest[_TOTAL] - objective.mean * max_weight) > high > 0:
                 _copy(marks, found[0][count])
                 found[1][count] = widest
                 count += 1
@@ -141,7 +145,14 @@ def explore(
         slope = (high - low) / (max_weight - min_weight) if max_weight > min_weight else 0.0
         base = low - slope * min_weight
         margin, weight, prices = _bound(
-            cells, sure, marks[0], aim, (-sign * aim.mean - slope, 0.0, sign), base, widest, scratch
+            cells,
+            sure,
+            marks[0],
+            objective,
+            (-sign * objective.mean - slope, 0.0, sign),
+            base,
+            widest,
+            scratch,
         )
         if margin <= 0:
             continue
@@ -149,15 +160,15 @@ def explore(
         scope[_MIN_WEIGHT], scope[_MAX_WEIGHT] = min_weight, max_weight
         scope[_LEVEL] += len(cells.keys) < _SHRINKAGE * visited
         # If the best choice beats the chord but not the curve, it is the chord that is too coarse.
-        sag = threshold * _root(weight, aim.parabola) - base - slope * weight
+        sag = threshold * _root(weight, objective.parabola) - base - slope * weight
         if min_weight < weight < max_weight and sag > margin and scope[_SPLITS] < _MAX_WEIGHT_SPLITS:
             scope[_SPLITS] += 1
             _duplicate(stack, size)
             stack.scopes[size, _MIN_WEIGHT] = stack.scopes[size + 1, _MAX_WEIGHT] = weight
             size += 2
         else:
-            column, code = _code_to_decide(cells, marks, aim.bins, prices, scratch)
-            size = _branch(stack, size, aim, column, code, scratch.stakes[column, code, 1] > 0)
+            column, code = _code_to_decide(cells, marks, objective.bins, prices, scratch)
+            size = _branch(stack, size, objective, column, code, scratch.stakes[column, code, 1] > 0)
     return size, count
 
 
@@ -240,7 +251,7 @@ def _narrow(stack: Stack, level: int, marks: Codes, bins: Integers) -> Joint:
 @inlined
 def _slot_offsets(marks: Codes, bins: Integers) -> tuple[Floats, float, float]:
     """A cell's slot is the sum of its codes' offsets: negative if it is out, and among the first if sure."""
-    offsets, stride = np.empty((len(bins), 256)), 1.0
+    offsets, stride = np.empty((len(bins), CODE_COUNT)), 1.0
     for column in range(len(bins)):
         count = 1
         for code in range(bins[column] + 1):
@@ -272,7 +283,7 @@ def _bound(
     cells: Joint,
     sure: Floats,
     pivot: Codes,
-    aim: Aim,
+    objective: Objective,
     chord: Triple,
     base: float,
     widest: Triple,
@@ -292,14 +303,14 @@ def _bound(
             _add(taken, cells.keys[cell] & 255, own, _gain(own, prices) > 0)
         for code in range(len(gains)):
             gains[code] = _gain(_triple(taken, code), prices)
-        best = _best_condition(pivot, aim.max_listed[0], taken, gains, scratch.chosen)
-        margin = _gain(best, prices) - price * aim.least_rows - base
-        if margin <= 0 or (best[_ROWS] >= aim.least_rows and price == 0):
+        best = _best_condition(pivot, objective.max_listed[0], taken, gains, scratch.chosen)
+        margin = _gain(best, prices) - price * objective.min_rows - base
+        if margin <= 0 or (best[_ROWS] >= objective.min_rows and price == 0):
             break
-        small, large = (best, large) if best[_ROWS] < aim.least_rows else (small, best)
+        small, large = (best, large) if best[_ROWS] < objective.min_rows else (small, best)
         price = max((_gain(small, chord) - _gain(large, chord)) / (large[_ROWS] - small[_ROWS]), 0.0)
         # Even if no price can rule the node out, the right one guides the choice among the pivot's codes.
-        is_hopeless = _gain(small, chord) + price * (aim.least_rows - small[_ROWS]) > base
+        is_hopeless = _gain(small, chord) + price * (objective.min_rows - small[_ROWS]) > base
         if price == prices[_ROWS] or (is_hopeless and len(cells.keys)):
             break
     return margin, best[_WEIGHT], prices
@@ -392,9 +403,9 @@ def _split_of(marks: Codes, bins: int, stakes: Floats) -> tuple[float, int]:
 
 
 @kernel
-def _branch(stack: Stack, node: int, aim: Aim, column: int, code: int, in_first: bool) -> int:
+def _branch(stack: Stack, node: int, objective: Objective, column: int, code: int, in_first: bool) -> int:
     """Replace the node on top by those with the code decided, and return the stack's new size."""
-    bins, form = aim.bins[column], stack.marks[node, column, FORM]
+    bins, form = objective.bins[column], stack.marks[node, column, FORM]
     first, last = bins, -1
     for index in range(bins):
         if stack.marks[node, column, index] == IN:
@@ -407,7 +418,7 @@ def _branch(stack: Stack, node: int, aim: Aim, column: int, code: int, in_first:
         marks = stack.marks[node + (children - 1 - child if in_first else child), column]
         if form != RUN:
             marks[code] = OUT if child else IN
-            if np.sum(marks[:bins] == form) == aim.max_listed[column]:
+            if np.sum(marks[:bins] == form) == objective.max_listed[column]:
                 for index in range(bins):
                     marks[index] = IN - form if marks[index] == OPEN else marks[index]
         elif child == 0:

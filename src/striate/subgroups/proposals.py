@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from striate.data.column import CODE_COUNT, CODE_SET_BYTES, CODE_SET_WORDS
 from striate.arrays import Bits, Integers
 from striate.binning.histogram import Scope
 from striate.binning.methods import bin_bounds
@@ -16,10 +17,8 @@ from striate.rules.selectors import Pattern, code_range, code_span
 from striate.runtime.progress import report
 from striate.subgroups.goal import Goal
 
-# Entry c holds the codes below c, as four words.
-_CODES_BELOW: Bits = np.frombuffer(
-    b"".join(code_range(0, stop).to_bytes(32, "little") for stop in range(257)), np.uint64
-).reshape(-1, 4)
+# Entry c is the set of the codes below c.
+_CODES_BELOW: Bits = np.packbits(np.tri(CODE_COUNT + 1, CODE_COUNT, -1, bool), 1, "little").view(np.uint64)
 
 
 class Proposals(NamedTuple):
@@ -87,7 +86,7 @@ def bin_proposer(problem: Problem, goal: Goal) -> Proposer:
     return propose
 
 
-def sole_proposer(problem: Problem, goal: Goal, best_conditions: Proposer) -> Proposer:
+def roc_proposer(problem: Problem, goal: Goal, best_conditions: Proposer) -> Proposer:
     """Offers only the best of each column's intervals from `best_conditions`: the `roc` binning."""
     is_ordered = np.array([column.is_ordered for column in problem.table.columns])
     bins = np.diff(problem.table.offsets) - 1

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from striate.data.column import CODE_COUNT, CODE_SET_WORDS
 from striate.arrays import Array, Floats, Integers
 from striate.counting.sums import Sums
 from striate.measures.problem import Problem
@@ -27,7 +28,7 @@ _WEIGHT, _ROWS, _TOTAL, _EXCESS, _CODE = range(5)
 _PARENT, _COLUMN, _NEGATED, _SET = range(4)
 
 
-class _Aim(NamedTuple):
+class _Objective(NamedTuple):
     """What is maximised, and under which limits. `first_lane` is the lane of the statistic."""
 
     mean: float
@@ -46,7 +47,9 @@ def signed_proposer(problem: Problem, measure: Signed, goal: Goal, with_ordered:
     )
     min_rows = float(goal.least_rows)
     min_weight = 0.0 if table.weighted else min_rows
-    aim = _Aim(mean_of(whole), measure.parabola(whole), min_rows, min_weight, goal.most_values, whole.first)
+    objective = _Objective(
+        mean_of(whole), measure.parabola(whole), min_rows, min_weight, goal.most_values, whole.first
+    )
     signs = np.array(goal.signs, float)
     max_proposals = 8 * len(modes) + int(np.diff(table.offsets)[modes >= _NOMINAL].sum())
 
@@ -54,10 +57,10 @@ def signed_proposer(problem: Problem, measure: Signed, goal: Goal, with_ordered:
         def of_parents(span: tuple[int, int]) -> Proposals:
             capacity = max_proposals * (span[1] - span[0])
             found, sums = (
-                np.empty((capacity, _SET + 4), np.int64),
+                np.empty((capacity, _SET + CODE_SET_WORDS), np.int64),
                 np.empty((capacity, histograms.lanes.shape[2])),
             )
-            count = _propose(histograms.lanes, span, table.offsets, modes, signs, aim, found, sums)
+            count = _propose(histograms.lanes, span, table.offsets, modes, signs, objective, found, sums)
             found = found[:count]
             return Proposals(
                 found[:, _PARENT],
@@ -80,32 +83,35 @@ def _propose(
     offsets: Integers,
     modes: Integers,
     signs: Floats,
-    aim: _Aim,
+    objective: _Objective,
     found: Integers,
     sums: Floats,
 ) -> int:
     """Fill `found` and `sums` with the proposals for a range of parents, and return their count."""
     # Bin b of `bins` is at index b + 1, so that index b of `prefixes` totals the bins before it.
-    bins, prefixes = np.zeros((5, 257)), np.zeros((4, 257))
-    scratch, listed, chosen = np.empty((2, 257)), np.empty((3, 256), np.int64), np.empty((3, 2), np.int64)
+    bins, prefixes = np.zeros((5, CODE_COUNT + 1)), np.zeros((4, CODE_COUNT + 1))
+    scratch = np.empty((2, CODE_COUNT + 1))
+    listed, chosen = np.empty((3, CODE_COUNT), np.int64), np.empty((3, 2), np.int64)
     count = 0
     for parent in range(parents[0], parents[1]):
         for column in range(len(modes)):
             if modes[column] == _SKIPPED:
                 continue
             histogram = lanes[parent, offsets[column] : offsets[column + 1]]
-            size, missing, start = _compact(histogram, aim, bins, prefixes), len(histogram) - 1, count
-            if size and histogram[missing, aim.first_lane - 1]:
+            size, missing, start = _compact(histogram, objective, bins, prefixes), len(histogram) - 1, count
+            if size and histogram[missing, objective.first_lane - 1]:
                 count = _add_run(found, count, missing, missing + 1)
                 count = _add_run(found, count, 0, missing)
             for sign in signs[: len(signs) if size > 1 else 0]:
                 for index in range(size + 1):
-                    bins[_EXCESS, index] = sign * (bins[_TOTAL, index] - aim.mean * bins[_WEIGHT, index])
+                    bins[_EXCESS, index] = sign * (
+                        bins[_TOTAL, index] - objective.mean * bins[_WEIGHT, index]
+                    )
                     prefixes[_EXCESS, index] = sign * (
-                        prefixes[_TOTAL, index] - aim.mean * prefixes[_WEIGHT, index]
+                        prefixes[_TOTAL, index] - objective.mean * prefixes[_WEIGHT, index]
                     )
                 if modes[column] == _ORDERED:
-                    for run in range(_best_runs(prefixes, size, aim, scratch, chosen)):
+                    for run in range(_best_runs(prefixes, size, objective, scratch, chosen)):
                         first, stop = chosen[run, 0], chosen[run, 1]
                         low = int(bins[_CODE, first + 1]) if first else 0
                         high = int(bins[_CODE, stop]) + 1 if stop < size else missing
@@ -114,24 +120,32 @@ def _propose(
                     # "Other" is the last code. It can never be listed.
                     other = modes[column] == _NOMINAL_WITH_OTHER and bins[_CODE, size] == missing - 1
                     count = _best_sets(
-                        bins, prefixes[:, size], size - other, missing, aim, scratch[0], listed, found, count
+                        bins,
+                        prefixes[:, size],
+                        size - other,
+                        missing,
+                        objective,
+                        scratch[0],
+                        listed,
+                        found,
+                        count,
                     )
             for index in range(1, size + 1 if modes[column] >= _NOMINAL and size > 1 else 0):
                 code = int(bins[_CODE, index])
-                if bins[_ROWS, index] >= aim.min_rows and code < missing - (
+                if bins[_ROWS, index] >= objective.min_rows and code < missing - (
                     modes[column] == _NOMINAL_WITH_OTHER
                 ):
                     count = _add_run(found, count, code, code + 1)
             for entry in range(start, count):
                 found[entry, _PARENT], found[entry, _COLUMN] = parent, column
-                _sum_codes(bins, size, histogram, found[entry, _SET:], aim.first_lane, sums[entry])
+                _sum_codes(bins, size, histogram, found[entry, _SET:], objective.first_lane, sums[entry])
     return count
 
 
 @inlined
-def _compact(histogram: Floats, aim: _Aim, bins: Floats, prefixes: Floats) -> int:
+def _compact(histogram: Floats, objective: _Objective, bins: Floats, prefixes: Floats) -> int:
     """Copy the present bins that have rows, and return their count."""
-    size, weight, rows, total, lane = np.uint64(1), 0.0, 0.0, 0.0, np.uint64(aim.first_lane)
+    size, weight, rows, total, lane = np.uint64(1), 0.0, 0.0, 0.0, np.uint64(objective.first_lane)
     for code in range(len(histogram) - 1):
         own_weight, own_total = histogram[code, 0], histogram[code, lane]
         own_rows = histogram[code, lane - np.uint64(1)]
@@ -146,7 +160,7 @@ def _compact(histogram: Floats, aim: _Aim, bins: Floats, prefixes: Floats) -> in
 @inlined
 def _add_run(found: Integers, count: int, start: int, stop: int) -> int:
     found[count, _NEGATED] = 0
-    for word in range(4):
+    for word in range(CODE_SET_WORDS):
         found[count, _SET + word] = _bits_below(stop - 64 * word) & ~_bits_below(start - 64 * word)
     return count + 1
 
@@ -176,24 +190,26 @@ def _sum_codes(
 
 
 @inlined
-def _variance(weight: float, aim: _Aim) -> float:
-    return max(aim.parabola[0] + weight * (aim.parabola[1] + weight * aim.parabola[2]), 1e-300)
+def _variance(weight: float, objective: _Objective) -> float:
+    return max(
+        objective.parabola[0] + weight * (objective.parabola[1] + weight * objective.parabola[2]), 1e-300
+    )
 
 
 @inlined
-def _merit(excess: float, weight: float, rows: float, aim: _Aim) -> float:
-    return excess * abs(excess) / _variance(weight, aim) if rows >= aim.min_rows else -np.inf
+def _merit(excess: float, weight: float, rows: float, objective: _Objective) -> float:
+    return excess * abs(excess) / _variance(weight, objective) if rows >= objective.min_rows else -np.inf
 
 
 @kernel
-def _best_runs(prefixes: Floats, size: int, aim: _Aim, scratch: Floats, chosen: Integers) -> int:
+def _best_runs(prefixes: Floats, size: int, objective: _Objective, scratch: Floats, chosen: Integers) -> int:
     """The best run from the left, the best to the right, and the best between if it beats both."""
     weight, rows, excess = prefixes[_WEIGHT], prefixes[_ROWS], prefixes[_EXCESS]
     left, right = scratch[0], scratch[1]
     for cut in range(size):
-        left[cut] = _merit(excess[cut], weight[cut], rows[cut], aim)
+        left[cut] = _merit(excess[cut], weight[cut], rows[cut], objective)
         right[cut] = _merit(
-            excess[size] - excess[cut], weight[size] - weight[cut], rows[size] - rows[cut], aim
+            excess[size] - excess[cut], weight[size] - weight[cut], rows[size] - rows[cut], objective
         )
     count, best = 0, 0.0
     for side in range(2):
@@ -216,18 +232,18 @@ def _best_runs(prefixes: Floats, size: int, aim: _Aim, scratch: Floats, chosen: 
         starts = np.uint64(1 + first * _BLOCK), np.uint64(min((first + 1) * _BLOCK, size - 1))
         for last in range(blocks - 1, first - 1, -1):
             stops = np.uint64(1 + last * _BLOCK), np.uint64(min((last + 1) * _BLOCK, size - 1))
-            if rows[stops[1]] - rows[starts[0]] < aim.min_rows:
+            if rows[stops[1]] - rows[starts[0]] < objective.min_rows:
                 break
             gain = max(highest[last] - lowest[first], 0.0)
-            lightest = max(weight[stops[0]] - weight[starts[1]], aim.min_weight)
+            lightest = max(weight[stops[0]] - weight[starts[1]], objective.min_weight)
             heaviest = weight[stops[1]] - weight[starts[0]]
-            if gain * gain <= best * min(_variance(lightest, aim), _variance(heaviest, aim)):
+            if gain * gain <= best * min(_variance(lightest, objective), _variance(heaviest, objective)):
                 continue
             for start in range(starts[0], starts[1] + np.uint64(1)):
                 for stop in range(stops[0], stops[1] + np.uint64(1)):
                     gain = excess[stop] - excess[start]
-                    variance = _variance(weight[stop] - weight[start], aim)
-                    if gain * abs(gain) > best * variance and rows[stop] - rows[start] >= aim.min_rows:
+                    variance = _variance(weight[stop] - weight[start], objective)
+                    if gain * abs(gain) > best * variance and rows[stop] - rows[start] >= objective.min_rows:
                         best, between = gain * gain / variance * (1 + 1e-14), 1
                         chosen[count, 0], chosen[count, 1] = start, stop
     return count + between
@@ -239,7 +255,7 @@ def _best_sets(
     present: Array,
     size: int,
     codes: int,
-    aim: _Aim,
+    objective: _Objective,
     keys: Floats,
     listed: Integers,
     found: Integers,
@@ -251,10 +267,10 @@ def _best_sets(
     or on the size can rule that out, so values are also ranked by the score's gradient at the best set.
     """
     merits, lengths = [-np.inf, -np.inf], [0, 0]
-    order, max_length = listed[2], min(aim.max_values, size)
+    order, max_length = listed[2], min(objective.max_values, size)
     for negated in range(2):
         side, price = 1.0 - 2.0 * negated, 0.0
-        for attempt in range(5 if max_length < size - 1 or aim.min_rows > 1 else 1):
+        for attempt in range(5 if max_length < size - 1 or objective.min_rows > 1 else 1):
             for index in range(1, size + 1):
                 excess, weight = bins[_EXCESS, index], bins[_WEIGHT, index]
                 key = side * (excess - price * weight if attempt else excess / max(weight, 1e-300))
@@ -273,10 +289,10 @@ def _best_sets(
                 excess += side * bins[_EXCESS, index]
                 weight += side * bins[_WEIGHT, index]
                 rows += side * bins[_ROWS, index]
-                merit = _merit(excess, weight, rows, aim) if rows < present[_ROWS] else -np.inf
+                merit = _merit(excess, weight, rows, objective) if rows < present[_ROWS] else -np.inf
                 if merit > best_here and attempt:
-                    slope = aim.parabola[1] + 2 * weight * aim.parabola[2]
-                    best_here, price = merit, excess * slope / (2 * _variance(weight, aim))
+                    slope = objective.parabola[1] + 2 * weight * objective.parabola[2]
+                    best_here, price = merit, excess * slope / (2 * _variance(weight, objective))
                 if merit > merits[negated] + 1e-14 * abs(merit):
                     merits[negated], lengths[negated] = merit, length
                     for rank in range(length):

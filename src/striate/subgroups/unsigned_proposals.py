@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from striate.data.column import CODE_COUNT
 from striate.arrays import Floats, Integers, Mask
 from striate.counting.sums import Sums
 from striate.data.column import MAX_BINS
@@ -93,9 +94,9 @@ def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Propo
         turned = (listable[owners] == sizes) & (2 * lengths + negated > sizes)
         listed ^= turned[:, None] & (np.arange(listed.shape[1]) < sizes[:, None])
         negated ^= turned
-        holds, (sets, indices) = np.zeros((len(listed), 256), bool), np.nonzero(listed)
+        holds, (sets, indices) = np.zeros((len(listed), CODE_COUNT), bool), np.nonzero(listed)
         holds[sets, strips.starts[strips.firsts[owners[sets]] + indices]] = True
-        holds ^= negated[:, None] & (np.arange(256) < missing_codes[strips.columns[owners], None])
+        holds ^= negated[:, None] & (np.arange(CODE_COUNT) < missing_codes[strips.columns[owners], None])
         code_sets = np.packbits(holds, axis=1, bitorder="little").view(np.uint64)
         found = Proposals(
             strips.parents[owners], strips.columns[owners], code_sets, negated.astype(int), sums
@@ -224,7 +225,7 @@ def _best_runs(strips: _Strips, is_exact: Mask, score: _Scorer, min_rows: int) -
 
 
 def _best_in_boxes(boxes: Integers, strips: _Strips, rows: Floats, score: _Scorer, min_rows: int) -> _Runs:
-    """The best run in each box: the minimum and maximum low, the same for high, and the step of both."""
+    """The best run in each box: the range of its low, the range of its high, and the step of both."""
     best = _Runs(np.zeros(len(boxes), np.int64), np.zeros(len(boxes), np.int64), np.full(len(boxes), -np.inf))
     counts = ((boxes[:, [1, 3]] - boxes[:, [0, 2]]) // boxes[:, 4:] + 1).clip(0).prod(axis=1)
     groups = np.flatnonzero(np.diff(np.cumsum(counts) // _RUNS_AT_ONCE, prepend=-1, append=-1))
