@@ -18,7 +18,7 @@ import pandas as pd
 import striate
 from benchmarks.tasks import load_task
 from benchmarks.timing import best_time, print_table
-from striate.binning.methods import METHODS, pose_for_binning
+from striate.binning.methods import METHODS, resolve_for_binning
 from striate.measures.problem import Problem
 from striate.options.search import FindOptions
 from striate.subgroups.beam import Refiner
@@ -173,7 +173,7 @@ def proposals(folder):
     lines = []
     for name, target, measure, dropped in cases:
         options = FindOptions(target=target, measure=measure, drop_columns=dropped)
-        posed, kind = pose_for_binning(folder / f"{name}.parquet", options, ())
+        posed, kind = resolve_for_binning(folder / f"{name}.parquet", options, ())
         problem = Problem.of(posed, kind.fit(posed))
         shares = _shares_of_best(problem, Goal.of(problem, options))
         cells = [

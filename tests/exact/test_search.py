@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import striate
-from striate.binning.methods import pose_for_binning
+from striate.binning.methods import resolve_for_binning
 from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.measures.problem import Problem
 from striate.options.search import FindOptions
@@ -23,7 +23,7 @@ from striate.subgroups.goal import Goal
 
 def posed(frame, **keywords):
     options = FindOptions(target="y", search="exact", ranking="quality", **keywords)
-    target, kind = pose_for_binning(frame, options, ("contrast",))
+    target, kind = resolve_for_binning(frame, options, ("contrast",))
     problem = Problem.of(target, kind.fit(target))
     return Refiner(problem, Goal.of(problem, options))
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import Any
 
 from striate.binning.histogram import Scope
-from striate.binning.methods import METHODS, bin_bounds, pose_for_binning
+from striate.binning.methods import METHODS, bin_bounds, resolve_for_binning
 from striate.binning.result import Bin, BinnedColumn, Binning, Outline
 from striate.data.verb import verb
 from striate.errors import listing
@@ -21,7 +21,7 @@ from striate.runtime.progress import report
 @verb(BinningOptions)
 def discretize(data: Any, options: BinningOptions) -> Binning:
     """Cut each numeric, date and ordinal column into the bins that best show the target."""
-    target, kind = pose_for_binning(data, options, preferred=("wracc", "zscore"))
+    target, kind = resolve_for_binning(data, options, preferred=("wracc", "zscore"))
     if options.measure is None and METHODS[options.binning].is_scored and _has_far_outliers(target):
         kind = MEASURES["contrast"]  # It clips them, where the z-score would give them a bin in every column.
     problem = Problem.of(target, kind.fit(target))

@@ -6,12 +6,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from striate.data.column import CODE_COUNT
 from striate.arrays import Codes, Floats, Integers
 from striate.binning.optimal_partition import even_bounds
 from striate.counting.rows import sampled
 from striate.counting.sums import Sums
-from striate.data.column import Column
+from striate.data.column import CODE_COUNT, Column
 from striate.data.storage import TEMPORAL
 from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern

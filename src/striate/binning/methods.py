@@ -74,7 +74,7 @@ METHODS = {
 }
 
 
-def pose_for_binning(
+def resolve_for_binning(
     data: Any, options: BinningOptions, preferred: tuple[str, ...]
 ) -> tuple[Target, MeasureKind]:
     """Like `resolve_target`, on a table that is encoded as the binning needs, and for a target that it fits."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.data.column import CODE_COUNT, CODE_SET_BYTES, CODE_SET_WORDS
 from striate.arrays import Bits, Codes, Integers, Mask
+from striate.data.column import CODE_COUNT, CODE_SET_BYTES, CODE_SET_WORDS
 from striate.rules.selectors import Pattern, Selector
 from striate.runtime.intrinsics import codes_within, lowest_bit, popcount
 from striate.runtime.kernel import inlined, kernel

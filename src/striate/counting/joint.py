@@ -22,7 +22,7 @@ class Joint(NamedTuple):
     sums: Floats
 
 
-class JointCounter:
+class JointBuilder:
     """Counts joint histograms. Cells come in the order of their first rows, whatever the partitions."""
 
     def __init__(self, builder: HistogramBuilder) -> None:

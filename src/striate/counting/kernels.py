@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from striate.data.column import CODE_COUNT
 from striate.arrays import Array, Bits, Codes, Floats, Integers
 from striate.counting.bitsets import Sets
+from striate.data.column import CODE_COUNT
 from striate.data.table import Table
 from striate.runtime.intrinsics import add_four, add_two, claim, lowest_bit
 from striate.runtime.kernel import inlined, kernel

@@ -12,7 +12,7 @@ from striate.measures.signed import Signed
 from striate.rules.selectors import Pattern, Selector, listed_count, refine
 from striate.runtime.progress import report
 from striate.subgroups.goal import Goal, Hit
-from striate.subgroups.proposals import Proposals, Proposer, bin_proposer, fixed_proposer, sole_proposer
+from striate.subgroups.proposals import Proposals, Proposer, bin_proposer, fixed_proposer, roc_proposer
 from striate.subgroups.signed_proposals import signed_proposer
 from striate.subgroups.unsigned_proposals import unsigned_proposer
 
@@ -39,7 +39,7 @@ def _proposers(problem: Problem, goal: Goal) -> list[Proposer]:
     if options.binning == "best-interval":
         binned = best_conditions(with_ordered=True)
     elif options.binning == "roc":
-        binned = sole_proposer(problem, goal, best_conditions(with_ordered=True))
+        binned = roc_proposer(problem, goal, best_conditions(with_ordered=True))
     else:
         binned = bin_proposer(problem, goal)
     ordered = binned if options.local else fixed_proposer(problem, viewing(binned))

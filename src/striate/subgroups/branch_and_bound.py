@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.data.column import CODE_COUNT
 from striate.arrays import Array, Codes, Floats, Integers
 from striate.counting.joint import Joint
+from striate.data.column import CODE_COUNT
 from striate.measures.signed import Parabola
 from striate.runtime.kernel import inlined, kernel
 

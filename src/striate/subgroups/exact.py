@@ -9,7 +9,7 @@ from math import comb, sqrt
 import numpy as np
 
 from striate.arrays import Codes
-from striate.counting.joint import MAX_JOINT_COLUMNS, JointCounter
+from striate.counting.joint import MAX_JOINT_COLUMNS, JointBuilder
 from striate.counting.sums import Sums
 from striate.data.column import Column
 from striate.errors import StriateError
@@ -19,7 +19,7 @@ from striate.rules.selectors import Pattern, Selector
 from striate.runtime.progress import report
 from striate.runtime.threads import parallel_map
 from striate.subgroups.beam import NO_MERIT, Refiner, RowSets, beam_search, polish
-from striate.subgroups.branch_and_bound import FORM, IN, OPEN, OUT, RUN, Aim, Stack, explore
+from striate.subgroups.branch_and_bound import FORM, IN, OPEN, OUT, RUN, Objective, Stack, explore
 from striate.subgroups.goal import Goal, Hit
 
 # MERGED: The conditions that a column allows, as marks for the search, and from decided marks back to a selector.
@@ -86,33 +86,33 @@ _STEPS = 1_000_000
 
 
 class Tree:
-    """`most_cells` limits the size of its histogram, before that is counted."""
+    """`max_cells` limits the size of its histogram, before that is counted."""
 
     def __init__(
         self,
         problem: Problem,
         goal: Goal,
         parabola: Parabola,
-        joints: JointCounter,
+        joints: JointBuilder,
         columns: Sequence[Conditions],
     ) -> None:
         self._problem, self._goal = problem, goal
         # The pivot is not branched on until the end, so it should be the column with the most conditions.
         self.columns = columns = sorted(columns, key=lambda conditions: -conditions.variety)
         self._joints, self._places = joints, [conditions.place for conditions in columns]
-        self.most_cells = joints.most_cells(self._places)
+        self.max_cells = joints.max_cells(self._places)
         whole, bins = problem.builder.whole, np.array([conditions.column.bins for conditions in columns])
         most_listed = np.array([conditions.most_listed for conditions in columns])
-        self._aim = Aim(mean_of(whole), parabola, float(goal.least_rows), bins, most_listed)
+        self._objective = Objective(mean_of(whole), parabola, float(goal.least_rows), bins, most_listed)
 
         self._roots = list(product(goal.signs, product(*(conditions.roots for conditions in columns))))[::-1]
         self._size = len(self._roots)
         self._stack: Stack | None = None  # Left to the first step, so that threads share the counting too.
 
     def _first_stack(self) -> Stack:
-        lightest = 0.0 if self._problem.table.weighted else self._aim.least_rows
+        lightest = 0.0 if self._problem.table.weighted else self._objective.min_rows
         weights = lightest, float(self._problem.builder.whole.weight)
-        return Stack.of(self._joints.histogram(self._places), self._aim, self._roots, weights)
+        return Stack.of(self._joints.histogram(self._places), self._objective, self._roots, weights)
 
     @property
     def is_done(self) -> bool:
@@ -122,7 +122,9 @@ class Tree:
         """Search for a moment, and return up to `most` more rules with a merit above the threshold."""
         self._stack = self._stack or self._first_stack()
         marks, sums = np.empty((most, *self._stack.marks.shape[1:]), np.uint8), np.empty((most, 3))
-        self._size, count = explore(self._aim, threshold, self._stack, self._size, _STEPS, (marks, sums))
+        self._size, count = explore(
+            self._objective, threshold, self._stack, self._size, _STEPS, (marks, sums)
+        )
         if not count:
             return []
         merits = self._goal.merits(
@@ -209,7 +211,7 @@ class _Search:
         assert isinstance(problem.measure, Signed)
         self._problem, self._goal, self._top, self._deadline = problem, refiner.goal, top, deadline
         self._parabola = problem.measure.parabola(problem.builder.whole)
-        self._joints, self._row_sets = JointCounter(problem.builder), RowSets(problem.builder.rows)
+        self._joints, self._row_sets = JointBuilder(problem.builder), RowSets(problem.builder.rows)
         self.columns = [
             Conditions.of(place, column, refiner.goal.most_values)
             for place, column in enumerate(problem.table.columns)
@@ -245,7 +247,7 @@ class _Search:
             report(stage, done, total)
             while (
                 len(trees) < _TREES_AT_ONCE
-                and sum(tree.most_cells for tree in trees) < _CELLS_AT_ONCE
+                and sum(tree.max_cells for tree in trees) < _CELLS_AT_ONCE
                 and (columns := next(waiting, None))
             ):
                 trees.append(Tree(self._problem, self._goal, self._parabola, self._joints, columns))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from striate.binning.methods import pose_for_binning
+from striate.binning.methods import resolve_for_binning
 from striate.counting.rows import Rows
 from striate.data.verb import verb
 from striate.errors import StriateError
@@ -25,7 +25,7 @@ _UNEVEN = 0.25
 @verb(FindOptions)
 def find(data: Any, options: FindOptions) -> Subgroups:
     """Find the groups of rows in which the target behaves differently, and describe each by a short rule."""
-    target, kind = pose_for_binning(data, options, preferred=("contrast",))
+    target, kind = resolve_for_binning(data, options, preferred=("contrast",))
     searched, held_out = _split(target, options)
     problem = Problem.of(searched, kind.fit(searched))
     goal = Goal.of(problem, options)

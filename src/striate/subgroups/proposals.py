@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.data.column import CODE_COUNT, CODE_SET_BYTES, CODE_SET_WORDS
 from striate.arrays import Bits, Integers
 from striate.binning.histogram import Scope
 from striate.binning.methods import bin_bounds
 from striate.counting.sums import Sums
+from striate.data.column import CODE_COUNT
 from striate.data.table import Table
 from striate.measures.problem import Problem
-from striate.rules.selectors import Pattern, code_range, code_span
+from striate.rules.selectors import Pattern, code_span
 from striate.runtime.progress import report
 from striate.subgroups.goal import Goal
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.data.column import CODE_COUNT, CODE_SET_WORDS
 from striate.arrays import Array, Floats, Integers
 from striate.counting.sums import Sums
+from striate.data.column import CODE_COUNT, CODE_SET_WORDS
 from striate.measures.problem import Problem
 from striate.measures.signed import Parabola, Signed, mean_of
 from striate.rules.selectors import Pattern

@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.data.column import CODE_COUNT
 from striate.arrays import Floats, Integers, Mask
 from striate.counting.sums import Sums
-from striate.data.column import MAX_BINS
+from striate.data.column import CODE_COUNT, MAX_BINS
 from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern
 from striate.runtime.kernel import kernel
