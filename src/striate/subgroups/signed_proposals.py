@@ -56,10 +56,8 @@ def signed_proposer(problem: Problem, measure: Signed, goal: Goal, with_ordered:
     def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
         def of_parents(span: tuple[int, int]) -> Proposals:
             capacity = max_proposals * (span[1] - span[0])
-            found, sums = (
-                np.empty((capacity, _SET + CODE_SET_WORDS), np.int64),
-                np.empty((capacity, histograms.lanes.shape[2])),
-            )
+            found = np.empty((capacity, _SET + CODE_SET_WORDS), np.int64)
+            sums = np.empty((capacity, histograms.lanes.shape[2]))
             count = _propose(histograms.lanes, span, table.offsets, modes, signs, objective, found, sums)
             found = found[:count]
             return Proposals(
@@ -92,11 +90,12 @@ def _propose(
     bins, prefixes = np.zeros((5, CODE_COUNT + 1)), np.zeros((4, CODE_COUNT + 1))
     scratch = np.empty((2, CODE_COUNT + 1))
     listed, chosen = np.empty((3, CODE_COUNT), np.int64), np.empty((3, 2), np.int64)
-    count = 0
+    count, mean = 0, objective.mean
     for parent in range(parents[0], parents[1]):
         for column in range(len(modes)):
             if modes[column] == _SKIPPED:
                 continue
+            has_other = modes[column] == _NOMINAL_WITH_OTHER
             histogram = lanes[parent, offsets[column] : offsets[column + 1]]
             size, missing, start = _compact(histogram, objective, bins, prefixes), len(histogram) - 1, count
             if size and histogram[missing, objective.first_lane - 1]:
@@ -104,11 +103,9 @@ def _propose(
                 count = _add_run(found, count, 0, missing)
             for sign in signs[: len(signs) if size > 1 else 0]:
                 for index in range(size + 1):
-                    bins[_EXCESS, index] = sign * (
-                        bins[_TOTAL, index] - objective.mean * bins[_WEIGHT, index]
-                    )
+                    bins[_EXCESS, index] = sign * (bins[_TOTAL, index] - mean * bins[_WEIGHT, index])
                     prefixes[_EXCESS, index] = sign * (
-                        prefixes[_TOTAL, index] - objective.mean * prefixes[_WEIGHT, index]
+                        prefixes[_TOTAL, index] - mean * prefixes[_WEIGHT, index]
                     )
                 if modes[column] == _ORDERED:
                     for run in range(_best_runs(prefixes, size, objective, scratch, chosen)):
@@ -116,25 +113,16 @@ def _propose(
                         low = int(bins[_CODE, first + 1]) if first else 0
                         high = int(bins[_CODE, stop]) + 1 if stop < size else missing
                         count = _add_run(found, count, low, high)
-                elif size > 2 or modes[column] == _NOMINAL_WITH_OTHER:
+                elif size > 2 or has_other:
                     # "Other" is the last code. It can never be listed.
-                    other = modes[column] == _NOMINAL_WITH_OTHER and bins[_CODE, size] == missing - 1
+                    listable = size - (has_other and bins[_CODE, size] == missing - 1)
+                    present, keys = prefixes[:, size], scratch[0]
                     count = _best_sets(
-                        bins,
-                        prefixes[:, size],
-                        size - other,
-                        missing,
-                        objective,
-                        scratch[0],
-                        listed,
-                        found,
-                        count,
+                        bins, present, listable, missing, objective, keys, listed, found, count
                     )
             for index in range(1, size + 1 if modes[column] >= _NOMINAL and size > 1 else 0):
                 code = int(bins[_CODE, index])
-                if bins[_ROWS, index] >= objective.min_rows and code < missing - (
-                    modes[column] == _NOMINAL_WITH_OTHER
-                ):
+                if bins[_ROWS, index] >= objective.min_rows and code < missing - has_other:
                     count = _add_run(found, count, code, code + 1)
             for entry in range(start, count):
                 found[entry, _PARENT], found[entry, _COLUMN] = parent, column

@@ -306,7 +306,7 @@ class _Sets(NamedTuple):
 
 
 class _Moves(NamedTuple):
-    """Possible moves: each one's two entries in the table. Then, for each base, its climb and the value that it lacks, or -1."""
+    """Each open move's two entries in the table; and for each base, its climb and the value it lacks, or -1."""
 
     bases: Integers
     entries: Integers
