@@ -14,8 +14,10 @@ demo: $(INSTALLED)
 	@echo "Read the offline report in build/report.html, or open the workbench with:"
 	@echo "  $(BIN)/striate explore build/patients.csv"
 
+# Each worker starts with one long run of neighbouring tests, so that it alone compiles their kernels and starts
+# their cluster or browser. The others find those kernels in the cache.
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
 test-install: $(INSTALLED)
 	$(BIN)/pytest -m install tests/test_install.py

@@ -55,12 +55,10 @@ def check_counts(result, data):
     """After a trip through JSON, every rule's SQL and mask select as many rows as the result says."""
     entries = list(entries_with_sql(json.loads(result.to_json())))
     assert entries
-    with duckdb.connect() as connection:
-        connection.register("data", data)
+    with duckdb.cursor() as cursor:
+        cursor.register("data", data)
         for entry in entries:
-            holds = [
-                bool(row[0]) for row in connection.execute(f"SELECT {entry['sql']} FROM data").fetchall()
-            ]
+            holds = [bool(row[0]) for row in cursor.execute(f"SELECT {entry['sql']} FROM data").fetchall()]
             assert sum(holds) == entry["size"], entry
             assert striate.Rule.from_dict(entry).mask(data).tolist() == holds
 
@@ -268,7 +266,7 @@ def test_columns_that_are_never_filled_together():
     result = striate.associations(data)
     matrix = result.to_dict()["matrix"]
     assert association(result, "early", "late") is None
-    assert sum(entry is None for line in matrix for entry in line) == 2
+    assert sum(entry is None for row in matrix for entry in row) == 2
     assert association(result, "early", "x") > 0.7
     assert "1 pair" in notes(result)
     for verb in VERBS.values():

@@ -8,6 +8,7 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 
 import duckdb
 import numpy as np
@@ -141,11 +142,17 @@ def as_a_person_reads(text, value):
     return (low is None or read_value(low, value) <= value) and signs[sign](value, read_value(end, value))
 
 
+@cache
+def database():
+    """One for all examples, since connecting takes longer than a query."""
+    connection = duckdb.connect()
+    connection.execute("SET TimeZone = 'Asia/Tokyo'")
+    return connection
+
+
 def in_duckdb(rule, frame):
-    with duckdb.connect() as connection:
-        connection.execute("SET TimeZone = 'Asia/Tokyo'")
-        connection.register("t", frame)
-        return [bool(row[0]) for row in connection.execute(f"SELECT {rule.sql()} FROM t").fetchall()]
+    rows = database().register("t", frame).execute(f"SELECT {rule.sql()} FROM t").fetchall()
+    return [bool(row[0]) for row in rows]
 
 
 def in_sqlite(rule, name, values):

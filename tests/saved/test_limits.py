@@ -39,7 +39,7 @@ def test_an_option_works_at_its_limit_and_is_refused_past_it(verb, option, limit
 
 
 def wide(columns):
-    return pa.Table.from_arrays([pa.array([0, 1, 1])] * columns, [f"x{place}" for place in range(columns)])
+    return pa.Table.from_arrays([pa.array([0, 1, 1])] * columns, [f"x{index}" for index in range(columns)])
 
 
 def test_too_many_columns_are_refused_before_any_is_encoded(monkeypatch):

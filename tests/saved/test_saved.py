@@ -20,11 +20,11 @@ SAMPLES = sorted(HERE.glob("format-*/*.json"))
 every_sample = pytest.mark.parametrize("path", SAMPLES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 
 
-def places(stored, place=()):
-    yield place, stored
+def locations(stored, location=()):
+    yield location, stored
     if isinstance(stored, dict | list):
         for key, value in stored.items() if isinstance(stored, dict) else enumerate(stored):
-            yield from places(value, (*place, key))
+            yield from locations(value, (*location, key))
 
 
 def test_every_kind_has_a_sample():
@@ -34,11 +34,11 @@ def test_every_kind_has_a_sample():
 @every_sample
 def test_a_sample_opens_and_loses_nothing(path):
     stored, result = json.loads(path.read_text()), striate.load_result(path)
-    again = dict(places(result.to_dict()))
-    for place, value in places(stored):
+    again = dict(locations(result.to_dict()))
+    for location, value in locations(stored):
         # Text and SQL are made anew from the conditions, and a later release may spell them better.
-        if not isinstance(value, dict | list) and place[-1] not in ("format", "text", "sql"):
-            assert again[place] == (pytest.approx(value) if isinstance(value, float) else value), place
+        if not isinstance(value, dict | list) and location[-1] not in ("format", "text", "sql"):
+            assert again[location] == (pytest.approx(value) if isinstance(value, float) else value), location
     assert result.kind == path.stem
     assert len(result.to_frame())
     assert result.plot().axes
@@ -49,7 +49,7 @@ def test_a_sample_s_rules_select_the_rows_that_they_did(path):
     rows, result = pq.read_table(path.with_name("rows.parquet")), striate.load_result(path)
     rules = [
         entry
-        for _, entry in places(json.loads(path.read_text()))
+        for _, entry in locations(json.loads(path.read_text()))
         if isinstance(entry, dict) and "sql" in entry
     ]
     assert rules or result.kind == "associations"
@@ -66,7 +66,8 @@ def test_damage_is_refused_or_harmless(path, tmp_path):
     stored, draw, refused = json.loads(path.read_text()), random.Random(0), 0
     rows = pq.read_table(path.with_name("rows.parquet")).slice(0, 50)
     by_shape = {
-        (len(place), *(key for key in place if isinstance(key, str))): place for place, _ in places(stored)
+        (len(location), *(key for key in location if isinstance(key, str))): location
+        for location, _ in locations(stored)
     }
     for *parents, key in list(by_shape.values())[1:]:
         damaged = copy.deepcopy(stored)
