@@ -2,9 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
 def best_time[Result](work: Callable[[], Result], repeats: int = 3) -> tuple[float, Result]:
@@ -27,5 +24,5 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     label_width, *widths = (max(3, *map(len, column)) for column in zip(*lines, strict=True))
     lines.insert(1, ["-" * label_width, *(":".rjust(width, "-") for width in widths)])
     for label, *figures in lines:
-        cells = [label.ljust(label_width), *map(str.rjust, figures, widths, strict=False)]
+        cells = [label.ljust(label_width), *map(str.rjust, figures, widths, strict=True)]
         print(f"| {' | '.join(cells)} |")

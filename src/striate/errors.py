@@ -10,10 +10,10 @@ class StriateError(ValueError):
     """A mistake in the input or the options. The message names the cause and the remedy."""
 
 
-def listing(names: Iterable[object], most: int = 8) -> str:
+def listing(names: Iterable[object], max_names: int = 8) -> str:
     quoted = [repr(name) for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    rest = f" and {len(quoted) - max_names:,} more" if len(quoted) > max_names else ""
+    return ", ".join(quoted[:max_names]) + rest
 
 
 def nearest(name: object, known: Iterable[object]) -> list[object]:

@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,7 +13,7 @@ from cyclopts import App, Parameter
 
 import striate
 from striate.cli.flags import OUTPUT_GROUP, with_flags
-from striate.cli.output import Format, Output, check_output, check_result_output, deliver, tell_notes
+from striate.cli.output import check_output, check_result_output, deliver, print_notes
 from striate.options.search import BinningOptions, FindOptions
 from striate.options.selection import AssociationOptions, SelectOptions, StripesOptions
 from striate.options.table import ApplyOptions, TableOptions
@@ -23,10 +24,38 @@ lazy from striate.demos import GAPS_STORY, PLANTED_STORY, patients_table
 lazy from striate.display.rendering import plain_text, print_sheet
 lazy from striate.display.writing import table_suffix, write_csv
 
-# MERGED: The commands that run a verb and show its result.
+_output_flag = partial(Parameter, group=OUTPUT_GROUP)
+Format = Annotated[
+    Literal["text", "json"] | None,
+    _output_flag(help="By default text, or json for an output file that ends in .json."),
+]
+Output = Annotated[
+    Path | None,
+    _output_flag(
+        help="A file to write the result to. A .png, .svg or .pdf gets its plot, and a .csv, .tsv or .parquet "
+        "its table."
+    ),
+]
+Saved = Annotated[str, Parameter(help="A JSON file from find, discretize, select or the workbench.")]
+RowsOutput = Annotated[
+    Path | None,
+    _output_flag(
+        help="A .csv, .tsv, .csv.gz or .parquet file for the rows. By default they go to standard output as CSV."
+    ),
+]
+CheckFormat = Annotated[
+    Literal["text", "json"] | None,
+    _output_flag(
+        help="Print the report, with how the subgroups hold up, in this form. Rows then go only to --output."
+    ),
+]
+AnalysisOutput = Annotated[
+    Path | None, _output_flag(help="A file to save the analysis to when the workbench stops.")
+]
+PageOutput = Annotated[Path | None, _output_flag(help="The HTML file to write. By default, standard output.")]
 
 
-def verb_command(name: str, options_class: type[TableOptions], summary: str) -> Callable[..., None]:
+def _verb_command(name: str, options_class: type[TableOptions], summary: str) -> Callable[..., None]:
     """The command for `striate.<name>`, with a flag for each of its options."""
 
     def command(
@@ -42,33 +71,15 @@ def verb_command(name: str, options_class: type[TableOptions], summary: str) -> 
 def demo(*, format: Format = None, output: Output = None) -> None:
     """Find the subgroups, and the gaps that distort a selection, that were planted in synthetic tables."""
     check_result_output(output)
-    if output is None and format != "json":
+    tells_story = output is None and format != "json"
+    if tells_story:
         print(PLANTED_STORY, end="\n\n")
     deliver(striate.demo(), format, output)
-    if output is None and format != "json":
+    if tells_story:
         print(f"\n{GAPS_STORY}")
         for result in (striate.stripes(patients_table(), "glucose"), striate.select(patients_table())):
             print()
             deliver(result, format, output)
-
-
-# MERGED: The command that applies a saved result to new rows.
-
-Saved = Annotated[str, Parameter(help="A JSON file from find, discretize, select or the workbench.")]
-RowsOutput = Annotated[
-    Path | None,
-    Parameter(
-        group=OUTPUT_GROUP,
-        help="A .csv, .tsv, .csv.gz or .parquet file for the rows. By default they go to standard output as CSV.",
-    ),
-]
-CheckFormat = Annotated[
-    Literal["text", "json"] | None,
-    Parameter(
-        group=OUTPUT_GROUP,
-        help="Print the report, with how the subgroups hold up, in this form. Rows then go only to --output.",
-    ),
-]
 
 
 @with_flags(ApplyOptions)
@@ -87,10 +98,10 @@ def apply(
         table_suffix(output)
     with running(TableOptions()):
         applied = striate.apply(saved, data, **options)
-        guarded = 0 if output is None else applied.write(output)
+        escaped = 0 if output is None else applied.write(output)
     check, prints_rows = applied.check, output is None and format is None
     if prints_rows:
-        guarded = write_csv(applied.parts(as_written=True), sys.stdout.buffer)
+        escaped = write_csv(applied.parts(as_written=True), sys.stdout.buffer)
 
     if format == "json":
         print(json.dumps(applied.to_dict(), indent=1, allow_nan=False))
@@ -103,26 +114,11 @@ def apply(
         print(plain_text(check.sheet()), file=sys.stderr)
     if output is not None:
         print(f"Wrote {printable(str(output))}. {applied.summary}", file=sys.stderr)
-    tell_notes([*applied.notes, *(() if check is None else check.notes)], guarded)
-
-
-# MERGED: The commands of the workbench.
-
-
-def _output(purpose: str) -> Parameter:
-    return Parameter(group=OUTPUT_GROUP, help=purpose)
+    print_notes([*applied.notes, *(() if check is None else check.notes)], escaped)
 
 
 @with_flags(ExploreOptions)
-def explore(
-    data: str,
-    /,
-    options: dict[str, Any],
-    *,
-    output: Annotated[
-        Path | None, _output("A file to save the analysis to when the workbench stops.")
-    ] = None,
-) -> None:
+def explore(data: str, /, options: dict[str, Any], *, output: AnalysisOutput = None) -> None:
     """Open the workbench in a browser, to see stripes, select columns and search subgroups by hand."""
     check_output(output, data)
     workbench = striate.explore(data, widget=False, **options)
@@ -134,25 +130,19 @@ def explore(
 
 
 @with_flags(WorkbenchOptions)
-def report(
-    data: str,
-    /,
-    options: dict[str, Any],
-    *,
-    output: Annotated[Path | None, _output("The HTML file to write. By default, standard output.")] = None,
-) -> None:
+def report(data: str, /, options: dict[str, Any], *, output: PageOutput = None) -> None:
     """Write the workbench's views as one HTML file that works offline and holds no rows."""
     check_output(output, data, *filter(None, [options.get("analysis")]))
     if output is None and sys.stdout.isatty():
         raise striate.StriateError(
             "A report is an HTML page. Name a file for it, as in --output report.html."
         )
-    made = striate.report(data, **options)
+    page = striate.report(data, **options)
     if output is None:
-        sys.stdout.buffer.write(made.html.encode())
+        sys.stdout.buffer.write(page.html.encode())
     else:
-        made.save(output)
-    tell_notes(made.notes)
+        page.save(output)
+    print_notes(page.notes)
 
 
 app = App(
@@ -168,19 +158,19 @@ app = App(
 )
 
 _COMMANDS: list[Callable[..., None]] = [
-    verb_command("find", FindOptions, "Find the groups of rows in which a target behaves differently."),
-    verb_command(
+    _verb_command("find", FindOptions, "Find the groups of rows in which a target behaves differently."),
+    _verb_command(
         "discretize", BinningOptions, "Cut each ordered column into the bins that best show a target."
     ),
-    verb_command(
+    _verb_command(
         "select", SelectOptions, "Select the columns that matter, and find the rows that distort the choice."
     ),
-    verb_command("stripes", StripesOptions, "Draw in which rows each column depends on a focus column."),
-    verb_command("associations", AssociationOptions, "Measure the dependence of every pair of columns."),
+    _verb_command("stripes", StripesOptions, "Draw in which rows each column depends on a focus column."),
+    _verb_command("associations", AssociationOptions, "Measure the dependence of every pair of columns."),
     explore,
     report,
     apply,
     demo,
 ]
-for _place, _command in enumerate(_COMMANDS):
-    app.command(_command, sort_key=_place)
+for _index, _command in enumerate(_COMMANDS):
+    app.command(_command, sort_key=_index)

@@ -4,29 +4,13 @@ import glob
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
 
-from cyclopts import Parameter
-
-from striate.cli.flags import OUTPUT_GROUP
 from striate.errors import StriateError
 from striate.wording import count_of, remark
 lazy from striate.display.rendering import print_sheet
 lazy from striate.display.result import Result
 lazy from striate.display.writing import replacing, write_table
 
-Format = Annotated[
-    Literal["text", "json"] | None,
-    Parameter(group=OUTPUT_GROUP, help="By default text, or json for an output file that ends in .json."),
-]
-Output = Annotated[
-    Path | None,
-    Parameter(
-        group=OUTPUT_GROUP,
-        help="A file to write the result to. A .png, .svg or .pdf gets its plot, and a .csv, .tsv or .parquet "
-        "its table.",
-    ),
-]
 _PICTURES = (".png", ".svg", ".pdf")
 _TABLES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 
@@ -56,7 +40,7 @@ def check_result_output(output: Path | None, *inputs: str) -> None:
 def deliver(result: Result, format: str | None, output: Path | None) -> None:
     suffix = output.suffix.lower() if output else ""
     as_json = format == "json" or (format is None and suffix == ".json")
-    guarded = 0
+    escaped = 0
     if output is None and as_json:
         print(result.to_json())
     elif output is None:
@@ -64,7 +48,7 @@ def deliver(result: Result, format: str | None, output: Path | None) -> None:
     elif as_json:
         result.save(output)
     elif format is None and output.name.lower().endswith(_TABLES):
-        guarded = write_table([result.to_frame("pyarrow")], output)
+        escaped = write_table([result.to_frame("pyarrow")], output)
     else:
         with replacing(output) as draft:
             if format is None and suffix in _PICTURES:
@@ -72,15 +56,15 @@ def deliver(result: Result, format: str | None, output: Path | None) -> None:
             else:
                 draft.write_text(f"{result}\n", encoding="utf-8")
     sys.stdout.flush()
-    tell_notes(result.notes, guarded)
+    print_notes(result.notes, escaped)
 
 
-def tell_notes(notes: Iterable[str], guarded: int = 0) -> None:
-    """`guarded` is the count that writing a table returned."""
+def print_notes(notes: Iterable[str], escaped: int = 0) -> None:
+    """`escaped` counts the cells of a written table that got an apostrophe."""
     for note in notes:
         remark("Note:", note)
-    if guarded:
+    if escaped:
         remark(
-            f"Note: Put an apostrophe before {count_of(guarded, 'cell')} that a spreadsheet would run as a "
+            f"Note: Put an apostrophe before {count_of(escaped, 'cell')} that a spreadsheet would run as a "
             "formula. Parquet keeps all text as it is."
         )

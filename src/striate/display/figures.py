@@ -14,7 +14,7 @@ def new_figure(width: float, height: float) -> Figure:
     return figure
 
 
-def label(text: str, most: int = 60) -> str:
+def label(text: str, max_length: int = 60) -> str:
     """Users' text, shortened, and safe from matplotlib's reading of dollar signs as formulas."""
     text = printable(text)
-    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+    return (text if len(text) <= max_length else text[: max_length - 1] + "…").replace("$", r"\$")

@@ -8,22 +8,105 @@ from html import escape
 
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from striate.display.sheet import Bar, Cell, HeatMap, Remarked, Sheet, percent
 from striate.wording import count_of, printable
 
-# MERGED: A heat map as lines of text, and as HTML.
-
+HIGH_COLOUR, LOW_COLOUR = "#2b7bba", "#e08214"
+_HIGH_STYLE, _LOW_STYLE = "dodger_blue2", "dark_orange"
 _SHADES = " ·░▒▓█"
 _SHADE_FROM = (0.0, 0.03, 0.1, 0.25, 0.45, 0.7)
-_COLOUR = "dodger_blue2"
-_MAX_IN_TERMINAL, _MAX_IN_NOTEBOOK = 40, 100
+_MAX_IN_TERMINAL, _MAX_IN_NOTEBOOK = 40, 100  # Columns of a heat map.
+_BAR_WIDTH = 12
+_TEXT_WIDTH, _MIN_TEXT_WIDTH = 36, 18
 
 
-def terminal_lines(heat: HeatMap, width: int) -> Iterator[Text]:
+def print_sheet(sheet: Sheet) -> None:
+    """In colour on a terminal, and otherwise as plain text."""
+    if sys.stdout.isatty():
+        _print(sheet, Console())
+    else:
+        print(plain_text(sheet))
+
+
+def plain_text(sheet: Sheet) -> str:
+    page, width = io.StringIO(), shutil.get_terminal_size((120, 24)).columns
+    _print(sheet, Console(file=page, width=width, color_system=None, force_jupyter=False))
+    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
+
+
+def _print(sheet: Sheet, console: Console) -> None:
+    console.print(Group(*_renderables(sheet, console.width)))
+
+
+def _renderables(sheet: Sheet, width: int) -> Iterator[RenderableType]:
+    yield Text(printable(sheet.title), "bold")
+    yield from (Text(printable(line)) for line in sheet.above)
+    if sheet.heat_map:
+        yield Text()
+        yield from _text_heat_map(sheet.heat_map, width)
+    if sheet.rows:
+        yield Text()
+        yield _text_table(sheet, width)
+    if sheet.below:
+        yield Text()
+        yield from (Text(printable(line), "dim" if sheet.rows else "") for line in sheet.below)
+    if sheet.closing:
+        yield Text()
+        yield from (Text(printable(line)) for line in sheet.closing)
+
+
+def _text_table(sheet: Sheet, width: int) -> Table:
+    headings = sheet.headings
+    cells = [[_text_cell(cell) for cell in row] for row in sheet.rows]
+    needs = [
+        max(cell_len(heading.text), *(max(map(cell_len, row[index].plain.split("\n"))) for row in cells))
+        for index, heading in enumerate(headings)
+    ]
+    wraps = [
+        not heading.is_figure and isinstance(cell, str | Remarked)
+        for heading, cell in zip(headings, sheet.rows[0], strict=True)
+    ]
+    min_widths = [min(need, _TEXT_WIDTH) if wrap else need for need, wrap in zip(needs, wraps, strict=True)]
+    # A narrow terminal loses the optional columns from the right, and then the bars.
+    shown = list(range(len(headings)))
+    for index in reversed(range(len(headings))):
+        if headings[index].is_optional and sum(min_widths[kept] + 2 for kept in shown) > width:
+            shown.remove(index)
+    if sum(min(min_widths[kept], _MIN_TEXT_WIDTH) + 2 for kept in shown) > width:
+        shown = [index for index in shown if not isinstance(sheet.rows[0][index], Bar)]
+
+    table = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="bold"
+    )
+    for index in shown:
+        text, is_figure, _ = headings[index]
+        table.add_column(
+            Text(printable(text)),
+            justify="right" if is_figure else "left",
+            no_wrap=not wraps[index],
+            overflow="fold",
+        )
+    for row in cells:
+        table.add_row(*(row[index] for index in shown))
+    return table
+
+
+def _text_cell(cell: Cell) -> Text:
+    match cell:
+        case Bar(start, stop, is_low):
+            first, halves = round(start * _BAR_WIDTH), max(round((stop - start) * 2 * _BAR_WIDTH), 1)
+            bar = " " * min(first, _BAR_WIDTH - 1) + "█" * (halves // 2) + "▌" * (halves % 2)
+            return Text(bar[:_BAR_WIDTH].ljust(_BAR_WIDTH), _LOW_STYLE if is_low else _HIGH_STYLE)
+        case Remarked(text, remark):
+            return Text.assemble(printable(text), ("\n" + printable(remark), "dim"))
+    return Text(printable(cell))
+
+
+def _text_heat_map(heat: HeatMap, width: int) -> Iterator[Text]:
     """Turned on its side, so that the names of the columns can be read."""
     heat, rest = heat.strongest(_MAX_IN_TERMINAL), len(heat.columns) - _MAX_IN_TERMINAL
     names = [Text(printable(name)) for name in heat.columns]
@@ -41,18 +124,18 @@ def terminal_lines(heat: HeatMap, width: int) -> Iterator[Text]:
     for label, share, cells in zip(heat.lines, heat.shares, widths, strict=True):
         yield line((f"{stems}┌ ", "dim"), printable(label), (f"  {percent(share)}", "dim"))
         stems += "│".ljust(cells + 1)
-    for place, name in enumerate(names):
+    for index, name in enumerate(names):
         name.truncate(margin, overflow="ellipsis", pad=True)
         shades = [
-            _shade(strengths[place]) * cells for strengths, cells in zip(heat.strengths, widths, strict=True)
+            _shade(strengths[index]) * cells for strengths, cells in zip(heat.strengths, widths, strict=True)
         ]
-        yield line(name, " ", (" ".join(shades), _COLOUR))
+        yield line(name, " ", (" ".join(shades), _HIGH_STYLE))
     if rest > 0:
         yield Text(f"and {count_of(rest, 'weaker column')}", "dim")
     yield Text()
     steps = zip(_SHADES[1:], _SHADE_FROM[1:], strict=True)
     yield line(
-        ("Effect from ", "dim"), *(Text.assemble((shade, _COLOUR), f" {low:g}  ") for shade, low in steps)
+        ("Effect from ", "dim"), *(Text.assemble((shade, _HIGH_STYLE), f" {low:g}  ") for shade, low in steps)
     )
 
 
@@ -60,127 +143,8 @@ def _shade(strength: float) -> str:
     return _SHADES[sum(strength >= low for low in _SHADE_FROM[1:])]
 
 
-def html_table(heat: HeatMap, colour: str) -> str:
-    heat, rest = heat.strongest(_MAX_IN_NOTEBOOK), len(heat.columns) - _MAX_IN_NOTEBOOK
-    names = heat.columns
-    upright = "writing-mode:vertical-rl;rotate:180deg;white-space:nowrap;font-weight:normal"
-    head = "".join(
-        f'<th style="padding:2px 0;vertical-align:bottom"><span style="{upright}">{escape(name)}</span></th>'
-        for name in names
-    )
-    body = ""
-    for label, share, strengths in zip(heat.lines, heat.shares, heat.strengths, strict=True):
-        cells = "".join(
-            f'<td title="{escape(name)}: {strength:.2f}" style="padding:0;min-width:1.4em;'
-            f'background:{colour}{round(255 * strength):02x}"></td>'
-            for name, strength in zip(names, strengths, strict=True)
-        )
-        body += (
-            f'<tr style="height:{20 * share / sum(heat.shares):.1f}em;background:none">'
-            f'<td style="padding:0 .6em;white-space:nowrap;text-align:right">{escape(label)}</td>'
-            f'<td style="padding:0 .6em;opacity:.7">{percent(share)}</td>{cells}</tr>'
-        )
-    return (
-        '<div style="overflow-x:auto"><table style="table-layout:auto;border-collapse:separate;border-spacing:1px">'
-        f"<tr><th></th><th></th>{head}</tr>{body}</table></div>"
-        + (f"<div>and {count_of(rest, 'weaker column')}</div>" if rest > 0 else "")
-    )
-
-
-# MERGED: A Sheet as text, in colour on a terminal.
-
-_BAR_WIDTH = 12
-_ROOM_FOR_TEXT, _MIN_ROOM_FOR_TEXT = 36, 18
-
-
-def renderables(sheet: Sheet, width: int) -> Iterator[RenderableType]:
-    yield Text(printable(sheet.title), "bold")
-    yield from (Text(printable(line)) for line in sheet.above)
-    if sheet.heat_map:
-        yield Text()
-        yield from terminal_lines(sheet.heat_map, width)
-    if sheet.rows:
-        yield Text()
-        yield _table(sheet, width)
-    if sheet.below:
-        yield Text()
-        yield from (Text(printable(line), "dim" if sheet.rows else "") for line in sheet.below)
-    if sheet.closing:
-        yield Text()
-        yield from (Text(printable(line)) for line in sheet.closing)
-
-
-def print_sheet(sheet: Sheet) -> None:
-    """In colour on a terminal, and otherwise as plain text."""
-    if sys.stdout.isatty():
-        _show(sheet, Console())
-    else:
-        print(plain_text(sheet))
-
-
-def plain_text(sheet: Sheet) -> str:
-    page, width = io.StringIO(), shutil.get_terminal_size((120, 24)).columns
-    _show(sheet, Console(file=page, width=width, color_system=None, force_jupyter=False))
-    return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
-
-
-def _show(sheet: Sheet, console: Console) -> None:
-    for renderable in renderables(sheet, console.width):
-        console.print(renderable)
-
-
-def _table(sheet: Sheet, width: int) -> Table:
-    headings = sheet.headings
-    cells = [[_text_cell(cell) for cell in row] for row in sheet.rows]
-    needs = [
-        max(cell_len(heading.text), *(max(map(cell_len, row[place].plain.split("\n"))) for row in cells))
-        for place, heading in enumerate(headings)
-    ]
-    wraps = [
-        not heading.is_figure and isinstance(cell, str | Remarked)
-        for heading, cell in zip(headings, sheet.rows[0], strict=True)
-    ]
-    least = [min(need, _ROOM_FOR_TEXT) if wrap else need for need, wrap in zip(needs, wraps, strict=True)]
-    shown = list(range(len(headings)))
-    for place in reversed(range(len(headings))):
-        if headings[place].is_optional and sum(least[kept] + 2 for kept in shown) > width:
-            shown.remove(place)
-    if sum(min(least[kept], _MIN_ROOM_FOR_TEXT) + 2 for kept in shown) > width:
-        shown = [place for place in shown if not isinstance(sheet.rows[0][place], Bar)]
-
-    table = Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="bold"
-    )
-    for place in shown:
-        text, is_figure, _ = headings[place]
-        table.add_column(
-            Text(printable(text)),
-            justify="right" if is_figure else "left",
-            no_wrap=not wraps[place],
-            overflow="fold",
-        )
-    for row in cells:
-        table.add_row(*(row[place] for place in shown))
-    return table
-
-
-def _text_cell(cell: Cell) -> Text:
-    match cell:
-        case Bar(start, stop, is_low):
-            first, halves = round(start * _BAR_WIDTH), max(round((stop - start) * 2 * _BAR_WIDTH), 1)
-            bar = " " * min(first, _BAR_WIDTH - 1) + "█" * (halves // 2) + "▌" * (halves % 2)
-            return Text(bar[:_BAR_WIDTH].ljust(_BAR_WIDTH), "dark_orange" if is_low else "dodger_blue2")
-        case Remarked(text, remark):
-            return Text.assemble(printable(text), ("\n" + printable(remark), "dim"))
-    return Text(printable(cell))
-
-
-# MERGED: A Sheet as HTML that takes its colours from the notebook around it.
-
-HIGH_COLOUR, LOW_COLOUR = "#2b7bba", "#e08214"
-
-
 def html(sheet: Sheet) -> str:
+    """It takes the colours of its text and background from the notebook around it."""
     aligns = [
         f'style="text-align:{"right;white-space:nowrap" if heading.is_figure else "left"}"'
         for heading in sheet.headings
@@ -197,16 +161,16 @@ def html(sheet: Sheet) -> str:
     )
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>" if sheet.rows else ""
     above = "".join(f"<div>{escape(line)}</div>" for line in sheet.above)
-    above += html_table(sheet.heat_map, HIGH_COLOUR) if sheet.heat_map else ""
+    above += _html_heat_map(sheet.heat_map) if sheet.heat_map else ""
     below = "".join(f'<div style="white-space:pre-wrap">{escape(line)}</div>' for line in sheet.closing)
-    below += "".join(map(_quiet, sheet.below))
+    below += "".join(map(_dimmed, sheet.below))
     # The classes keep MathJax from reading the dollar signs in users' data as formulas.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(sheet.title)}</b>{above}{table}{below}</div>'
     )
 
 
-def _quiet(text: str) -> str:
+def _dimmed(text: str) -> str:
     return f'<div style="opacity:.7">{escape(text)}</div>'
 
 
@@ -217,5 +181,32 @@ def _html_cell(cell: Cell) -> str:
             colour = LOW_COLOUR if is_low else HIGH_COLOUR
             return f'<div style="width:8em"><div style="{shape};background:{colour}"></div></div>'
         case Remarked(text, remark):
-            return escape(text) + _quiet(remark)
+            return escape(text) + _dimmed(remark)
     return escape(cell)
+
+
+def _html_heat_map(heat: HeatMap) -> str:
+    heat, rest = heat.strongest(_MAX_IN_NOTEBOOK), len(heat.columns) - _MAX_IN_NOTEBOOK
+    names = heat.columns
+    upright = "writing-mode:vertical-rl;rotate:180deg;white-space:nowrap;font-weight:normal"
+    head = "".join(
+        f'<th style="padding:2px 0;vertical-align:bottom"><span style="{upright}">{escape(name)}</span></th>'
+        for name in names
+    )
+    body = ""
+    for label, share, strengths in zip(heat.lines, heat.shares, heat.strengths, strict=True):
+        cells = "".join(
+            f'<td title="{escape(name)}: {strength:.2f}" style="padding:0;min-width:1.4em;'
+            f'background:{HIGH_COLOUR}{round(255 * strength):02x}"></td>'
+            for name, strength in zip(names, strengths, strict=True)
+        )
+        body += (
+            f'<tr style="height:{20 * share / sum(heat.shares):.1f}em;background:none">'
+            f'<td style="padding:0 .6em;white-space:nowrap;text-align:right">{escape(label)}</td>'
+            f'<td style="padding:0 .6em;opacity:.7">{percent(share)}</td>{cells}</tr>'
+        )
+    return (
+        '<div style="overflow-x:auto"><table style="table-layout:auto;border-collapse:separate;border-spacing:1px">'
+        f"<tr><th></th><th></th>{head}</tr>{body}</table></div>"
+        + (f"<div>and {count_of(rest, 'weaker column')}</div>" if rest > 0 else "")
+    )

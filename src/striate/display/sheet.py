@@ -14,20 +14,23 @@ class Bar(NamedTuple):
 
 
 class HeatMap(NamedTuple):
-    """`strengths[line][column]` runs from 0 to 1. Each line is about as thick as its entry in `shares`."""
+    """A grid of shaded cells, with a label for each row and column.
+
+    `strengths[row][column]` runs from 0 to 1. Each row is about as thick as its entry in `shares`.
+    """
 
     lines: Sequence[str]
     columns: Sequence[str]
     strengths: Sequence[Sequence[float]]
     shares: Sequence[float]
 
-    def strongest(self, most: int) -> HeatMap:
+    def strongest(self, max_columns: int) -> HeatMap:
         """With at most so many columns, in the same order."""
         totals = [sum(cell * cell for cell in column) for column in zip(*self.strengths, strict=True)]
-        kept = sorted(sorted(range(len(totals)), key=lambda place: -totals[place])[:most])
+        kept = sorted(sorted(range(len(totals)), key=lambda index: -totals[index])[:max_columns])
         return self._replace(
-            columns=[self.columns[place] for place in kept],
-            strengths=[[line[place] for place in kept] for line in self.strengths],
+            columns=[self.columns[index] for index in kept],
+            strengths=[[row[index] for index in kept] for row in self.strengths],
         )
 
 
@@ -42,7 +45,10 @@ Cell = str | Bar | Remarked
 
 
 class Heading(NamedTuple):
-    """`is_figure` columns align right and never wrap. `is_optional` ones give way on a narrow terminal."""
+    """The header of a table's column.
+
+    `is_figure` columns align right and never wrap. `is_optional` ones are left out on a narrow terminal.
+    """
 
     text: str
     is_figure: bool = False
@@ -51,7 +57,7 @@ class Heading(NamedTuple):
 
 @dataclass(frozen=True)
 class Sheet:
-    """All text is plain. Renderers escape it."""
+    """What is shown of a result. All text is plain, and renderers escape it."""
 
     title: str
     above: Sequence[str] = ()
@@ -59,7 +65,7 @@ class Sheet:
     rows: Sequence[Sequence[Cell]] = ()
     below: Sequence[str] = ()
     heat_map: HeatMap | None = None
-    closing: Sequence[str] = ()  # Findings of their own, which unlike `below` are not played down.
+    closing: Sequence[str] = ()  # Findings of their own, which unlike `below` are not dimmed.
 
 
 def figure(number: float, digits: int = 3) -> str:

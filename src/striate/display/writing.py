@@ -1,4 +1,4 @@
-"""Writing results and rows to files."""
+"""Writing files so that a failure leaves the old one whole, and rows as CSV or Parquet, a part at a time."""
 
 import json
 import os
@@ -19,12 +19,16 @@ from striate.data.buffers import EMPTY, bytes_of, strings
 from striate.data.storage import storage_of
 from striate.errors import StriateError
 
-# MERGED: Writing a file so that a failure leaves the old one whole.
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+# A signed amount such as -1.234,5 kg, and dashes that stand for "missing", have nothing to compute.
+_HARMLESS = r"^ *([+-]\p{Sc}?[\d.,' ]+([eE][+-]?\d+)? ?[\pL\p{Sc}%°]{0,10}|-+|-(?i:inf|infinity|nan)) *$"
+_CELLS_PER_BATCH = 1 << 21
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yields a path to write to, which takes the place of `path` once the writing has succeeded."""
+    """Yields a path to write to, which replaces `path` once the writing has succeeded."""
     given = Path(path).expanduser()
     final = given.resolve()
     draft = final.with_name(f".{secrets.token_hex(4)}.{final.name}")
@@ -44,15 +48,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise StriateError(f"Cannot write {path}: {error.strerror or error}. Choose another path.") from error
 
 
-# MERGED: Rows written as CSV or Parquet, one part at a time. In CSV, no text can pass for a spreadsheet formula.
-
-_SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-# A signed amount such as -1.234,5 kg, and dashes that stand for "missing", have nothing to compute.
-_HARMLESS = r"^ *([+-]\p{Sc}?[\d.,' ]+([eE][+-]?\d+)? ?[\pL\p{Sc}%°]{0,10}|-+|-(?i:inf|infinity|nan)) *$"
-_CELLS_AT_ONCE = 1 << 21
-
-
 def table_suffix(path: str | os.PathLike[str]) -> str:
     """The ending that tells the format. A name without one, such as a pipe's, gets CSV."""
     name = Path(path).name.lower()
@@ -63,7 +58,7 @@ def table_suffix(path: str | os.PathLike[str]) -> str:
 
 
 def write_table(parts: Iterable[pa.Table], path: str | os.PathLike[str]) -> int:
-    """Write one or more parts as the name's ending asks. Returns the count of cells that `write_csv` guarded."""
+    """Write one or more parts as the name's ending asks. Returns the count of cells that `write_csv` escaped."""
     suffix = table_suffix(path)
     compression = "gzip" if Path(path).suffix.lower() == ".gz" else None
     with replacing(path) as draft, draft.open("wb") as file:
@@ -79,16 +74,16 @@ def write_csv(parts: Iterable[pa.Table], stream: BinaryIO, separator: str = ",")
 
     Arrow's own writer would quote all text, and with it every number that is passed on as it was spelt.
     """
-    guarded = 0
-    for place, part in enumerate(parts):
-        header = [] if place else [[strings([name]) for name in part.column_names]]
-        rows = max(_CELLS_AT_ONCE // max(part.num_columns, 1), 1)
+    escaped = 0
+    for index, part in enumerate(parts):
+        header = [] if index else [[strings([name]) for name in part.column_names]]
+        rows = max(_CELLS_PER_BATCH // max(part.num_columns, 1), 1)
         for columns in chain(header, (batch.columns for batch in part.to_batches(rows) if len(batch))):
             cells, counts = zip(*(_cells(column, alone=len(columns) == 1) for column in columns), strict=True)
             lines = pc.binary_join_element_wise(*cells, strings([separator])[0])
-            stream.write(bytes_of(_between("", lines, "\n"))[1])
-            guarded += sum(counts)
-    return guarded
+            stream.write(bytes_of(_wrapped("", lines, "\n"))[1])
+            escaped += sum(counts)
+    return escaped
 
 
 def _write_parquet(parts: Iterable[pa.Table], file: BinaryIO) -> None:
@@ -105,38 +100,38 @@ def _write_parquet(parts: Iterable[pa.Table], file: BinaryIO) -> None:
 
 def _without_views(part: pa.Table) -> pa.Table:
     """Arrow cannot write categories whose labels are string views, as those of Polars are."""
-    for place, kind in enumerate(part.schema.types):
+    for index, kind in enumerate(part.schema.types):
         if pa.types.is_dictionary(kind) and pa.types.is_string_view(kind.value_type):
             labels = pa.dictionary(kind.index_type, pa.large_string(), kind.ordered)
-            part = part.set_column(place, part.field(place).name, part.column(place).cast(labels))
+            part = part.set_column(index, part.field(index).name, part.column(index).cast(labels))
     return part
 
 
 def _cells(column: pa.Array, alone: bool) -> tuple[pa.StringArray, int]:
     storage = storage_of(column.type)
     if storage in (None, "duration"):
-        text = strings(map(_spelt, column.to_pylist()))
+        text = strings(map(_as_text, column.to_pylist()))
     else:
         text = buffers.plain(column).cast(pa.string()).fill_null(EMPTY)
-    guarded = 0
+    escaped = 0
     if storage in (None, "text", "duration"):
         if (is_formula := pc.match_substring_regex(text, _FORMULA)).true_count:
             is_formula = pc.and_not(is_formula, pc.match_substring_regex(text, _HARMLESS))
-            text, guarded = pc.if_else(is_formula, _between("'", text, ""), text), is_formula.true_count
+            text, escaped = pc.if_else(is_formula, _wrapped("'", text, ""), text), is_formula.true_count
         # A spreadsheet may split at semicolons and tabs, whatever the separator was meant to be.
         if any(mark in bytes_of(text)[1] for mark in b'",;\t\r\n'):
-            quoted = _between('"', pc.replace_substring(text, '"', '""'), '"')
+            quoted = _wrapped('"', pc.replace_substring(text, '"', '""'), '"')
             text = pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), quoted, text)
-    # Readers skip an empty line.
-    return pc.replace_substring_regex(text, "^$", '""') if alone else text, guarded
+    # In a table of one column an empty cell would be an empty line, which readers skip.
+    return pc.replace_substring_regex(text, "^$", '""') if alone else text, escaped
 
 
-def _between(before: str, text: pa.StringArray, after: str) -> pa.StringArray:
+def _wrapped(before: str, text: pa.StringArray, after: str) -> pa.StringArray:
     ends = strings([before, after])
     return pc.binary_join_element_wise(ends[0], text, ends[1], EMPTY)
 
 
-def _spelt(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=_spelt)
+        return json.dumps(value, ensure_ascii=False, default=_as_text)
     return "" if value is None else value.hex() if isinstance(value, bytes) else str(value)

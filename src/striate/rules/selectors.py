@@ -12,7 +12,7 @@ from striate.rules.rule import Rule
 
 
 class Selector(NamedTuple):
-    """The rows whose code in a column, given by its place in the table, is in a set.
+    """A condition on codes: it holds where the code in the column with this index is in a set.
 
     Bit c of `codes` stands for code c. `negated` only chooses the wording "not in" for a nominal column.
     """
@@ -38,12 +38,12 @@ def code_span(codes: int) -> tuple[int, int]:
 def refine(pattern: Pattern, selector: Selector) -> Pattern:
     """The pattern with one more selector, which merges with an earlier one on its column."""
     column = selector.column
-    for place, old in enumerate(pattern):
+    for index, old in enumerate(pattern):
         if old.column > column:
-            return (*pattern[:place], selector, *pattern[place:])
+            return (*pattern[:index], selector, *pattern[index:])
         if old.column == column:
             merged = Selector(column, old.codes & selector.codes, old.negated and selector.negated)
-            return (*pattern[:place], merged, *pattern[place + 1 :])
+            return (*pattern[:index], merged, *pattern[index + 1 :])
     return (*pattern, selector)
 
 
@@ -73,7 +73,7 @@ def to_condition(column: Column, selector: Selector, tiling: bool = False) -> Co
         return _interval(column, start, stop, tiling)
     levels = column.levels
     if column.is_ordered:
-        # Levels of the order that no row has belong to the run below them.
+        # A declared level that no row has is counted with the level below it.
         order, is_last = column.type.order, stop == column.bins
         values = order[
             order.index(levels[start]) if start else 0 : None if is_last else order.index(levels[stop])

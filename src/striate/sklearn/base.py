@@ -16,7 +16,10 @@ from striate.rules.rule import Rule
 
 
 class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Columns go by their place, as everywhere in scikit-learn. Those without a name are x0, x1 and so on."""
+    """The base of Striate's transformers. Each is a dataclass, whose fields are its parameters.
+
+    Columns are matched by position, as everywhere in scikit-learn. Those without a name are x0, x1 and so on.
+    """
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -24,7 +27,7 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.target_tags.required = True
         return tags
 
-    def _checked(self, X: Any, y: Any = "no_validation", reset: bool = False) -> Any:
+    def _validated(self, X: Any, y: Any = "no_validation", reset: bool = False) -> Any:
         """Dataframes stay as they are, since one array could not hold their types."""
         if not reset:
             check_is_fitted(self)
@@ -40,12 +43,11 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return array
 
     def _table(self, X: Any) -> pa.Table:
-        return to_arrow(self._checked(X)).rename_columns(self._names)
+        return to_arrow(self._validated(X)).rename_columns(self._names)
 
     def _training_table(self, X: Any, y: Any, target: str | None = None) -> tuple[pa.Table, list[str]]:
         """X with the columns of y after it, and the names of those. `target` renames a single one."""
-        table = to_arrow(self._checked(X, y, reset=True))
-        table = table.rename_columns(self._names)
+        table = to_arrow(self._validated(X, y, reset=True)).rename_columns(self._names)
         if y is None:
             return table, []
         if library_of(y) not in ("pandas", "polars"):
@@ -63,7 +65,7 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _input_names(self, input_features: Sequence[str] | None) -> list[str]:
         return [str(name) for name in OneToOneFeatureMixin.get_feature_names_out(self, input_features)]
 
-    def _texts(self, rules: Sequence[Rule], input_features: Sequence[str] | None) -> Array:
+    def _feature_names(self, rules: Sequence[Rule], input_features: Sequence[str] | None) -> Array:
         """The rules as feature names. A Pipeline may know better names for the columns than the fit did."""
         names = dict(zip(self._names, self._input_names(input_features), strict=True))
         renamed = (Rule(tuple(replace(c, column=names[c.column]) for c in rule.conditions)) for rule in rules)

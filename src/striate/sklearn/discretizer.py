@@ -1,6 +1,7 @@
 """FLEXI's bins as features."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,9 +21,10 @@ from striate.measures.target import read_target
 from striate.options.base import check_count
 from striate.sklearn.base import Transformer
 
-_ROWS_A_PIECE, _FEWEST_PIECES = 60, 10
+_ROWS_PER_MICRO_BIN, _MIN_MICRO_BINS = 60, 10
 
 
+@dataclass(eq=False, repr=False)
 class FlexiDiscretizer(Transformer):
     """Cut each numeric, date and ordinal column into the bins that best show the target.
 
@@ -48,24 +50,14 @@ class FlexiDiscretizer(Transformer):
         The `striate.Binning`. A constant column is not in it.
     """
 
-    def __init__(
-        self,
-        bins: int | None = 5,
-        *,
-        encode: str = "onehot-dense",
-        measure: Any = None,
-        binning: str = "flexi",
-        micro_bins: int | None = None,
-        seed: int = 0,
-        threads: int | None = None,
-    ) -> None:
-        self.bins = bins
-        self.encode = encode
-        self.measure = measure
-        self.binning = binning
-        self.micro_bins = micro_bins
-        self.seed = seed
-        self.threads = threads
+    bins: int | None = 5
+    _: KW_ONLY
+    encode: str = "onehot-dense"
+    measure: Any = None
+    binning: str = "flexi"
+    micro_bins: int | None = None
+    seed: int = 0
+    threads: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_choice("encoding", self.encode, ("onehot-dense", "onehot", "ordinal"))
@@ -74,14 +66,13 @@ class FlexiDiscretizer(Transformer):
             _booleans_as_numbers(data), drop_columns=targets, seed=self.seed, threads=self.threads
         )
         unordered = [column.name for column in table.columns if not column.is_ordered]
-        if unordered := unordered + [
-            name for name, why in table.set_aside.items() if why in ("id", "unsupported")
-        ]:
+        unordered += [name for name, why in table.set_aside.items() if why in ("id", "unsupported")]
+        if unordered:
             raise StriateError(
                 f"The values of {listing(unordered)} have no order, so they cannot be binned. "
                 "Give those columns to an encoder, with a ColumnTransformer."
             )
-        options = self.get_params(deep=False) | {"measure": self.measure or _usual_measure(table, targets)}
+        options = self.get_params(deep=False) | {"measure": self.measure or _default_measure(table, targets)}
         del options["encode"]
         check_choice("binning", self.binning, METHODS)
         if not METHODS[self.binning].takes_bins:
@@ -89,8 +80,8 @@ class FlexiDiscretizer(Transformer):
         if self.micro_bins is None and self.binning == "flexi":
             if self.bins is not None:
                 check_count("bins", self.bins, 2, MAX_BINS)
-            fewest = max(_FEWEST_PIECES, 2 * (self.bins or 0))
-            options["micro_bins"] = min(max(table.rows // _ROWS_A_PIECE, fewest), MAX_BINS)
+            min_count = max(_MIN_MICRO_BINS, 2 * (self.bins or 0))
+            options["micro_bins"] = min(max(table.rows // _ROWS_PER_MICRO_BIN, min_count), MAX_BINS)
         self.binning_ = discretize(table, targets, progress=False, **options)
         return self
 
@@ -99,8 +90,8 @@ class FlexiDiscretizer(Transformer):
         table = _booleans_as_numbers(self._table(X))
         numbers = self.binning_.bin_numbers(table)
         if self.encode == "ordinal":
-            ordinals, places = np.zeros(table.shape), {name: place for place, name in enumerate(self._names)}
-            ordinals[:, [places[column.name] for column in self.binning_]] = numbers
+            ordinals, indices = np.zeros(table.shape), {name: index for index, name in enumerate(self._names)}
+            ordinals[:, [indices[column.name] for column in self.binning_]] = numbers
             return ordinals
         widths = np.array([len(column.bins) for column in self.binning_])
         has_bin = (numbers >= 0) & (numbers < widths)
@@ -114,7 +105,9 @@ class FlexiDiscretizer(Transformer):
         check_is_fitted(self)
         if self.encode == "ordinal":
             return np.array(self._input_names(input_features), object)
-        return self._texts([bin.rule for column in self.binning_ for bin in column.bins], input_features)
+        return self._feature_names(
+            [bin.rule for column in self.binning_ for bin in column.bins], input_features
+        )
 
 
 def _booleans_as_numbers(table: pa.Table) -> pa.Table:
@@ -122,7 +115,7 @@ def _booleans_as_numbers(table: pa.Table) -> pa.Table:
     return pa.Table.from_arrays(columns, table.column_names)
 
 
-def _usual_measure(table: Table, targets: Sequence[str]) -> Any:
+def _default_measure(table: Table, targets: Sequence[str]) -> Any:
     target = read_target(table, targets, None, None)
     if "numeric" not in target.kinds:
         return "kl"

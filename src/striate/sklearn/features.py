@@ -1,6 +1,7 @@
 """Subgroups as features."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from striate.sklearn.base import Transformer
 from striate.subgroups.find import find
 
 
+@dataclass(eq=False, repr=False)
 class SubgroupFeatures(Transformer):
     """Search for distinct subgroups, and give each a feature that is 1 for its rows.
 
@@ -27,34 +29,19 @@ class SubgroupFeatures(Transformer):
         The `striate.Subgroups`, which may be fewer than `top`.
     """
 
-    def __init__(
-        self,
-        top: int = 10,
-        *,
-        depth: int = 3,
-        min_size: float = 0.01,
-        max_values: int | None = 6,
-        alpha: float | None = None,
-        positive: Any = None,
-        direction: str | None = None,
-        measure: Any = None,
-        width: int = 20,
-        types: Any = None,
-        seed: int = 0,
-        threads: int | None = None,
-    ) -> None:
-        self.top = top
-        self.depth = depth
-        self.min_size = min_size
-        self.max_values = max_values
-        self.alpha = alpha
-        self.positive = positive
-        self.direction = direction
-        self.measure = measure
-        self.width = width
-        self.types = types
-        self.seed = seed
-        self.threads = threads
+    top: int = 10
+    _: KW_ONLY
+    depth: int = 3
+    min_size: float = 0.01
+    max_values: int | None = 6
+    alpha: float | None = None
+    positive: Any = None
+    direction: str | None = None
+    measure: Any = None
+    width: int = 20
+    types: Any = None
+    seed: int = 0
+    threads: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         table, targets = self._training_table(X, y)
@@ -64,11 +51,11 @@ class SubgroupFeatures(Transformer):
     def transform(self, X: Any) -> Floats:
         table = self._table(X)
         features = np.empty((table.num_rows, len(self.subgroups_)))
-        for place, subgroup in enumerate(self.subgroups_):
-            features[:, place] = subgroup.rule.mask(table)
+        for index, subgroup in enumerate(self.subgroups_):
+            features[:, index] = subgroup.rule.mask(table)
         return features
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Each subgroup's rule."""
         check_is_fitted(self)
-        return self._texts([subgroup.rule for subgroup in self.subgroups_], input_features)
+        return self._feature_names([subgroup.rule for subgroup in self.subgroups_], input_features)

@@ -1,6 +1,7 @@
 """SmartStripes' selection as a feature selector."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from striate.options.selection import USUAL_BUCKETS
 from striate.sklearn.base import Transformer, is_frame
 
 
+@dataclass(eq=False, repr=False)
 class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
     """Keep the columns that tell most about y, or without y those that stand in for all others.
 
@@ -41,30 +43,18 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
         The `striate.Selection`.
     """
 
-    _output: str | None = None  # What `set_output` chose, which scikit-learn has no public way to ask.
+    k: int | None = None
+    _: KW_ONLY
+    method: str | None = None
+    pin: Sequence[str] | None = None
+    ban: Sequence[str] | None = None
+    analysis: Any = None
+    missing: str = "pairwise"
+    buckets: int = USUAL_BUCKETS
+    seed: int = 0
+    threads: int | None = None
 
-    def __init__(
-        self,
-        k: int | None = None,
-        *,
-        method: str | None = None,
-        pin: Sequence[str] | None = None,
-        ban: Sequence[str] | None = None,
-        analysis: Any = None,
-        missing: str = "pairwise",
-        buckets: int = USUAL_BUCKETS,
-        seed: int = 0,
-        threads: int | None = None,
-    ) -> None:
-        self.k = k
-        self.method = method
-        self.pin = pin
-        self.ban = ban
-        self.analysis = analysis
-        self.missing = missing
-        self.buckets = buckets
-        self.seed = seed
-        self.threads = threads
+    _output = None  # What `set_output` chose, which scikit-learn has no public way to ask.
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -83,7 +73,7 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         options = self.get_params(deep=False)
-        analysis, earlier = _opened(options.pop("analysis"))
+        analysis, earlier = _open_analysis(options.pop("analysis"))
         method = self.method or (earlier and earlier.method)
         table, targets = self._training_table(
             X, None if method == "coverage" else y, (earlier and earlier.target) or None
@@ -94,16 +84,16 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
             if all(options[name] is None for name in ("k", "method", "pin", "ban")):
                 self.selection_ = earlier
                 return self
-            options |= self._going_on(analysis, earlier, table.column_names) | {"method": method}
+            options |= self._resuming_options(analysis, earlier, table.column_names) | {"method": method}
         if len(targets) > 1:
             raise StriateError("StripeSelector selects for one target. Give a y of one column.")
         self.selection_ = select(table, *targets, diagnose=False, progress=False, **options)
         return self
 
-    def _going_on(
+    def _resuming_options(
         self, analysis: Exploration | None, earlier: Selection, names: Sequence[str]
     ) -> dict[str, Any]:
-        """The options that take up an earlier selection. The selector's own pins and bans come first."""
+        """The options that resume an earlier selection. The selector's own pins and bans take precedence."""
         pin, ban = names_of(self.pin), names_of(self.ban)
         pinned = [step.column for step in earlier.steps if step.pinned and step.column not in ban]
         options: dict[str, Any] = {
@@ -130,7 +120,7 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         """The selected columns of all rows, in the order of X. After `set_output`, they keep their types."""
         # SelectorMixin would first make one array of all columns, which fails on dates beside numbers.
-        kept = _safe_indexing(self._checked(X), self.get_support(indices=True), axis=1)
+        kept = _safe_indexing(self._validated(X), self.get_support(indices=True), axis=1)
         output = self._output or get_config()["transform_output"]
         if output == library_of(kept):
             return kept
@@ -145,7 +135,7 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
         return np.array([name in selected for name in self._names])
 
 
-def _opened(given: Any) -> tuple[Exploration | None, Selection | None]:
+def _open_analysis(given: Any) -> tuple[Exploration | None, Selection | None]:
     result = None if given is None else as_result(given)
     if isinstance(result, Exploration):
         return result, result.selection
