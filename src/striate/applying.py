@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import pyarrow as pa
@@ -17,7 +16,7 @@ from striate.data.files.cells import column_names
 from striate.data.files.inference import types_settled
 from striate.data.files.opening import open_file
 from striate.data.files.text_columns import as_written
-from striate.data.frames import from_arrow, library_of
+from striate.data.frames import append_columns, collected, from_arrow, is_dataframe, library_of
 from striate.data.preparing import open_source
 from striate.data.source import Part, Source
 from striate.data.table import Table
@@ -37,126 +36,41 @@ from striate.subgroups.check import Check, check_subgroups, target_names
 from striate.subgroups.result import Subgroups
 from striate.wording import count_of, printable
 
-# MERGED: New rows, opened so that a result reads them as it read the old ones, and so that they can be passed on whole.
-
 # For each column that held text, the values that the result names.
-KnownLabels = Mapping[str, Collection[str]]
+_KnownLabels = Mapping[str, Collection[str]]
 
 
-@dataclass(frozen=True)
-class NewRows:
-    """`source` has the values for rules. `written` holds the cells of a text file as they were spelt."""
+def apply(result: Any, data: Any, **options: Any) -> Applied:
+    """Give new rows their subgroups or bins, or cut them down to the selected columns.
 
-    source: Source
-    written: Sequence[Part] = ()
-
-    @property
-    def names(self) -> list[str]:
-        return list(self.source.schema.names)
-
-    def to_pass_on(self, index: int, names: Sequence[str], as_text: bool) -> pa.Table:
-        """Columns of one part. From a text file, its text is always as spelt, and with `as_text` all else too."""
-        if not self.written:
-            return self.source.parts[index](names)
-        spelt = {name for name in names if as_text or self.source.schema.field(name).type == pa.string()}
-        part = self.written[index]([as_written(name) if name in spelt else name for name in names])
-        columns = [
-            null_where_in(column, [""]) if name in spelt and not as_text else column
-            for name, column in zip(names, part.columns, strict=True)
-        ]
-        return pa.Table.from_arrays(columns, list(names))
-
-
-def open_rows(data: Any, options: FileOptions, needed: Collection[str], labels: KnownLabels) -> NewRows:
-    if not isinstance(data, str | os.PathLike):
-        rows = data.to_arrow() if isinstance(data, Table) else data
-        return NewRows(replace(open_source(rows, TableOptions(**vars(options))), notes=()))
-    with types_settled(), some_threads():
-        source = open_file(data, options, labels, needed)
-    names = set(source.schema.names)
-    schema = pa.schema(field for field in source.schema if as_written(field.name) in names)
-    if not len(schema):
-        return NewRows(source)
-    parts: list[Part] = [_WithKnownLabels(part, labels) for part in source.parts]
-    return NewRows(replace(source, schema=schema, parts=parts), source.parts)
-
-
-@dataclass(frozen=True)
-class _WithKnownLabels:
-    """A cell that spells a known label is that label, though the reader would trim it or take it for missing."""
-
-    part: Part
-    labels: KnownLabels
-
-    def __call__(self, names: Sequence[str]) -> pa.Table:
-        labelled = [name for name in names if self.labels.get(name)]
-        part = self.part([*names, *map(as_written, labelled)])
-        for name in labelled:
-            values, cells, known = part[name], part[as_written(name)], strings(self.labels[name])
-            for spelling in (pc.utf8_trim_whitespace(cells), cells):
-                values = pc.if_else(pc.is_in(spelling, known), spelling, values)
-            part = part.set_column(list(names).index(name), name, values)
-        return part.select(names)
-
-
-# MERGED: What each kind of result needs of new rows, and what it adds to them.
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """Each of `added` makes a new column from the columns of the `rules`. `selected` None passes all columns on.
-
-    `reading` holds the options that gave values their meaning in the file from which the result came.
-    `labels` names the selected columns that held text.
+    Parameters
+    ----------
+    result
+        What `find`, `discretize`, `select` or the workbench gave, or the file that it was saved to.
+    data
+        A file, a glob, a Parquet folder or a dataframe.
+    keep
+        The columns of the new rows to pass on. By default all, or for a selection only the selected ones.
+    **options
+        The options for reading a file, as `read_table` has them.
     """
+    result, data = as_result(result), collected(data)
+    recipe, given = _recipe_for(result), ApplyOptions(**options)
+    rows = _open_rows(data, given, recipe)
+    kept = _kept_columns(recipe, rows, given)
+    count, notes = _dry_run(recipe, rows)
+    added = column_names([*kept, *recipe.added])[0][len(kept) :]
+    if renamed := [name for name in added if name not in recipe.added]:
+        notes.append(f"Since their names were taken, new columns got a number: {listing(renamed)}.")
 
-    rules: Sequence[Rule] = ()
-    added: Mapping[str, Callable[[pa.Table], pa.Array]] = field(default_factory=dict)
-    selected: Sequence[str] | None = None
-    reading: Mapping[str, Any] | None = None
-    labels: Sequence[str] = ()
-
-    @property
-    def conditions(self) -> list[Condition]:
-        return [condition for rule in self.rules for condition in rule.conditions]
-
-    @property
-    def columns(self) -> list[str]:
-        return Rule(tuple(self.conditions)).columns
-
-
-def recipe_for(result: Result) -> Recipe:
-    match result:
-        case Subgroups():
-            rules = [subgroup.rule for subgroup in result]
-            added = {f"subgroup_{rank}": partial(_members, rule) for rank, rule in enumerate(rules, 1)}
-            return Recipe(rules, added, reading=result.target_info.reading)
-        case Binning():
-            rules = [bin.rule for column in result for bin in column.bins]
-            added = {f"{column.name}_bin": partial(_bins, column) for column in result}
-            return Recipe(rules, added, reading=result.target_info.reading)
-        case Selection():
-            return Recipe(selected=result.selected, reading=result.reading, labels=result.labels)
-        case Exploration():
-            rules = [*result.kept, *result.excluded]
-            added = {"active": partial(_members, result)} if rules else {}
-            return Recipe(rules, added, result.selected, result.selection.reading, result.selection.labels)
-    raise StriateError(
-        f"A result of the kind {result.kind!r} says nothing of new rows. Apply one from find, discretize, "
-        "select or the workbench."
-    )
-
-
-def _members(rows: Rule | Exploration, part: pa.Table) -> pa.Array:
-    return buffers.from_mask(rows.mask(part))
-
-
-def _bins(column: BinnedColumn, part: pa.Table) -> pa.Array:
-    numbers = column.bin_numbers(part[column.name])
-    return pa.DictionaryArray.from_arrays(numbers, strings(column.labels), mask=numbers < 0, ordered=True)
-
-
-# MERGED: What `apply` returns.
+    check = None
+    if isinstance(result, Subgroups) and count:
+        try:
+            check = check_subgroups(result, rows.source)
+        except StriateError as error:  # The rows still get their subgroups.
+            notes.append(f"The subgroups were not measured again. {error}")
+    frame = data if is_dataframe(data) else None
+    return Applied(count, kept, added, check, [*rows.source.notes, *notes], recipe, rows, frame)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -172,8 +86,8 @@ class Applied:
     added: Sequence[str]
     check: Check | None
     notes: Sequence[str]
-    _recipe: Recipe
-    _new_rows: NewRows
+    _recipe: _Recipe
+    _new_rows: _NewRows
     _frame: Any = None
 
     def parts(self, as_written: bool = False) -> Iterator[pa.Table]:
@@ -182,7 +96,7 @@ class Applied:
             if not self.kept:
                 yield pa.table(added)
                 continue
-            part = self._new_rows.to_pass_on(index, self.kept, as_written)
+            part = self._new_rows.output_columns(index, self.kept, as_written)
             yield pa.Table.from_arrays([*part.columns, *added.values()], [*self.kept, *self.added])
 
     def _added_parts(self) -> Iterator[Mapping[str, pa.Array]]:
@@ -200,26 +114,11 @@ class Applied:
 
     def to_frame(self, library: str | None = None) -> Any:
         """As a table of `pandas`, `polars` or `pyarrow`. By default pandas and Polars get their own kind back."""
-        if self._frame is not None and library in (None, library_of(self._frame)):
-            return self._own_frame()
-        return from_arrow(pa.concat_tables(self.parts()), library or "pyarrow")
-
-    def _own_frame(self) -> Any:
-        """The kept columns never pass through Arrow, so that their types, labels and index stay as they are."""
+        if self._frame is None or library not in (None, library_of(self._frame)):
+            return from_arrow(pa.concat_tables(self.parts()), library or "pyarrow")
+        indices = {name: index for index, name in enumerate(self._new_rows.names)}
         added = pa.concat_tables(map(pa.table, self._added_parts()))
-        places = {name: place for place, name in enumerate(self._new_rows.names)}
-        kept = [places[name] for name in self.kept]
-        if library_of(self._frame) == "pandas":
-            frames = (
-                [self._frame.iloc[:, kept], added.to_pandas().set_axis(self._frame.index)]
-                if self.added
-                else []
-            )
-            return import_module("pandas").concat(frames, axis=1) if frames else self._frame.iloc[:, kept]
-        polars, columns = import_module("polars"), self._frame.get_columns()
-        return polars.DataFrame(
-            [*(columns[place] for place in kept), *polars.from_arrow(added).get_columns()]
-        )
+        return append_columns(self._frame, [indices[name] for name in self.kept], added)
 
     def to_dict(self) -> dict[str, Any]:
         """All but the rows."""
@@ -243,63 +142,138 @@ class Applied:
         return "\n".join(lines if self.check is None else [*lines, "", repr(self.check)])
 
 
-# MERGED: `striate.apply`.
+@dataclass(frozen=True)
+class _Recipe:
+    """What a result needs of new rows, and what it adds to them.
 
-
-def apply(result: Any, data: Any, **options: Any) -> Applied:
-    """Give new rows their subgroups or bins, or cut them down to the selected columns.
-
-    Parameters
-    ----------
-    result
-        What `find`, `discretize`, `select` or the workbench gave, or the file that it was saved to.
-    data
-        A file, a glob, a Parquet folder or a dataframe.
-    keep
-        The columns of the new rows to pass on. By default all, or for a selection only the selected ones.
-    **options
-        The options for reading a file, as `read_table` has them.
+    Each of `added` makes a new column from the columns of the `rules`. `selected` None passes all columns on.
+    `reading` holds the options that gave values their meaning in the file from which the result came.
+    `labels` names the selected columns that held text. `target_info` is set if the rules can be checked.
     """
-    result = as_result(result)
-    recipe, given = recipe_for(result), ApplyOptions(**options)
-    reading = {name: getattr(given, name) for name in FileOptions.model_fields}
-    if isinstance(data, str | os.PathLike):
-        reading |= {**(recipe.reading or {}), **given.conventions}
-    if library_of(data) == "polars" and hasattr(data, "collect"):
-        data = data.collect()  # Once, since a second time may give other rows.
 
-    measured = result.target_info if isinstance(result, Subgroups) else None
-    needed = [*recipe.columns, *([*target_names(measured), measured.weights or ""] if measured else [])]
-    rows = open_rows(data, FileOptions(**reading), needed, _known_labels(recipe, measured))
-    kept = _kept_columns(recipe, rows, given)
-    count, notes = _try_out(recipe, rows)
-    added = column_names([*kept, *recipe.added])[0][len(kept) :]
-    if renamed := [name for name in added if name not in recipe.added]:
-        notes.append(f"Since their names were taken, new columns got a number: {listing(renamed)}.")
+    rules: Sequence[Rule] = ()
+    added: Mapping[str, Callable[[pa.Table], pa.Array]] = field(default_factory=dict)
+    selected: Sequence[str] | None = None
+    reading: Mapping[str, Any] | None = None
+    labels: Sequence[str] = ()
+    target_info: TargetInfo | None = None
 
-    check = None
-    if isinstance(result, Subgroups) and count:
-        try:
-            check = check_subgroups(result, rows.source)
-        except StriateError as error:  # The rows still get their subgroups.
-            notes.append(f"The subgroups were not measured again. {error}")
-    frame = data if library_of(data) in ("pandas", "polars") else None
-    return Applied(count, kept, added, check, [*rows.source.notes, *notes], recipe, rows, frame)
+    @property
+    def conditions(self) -> list[Condition]:
+        return [condition for rule in self.rules for condition in rule.conditions]
+
+    @property
+    def columns(self) -> list[str]:
+        return Rule(tuple(self.conditions)).columns
 
 
-def _known_labels(recipe: Recipe, measured: TargetInfo | None) -> KnownLabels:
+def _recipe_for(result: Result) -> _Recipe:
+    match result:
+        case Subgroups():
+            rules = [subgroup.rule for subgroup in result]
+            added = {f"subgroup_{rank}": partial(_members, rule) for rank, rule in enumerate(rules, 1)}
+            return _Recipe(rules, added, reading=result.target_info.reading, target_info=result.target_info)
+        case Binning():
+            rules = [bin.rule for column in result for bin in column.bins]
+            added = {f"{column.name}_bin": partial(_bins, column) for column in result}
+            return _Recipe(rules, added, reading=result.target_info.reading)
+        case Selection():
+            return _Recipe(selected=result.selected, reading=result.reading, labels=result.labels)
+        case Exploration():
+            rules = [*result.kept, *result.excluded]
+            added = {"active": partial(_members, result)} if rules else {}
+            return _Recipe(rules, added, result.selected, result.selection.reading, result.selection.labels)
+    raise StriateError(
+        f"A result of the kind {result.kind!r} says nothing of new rows. Apply one from find, discretize, "
+        "select or the workbench."
+    )
+
+
+def _members(rows: Rule | Exploration, part: pa.Table) -> pa.Array:
+    return buffers.from_mask(rows.mask(part))
+
+
+def _bins(column: BinnedColumn, part: pa.Table) -> pa.Array:
+    numbers = column.bin_numbers(part[column.name])
+    return pa.DictionaryArray.from_arrays(numbers, strings(column.labels), mask=numbers < 0, ordered=True)
+
+
+@dataclass(frozen=True)
+class _NewRows:
+    """New rows, opened so that a result reads them as it read the old ones, and so that they can be passed on whole.
+
+    `source` has the values for rules. `written` holds the cells of a text file as they were spelt.
+    """
+
+    source: Source
+    written: Sequence[Part] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.source.schema.names)
+
+    def output_columns(self, index: int, names: Sequence[str], as_text: bool) -> pa.Table:
+        """Columns of one part. A text file's text columns keep their spelling, and with `as_text` all do."""
+        if not self.written:
+            return self.source.parts[index](names)
+        spelt = {name for name in names if as_text or self.source.schema.field(name).type == pa.string()}
+        part = self.written[index]([as_written(name) if name in spelt else name for name in names])
+        columns = [
+            null_where_in(column, [""]) if name in spelt and not as_text else column
+            for name, column in zip(names, part.columns, strict=True)
+        ]
+        return pa.Table.from_arrays(columns, list(names))
+
+
+def _open_rows(data: Any, given: ApplyOptions, recipe: _Recipe) -> _NewRows:
+    options = {name: getattr(given, name) for name in FileOptions.model_fields}
+    if not isinstance(data, str | os.PathLike):
+        rows = data.to_arrow() if isinstance(data, Table) else data
+        return _NewRows(replace(open_source(rows, TableOptions(**options)), notes=()))
+    options |= {**(recipe.reading or {}), **given.conventions}
+    labels, info = _known_labels(recipe), recipe.target_info
+    needed = [*recipe.columns, *([*target_names(info), info.weights or ""] if info else [])]
+    with types_settled(), some_threads():
+        source = open_file(data, FileOptions(**options), labels, needed)
+    names = set(source.schema.names)
+    schema = pa.schema(field for field in source.schema if as_written(field.name) in names)
+    if not len(schema):
+        return _NewRows(source)
+    parts: list[Part] = [_WithKnownLabels(part, labels) for part in source.parts]
+    return _NewRows(replace(source, schema=schema, parts=parts), source.parts)
+
+
+@dataclass(frozen=True)
+class _WithKnownLabels:
+    """A part in which a cell that spells a known label stays that label, where the reader would trim or blank it."""
+
+    part: Part
+    labels: _KnownLabels
+
+    def __call__(self, names: Sequence[str]) -> pa.Table:
+        labelled = [name for name in names if self.labels.get(name)]
+        part = self.part([*names, *map(as_written, labelled)])
+        for name in labelled:
+            values, cells, known = part[name], part[as_written(name)], strings(self.labels[name])
+            for spelling in (pc.utf8_trim_whitespace(cells), cells):
+                values = pc.if_else(pc.is_in(spelling, known), spelling, values)
+            part = part.set_column(list(names).index(name), name, values)
+        return part.select(names)
+
+
+def _known_labels(recipe: _Recipe) -> _KnownLabels:
     labels = {name: set[str]() for name in recipe.labels}
     for condition in recipe.conditions:
         if compared_as(condition) == "text":
             listed = condition.values if isinstance(condition, ValueSet) else ()
             labels.setdefault(condition.column, set()).update(map(str, listed))
-    for target in measured.targets if measured else ():
+    for target in recipe.target_info.targets if recipe.target_info else ():
         if texts := {level for level in target.column.levels if isinstance(level, str)}:
             labels[target.column.name] = texts
     return labels
 
 
-def _kept_columns(recipe: Recipe, rows: NewRows, options: ApplyOptions) -> list[str]:
+def _kept_columns(recipe: _Recipe, rows: _NewRows, options: ApplyOptions) -> list[str]:
     names = dict.fromkeys(rows.names)
     if lacking := [name for name in (*recipe.columns, *(recipe.selected or ())) if name not in names]:
         near = nearest(lacking[0], names)
@@ -318,18 +292,18 @@ def _kept_columns(recipe: Recipe, rows: NewRows, options: ApplyOptions) -> list[
     return kept
 
 
-def _try_out(recipe: Recipe, rows: NewRows) -> tuple[int, list[str]]:
+def _dry_run(recipe: _Recipe, rows: _NewRows) -> tuple[int, list[str]]:
     """The count of rows, and notes. Whatever is wrong with any row is raised here, before one is written."""
-    count, unplaced = 0, dict.fromkeys(recipe.added, 0)
+    count, empty_counts = 0, dict.fromkeys(recipe.added, 0)
     for read in rows.source.parts:
         part = read(recipe.columns)
         count += part.num_rows
         for condition in recipe.conditions:
             check_storage(condition, part[condition.column])
         for name, make in recipe.added.items():
-            unplaced[name] += make(part).null_count
+            empty_counts[name] += make(part).null_count
     return count, [
         f"{name!r} is empty in {count_of(empty, 'row')} whose value fits no bin."
-        for name, empty in unplaced.items()
+        for name, empty in empty_counts.items()
         if empty
     ]

@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 from cyclopts import Group, Parameter
 
@@ -15,16 +15,20 @@ _GROUPS = {
     FileOptions: Group("Reading files", sort_key=3),
     TableOptions: Group("Rows, columns and resources", sort_key=2),
 }
-OWN_GROUP, OUTPUT_GROUP = Group("Options", sort_key=0), Group("Output", sort_key=1)
+_OWN_GROUP, OUTPUT_GROUP = Group("Options", sort_key=0), Group("Output", sort_key=1)
 
 
-def _pieces(text: str) -> list[str]:
-    """Split at commas, but not at one that a space follows, as in "Revenue, net", nor at one after a backslash."""
-    return [piece.replace("\\,", ",") for piece in re.split(r"(?<!\\),(?! )", text)]
+class _Syntax(NamedTuple):
+    """How a flag is written: the type that cyclopts collects, and the function that makes the option of it."""
+
+    kind: Any
+    parse: Callable[[Any], object]
+    metavar: str | None = None
 
 
 def _names(given: Sequence[str]) -> list[str]:
-    return [name for text in given for name in _pieces(text)]
+    """Split at commas, but not at one that a space follows, as in "Revenue, net", nor at one after a backslash."""
+    return [name.replace("\\,", ",") for text in given for name in re.split(r"(?<!\\),(?! )", text)]
 
 
 def _types(given: Sequence[str]) -> dict[str, str | list[str]]:
@@ -51,25 +55,46 @@ def _number(text: object) -> object:
         return text
 
 
-# How flags are typed and then read, where that differs from the Python option.
-_SPECIAL: dict[str, tuple[Any, Callable[[Any], object]]] = {
-    "types": (list[str], _types),
-    "progress": (bool, bool),
-    "edits": (str, str),
+# The flags whose syntax does not follow from the type of their option.
+_SPECIAL = {
+    "types": _Syntax(list[str], _types, "NAME=TYPE"),
+    "missing_values": _Syntax(list[str], _names, "TEXT"),
+    "where": _Syntax(str, str, "SQL"),
+    "drop_rows": _Syntax(str, str, "SQL"),
+    "edits": _Syntax(str, str, "TEXT"),
+    "progress": _Syntax(bool, bool),
 }
-_METAVARS = {"types": "NAME=TYPE", "where": "SQL", "drop_rows": "SQL", "missing_values": "TEXT"}
-_METAVARS_BY_READING: dict[object, str] = {_number: "NUMBER", _names: "NAME", str: "TEXT"}
 
 
-def _reading(parameter: inspect.Parameter) -> tuple[Any, Callable[[Any], object]]:
-    kinds = get_args(parameter.annotation) or (parameter.annotation,)
-    if parameter.name in _SPECIAL:
-        return _SPECIAL[parameter.name]
-    if any(get_origin(kind) is Sequence for kind in (parameter.annotation, *kinds)):
-        return list[str], _names
+def _syntax(option: inspect.Parameter) -> _Syntax:
+    kinds = (option.annotation, *get_args(option.annotation))
+    if option.name in _SPECIAL:
+        return _SPECIAL[option.name]
+    if Sequence in map(get_origin, kinds):
+        return _Syntax(list[str], _names, "NAME")
     if bool in kinds:
-        return bool, bool
-    return (str, _number) if int in kinds or float in kinds else (str, str)
+        return _Syntax(bool, bool)
+    return _Syntax(str, _number, "NUMBER") if int in kinds or float in kinds else _Syntax(str, str, "TEXT")
+
+
+def _flag(option: inspect.Parameter) -> inspect.Parameter:
+    kind, _, metavar = _syntax(option)
+    groups = (group for owner, group in _GROUPS.items() if option.name in inspect.get_annotations(owner))
+    settings = Parameter(
+        group=next(groups, _OWN_GROUP),
+        metavar=metavar,
+        consume_multiple=kind == list[str],
+        negative_iterable=(),
+        negative_none=(),
+        json_list=False,
+    )
+    # cyclopts checks even a default against the flag's type.
+    default = option.default
+    if default in (None, ()):
+        kind, default = kind | None, None
+    elif kind is str and default is not option.empty:
+        default = str(default)
+    return option.replace(kind=option.KEYWORD_ONLY, annotation=Annotated[kind, settings], default=default)
 
 
 def with_flags(options_class: type[FileOptions]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -79,41 +104,19 @@ def with_flags(options_class: type[FileOptions]) -> Callable[[Callable[..., None
     documentation = re.sub(
         r"(?m)(?:^    .*\n)+", lambda lines: f"    {' '.join(lines[0].split())}\n", documentation
     )
-    readings = {parameter.name: _reading(parameter) for parameter in parameters}
-
-    def flag(parameter: inspect.Parameter) -> inspect.Parameter:
-        (kind, read), required = readings[parameter.name], parameter.default is parameter.empty
-        group = next(
-            (group for owner, group in _GROUPS.items() if parameter.name in inspect.get_annotations(owner)),
-            OWN_GROUP,
-        )
-        settings = Parameter(
-            group=group,
-            metavar=_METAVARS.get(parameter.name) or _METAVARS_BY_READING.get(read),
-            consume_multiple=kind == list[str],
-            negative_iterable=(),
-            negative_none=(),
-            json_list=False,
-        )
-        is_blank = not required and parameter.default in (None, ())
-        default = (
-            None if is_blank else parameter.default if required or kind is not str else str(parameter.default)
-        )
-        # Once pydantic is loaded, cyclopts checks even a default against its type.
-        annotation = Annotated[kind | None if is_blank else kind, settings]  # type: ignore[valid-type]
-        return parameter.replace(kind=parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+    parsers = {option.name: _syntax(option).parse for option in parameters}
 
     def publish(command: Callable[..., None]) -> Callable[..., None]:
         def wrapper(*paths: str, **flags: Any) -> None:
-            given = {name: flags.pop(name) for name in readings if name in flags}
-            command(*paths, {name: readings[name][1](value) for name, value in given.items()}, **flags)
+            given = {name: parse(flags.pop(name)) for name, parse in parsers.items() if name in flags}
+            command(*paths, given, **flags)
 
         own = inspect.signature(command)
         signature = own.replace(
             parameters=[
                 new
                 for old in own.parameters.values()
-                for new in (map(flag, parameters) if old.name == "options" else [old])
+                for new in (map(_flag, parameters) if old.name == "options" else [old])
             ]
         )
         wrapper.__signature__ = signature  # type: ignore[attr-defined]

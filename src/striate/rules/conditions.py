@@ -1,4 +1,7 @@
-"""The three kinds of condition, each as text and as a mask. A missing value satisfies only `Missing`."""
+"""The three kinds of condition, each as text, as a mask and in the form that saved files hold.
+
+A missing value satisfies only `Missing`.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -17,7 +20,7 @@ from striate.data.storage import FLOATS, NUMBERS, Storage, Value, storage_of, to
 from striate.errors import StriateError
 from striate.wording import printable
 
-_HOLDS: dict[Storage | None, str] = {
+_DESCRIPTIONS: dict[Storage | None, str] = {
     **dict.fromkeys(NUMBERS, "numbers"),
     **dict.fromkeys(("date", "datetime"), "dates"),
     "datetime-utc": "dates with a time zone",
@@ -26,6 +29,14 @@ _HOLDS: dict[Storage | None, str] = {
     "boolean": "true and false",
     "text": "text",
     None: "values that cannot be compared",
+}
+_STORAGES: dict[type, Storage] = {
+    str: "text",
+    bool: "boolean",
+    date: "date",
+    datetime: "datetime",
+    time: "time",
+    timedelta: "duration",
 }
 
 
@@ -144,7 +155,9 @@ def spell(value: Value | None) -> str:
 
 def check_storage(condition: Condition, values: pa.ChunkedArray) -> None:
     """Refuse a column that now holds another sort of value than the condition was made for."""
-    expected, found = (_HOLDS[storage] for storage in (compared_as(condition), storage_of(values.type)))
+    expected, found = (
+        _DESCRIPTIONS[storage] for storage in (compared_as(condition), storage_of(values.type))
+    )
     if expected == found or (
         expected == "numbers" and found == "text" and not isinstance(condition, ValueSet)
     ):
@@ -157,16 +170,13 @@ def check_storage(condition: Condition, values: pa.ChunkedArray) -> None:
         )
 
 
-# MERGED: Conditions and values in the form that saved files hold.
-
-
-def _read_moment(text: str) -> datetime:
+def _read_datetime(text: str) -> datetime:
     moment = datetime.fromisoformat(text)
     return moment.astimezone(UTC) if moment.tzinfo else moment
 
 
 _READERS: dict[str, Callable[[Any], Value]] = {
-    "datetime": _read_moment,
+    "datetime": _read_datetime,
     "date": date.fromisoformat,
     "time": time.fromisoformat,
     "microseconds": lambda count: timedelta(microseconds=count),
@@ -207,9 +217,7 @@ def store_condition(condition: Condition) -> dict[str, Any]:
             ends = {"at_least": low, "at_most" if condition.includes_high else "below": high}
             stored |= {key: store_value(end) for key, end in ends.items() if end is not None}
         case ValueSet():
-            stored["not_in" if condition.negated else "in"] = [
-                store_value(value) for value in condition.values
-            ]
+            stored["not_in" if condition.negated else "in"] = list(map(store_value, condition.values))
             if condition.ends:
                 stored["ends"] = [store_value(end) for end in condition.ends]
         case Missing():
@@ -240,7 +248,7 @@ def _restore(stored: Mapping[str, Any]) -> Condition:
     if keys - {"ends"} in ({"in"}, {"not_in"}) and isinstance(
         listed := stored.get("in", stored.get("not_in")), list
     ):
-        values = tuple(restore_value(value) for value in listed)
+        values = tuple(map(restore_value, listed))
         first, last = (
             None if end is None else restore_value(end) for end in stored.get("ends", (None, None))
         )
@@ -262,12 +270,4 @@ def _likely_storage(value: Value) -> Storage:
     """For a condition that was written by hand, and so names none."""
     if isinstance(value, datetime) and value.tzinfo:
         return "datetime-utc"
-    storages: dict[type, Storage] = {
-        str: "text",
-        bool: "boolean",
-        date: "date",
-        datetime: "datetime",
-        time: "time",
-        timedelta: "duration",
-    }
-    return storages.get(type(value), "float")
+    return _STORAGES.get(type(value), "float")

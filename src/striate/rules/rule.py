@@ -21,8 +21,6 @@ from striate.rules.expressions import WRITERS
 from striate.rules.sql import DIALECTS, condition_sql
 from striate.runtime.threads import some_threads
 
-# MERGED: Reading data for conditions, so that values mean what they did when those were found.
-
 
 def text_columns(conditions: Iterable[Condition]) -> list[str]:
     return [condition.column for condition in conditions if compared_as(condition) == "text"]
