@@ -105,7 +105,7 @@ def jobs_on(table, path):
 def seconds_per_cell():
     """The counting kernel on all threads, on columns that cannot be bundled."""
     table = striate.read_table(
-        {f"c{place}": np.random.default_rng(place).random(500_000) for place in range(32)}
+        {f"c{index}": np.random.default_rng(index).random(500_000) for index in range(32)}
     )
     values = np.ones((table.rows, 1))
     with using_threads(None):

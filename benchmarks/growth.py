@@ -70,7 +70,7 @@ def print_threads(folder):
 def print_start():
     compileall.compile_dir(Path(striate.__file__).parent, quiet=1)  # As pip has done for the libraries.
     with tempfile.TemporaryDirectory() as folder:
-        script, data = Path(folder) / "least.py", Path(folder) / "small.csv"
+        script, data = Path(folder) / "minimal.py", Path(folder) / "small.csv"
         script.write_text(MIN_SCRIPT)
         pyarrow.csv.write_csv(striate.demo_table(2_000), data)
 
@@ -79,11 +79,11 @@ def print_start():
                 lambda: subprocess.run([sys.executable, *words], check=True, capture_output=True), 7
             )[0]
 
-        least = seconds(script)
-        print(f"Importing numba and DuckDB and calling one cached function: {least:.2f} s")
+        floor = seconds(script)
+        print(f"Importing numba and DuckDB and calling one cached function: {floor:.2f} s")
         for words in (["--help"], ["find", data, "--target", "churned"], ["find", data, "--target", "bill"]):
             taken = seconds("-m", "striate", *words)
-            print(f"striate {words[0]} {' '.join(words[2:])}: {taken:.2f} s, {taken / least:.2f}×")
+            print(f"striate {words[0]} {' '.join(words[2:])}: {taken:.2f} s, {taken / floor:.2f}×")
 
 
 def main():

@@ -3,7 +3,7 @@
     python -m benchmarks.measures FOLDER [growth] [ratios] [binnings] [quadratic] [proposals] [--cpu]
 
 FOLDER holds the public tables as Parquet files. Without the names of parts, all are run.
-`--cpu` gives CPU seconds on one thread in place of wall-clock seconds on all.
+`--cpu` gives CPU seconds on one thread in index of wall-clock seconds on all.
 """
 
 import argparse
@@ -51,9 +51,9 @@ def cpu_seconds(frame, target, **options):
 def planted_table(rows, targets=2):
     """Twenty columns, and targets that all shift within the same three groups."""
     random = np.random.default_rng(0)
-    frame = pd.DataFrame({f"x{place}": random.normal(size=rows) for place in range(15)})
-    for place in range(5):
-        frame[f"c{place}"] = pd.Categorical.from_codes(random.integers(0, 8, rows), list("abcdefgh"))
+    frame = pd.DataFrame({f"x{index}": random.normal(size=rows) for index in range(15)})
+    for index in range(5):
+        frame[f"c{index}"] = pd.Categorical.from_codes(random.integers(0, 8, rows), list("abcdefgh"))
     groups = [
         (frame.x0 > 0.5) & (frame.x1 < 0),
         frame.c0.isin(["a", "b"]) & (frame.x2 > 0),
@@ -61,8 +61,8 @@ def planted_table(rows, targets=2):
     ]
     shift = np.select(groups, [1.0, -0.8, 0.6], 0)
     features = list(frame)
-    for place in range(targets):
-        frame[f"y{place}"] = random.normal(size=rows) + shift * (-1) ** place
+    for index in range(targets):
+        frame[f"y{index}"] = random.normal(size=rows) + shift * (-1) ** index
     frame["flag"] = frame.y0 > 1
     frame["class"] = pd.cut(
         frame.y0, [-np.inf, -1.5, -0.8, -0.2, 0.2, 0.8, 1.5, np.inf], labels=list("ABCDEFG")
@@ -135,7 +135,7 @@ def quadratic(folder):
     for count in (1, 2, 3, 4, 7, 10):
         frame, _ = planted_table(4_000, count)
         cases.append(
-            ("synthetic", frame.drop(columns=["flag", "class"]), [f"y{place}" for place in range(count)])
+            ("synthetic", frame.drop(columns=["flag", "class"]), [f"y{index}" for index in range(count)])
         )
     lines = []
     for name, frame, targets in cases:
@@ -190,14 +190,14 @@ def _shares_of_best(problem, goal):
         hit.pattern for hit, _ in zip(Refiner(problem, goal).refinements([()]), range(20), strict=False)
     ]
 
-    def scores(sums, most_rows):
-        return problem.measure.score(sums, whole) * (sums.rows >= goal.least_rows) * (sums.rows < most_rows)
+    def scores(sums, max_rows):
+        return problem.measure.score(sums, whole) * (sums.rows >= goal.least_rows) * (sums.rows < max_rows)
 
     for batch, histograms in problem.builder.histograms(parents):
         found = unsigned_proposer(problem, goal, with_ordered=True)(batch, histograms)
-        for parent, place in np.ndindex(len(batch), len(table.columns)):
-            bins = histograms[parent, table.offsets[place] : table.offsets[place + 1] - 1]
-            bins, column = bins[bins.rows > 0], table.columns[place]
+        for parent, index in np.ndindex(len(batch), len(table.columns)):
+            bins = histograms[parent, table.offsets[index] : table.offsets[index + 1] - 1]
+            bins, column = bins[bins.rows > 0], table.columns[index]
             if column.is_ordered and len(bins) > EXACT_BINS:
                 starts, stops = np.triu_indices(len(bins) + 1, 1)
                 rivals = bins.prefixes()[stops] - bins.prefixes()[starts]
@@ -207,7 +207,7 @@ def _shares_of_best(problem, goal):
                 rivals = bins.holding(subsets[listed <= goal.options.max_values] @ bins.lanes)
             else:
                 continue
-            own = found.sums[(found.parents == parent) & (found.columns == place)]
+            own = found.sums[(found.parents == parent) & (found.columns == index)]
             if best := scores(rivals, bins.rows.sum()).max():
                 reached = scores(own, bins.rows.sum()).max(initial=0)
                 (intervals if column.is_ordered else sets).append(min(reached / best, 1))

@@ -38,9 +38,9 @@ def generated(number: int, rows: int) -> pa.Table:
         (kinds[1] == 3) & (counts[1] >= 50) & (x[2] >= 0),
     ]
     lift = np.any(groups, axis=0)
-    columns = {f"x{place}": values for place, values in enumerate(x)}
-    columns |= {f"count{place}": values for place, values in enumerate(counts)}
-    columns |= {f"kind{place}": pa.array(list("abcdefghij")).take(codes) for place, codes in enumerate(kinds)}
+    columns = {f"x{index}": values for index, values in enumerate(x)}
+    columns |= {f"count{index}": values for index, values in enumerate(counts)}
+    columns |= {f"kind{index}": pa.array(list("abcdefghij")).take(codes) for index, codes in enumerate(kinds)}
     columns["event"] = random.random(rows) < 0.1 + 0.2 * lift
     columns["amount"] = random.standard_normal(rows) + 0.5 * lift
     return pa.table(columns)
@@ -52,8 +52,8 @@ def write_files(folder: Path, rows: int) -> Path:
     own.mkdir(parents=True, exist_ok=True)
     for number, start in enumerate(range(0, rows, FILE_ROWS)):
         if not (path := own / f"part-{number}.parquet").exists():
-            repeating = [f"count{place}" for place in range(COUNTS)] + [
-                f"kind{place}" for place in range(LABELS)
+            repeating = [f"count{index}" for index in range(COUNTS)] + [
+                f"kind{index}" for index in range(LABELS)
             ]
             pq.write_table(generated(number, min(FILE_ROWS, rows - start)), path, use_dictionary=repeating)
     return own

@@ -12,9 +12,8 @@ import numpy as np
 
 import striate
 from benchmarks.timing import best_time, print_table
-from striate.dependence.analysis import Analysis
+from striate import Analysis, Choice, Stepwise
 from striate.dependence.distortions import distortions_of
-from striate.dependence.stepwise import Choice, Stepwise
 from striate.dependence.stripes import stripes_of
 from striate.runtime.threads import using_threads
 
@@ -29,7 +28,7 @@ WIDE_CALLS = {
 def time_long_table(rows: int, columns: int) -> None:
     random = np.random.default_rng(0)
     gap = random.random(rows) < 1 / 3
-    values = {f"x{place}": random.standard_normal(rows, np.float32) for place in range(columns)}
+    values = {f"x{index}": random.standard_normal(rows, np.float32) for index in range(columns)}
     for name in list(values)[:4]:
         values[name][gap] = -999
     table = striate.read_table(values)

@@ -46,7 +46,7 @@ def generate(rows, columns, draw=_mixed, classes=4):
     first, second = random.random((2, rows))
     inside = (first > 0.7) & (second < 0.4)
     table = {"first": first, "second": second} | {
-        f"c{place}": draw(random, rows) for place in range(columns - 2)
+        f"c{index}": draw(random, rows) for index in range(columns - 2)
     }
     labels = pa.array([f"class {label}" for label in range(classes)])
     return pa.table(

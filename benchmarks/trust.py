@@ -18,7 +18,7 @@ NOISE_ROWS = (200, 2_000, 20_000)
 def noise_columns(random, rows):
     """Ten columns of every kind."""
     return {
-        **{f"x{place}": random.random(rows) for place in range(4)},
+        **{f"x{index}": random.random(rows) for index in range(4)},
         "skewed": random.lognormal(size=rows),
         "gappy": np.where(random.random(rows) < 0.2, np.nan, random.normal(size=rows)),
         "count": random.poisson(3, rows),
@@ -65,8 +65,8 @@ def print_rates(title, happens, runs):
 def recovers_planted(seed, rows=20_000):
     """Whether three groups of 2% each, among 30 columns of noise, all come back with the right columns."""
     random = np.random.default_rng(seed)
-    table = {f"noise{place}": random.normal(size=rows) for place in range(20)}
-    table |= {f"label{place}": random.choice(list("abcdefghijkl"[: 3 + place]), rows) for place in range(10)}
+    table = {f"noise{index}": random.normal(size=rows) for index in range(20)}
+    table |= {f"label{index}": random.choice(list("abcdefghijkl"[: 3 + index]), rows) for index in range(10)}
     a, b, c, d = random.random((4, rows))
     e, f = random.choice(list("abcdefg"), rows), random.normal(size=rows)
     groups = {

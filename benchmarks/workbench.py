@@ -36,7 +36,7 @@ FRAMES_WHILE_SCROLLING = """async element => {
         element.scrollLeft += 60;
         times.push(await new Promise(requestAnimationFrame));
     }
-    return times.slice(1).map((time, place) => time - times[place]);
+    return times.slice(1).map((time, index) => time - times[index]);
 }"""
 
 
@@ -44,8 +44,8 @@ def generated(rows: int, columns: int) -> pa.Table:
     """Continuous columns in correlated groups, each of which gets the full 12 buckets."""
     random = np.random.default_rng(0)
     factors = random.standard_normal((10, rows), np.float32)
-    noisy = (factors[place % 10] + random.standard_normal(rows, np.float32) / 2 for place in range(columns))
-    return pa.table({f"x{place}": values for place, values in enumerate(noisy)})
+    noisy = (factors[index % 10] + random.standard_normal(rows, np.float32) / 2 for index in range(columns))
+    return pa.table({f"x{index}": values for index, values in enumerate(noisy)})
 
 
 def settle(page: Page) -> float:

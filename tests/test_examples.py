@@ -1,8 +1,14 @@
+"""The scripts beside the package: the examples run, and the benchmarks find what they import."""
+
 import re
 import runpy
+from importlib import import_module
 from pathlib import Path
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+import pytest
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "examples"
 
 
 def output_of(name, capsys):
@@ -31,3 +37,8 @@ def test_clustering(capsys):
     on_all, on_selected = map(float, re.findall(r"columns: (\d\.\d+)", output_of("clustering.py", capsys)))
     assert on_all < 0.5
     assert on_selected > 0.8
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("benchmarks/[!_]*.py")))
+def test_a_benchmark_can_be_imported(name):
+    assert import_module(f"benchmarks.{name}").__doc__
