@@ -8,6 +8,18 @@ from contextlib import suppress
 from typing import Any, cast
 
 from numba import njit
+from numba.core.caching import FunctionCache
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba unpickles a cache's argument types before it checks the cache's age. After an upgrade, they
+        # may name a class or a module that is gone.
+        try:
+            return super().load_overload(signature, context)
+        except AttributeError, ImportError:
+            self.flush()
+            return None
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
@@ -16,7 +28,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     compiled = njit(nogil=True, error_model="numpy")(function)
     # With neither the install folder nor the home folder writable, each run compiles anew.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
