@@ -1,6 +1,6 @@
 // Bundles the front end into the Python package. With --check, fails if the committed bundle is out of date.
-import { readFileSync, writeFileSync } from "node:fs";
 import { buildSync } from "esbuild";
+import { writeOrCheck } from "./generated.js";
 
 const BUNDLE = "../src/striate/workbench/static/workbench.js";
 
@@ -26,8 +26,4 @@ const script = bundle("src/main.ts", {
   define: { STYLES: JSON.stringify(bundle("src/styles/index.css", { target: "safari16" })) },
 });
 
-if (!process.argv.includes("--check")) writeFileSync(BUNDLE, script);
-else if (readFileSync(BUNDLE, "utf8") !== script) {
-  console.error("The committed bundle does not match web/src. Run `make bundle` and commit the result.");
-  process.exit(1);
-}
+writeOrCheck(BUNDLE, script, "make bundle");

@@ -39,7 +39,7 @@ for request in [
     {"ask": "step", "move": "ban", "column": "age"},
 ]:
     assert "answer" in handler.handle(request)
-state = with_found(handler.state, searched(handler.engine, handler.state, Search(("churned",))))
+state = with_found(handler.state, searched(handler.engine, handler.state, Search(targets=["churned"])))
 
 edits = [{"column": "age", "op": "set", "cuts": [30, 60]}]
 for result in [

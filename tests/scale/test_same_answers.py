@@ -87,7 +87,7 @@ def test_workbench(frame, split, client):
         replies = [handler.handle(request) for request in asked]
         assert not [reply["error"] for reply in replies if "error" in reply]
         exported = b"".join(handler.handle({"ask": "export", "what": "csv"}).chunks())
-        found = searched(handler.engine, handler.state, Search(("churn",))).result
+        found = searched(handler.engine, handler.state, Search(targets=["churn"])).result
         return [reply["answer"] for reply in replies[3:]], exported, found.to_dict()
 
     assert session(split(frame, 17), client=client) == session(frame)

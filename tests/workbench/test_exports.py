@@ -38,7 +38,7 @@ def ask(open_table, path):
 @pytest.fixture
 def active(ask, customers):
     frame = customers.to_pandas()
-    return frame[(frame.age < 75) & (frame.satisfaction != 1) & ~ask.handler.state.rules[0].mask(frame)]
+    return frame[(frame.age < 75) & (frame.satisfaction != 1) & ~ask.handler.state.subgroups[0].mask(frame)]
 
 
 def test_parquet_csv_and_sql_hold_the_selected_columns_of_the_active_rows(ask, active, customers):
@@ -58,9 +58,9 @@ def test_parquet_csv_and_sql_hold_the_selected_columns_of_the_active_rows(ask, a
 def test_the_rules_load_again(ask):
     stored, state = json.loads(ask.export("rules")), ask.handler.state
     assert [striate.Rule.from_dict(rule) for rule in stored["excluded"]] == [
-        rule for rule, _ in state.filters
+        entry.rule for entry in state.filters
     ]
-    assert tuple(map(striate.Rule.from_dict, stored["subgroups"])) == state.rules
+    assert tuple(map(striate.Rule.from_dict, stored["subgroups"])) == state.subgroups
     assert stored["setup"] == {"where": ["age < 75"]}
 
 
@@ -72,7 +72,7 @@ def test_the_python_code_repeats_the_analysis(ask):
     assert made["rows"].equals(pq.read_table(io.BytesIO(ask.export("parquet"))))
     assert [one.size for one in made["stripes"].buckets] == [one["size"] for one in ask("stripes")["stripes"]]
     assert made["found"].to_dict()["subgroups"] == ask.handler.state.found.result.to_dict()["subgroups"]
-    assert tuple(made["rules"]) == ask.handler.state.rules
+    assert tuple(made["rules"]) == ask.handler.state.subgroups
 
 
 @pytest.mark.parametrize("weights", [[0, 1, 2, None], [0.0, 0.5, 2.0, float("nan")], ["0", "1.5", "2", None]])
@@ -111,7 +111,7 @@ def test_a_saved_analysis_applies_to_new_rows(ask, tmp_path):
     ask("subgroup", subgroup=1, use="keep")
     (tmp_path / "saved.json").write_bytes(ask.export("analysis"))
     loaded, new = striate.load_result(tmp_path / "saved.json"), striate.demo_table(2000, seed=1).to_pandas()
-    off, kept = ask.handler.state.rules[:2]
+    off, kept = ask.handler.state.subgroups[:2]
     assert (loaded.selected, loaded.excluded[1:], loaded.kept) == (ask.selected, [off], [kept])
     expected = new.loc[(new.satisfaction != 1) & ~off.mask(new) & kept.mask(new), ask.selected]
     assert len(expected) > 0
@@ -143,6 +143,7 @@ def test_a_saved_selection_has_the_edited_buckets(ask):
         {"subgroups": []},
         {"setup": {"where": "age < 75"}},
         {"setup": None},
+        {"filters": [{"conditions": [{"column": "age", "below": 30}]}]},
     ],
     ids=str,
 )

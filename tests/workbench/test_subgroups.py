@@ -4,6 +4,7 @@ import pytest
 
 import striate
 from striate.runtime.progress import report
+from striate.workbench.answers import Progress
 from striate.workbench.tasks import Searching, Tasks
 
 
@@ -85,7 +86,7 @@ def test_a_cancelled_search_stops_at_its_next_report():
 
     searching = Searching(tasks, work, delivered.append)
     assert started.wait(60)
-    assert tasks.progress == [{"task": "search", "stage": "Searching", "done": 1, "total": 4}]
+    assert tasks.progress == [Progress(task="search", stage="Searching", done=1, total=4)]
     searching.cancel()
     go_on.set()
     assert ended.wait(60)

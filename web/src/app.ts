@@ -1,5 +1,5 @@
 import { bucketsView } from "./buckets/view";
-import type { Connector } from "./protocol";
+import type { Connector } from "./connectors/connector";
 import { selectionPanel } from "./selection/panel";
 import { suggestionsPanel } from "./selection/suggestions";
 import { header } from "./shell/header";
@@ -58,11 +58,11 @@ export function mount(host: HTMLElement, connector: Connector, isPage: boolean) 
 
 function app(store: Store) {
   const closePopover = (event: Event) => {
-    if (store.moment.popover && !(event.target as Element).closest(".anchor")) store.touch({ popover: null });
+    if (store.ui.popover && !(event.target as Element).closest(".anchor")) store.touch({ popover: null });
   };
   const content = store.overview
     ? body(store)
-    : blank("Striate", store.moment.toast?.text ?? "Opening the table…");
+    : blank("Striate", store.ui.toast?.text ?? "Opening the table…");
   const props = {
     class: [store.palette === DARK && "dark", !store.isPage && "framed"].filter(Boolean).join(" "),
     style: `${variables(store.palette)};font-family:${FONT}`,
@@ -85,6 +85,6 @@ function body(store: Store): Child {
       panel && tab !== "subgroups" && h("aside", {}, suggestionsPanel(store), selectionPanel(store)),
     ),
     toast(store),
-    store.moment.help && help(store),
+    store.ui.help && help(store),
   ];
 }

@@ -1,9 +1,11 @@
 // All that the views know. They read it while drawing, and it fetches whatever is missing or out of date.
-import { AT_REST, type Moment } from "./moment";
+
+import type { Command, Connector, Query } from "./connectors/connector";
 import { DEFAULTS, type Preferences, recall, remember } from "./preferences";
-import type { Answers, Command, Connector, Overview, Progress, Query, Status } from "./protocol";
+import type { Answers, Overview, Progress, Status } from "./protocol";
 import { DARK, LIGHT, type Palette } from "./ui/colours";
 import { Kept } from "./ui/kept";
+import { INITIAL_UI, type UiState } from "./uiState";
 
 const POLL_MS = 300;
 const TOAST_MS = 7000;
@@ -26,7 +28,7 @@ export interface Reading<Value> {
 
 export class Store {
   overview!: Overview;
-  moment: Moment = AT_REST;
+  ui: UiState = INITIAL_UI;
   preferences: Preferences;
   progress: Progress[] = [];
   readonly kept = new Kept();
@@ -59,8 +61,8 @@ export class Store {
     return (this.preferences.theme ? this.preferences.theme === "dark" : isDarkAround) ? DARK : LIGHT;
   }
 
-  touch(change: Partial<Moment>): void {
-    this.moment = { ...this.moment, ...change };
+  touch(change: Partial<UiState>): void {
+    this.ui = { ...this.ui, ...change };
     this.redraw();
   }
 
@@ -96,7 +98,7 @@ export class Store {
 
   read<Asked extends Query>(query: Asked): Reading<Answers[Asked["ask"]]> {
     const key = JSON.stringify(query);
-    const stamp = this.overview.stamps[query.ask];
+    const stamp = this.overview.stamps[query.ask] ?? "";
     const entry = this.entries.get(key) ?? { wanted: "" };
     this.entries.set(key, entry);
     if (entry.wanted !== stamp) {

@@ -1,22 +1,22 @@
 """A saved analysis."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from copy import replace
+from typing import Annotated, Any
 
+from pydantic import computed_field
 lazy from matplotlib.figure import Figure
 
 from striate.arrays import Mask
-from striate.data.frames import library_of
+from striate.data.frames import filter_rows
 from striate.dependence.selection import Selection
-from striate.display.result import PlainResult
+from striate.display.result import Result
 from striate.display.sheet import Sheet
-from striate.exploration.state import Setup, State
+from striate.exploration.state import Setup, State, saved_whole
+from striate.model import Flattening
 from striate.rules.rule import Rule
 
 
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Exploration(PlainResult):
+class Exploration(Result, Flattening):
     """What the workbench saves, and opens again: the selected columns, the active rows, and how they came about.
 
     A row is active if it fits every rule in `kept` and none in `excluded`. A deleted bucket is an excluded rule.
@@ -25,10 +25,12 @@ class Exploration(PlainResult):
     """
 
     kind = "exploration"
-    selection: Selection
-    state: State
+    flattened = "state"
     setup: Setup
+    state: State
+    selection: Annotated[Selection, *saved_whole(Selection)]
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def selected(self) -> list[str]:
         return self.selection.selected
@@ -39,16 +41,16 @@ class Exploration(PlainResult):
 
     @property
     def excluded(self) -> list[Rule]:
-        return [rule for rule, keep in self.state.filters if not keep]
+        return self.state.excluded
 
     @property
     def kept(self) -> list[Rule]:
-        return [rule for rule, keep in self.state.filters if keep]
+        return self.state.kept
 
     @property
     def subgroups(self) -> list[Rule]:
         """Those of the last search, as edited."""
-        return list(self.state.rules)
+        return list(self.state.subgroups)
 
     def mask(self, data: Any, **file_options: Any) -> Mask:
         """For each row of a dataframe, file or Table, whether it is active. A file is read as by `Rule.mask`."""
@@ -64,33 +66,14 @@ class Exploration(PlainResult):
 
     def transform(self, data: Any, **file_options: Any) -> Any:
         """The selected columns of the active rows. pandas and Polars get their own kind back, and all else Arrow."""
-        columns, active = self.selection.transform(data, **file_options), self.mask(data, **file_options)
-        return columns[active] if library_of(data) == "pandas" else columns.filter(active)
-
-    def _content(self) -> dict[str, Any]:
-        return {
-            "selected": self.selected,
-            "setup": self.setup.to_dict(),
-            **self.state.to_dict(),
-            "selection": self.selection.to_dict(),
-        }
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(
-            rows=stored["rows"],
-            notes=stored["notes"],
-            selection=Selection.from_dict(stored["selection"]),
-            state=State.from_dict(stored),
-            setup=Setup.from_dict(stored["setup"]),
-        )
+        return filter_rows(self.selection.transform(data, **file_options), self.mask(data, **file_options))
 
     def _records(self) -> dict[str, list[Any]]:
         return self.selection._records()
 
     def sheet(self) -> Sheet:
         opened = [f"Opened with {name}={value!r}" for name, value in self.setup.options.items()]
-        rules = [f"{'Only' if keep else 'Switched off'}: {rule}" for rule, keep in self.state.filters]
+        rules = [f"{'Only' if entry.keep else 'Switched off'}: {entry.rule}" for entry in self.state.filters]
         return replace(self.selection.sheet(), closing=[*opened, *rules])
 
     def plot(self) -> Figure:

@@ -1,12 +1,12 @@
 """All that the user has decided. It holds no rows, so every undo step can be kept, and a file can hold it."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from copy import replace
 from hashlib import blake2b
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
+from pydantic import PlainSerializer, PlainValidator, TypeAdapter, field_serializer, field_validator
 
 from striate.counting.rows import Opposite
 from striate.data.filters import row_filters
@@ -14,25 +14,71 @@ from striate.data.storage import Value
 from striate.data.table import Table
 from striate.dependence.buckets import Edit
 from striate.dependence.stepwise import Choice, Stepwise
+from striate.model import Flattening, Model
 from striate.options.table import FileOptions
 from striate.options.workbench import WorkbenchOptions
-from striate.rules.conditions import restore_value, store_value
-from striate.rules.rule import Rule
+from striate.rules.conditions import StoredValue
+from striate.rules.rule import Rule, RuleModel
 from striate.runtime.progress import report
 from striate.subgroups.result import Subgroups
-
-# MERGED: The options with which a workbench opened its table. The same state gives other figures under others.
 
 _READING = tuple(FileOptions.model_fields)
 _OF_TABLE = ("columns", "drop_columns", "where", "drop_rows", "types", "weights", "seed")
 _DEFAULTS = {name: WorkbenchOptions.model_fields[name].default for name in (*_READING, *_OF_TABLE, "buckets")}
 
+_TYPES = TypeAdapter(dict[str, str | tuple[StoredValue, ...]])
+_SQL_CONDITIONS = TypeAdapter(list[str])
 
-@dataclass(frozen=True)
-class Setup:
-    """`options` are those that are not at their default, as `striate.explore` takes them, with rows as SQL."""
+BY_HAND: dict[str, Callable[[Choice, str], Choice]] = {
+    "add": Choice.adding,
+    "remove": Choice.removing,
+    "pin": Choice.pinning,
+    "ban": Choice.banning,
+    "release": Choice.releasing,
+}
+AUTOMATIC = ("best", "eliminate", "run", "all")
 
-    options: Mapping[str, Any]
+type MoveName = Literal["add", "remove", "pin", "ban", "release", "best", "eliminate", "run", "all"]
+type Direction = Literal["higher", "lower", "both"]
+# Pairs of a column and its type or order of values, which can be hashed. They are saved as an object.
+Types = Annotated[
+    tuple[tuple[str, str | tuple[Value, ...]], ...],
+    PlainValidator(lambda given: tuple(_TYPES.validate_python(dict(given)).items())),
+    PlainSerializer(lambda types: _stored_types(dict(types))),
+]
+
+
+def saved_whole(kind: Any) -> tuple[PlainValidator, PlainSerializer]:
+    """Annotations for a result inside another, which is saved as on its own: with its `format` and `kind`."""
+    return (
+        PlainValidator(lambda given: given if isinstance(given, kind) else kind.from_dict(given)),
+        PlainSerializer(kind.to_dict),
+    )
+
+
+class Setup(Flattening):
+    """The options with which a workbench opened its table. The same state gives other figures under others.
+
+    `options` are those that are not at their default, as `striate.explore` takes them, with rows as SQL.
+    """
+
+    flattened = "options"
+    options: dict[str, Any]
+
+    @field_validator("options")
+    @classmethod
+    def _check(cls, given: dict[str, Any]) -> dict[str, Any]:
+        options = {name: _plain(value) for name, value in given.items() if name in _DEFAULTS}
+        if "types" in options:
+            options["types"] = _plain(_TYPES.validate_python(options["types"]))
+        for name in ("where", "drop_rows"):
+            _SQL_CONDITIONS.validate_python(options.get(name, []))
+        WorkbenchOptions(**options)
+        return options
+
+    @field_serializer("options")
+    def _store(self, options: dict[str, Any]) -> dict[str, Any]:
+        return options | {"types": _stored_types(options["types"])} if "types" in options else options
 
     @classmethod
     def of(cls, table: Table, buckets: int) -> Self:
@@ -55,7 +101,7 @@ class Setup:
             "seed": given.seed,
             "buckets": buckets,
         }
-        return cls({name: _plain(value) for name, value in options.items() if value != _DEFAULTS[name]})
+        return cls(options={name: value for name, value in options.items() if value != _DEFAULTS[name]})
 
     def get(self, option: str) -> Any:
         return self.options.get(option, _DEFAULTS[option])
@@ -75,33 +121,9 @@ class Setup:
     def differences(self, other: Setup) -> list[str]:
         return [name for name in _DEFAULTS if self.get(name) != other.get(name)]
 
-    def to_dict(self) -> dict[str, Any]:
-        types = {"types": store_types(self.options["types"])} if "types" in self.options else {}
-        return {**self.options, **types}
 
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        options = {name: value for name, value in stored.items() if name in _DEFAULTS}
-        if "types" in options:
-            options["types"] = _plain(restore_types(options["types"]))
-        for conditions in (options.get("where", []), options.get("drop_rows", [])):
-            if not (isinstance(conditions, list) and all(isinstance(sql, str) for sql in conditions)):
-                raise TypeError("Rows are chosen by a list of SQL conditions.")
-        WorkbenchOptions(**options)
-        return cls(options)
-
-
-def store_types(types: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: kind if isinstance(kind, str) else list(map(store_value, kind)) for name, kind in types.items()
-    }
-
-
-def restore_types(stored: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: kind if isinstance(kind, str) else tuple(map(restore_value, kind))
-        for name, kind in stored.items()
-    }
+def _stored_types(types: dict[str, Any]) -> Any:
+    return _TYPES.dump_python(_TYPES.validate_python(types), mode="json")
 
 
 def _plain(value: Any) -> Any:
@@ -113,16 +135,10 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-# MERGED: All that the user has decided. It holds no rows, so every undo step can be kept, and a file can hold one.
-
-Types = tuple[tuple[str, str | tuple[Value, ...]], ...]
-
-
-class Filter(NamedTuple):
+class Filter(RuleModel):
     """Switches off a rule's rows, or with `keep` all others."""
 
-    rule: Rule
-    keep: bool = False
+    keep: bool
 
     @property
     def off(self) -> Rule | Opposite:
@@ -134,62 +150,93 @@ class Filter(NamedTuple):
 
 
 class Move(NamedTuple):
-    """One step of the selection. `moves.py` lists them."""
+    """One step of the selection: one of `BY_HAND` with its column, or one of `AUTOMATIC`."""
 
-    move: str
+    move: MoveName
     column: str | None = None
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(Model):
+    """What the user searched subgroups for."""
+
     targets: tuple[str, ...]
-    positive: Value | None = None
+    positive: StoredValue | None = None
     depth: int = 3
     top: int = 10
     min_size: float = 0.01
-    direction: str | None = None
+    direction: Direction | None = None
 
     @property
     def options(self) -> dict[str, Any]:
         """As `striate.find` takes them."""
-        options = {name: value for name, value in asdict(self).items() if value is not None}
+        options = {name: value for name, value in self if value is not None}
         return {"target": list(options.pop("targets")), **options}
 
 
-@dataclass(frozen=True, eq=False)
-class Found:
+class Found(Model):
     """A finished search, with the filters under which it ran."""
 
     search: Search
     filters: tuple[Filter, ...]
-    result: Subgroups
+    result: Annotated[Subgroups, *saved_whole(Subgroups)]
+
+    # By identity, since it is a key of caches and its result is large.
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
 
-@dataclass(frozen=True)
-class State:
-    """`edits_json` holds the buckets' edits as text, which can be hashed. `rules` are the subgroups of
-    `found`, as edited since. The selection is kept as its `moves`, so that it can be made again on other rows.
+class State(Model):
+    """The analysis at one time.
+
+    `edits` are those of the buckets, and `subgroups` the rules of `found`, as edited since. The selection is
+    kept as its `moves`, so that it can be made again on other rows.
     """
 
     focus: str | Rule
-    types: Types = ()
-    edits_json: str = "[]"
-    filters: tuple[Filter, ...] = ()
-    target: str | None = None
-    method: str | None = None
-    moves: tuple[Move, ...] = (Move("run"),)
-    found: Found | None = None
-    rules: tuple[Rule, ...] = ()
+    types: Types
+    edits: tuple[Edit, ...]
+    filters: tuple[Filter, ...]
+    target: str | None
+    method: str | None
+    moves: tuple[Move, ...]
+    found: Found | None
+    subgroups: tuple[Rule, ...]
+
+    @classmethod
+    def initial(cls, focus: str) -> Self:
+        """These are no defaults of the fields, so that a file that has lost a key is refused."""
+        return cls(
+            focus=focus,
+            types=(),
+            edits=(),
+            filters=(),
+            target=None,
+            method=None,
+            moves=(Move("run"),),
+            found=None,
+            subgroups=(),
+        )
 
     @property
-    def edits(self) -> list[Edit]:
-        return list(json.loads(self.edits_json))
+    def focus_column(self) -> str | None:
+        return self.focus if isinstance(self.focus, str) else None
+
+    @property
+    def excluded(self) -> list[Rule]:
+        return [entry.rule for entry in self.filters if not entry.keep]
+
+    @property
+    def kept(self) -> list[Rule]:
+        return [entry.rule for entry in self.filters if entry.keep]
 
     # What each stage of the work depends on.
 
     @property
+    def buckets_key(self) -> tuple[object, ...]:
+        return self.types, repr(self.edits)
+
+    @property
     def rows_key(self) -> tuple[object, ...]:
-        return self.types, self.edits_json, self.filters
+        return *self.buckets_key, self.filters
 
     @property
     def stripes_key(self) -> tuple[object, ...]:
@@ -205,41 +252,11 @@ class State:
 
     @property
     def subgroups_key(self) -> tuple[object, ...]:
-        return self.types, self.filters, self.found and (self.found.search, self.found.filters), self.rules
-
-    def to_dict(self) -> dict[str, Any]:
-        found = self.found
-        return {
-            "focus": self.focus if isinstance(self.focus, str) else self.focus.to_dict(),
-            "types": store_types(dict(self.types)),
-            "edits": self.edits,
-            "filters": _store_filters(self.filters),
-            "target": self.target,
-            "method": self.method,
-            "moves": [list(move) for move in self.moves],
-            "found": found
-            and {
-                "search": asdict(found.search)
-                | {"targets": list(found.search.targets), "positive": store_value(found.search.positive)},
-                "filters": _store_filters(found.filters),
-                "result": found.result.to_dict(),
-            },
-            "subgroups": [rule.to_dict() for rule in self.rules],
-        }
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> State:
-        focus = stored["focus"]
-        return cls(
-            focus if isinstance(focus, str) else Rule.from_dict(focus),
-            tuple(restore_types(stored["types"]).items()),
-            json.dumps(list(stored["edits"])),
-            _restore_filters(stored["filters"]),
-            stored["target"],
-            stored["method"],
-            tuple(Move(*move) for move in stored["moves"]),
-            _restore_found(stored["found"]) if stored["found"] else None,
-            tuple(map(Rule.from_dict, stored["subgroups"])),
+        return (
+            self.types,
+            self.filters,
+            self.found and (self.found.search, self.found.filters),
+            self.subgroups,
         )
 
 
@@ -247,34 +264,8 @@ def digest(key: object) -> str:
     return blake2b(ascii(key).encode(), digest_size=8).hexdigest()
 
 
-def _store_filters(filters: tuple[Filter, ...]) -> list[dict[str, Any]]:
-    return [rule.to_dict() | {"keep": keep} for rule, keep in filters]
-
-
-def _restore_filters(stored: list[Mapping[str, Any]]) -> tuple[Filter, ...]:
-    return tuple(Filter(Rule.from_dict(entry), bool(entry["keep"])) for entry in stored)
-
-
-def _restore_found(stored: Mapping[str, Any]) -> Found:
-    search: dict[str, Any] = dict(stored["search"], targets=tuple(stored["search"]["targets"]))
-    if search["positive"] is not None:
-        search["positive"] = restore_value(search["positive"])
-    return Found(Search(**search), _restore_filters(stored["filters"]), Subgroups.from_dict(stored["result"]))
-
-
-# MERGED: A selection as the moves that made it, so that it can be made again when the rows change.
-
-BY_HAND: dict[str, Callable[[Choice, str], Choice]] = {
-    "add": Choice.adding,
-    "remove": Choice.removing,
-    "pin": Choice.pinning,
-    "ban": Choice.banning,
-    "release": Choice.releasing,
-}
-AUTOMATIC = ("best", "eliminate", "run", "all")
-
-
 def play(stepwise: Stepwise, choice: Choice, move: Move) -> Choice:
+    """The choice after the move."""
     if move.column is not None:
         return BY_HAND[move.move](choice, move.column)
     if move.move == "all":

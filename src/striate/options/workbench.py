@@ -2,11 +2,7 @@
 
 from typing import Annotated, Any
 
-from striate.options.base import (
-    Flag,
-    Name,
-    whole,
-)
+from striate.options.base import Flag, Name, whole
 from striate.options.selection import MAX_BUCKETS, USUAL_BUCKETS
 from striate.options.table import TableOptions
 

@@ -1,28 +1,38 @@
 """The requests that change the analysis. Each is a checked message that makes a new state from the old one."""
 
 import json
-import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import UTC, date, datetime, time, timedelta
+from copy import replace
+from datetime import timedelta
 from functools import cache
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from striate.counting.rows import Rows, rule_sizes
-from striate.data.column import Column
-from striate.data.kinds import as_level
-from striate.data.storage import CALENDAR, TEMPORAL, Value, from_number, to_number
+from striate.data.column import Column, Kind
+from striate.data.kinds import read_boundary
+from striate.data.storage import TEMPORAL, Value, from_number, to_number
 from striate.dependence.analysis import Analysis, bucket_rules, flexi_edits
-from striate.dependence.buckets import Edit, Partition, describe
+from striate.dependence.buckets import Partition, describe
 from striate.display.result import FORMAT
 from striate.errors import StriateError, check_choice
 from striate.exploration.result import Exploration
-from striate.exploration.state import AUTOMATIC, BY_HAND, Filter, Move, Search, Setup, State, lasting
+from striate.exploration.state import (
+    AUTOMATIC,
+    BY_HAND,
+    Direction,
+    Filter,
+    Move,
+    MoveName,
+    Search,
+    Setup,
+    State,
+    lasting,
+)
 from striate.options.search import FindOptions
 from striate.options.selection import chosen_method
 from striate.rules.conditions import Condition, Interval, Missing, spell, store_value
@@ -30,9 +40,11 @@ from striate.rules.rule import Rule
 from striate.rules.selectors import code_range
 from striate.workbench.engine import Engine
 
-# MERGED: A boundary as text in an input field, and back.
+_RULES: WeakKeyDictionary[Partition, list[Rule]] = WeakKeyDictionary()
 
-_EXAMPLES = {"time": "a time such as 14:30", "duration": "a number of seconds"}
+Index = Annotated[int, Field(ge=0, le=10_000)]
+Typed = Annotated[str, Field(max_length=200)]
+type RuleUse = Literal["show", "keep", "exclude"]
 
 
 def show_bound(value: Value | None) -> str:
@@ -41,34 +53,12 @@ def show_bound(value: Value | None) -> str:
     return "" if value is None else spell(value).removesuffix(" UTC")
 
 
-def read_bound(column: Column, text: str) -> Value:
-    storage, text = column.type.storage, text.strip().replace("−", "-")
-    try:
-        if storage == "date":
-            return date.fromisoformat(text)
-        if storage in CALENDAR:
-            moment = datetime.fromisoformat(text)
-            return moment.replace(tzinfo=(moment.tzinfo or UTC) if storage == "datetime-utc" else None)
-        if storage == "time":
-            return time.fromisoformat(text)
-        number = as_level(text, "float")
-        if not isinstance(number, int | float) or not math.isfinite(number):
-            raise ValueError(text)
-        return timedelta(seconds=number) if storage == "duration" else number
-    except (OverflowError, ValueError) as error:
-        usual = "a date such as 2024-03-31" if storage in CALENDAR else "a plain number such as 1234.5"
-        raise StriateError(
-            f"{text!r} cannot be a boundary of {column.name!r}. Give {_EXAMPLES.get(storage, usual)}."
-        ) from error
-
-
-# MERGED: Buckets as switches: whether one is off, and what a click on it does.
-
-_RULES: WeakKeyDictionary[Partition, list[Rule]] = WeakKeyDictionary()
-
-
 class Switch(NamedTuple):
-    """`filter` would switch the bucket off, and `off_by` do. `size` counts active rows, and `total` all."""
+    """A bucket as something to click on and off.
+
+    `filter` is what a click would add to switch it off, and `off_by` the filters that have done so already.
+    `size` counts its active rows, and `total` all its rows.
+    """
 
     filter: Filter
     size: int
@@ -80,10 +70,10 @@ def switches(analysis: Analysis, filters: Sequence[Filter], of: str | Rule) -> l
     """One for each of a column's buckets; or one for a rule's rows and one for all others."""
     everyone = Rows.of(analysis.table)
     if isinstance(of, Rule):
-        own = [Filter(of), Filter(of, keep=True)]
+        own = [Filter(rule=of, keep=False), Filter(rule=of, keep=True)]
         sizes, totals = (rule_sizes(rows, [entry.off for entry in own]) for rows in (analysis.rows, everyone))
     else:
-        own = [Filter(rule) for rule in _bucket_rules(analysis, of)]
+        own = [Filter(rule=rule, keep=False) for rule in _bucket_rules(analysis, of)]
         sizes = analysis.bucket_sizes(of)
         totals = analysis.bucket_sizes(of, active=False) if filters else sizes
 
@@ -109,24 +99,8 @@ def _bucket_rules(analysis: Analysis, name: str) -> list[Rule]:
     return _RULES[partition]
 
 
-def flipped(state: State, switch: Switch) -> State:
-    if switch.off_by:
-        return replace(state, filters=tuple(entry for entry in state.filters if entry not in switch.off_by))
-    if not switch.size:
-        raise StriateError("There are no active rows here. To get rows back, remove a rule in the bar above.")
-    return with_filter(state, switch.filter)
-
-
-def with_filter(state: State, added: Filter) -> State:
+def _with_filter(state: State, added: Filter) -> State:
     return replace(state, filters=tuple(dict.fromkeys([*state.filters, added])))
-
-
-# MERGED: What all requests share.
-
-Place = Annotated[int, Field(ge=0, le=10_000)]
-Typed = Annotated[str, Field(max_length=200)]
-RuleUse = Literal["show", "keep", "exclude"]
-Item = TypeVar("Item")
 
 
 class Message(BaseModel):
@@ -141,17 +115,18 @@ class Command(Message):
     def apply(self, engine: Engine, state: State) -> State: ...
 
 
-def at[Item](items: Sequence[Item], place: int) -> Item:
-    if place >= len(items):
+def _at[Item](items: Sequence[Item], index: int) -> Item:
+    if index >= len(items):
         raise StriateError("That is no longer there, as the analysis has changed. Try again.")
-    return items[place]
+    return items[index]
 
 
-def using(state: State, rule: Rule, use: RuleUse) -> State:
-    return replace(state, focus=rule) if use == "show" else with_filter(state, Filter(rule, use == "keep"))
-
-
-# MERGED: The focus, and which rows are active.
+def _using(state: State, rule: Rule, use: RuleUse) -> State:
+    return (
+        replace(state, focus=rule)
+        if use == "show"
+        else _with_filter(state, Filter(rule=rule, keep=use == "keep"))
+    )
 
 
 class Focus(Command):
@@ -165,16 +140,23 @@ class Focus(Command):
 
 
 class Toggle(Command):
-    """Without a column, the buckets are the stripes of the focus."""
+    """Switches a bucket's rows off or on. Without a column, the buckets are the stripes of the focus."""
 
     ask: Literal["toggle"]
     column: str | None
-    bucket: Place
+    bucket: Index
     change = "switching rows"
 
     def apply(self, engine: Engine, state: State) -> State:
         of = state.focus if self.column is None else self.column
-        return flipped(state, at(switches(engine.analysis(state), state.filters, of), self.bucket))
+        switch = _at(switches(engine.analysis(state), state.filters, of), self.bucket)
+        if switch.off_by:
+            return replace(state, filters=tuple(f for f in state.filters if f not in switch.off_by))
+        if not switch.size:
+            raise StriateError(
+                "There are no active rows here. To get rows back, remove a rule in the bar above."
+            )
+        return _with_filter(state, switch.filter)
 
 
 class Unfilter(Command):
@@ -193,11 +175,10 @@ class TakeSuggestion(Command):
     change = "using a suggestion"
 
     def apply(self, engine: Engine, state: State) -> State:
-        rules = [one.rule for one in engine.distortions(state) if Filter(one.rule).key == self.key]
-        return using(state, at(rules, 0), self.use)
-
-
-# MERGED: Edits to one column's buckets, and to its type.
+        rules = [
+            one.rule for one in engine.distortions(state) if Filter(rule=one.rule, keep=False).key == self.key
+        ]
+        return _using(state, _at(rules, 0), self.use)
 
 
 class BucketEdit(Command):
@@ -209,24 +190,25 @@ class BucketEdit(Command):
 
     def apply(self, engine: Engine, state: State) -> State:
         analysis = engine.analysis(state)
-        return _with_edits(state, analysis.edited([self.edit(analysis) | {"column": self.column}]).edits)
+        edited = analysis.edited([self.edit(analysis) | {"column": self.column}])
+        return replace(state, edits=tuple(edited.edits))
 
 
 class MoveBoundary(BucketEdit):
-    """The boundary below the bucket."""
+    """Moves the boundary below the bucket."""
 
     ask: Literal["boundary"]
-    bucket: Place
+    bucket: Index
     value: Typed
 
     def edit(self, analysis: Analysis) -> dict[str, Any]:
-        bound = read_bound(analysis.partition(self.column).column, self.value)
+        bound = read_boundary(analysis.partition(self.column).column, self.value)
         return {"op": "move", "boundary": self.bucket - 1, "to": store_value(bound)}
 
 
 class Split(BucketEdit):
     ask: Literal["split"]
-    bucket: Place
+    bucket: Index
 
     def edit(self, analysis: Analysis) -> dict[str, Any]:
         return {"op": "split", "bucket": self.bucket}
@@ -234,8 +216,8 @@ class Split(BucketEdit):
 
 class Merge(BucketEdit):
     ask: Literal["merge"]
-    bucket: Place
-    to: Place
+    bucket: Index
+    to: Index
 
     def edit(self, analysis: Analysis) -> dict[str, Any]:
         return {"op": "merge", "buckets": [self.bucket, self.to]}
@@ -243,8 +225,8 @@ class Merge(BucketEdit):
 
 class Reorder(BucketEdit):
     ask: Literal["reorder"]
-    bucket: Place
-    to: Place
+    bucket: Index
+    to: Index
 
     def edit(self, analysis: Analysis) -> dict[str, Any]:
         order = [old for old in range(len(analysis.partition(self.column).groups)) if old != self.bucket]
@@ -254,11 +236,11 @@ class Reorder(BucketEdit):
 
 class Regroup(BucketEdit):
     ask: Literal["regroup"]
-    code: Place
-    to: Place | None
+    code: Index
+    to: Index | None
 
     def edit(self, analysis: Analysis) -> dict[str, Any]:
-        value = at(analysis.partition(self.column).column.levels, self.code)
+        value = _at(analysis.partition(self.column).column.levels, self.code)
         return {"op": "regroup", "values": [store_value(value)], "into": self.to}
 
 
@@ -288,7 +270,7 @@ class Reset(Command):
 class Retype(Command):
     ask: Literal["retype"]
     column: str
-    kind: Typed
+    kind: Kind
     change = "changing a type"
 
     def apply(self, engine: Engine, state: State) -> State:
@@ -303,10 +285,10 @@ class Retype(Command):
         return retyped
 
 
-def possible_kinds(column: Column) -> list[str]:
+def possible_kinds(column: Column) -> list[Kind]:
     storage = column.type.storage
     few = column.distinct is not None and np.isfinite(column.distinct).all()
-    can_be = {
+    can_be: dict[Kind, bool] = {
         "numeric": storage in ("text", "integer", "float", "float32"),
         "ordinal": storage not in (*TEMPORAL, "boolean")
         and (few if column.type.has_edges else not column.has_other),
@@ -326,28 +308,21 @@ def _order(analysis: Analysis, name: str) -> tuple[Value, ...]:
     return tuple(from_number(number, column.type.storage) for number in column.distinct.tolist())
 
 
-def _with_edits(state: State, edits: list[Edit]) -> State:
-    return replace(state, edits_json=json.dumps(edits))
-
-
 def _untouched(state: State, name: str) -> State:
     types = tuple(entry for entry in state.types if entry[0] != name)
-    return _with_edits(replace(state, types=types), [edit for edit in state.edits if edit["column"] != name])
-
-
-# MERGED: What the columns are selected for, and each step on the way.
+    return replace(state, types=types, edits=tuple(edit for edit in state.edits if edit["column"] != name))
 
 
 class TakeStep(Command):
     ask: Literal["step"]
-    move: Typed
+    move: MoveName | Literal["clear"]
     column: str | None = None
     change = "a step of the selection"
 
     def apply(self, engine: Engine, state: State) -> State:
         if self.move == "clear":
             return replace(state, moves=lasting(state.moves))
-        check_move(engine, state, move := Move(self.move, self.column))
+        _check_move(engine, state, move := Move(self.move, self.column))
         return replace(state, moves=(*(lasting(state.moves) if self.move == "all" else state.moves), move))
 
 
@@ -358,18 +333,18 @@ class SetGoal(Command):
     change = "changing the selection's target"
 
     def apply(self, engine: Engine, state: State) -> State:
-        check_goal(engine, self.target, self.method)
+        _check_goal(engine, self.target, self.method)
         moves = (*lasting(state.moves, but=self.target), Move("run"))
         return replace(state, target=self.target, method=self.method, moves=moves)
 
 
-def check_goal(engine: Engine, target: str | None, method: str | None) -> None:
+def _check_goal(engine: Engine, target: str | None, method: str | None) -> None:
     chosen_method(method, target)
     if target is not None:
         engine.table.place(target)
 
 
-def check_move(engine: Engine, state: State, move: Move) -> None:
+def _check_move(engine: Engine, state: State, move: Move) -> None:
     check_choice("move", move.move, AUTOMATIC if move.column is None else BY_HAND)
     if move.column is not None:
         engine.table.place(move.column)
@@ -377,49 +352,54 @@ def check_move(engine: Engine, state: State, move: Move) -> None:
             raise StriateError(f"Column {move.column!r} is the target, so it cannot be selected.")
 
 
-# MERGED: What to search for, and what to do with a subgroup.
-
-
 class SearchForm(Message):
-    """`positive` is a code of the one target."""
+    """What to search for. `positive` is the index of the class of interest among the one target's values."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
     targets: Annotated[list[str], Field(min_length=1, max_length=1000)]
-    positive: Place | None = None
-    depth: Place = 3
-    top: Place = 10
+    positive: Index | None = None
+    depth: Index = 3
+    top: Index = 10
     min_size: Annotated[float, Field(gt=0, lt=1)] = 0.01
-    direction: Typed | None = None
+    direction: Direction | None = None
+
+    @classmethod
+    def of(cls, search: Search, analysis: Analysis) -> Self:
+        levels = analysis.partition(search.targets[0]).column.levels
+        positive = levels.index(search.positive) if search.positive in levels else None
+        return cls.model_construct(**dict(search) | {"targets": list(search.targets), "positive": positive})
 
     def checked(self, engine: Engine, state: State) -> Search:
         first, *_ = [engine.typed(state).partition(name).column for name in self.targets]
-        positive = None if self.positive is None else at(first.levels, self.positive)
-        search = Search(tuple(self.targets), positive, self.depth, self.top, self.min_size, self.direction)
+        positive = None if self.positive is None else _at(first.levels, self.positive)
+        search = Search(**dict(self) | {"positive": positive})
         FindOptions(**search.options)
         return search
 
 
 class UseSubgroup(Command):
     ask: Literal["subgroup"]
-    subgroup: Place
+    subgroup: Index
     use: RuleUse
     change = "using a subgroup"
 
     def apply(self, engine: Engine, state: State) -> State:
-        return using(state, at(state.rules, self.subgroup), self.use)
+        return _using(state, _at(state.subgroups, self.subgroup), self.use)
 
 
 class RestoreSubgroup(Command):
     ask: Literal["restore"]
-    subgroup: Place
+    subgroup: Index
     change = "restoring a subgroup"
 
     def apply(self, engine: Engine, state: State) -> State:
-        found = at(state.found.result.subgroups if state.found else (), self.subgroup)
+        found = _at(state.found.result.subgroups if state.found else (), self.subgroup)
         return _with_rule(state, self.subgroup, found.rule)
 
 
 class Range(Message):
-    """An end that is blank is open."""
+    """The ends of an interval as typed. One that is blank is open."""
 
     low: Typed
     high: Typed
@@ -431,14 +411,14 @@ class Codes(Message):
 
 class EditCondition(Command):
     ask: Literal["condition"]
-    subgroup: Place
+    subgroup: Index
     column: str
     edit: Literal["present", "missing", "remove"] | Range | Codes
     change = "editing a condition"
 
     def apply(self, engine: Engine, state: State) -> State:
         column = engine.typed(state).partition(self.column).column
-        rule = at(state.rules, self.subgroup)
+        rule = _at(state.subgroups, self.subgroup)
         conditions = {condition.column: condition for condition in rule.conditions}
         if self.edit == "remove":
             conditions.pop(self.column, None)
@@ -451,10 +431,12 @@ class EditCondition(Command):
         return _with_rule(state, self.subgroup, replace(rule, conditions=tuple(conditions.values())))
 
 
-def _with_rule(state: State, place: int, rule: Rule) -> State:
+def _with_rule(state: State, index: int, rule: Rule) -> State:
     """A stripe that shows the subgroup follows it."""
-    focus = rule if state.focus == state.rules[place] else state.focus
-    return replace(state, focus=focus, rules=(*state.rules[:place], rule, *state.rules[place + 1 :]))
+    focus = rule if state.focus == state.subgroups[index] else state.focus
+    return replace(
+        state, focus=focus, subgroups=(*state.subgroups[:index], rule, *state.subgroups[index + 1 :])
+    )
 
 
 def _presence(column: Column, is_present: bool) -> Condition:
@@ -465,7 +447,7 @@ def _presence(column: Column, is_present: bool) -> Condition:
 def _interval(column: Column, ends: Range, old: Condition | None) -> Condition:
     if not column.type.has_edges:
         raise StriateError(f"Column {column.name!r} is {column.kind}, so choose among its values.")
-    low, high = (read_bound(column, text) if text.strip() else None for text in (ends.low, ends.high))
+    low, high = (read_boundary(column, text) if text.strip() else None for text in (ends.low, ends.high))
     if low is None and high is None:
         return _presence(column, True)
     if low is not None and high is not None and to_number(low) > to_number(high):
@@ -481,11 +463,8 @@ def _value_set(column: Column, codes: list[int]) -> Condition:
     return describe(column, chosen)
 
 
-# MERGED: Going on with a saved analysis.
-
-
 class Open(Command):
-    """`text` is the content of the file."""
+    """Goes on with a saved analysis. `text` is the content of its file."""
 
     ask: Literal["open"]
     text: str
@@ -521,16 +500,16 @@ def _check_setup(engine: Engine, saved: Setup) -> None:
 def fitted(engine: Engine, state: State) -> State:
     """The state, if all that it names is in this table."""
     try:
-        check_goal(engine, state.target, state.method)
+        _check_goal(engine, state.target, state.method)
         for move in state.moves:
-            check_move(engine, state, move)
+            _check_move(engine, state, move)
         if not engine.analysis(state).rows.count:
             raise StriateError("Its rules leave no rows.")
         engine.stripes(state)
-        if len(state.rules) != len(state.found.result if state.found else ()):
+        if len(state.subgroups) != len(state.found.result if state.found else ()):
             raise StriateError("Its subgroups are damaged.")
         targets = state.found.search.targets if state.found else ()
-        for name in (*targets, *(name for rule in state.rules for name in rule.columns)):
+        for name in (*targets, *(name for rule in state.subgroups for name in rule.columns)):
             engine.table.place(name)
     except StriateError as error:
         raise StriateError(f"That analysis does not fit this table. {error}") from error

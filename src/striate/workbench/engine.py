@@ -1,10 +1,9 @@
 """From a state to its figures, by the library's own parts. What was counted lately is remembered."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from copy import replace
 from pathlib import PurePath
 from threading import Lock
-from typing import TypeVar
 
 from striate.counting.rows import Opposite, outside
 from striate.data.preparing import prepare
@@ -24,12 +23,10 @@ from striate.options.search import TargetOptions
 from striate.options.table import TableOptions
 from striate.rules.rule import Rule
 
-# MERGED: A few recent results. Unlike with functools' caches, threads that want the same one share the work.
-
-Value = TypeVar("Value")
-
 
 class Memo[Value]:
+    """A few recent results. Unlike with functools' caches, threads that want the same one share the work."""
+
     def __init__(self, size: int) -> None:
         self._size, self._lock = size, Lock()
         self._slots: dict[Hashable, tuple[Lock, list[Value]]] = {}
@@ -45,11 +42,11 @@ class Memo[Value]:
             return made[0]
 
 
-# MERGED: The figures of any rule for a search's targets, among the rows that are active now.
-
-
 class RuleEvaluator:
-    """`question` is the search's, with the overall figures of the `rows` that are active and have a target."""
+    """The figures of any rule for a search's targets, among the rows that are active now.
+
+    `target_info` is the search's, with the overall figures of the `rows` that are active and have a target.
+    """
 
     def __init__(self, table: Table, found: Found, filters: Sequence[Filter]) -> None:
         asked = found.result.target_info
@@ -66,10 +63,10 @@ class RuleEvaluator:
         self._target, self._figures = target, Memo[tuple[int, tuple[Profile, ...]]](200)
         self.rows, overall = self.measure(Rule())
         shown = [
-            ShownTarget(column, profile, tuple(histogram_edges(target, place).tolist()))
+            ShownTarget(column, profile, tuple(histogram_edges(target, index).tolist()))
             if column.kind == "numeric"
             else ShownTarget(column, profile)
-            for place, (column, profile) in enumerate(zip(target.columns, overall, strict=True))
+            for index, (column, profile) in enumerate(zip(target.columns, overall, strict=True))
         ]
         self.target_info = replace(asked, targets=tuple(shown))
 
@@ -84,7 +81,7 @@ class RuleEvaluator:
 
 
 class Engine:
-    """`path` is the file that the table came from, if any."""
+    """The figures of any state on one table. `path` is the file that the table came from, if any."""
 
     def __init__(self, table: Table, buckets: int, path: str | None) -> None:
         self.table, self.path, self.setup = table, path, Setup.of(table, buckets)
@@ -93,7 +90,7 @@ class Engine:
         self._typed, self._edited, self._active = Memo[Analysis](2), Memo[Analysis](2), Memo[Analysis](6)
         self._stepwises, self._choices = Memo[Stepwise](4), Memo[Choice](2000)
         self._stripes, self._distortions = Memo[Stripes](8), Memo[list[Distortion]](50)
-        self._gauges = Memo[RuleEvaluator](2)
+        self._evaluators = Memo[RuleEvaluator](2)
 
     def typed(self, state: State) -> Analysis:
         """With the user's types, default buckets and all rows."""
@@ -107,9 +104,7 @@ class Engine:
 
     def analysis(self, state: State) -> Analysis:
         def make() -> Analysis:
-            edited = self._edited.get(
-                (state.types, state.edits_json), lambda: self.typed(state).edited(state.edits)
-            )
+            edited = self._edited.get(state.buckets_key, lambda: self.typed(state).edited(state.edits))
             return edited.switched_off([entry.off for entry in state.filters])
 
         return self._active.get(state.rows_key, make)
@@ -137,14 +132,16 @@ class Engine:
         """The distortions, each with what switching it off would do to the selection as it stands."""
         found = self.distortions(state)
 
-        def selected_without(rule: Rule) -> tuple[str, ...]:
-            return self.choice(replace(state, filters=(*state.filters, Filter(rule)))).selected
+        def selected_when_off(rule: Rule) -> tuple[str, ...]:
+            return self.choice(
+                replace(state, filters=(*state.filters, Filter(rule=rule, keep=False)))
+            ).selected
 
-        return [one.with_changes(self.choice(state).selected, selected_without(one.rule)) for one in found]
+        return [one.with_changes(self.choice(state).selected, selected_when_off(one.rule)) for one in found]
 
     def evaluator(self, state: State, found: Found) -> RuleEvaluator:
         key = state.types, state.filters, found
-        return self._gauges.get(key, lambda: RuleEvaluator(self.typed(state).table, found, state.filters))
+        return self._evaluators.get(key, lambda: RuleEvaluator(self.typed(state).table, found, state.filters))
 
     def exploration(self, state: State) -> Exploration:
         analysis = self.analysis(state)

@@ -1,4 +1,4 @@
-"""The files that the workbench hands out."""
+"""The files that the workbench hands out: rows, rules, a script, a report and the analysis itself."""
 
 import json
 import re
@@ -26,10 +26,11 @@ from striate.runtime.progress import report
 from striate.workbench.engine import Engine
 from striate.workbench.page import report_page
 
-# MERGED: The selected columns of the active rows, brought here one block at a time.
+# The arguments that `stripes` and `select` share in an exported script.
+_SHARED = "table", "switch_off=off"
 
 
-def exported_columns(engine: Engine, state: State) -> list[str]:
+def _exported_columns(engine: Engine, state: State) -> list[str]:
     """The selected ones, and the target and weights, without which the rest would mean less."""
     if not (selected := engine.choice(state).selected):
         raise StriateError("No column is selected. Select some first.")
@@ -37,7 +38,8 @@ def exported_columns(engine: Engine, state: State) -> list[str]:
 
 
 def active_parts(engine: Engine, state: State) -> Iterator[pa.Table]:
-    names, rows = exported_columns(engine, state), engine.analysis(state).rows
+    """The selected columns of the active rows, one block at a time."""
+    names, rows = _exported_columns(engine, state), engine.analysis(state).rows
     blocks = len(engine.table.source.parts)
     for index in range(blocks):
         report("Exporting", index, blocks)
@@ -61,15 +63,11 @@ def _read(index: int, names: Sequence[str], shard: RowBlock) -> list[pa.Table]:
     return [replace(shard.block, kept=_among_all(shard)).read(names)] if shard.block.index == index else []
 
 
-# MERGED: A Python script that repeats an analysis. Names and values enter it as literals only.
-
-_SHARED = "table", "switch_off=off"
-
-
-def python_code(engine: Engine, state: State) -> str:
+def _python_code(engine: Engine, state: State) -> str:
+    """A script that repeats the analysis. Names and values enter it as literals only."""
     setup = engine.setup
     source = "...  # Put your dataframe here." if engine.path is None else repr(engine.path)
-    buckets = {"buckets": setup.options.get("buckets"), "edits": state.edits or None}
+    buckets = {"buckets": setup.options.get("buckets"), "edits": list(state.edits) or None}
     if isinstance(state.focus, str):
         focus = repr(state.focus)
     else:
@@ -101,7 +99,7 @@ def _selection(engine: Engine, state: State, buckets: dict[str, Any]) -> list[st
     options |= {"pin": list(choice.pin) or None, "ban": list(choice.ban) or None}
     if state.moves != (*lasting(state.moves), Move("run")):  # Steps by hand have no option of their own.
         options |= {"start": list(choice.selected), "k": len(choice.selected)}
-    besides = exported_columns(engine, state)[len(choice.selected) :]
+    besides = _exported_columns(engine, state)[len(choice.selected) :]
     names = "selection.selected" + (f" + {besides!r}" if besides else "")
     return [
         _call("selection", "select", *_SHARED, **options, **buckets, diagnose=False),
@@ -116,8 +114,10 @@ def _search(engine: Engine, state: State) -> list[str]:
         return []
     more = {"drop_rows": _off(found.filters) or None, "seed": engine.setup.options.get("seed")}
     lines = ["", _call("found", "find", "table", **found.search.options, **more), "print(found)"]
-    if state.rules != tuple(subgroup.rule for subgroup in found.result):
-        stored = pformat([rule.to_dict()["conditions"] for rule in state.rules], width=100, sort_dicts=False)
+    if state.subgroups != tuple(subgroup.rule for subgroup in found.result):
+        stored = pformat(
+            [rule.to_dict()["conditions"] for rule in state.subgroups], width=100, sort_dicts=False
+        )
         lines += ["\n# The subgroups as edited.", f"edited = {stored}"]
         lines.append("rules = [striate.Rule.from_conditions(conditions) for conditions in edited]")
     return lines
@@ -136,29 +136,26 @@ def _call(result: str, verb: str, *arguments: str, **options: object) -> str:
     return f"{result} = striate.{verb}({listed})"
 
 
-# MERGED: The rules of an analysis, for other programs.
-
-
-def rules_as_json(engine: Engine, state: State) -> str:
+def _rules_as_json(engine: Engine, state: State) -> str:
     """`Rule.from_dict` reads each rule. They apply within the rows that the `setup` leaves."""
     rules = {
         "setup": engine.setup.to_dict(),
-        "excluded": [rule.to_dict() for rule, keep in state.filters if not keep],
-        "kept": [rule.to_dict() for rule, keep in state.filters if keep],
-        "subgroups": [rule.to_dict() for rule in state.rules],
+        "excluded": [rule.to_dict() for rule in state.excluded],
+        "kept": [rule.to_dict() for rule in state.kept],
+        "subgroups": [rule.to_dict() for rule in state.subgroups],
     }
     return json.dumps(rules, indent=1) + "\n"
 
 
-def rules_as_sql(engine: Engine, state: State) -> str:
+def _rules_as_sql(engine: Engine, state: State) -> str:
     """The comments quote nothing from the data, which could end them."""
-    names = exported_columns(engine, state) if engine.choice(state).selected else []
+    names = _exported_columns(engine, state) if engine.choice(state).selected else []
     columns = ", ".join('"' + name.replace('"', '""') + '"' for name in names) or "*"
     # NOT would also drop the rows in which a rule's column is null.
     active = [f"({sql})" for sql in engine.setup.get("where") or ()]
     active += [f"({sql}) IS NOT TRUE" for sql in engine.setup.get("drop_rows") or ()]
     active += _has_weight(engine.table)
-    active += [rule.sql() if keep else Opposite(rule).sql() for rule, keep in state.filters]
+    active += [(entry.rule if entry.keep else Opposite(entry.rule)).sql() for entry in state.filters]
 
     def query(comment: str, selected: str, conditions: list[str]) -> str:
         where = "\nWHERE " + "\n  AND ".join(conditions) if conditions else ""
@@ -169,7 +166,7 @@ def rules_as_sql(engine: Engine, state: State) -> str:
             "The selected columns of the active rows, for DuckDB. The table is named data.", columns, active
         )
     ]
-    for number, rule in enumerate(state.rules, 1):
+    for number, rule in enumerate(state.subgroups, 1):
         queries.append(query(f"Subgroup {number}, among the active rows.", "*", [*active, rule.sql()]))
     return "\n".join(queries)
 
@@ -184,19 +181,20 @@ def _has_weight(table: Table) -> list[str]:
     return [is_present.sql(), Opposite(Rule((Interval(name, None, 0, True, storage),))).sql()]
 
 
-# MERGED: Each export by name, written to a temporary file so that a large one needs little memory.
-
 _TEXTS: dict[str, tuple[str, Callable[[Engine, State], str]]] = {
     "analysis": ("analysis.json", lambda engine, state: engine.exploration(state).to_json()),
-    "rules": ("rules.json", rules_as_json),
-    "sql": ("rules.sql", rules_as_sql),
-    "python": ("analysis.py", python_code),
+    "rules": ("rules.json", _rules_as_json),
+    "sql": ("rules.sql", _rules_as_sql),
+    "python": ("analysis.py", _python_code),
     "report": ("report.html", report_page),
 }
 
 
 class Download:
-    """A file that is deleted once its `chunks` have been read, or when it is let go."""
+    """An export in a temporary file, so that a large one needs little memory.
+
+    The file is deleted once its `chunks` have been read, or when this object is collected.
+    """
 
     def __init__(self, engine: Engine, state: State, what: str) -> None:
         ending, text = _TEXTS.get(what, (f"selected.{what}", None))

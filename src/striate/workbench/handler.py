@@ -4,26 +4,36 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import nullcontext
 from threading import Lock, RLock
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
 
 from striate.errors import StriateError
 from striate.exploration.state import State
-from striate.workbench import commands
-from striate.workbench.commands import Command, Message
+from striate.workbench.answers import Status
+from striate.workbench.commands import Command
 from striate.workbench.engine import Engine
 from striate.workbench.exports import Download
+from striate.workbench.requests import (
+    ColumnQuery,
+    Control,
+    Export,
+    Poll,
+    Request,
+    StartSearch,
+    ViewQuery,
+    parse,
+)
 from striate.workbench.tasks import Cancelled, Searching, Tasks, explain, searched, with_found
 from striate.workbench.views import COLUMN_VIEWS, VIEWS, ViewContext, overview, stamp
 
-# MERGED: Undo and redo.
-
 MAX_UNDOS = 500
 
+type Reply = dict[str, Any]
 
-class History:
-    """Each entry is a state, and the name of the change between it and its neighbour nearer the present."""
+
+class _History:
+    """The undo and redo stacks. Each entry is a state, and the name of the change that going to it crosses."""
 
     def __init__(self, state: State) -> None:
         self.state = state
@@ -56,78 +66,12 @@ class History:
             self.state = state
 
 
-# MERGED: All that the page may ask. None of it is SQL, code or a path. web/src/protocol.ts is the page's side.
-
-
-class Control(Message):
-    ask: Literal["overview", "undo", "redo", "cancel", "progress"]
-
-
-class Query(Message):
-    ask: Literal["stripes", "likeness", "selection", "suggestions", "subgroups"]
-
-
-class ColumnQuery(Message):
-    ask: Literal["cells", "partition"]
-    column: str
-
-
-class StartSearch(Message):
-    ask: Literal["search"]
-    search: commands.SearchForm
-
-
-class Export(Message):
-    ask: Literal["export"]
-    what: Literal["analysis", "csv", "parquet", "rules", "sql", "python", "report"]
-
-
-Request = (
-    Control
-    | Query
-    | ColumnQuery
-    | StartSearch
-    | Export
-    | commands.Focus
-    | commands.Toggle
-    | commands.Unfilter
-    | commands.TakeSuggestion
-    | commands.MoveBoundary
-    | commands.Split
-    | commands.Merge
-    | commands.Reorder
-    | commands.Regroup
-    | commands.TakeFlexi
-    | commands.Reset
-    | commands.Retype
-    | commands.TakeStep
-    | commands.SetGoal
-    | commands.UseSubgroup
-    | commands.RestoreSubgroup
-    | commands.EditCondition
-    | commands.Open
-)
-_ADAPTER: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="ask")])
-
-
-def parse(message: object) -> Request:
-    try:
-        return _ADAPTER.validate_python(message)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"]))
-        raise StriateError(
-            f"The workbench takes no such request. {where[:80]}: {problem['msg'][:120]}"
-        ) from error
-
-
-Reply = dict[str, Any]
-
-
 class Handler:
+    """Holds the analysis with its history, and answers each request from it."""
+
     def __init__(self, engine: Engine, state: State) -> None:
         self.engine, self.tasks = engine, Tasks(engine.table.options.threads)
-        self._history, self._changing = History(state), RLock()
+        self._history, self._changing = _History(state), RLock()
         self._searching: Searching | None = None
         self.is_closed = False
         # Slow answers queue, so that quick clicks cannot pile up work that is out of date before it starts.
@@ -144,7 +88,8 @@ class Handler:
     def handle(self, message: object) -> Reply | Download:
         """A reply holds an `answer` or an `error`; or neither, if the question went out of date meanwhile."""
         try:
-            return self._reply(parse(message))
+            reply = self._reply(parse(message))
+            return reply if isinstance(reply, Download) else to_jsonable_python(reply)
         except Cancelled:
             return {}
         except Exception as error:
@@ -156,20 +101,20 @@ class Handler:
         self._cancel_search()
 
     def _reply(self, request: Request) -> Reply | Download:
-        if isinstance(request, Query | ColumnQuery):
+        if isinstance(request, ViewQuery | ColumnQuery):
             return self._answer(request)
-        if request.ask == "progress":
-            return {"answer": {"tasks": self.tasks.progress, **self._search_status()}}
+        if isinstance(request, Poll):
+            return {"answer": Status(tasks=self.tasks.progress, **self._search_status())}
         with self.tasks.running("request", lambda: not self.is_closed):
             if isinstance(request, Export):
                 return Download(self.engine, self.state, request.what)
             with self._changing:
-                self._obey(request)
+                self._execute(request)
                 status = self._search_status() | self._history.names
-                return {"answer": overview(ViewContext(self.engine, self.state)) | status}
+                return {"answer": overview(ViewContext(self.engine, self.state), **status)}
 
-    def _answer(self, query: Query | ColumnQuery) -> Reply:
-        """From the state of this moment. A slow answer keeps no change waiting."""
+    def _answer(self, query: ViewQuery | ColumnQuery) -> Reply:
+        """Answers from the state as it is now, without the lock, so that a slow answer delays no change."""
         context = ViewContext(self.engine, self.state)
         asked_at = stamp(query.ask, context.state)
 
@@ -182,7 +127,7 @@ class Handler:
                 return {"answer": COLUMN_VIEWS[query.ask](context, query.column), "stamp": asked_at}
             return {"answer": VIEWS[query.ask](context), "stamp": asked_at}
 
-    def _obey(self, request: Command | StartSearch | Control) -> None:
+    def _execute(self, request: Command | StartSearch | Control) -> None:
         if isinstance(request, Command):
             self._change(lambda state: request.apply(self.engine, state), request.change)
         elif isinstance(request, StartSearch):
@@ -215,7 +160,7 @@ class Handler:
         if self._searching:
             self._searching.cancel()
 
-    def _search_status(self) -> Reply:
+    def _search_status(self) -> dict[str, Any]:
         searching = self._searching
         return {
             "searching": bool(searching and searching.is_running),

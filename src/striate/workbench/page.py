@@ -1,27 +1,25 @@
-"""The front end as one HTML page that may load nothing from anywhere."""
+"""The front end as one HTML page that may load nothing from anywhere, and the offline report made of it."""
 
-import json
 from base64 import b64encode
-from dataclasses import replace
+from copy import replace
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from striate.exploration.state import State
 from striate.rules.rule import Rule
 from striate.runtime.progress import report
+from striate.workbench import views
+from striate.workbench.answers import Picture, Recording
 from striate.workbench.engine import Engine
-from striate.workbench.views import (
-    ViewContext,
-    cells,
-    likeness,
-    overview,
-    partition,
-    selection,
-    stripes,
-    subgroups,
-    suggestions,
+from striate.workbench.views import ViewContext
+
+# The counts that a report holds beyond those of its first focus. This keeps it to a few megabytes.
+MAX_COUNTS = 1_500_000
+_ICON = (
+    "%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 20 20'%3E%3Cpath d='M0 1h20v4H0z' fill='%238fc1e3'/%3E"
+    "%3Cpath d='M0 7h20v6H0z' fill='%232b7bba'/%3E%3Cpath d='M0 15h20v4H0z' fill='%23e08214'/%3E%3C/svg%3E"
 )
 
 
@@ -34,7 +32,7 @@ def bundle() -> str:
     return files("striate.workbench").joinpath("static/workbench.js").read_text(encoding="utf-8")
 
 
-def page(title: str, recording: object = None) -> Page:
+def page(title: str, recording: Recording | None = None) -> Page:
     """With a `recording` the page answers its own questions, and without one it asks its server."""
     script = bundle()
     policy = (
@@ -44,7 +42,7 @@ def page(title: str, recording: object = None) -> Page:
     answers = ""
     if recording is not None:
         # Without "<", no text from the data can end the element.
-        text = json.dumps(recording, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+        text = recording.model_dump_json().replace("<", "\\u003c")
         answers = f'<script type="application/json" id="striate-recording">{text}</script>\n'
     html = f"""<!doctype html>
 <html lang="en">
@@ -61,38 +59,24 @@ def page(title: str, recording: object = None) -> Page:
     return Page(html, policy)
 
 
-_ICON = (
-    "%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 20 20'%3E%3Cpath d='M0 1h20v4H0z' fill='%238fc1e3'/%3E"
-    "%3Cpath d='M0 7h20v6H0z' fill='%232b7bba'/%3E%3Cpath d='M0 15h20v4H0z' fill='%23e08214'/%3E%3C/svg%3E"
-)
-
-
-# MERGED: The offline report: the page, with the answers to all that it can ask written into it.
-
-# Counts beyond those of the first focus. They keep a wide table's report to a few megabytes.
-MAX_COUNTS = 1_500_000
-
-
 def report_page(engine: Engine, state: State) -> str:
-    return page(engine.name, recording(ViewContext(engine, state, is_report=True))).html
-
-
-def recording(context: ViewContext) -> dict[str, Any]:
+    context = ViewContext(engine, state, is_report=True)
     foci, pictures = _foci(context), []
     for done, focus in enumerate(foci):
         report("Writing the report", done, len(foci))
-        focused = replace(context, state=replace(context.state, focus=focus))
-        shown = stripes(focused)
-        counts = [cells(focused, column["name"]) for column in shown["columns"]]
-        pictures.append({"stripes": shown, "likeness": likeness(focused), "cells": counts})
-    return {
-        "overview": overview(context) | {"undo": None, "redo": None, "searching": False, "failure": None},
-        "partitions": [partition(context, name) for name in context.analysis.table.names],
-        "pictures": pictures,
-        "selection": selection(context),
-        "suggestions": suggestions(context),
-        "subgroups": subgroups(context),
-    }
+        focused = replace(context, state=replace(state, focus=focus))
+        stripes = views.stripes(focused)
+        cells = [views.cells(focused, column.name) for column in stripes.columns]
+        pictures.append(Picture(stripes=stripes, likeness=views.likeness(focused), cells=cells))
+    recording = Recording(
+        overview=views.overview(context, foci=[focus for focus in foci if isinstance(focus, str)]),
+        partitions=[views.partition(context, name) for name in context.analysis.table.names],
+        pictures=pictures,
+        selection=views.selection(context),
+        suggestions=views.suggestions(context),
+        subgroups=views.subgroups(context),
+    )
+    return page(engine.name, recording).html
 
 
 def _foci(context: ViewContext) -> list[str | Rule]:

@@ -12,6 +12,7 @@ from typing import Self
 from urllib.parse import quote
 
 import uvicorn
+from pydantic_core import to_json
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -25,9 +26,8 @@ from striate.workbench.handler import Handler, Reply
 from striate.workbench.page import page
 from striate.workbench.session import Session
 
-# MERGED: The page and its one endpoint over HTTP, behind guards against other sites and other users.
-
 MAX_REQUEST_BYTES = 8 << 20
+_CLOSING_SECONDS = 2
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost")
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -36,9 +36,12 @@ _HEADERS = {
 }
 
 
-class WebApp:
-    """`ticket` is good for one redirect to the page. It is what the browser is started with, since other
-    users of the machine can read a command line."""
+class _WebApp:
+    """The page and its one endpoint over HTTP, behind guards against other sites and other users.
+
+    `ticket` is good for one redirect to the page. The browser is started with it in place of the token, since
+    other users of the machine can read a command line.
+    """
 
     def __init__(self, handler: Handler) -> None:
         self.handler = handler
@@ -68,7 +71,7 @@ class WebApp:
         return _json(reply)
 
     async def _handled(self, message: object) -> Reply | Download:
-        """Some work cannot stop at once, such as compiling. uvicorn would cut its request off with a traceback."""
+        """Gives up on closing: work such as compiling cannot stop at once, and uvicorn would log a traceback."""
         work = asyncio.ensure_future(run_in_threadpool(self.handler.handle, message))
         while not work.done():
             if self.handler.is_closed:
@@ -107,7 +110,7 @@ async def _message(request: Request) -> object:
 
 
 def _json(reply: object, status: int = 200) -> Response:
-    return Response(json.dumps(reply, separators=(",", ":")), status, _HEADERS, "application/json")
+    return Response(to_json(reply), status, _HEADERS, "application/json")
 
 
 async def _refusal(request: Request, error: Exception) -> Response:
@@ -115,14 +118,11 @@ async def _refusal(request: Request, error: Exception) -> Response:
     return _json({"error": error.detail}, error.status_code)
 
 
-_CLOSING_SECONDS = 2
-
-
 class Server(Session):
     """Serves `url` until it is closed. It can be used in a `with` block."""
 
     def __init__(self, handler: Handler, port: int = 0) -> None:
-        self.handler, self._app, listener = handler, WebApp(handler), _listen(port)
+        self.handler, self._app, listener = handler, _WebApp(handler), _listen(port)
         self._address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         self.url = f"{self._address}?token={self._app.token}"
         # An access log would hold the token.

@@ -3,29 +3,31 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from copy import replace
 from threading import Event, Thread, get_ident
-from typing import Any
 
 from striate.errors import StriateError
 from striate.exploration.state import Found, Search, State
 from striate.runtime.progress import reporting_to
 from striate.runtime.threads import thread_count, using_threads
 from striate.subgroups.find import find
+from striate.workbench.answers import Progress
 from striate.workbench.engine import Engine
 
 
 class Cancelled(Exception):
-    pass
+    """Raised inside work that is no longer wanted."""
 
 
 class Tasks:
+    """Runs work on the table's `threads`, and keeps the progress of each piece."""
+
     def __init__(self, threads: int | None) -> None:
         self._threads = threads
-        self._progress: dict[int, dict[str, Any]] = {}
+        self._progress: dict[int, Progress] = {}
 
     @property
-    def progress(self) -> list[dict[str, Any]]:
+    def progress(self) -> list[Progress]:
         return list(self._progress.values())
 
     @contextmanager
@@ -36,7 +38,7 @@ class Tasks:
         def listen(stage: str, done: int, total: int) -> None:
             if not is_wanted():
                 raise Cancelled
-            self._progress[thread] = {"task": task, "stage": stage, "done": int(done), "total": int(total)}
+            self._progress[thread] = Progress(task=task, stage=stage, done=int(done), total=int(total))
 
         try:
             listen("", 0, 1)
@@ -54,9 +56,6 @@ def explain(error: Exception) -> str:
     return f"Striate failed with {type(error).__name__}. Python's log has the details, and your analysis is unchanged."
 
 
-# MERGED: A subgroup search in the background, which outlives a reload of the page and can be cancelled.
-
-
 def searched(engine: Engine, state: State, search: Search) -> Found:
     result = find(
         engine.typed(state).table,
@@ -66,15 +65,18 @@ def searched(engine: Engine, state: State, search: Search) -> Found:
         threads=thread_count(),
         progress=False,
     )
-    return Found(search, state.filters, result)
+    return Found(search=search, filters=state.filters, result=result)
 
 
 def with_found(state: State, found: Found) -> State:
-    return replace(state, found=found, rules=tuple(subgroup.rule for subgroup in found.result))
+    return replace(state, found=found, subgroups=tuple(subgroup.rule for subgroup in found.result))
 
 
 class Searching:
-    """`failure` says why it ended without a result, unless it was cancelled."""
+    """A subgroup search in the background, which outlives a reload of the page and can be cancelled.
+
+    `failure` says why it ended without a result, unless it was cancelled.
+    """
 
     def __init__(self, tasks: Tasks, work: Callable[[], Found], deliver: Callable[[Found], None]) -> None:
         self.failure: str | None = None

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from typing import Any
 
 from striate.data.preparing import prepare_with
@@ -22,13 +23,12 @@ from striate.workbench.tasks import searched, with_found
 lazy from striate.workbench.server import Server
 lazy from striate.workbench.widget import Widget
 
-# MERGED: From a verb's options to an engine and its first state.
-
 # Beyond this, comparing all pairs only to choose the first focus would keep the user waiting.
 _MAX_COLUMNS_COMPARED = 1000
 
 
 def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
+    """The engine and the first state, from a verb's options."""
     path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
     if saved := _saved(options.analysis):
         options = saved.setup.filling(options, is_file=path is not None)
@@ -39,7 +39,7 @@ def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
             " ".join(["The workbench needs two columns that vary. Give a table with more.", *table.notes])
         )
     engine = Engine(table, options.buckets, path)
-    state = fitted(engine, saved.state) if saved else State(options.target or table.names[0])
+    state = fitted(engine, saved.state) if saved else State.initial(options.target or table.names[0])
     if options.target not in (None, state.target):
         state = SetGoal(ask="goal", target=options.target, method=None).apply(engine, state)
     if options.focus is not None:
@@ -77,7 +77,7 @@ def report(data: Any, options: WorkbenchOptions) -> Report:
     """Make the workbench's views into one HTML page, to read without Python and without the data."""
     engine, state = start(data, options)
     if options.target is not None and state.found is None:
-        state = with_found(state, searched(engine, state, Search((options.target,))))
+        state = with_found(state, searched(engine, state, Search(targets=(options.target,))))
     return Report(report_page(engine, state), tuple(engine.analysis(state).notes))
 
 

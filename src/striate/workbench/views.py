@@ -1,9 +1,11 @@
-"""A state as the page shows it."""
+"""A state as the page shows it. Each query is answered by the function of its name."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from copy import replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -24,34 +26,46 @@ from striate.rules.rule import Rule
 from striate.rules.selectors import Selector
 from striate.subgroups.result import Subgroup
 from striate.wording import count_of
-from striate.workbench.commands import possible_kinds, show_bound, switches
+from striate.workbench import answers
+from striate.workbench.commands import SearchForm, possible_kinds, show_bound, switches
 from striate.workbench.engine import Engine, RuleEvaluator
-
-# MERGED: One state, and the words for its rules.
 
 # A report names no value that fewer rows have, since it might point to a person.
 MIN_NAMED_ROWS = 5
 _MAX_LISTED = 6
+_MAX_CANDIDATES = 8
+# The part of the state on which each view depends.
+_KEYS = {
+    "stripes": "stripes_key",
+    "likeness": "stripes_key",
+    "cells": "stripes_key",
+    "partition": "rows_key",
+    "selection": "selection_key",
+    "suggestions": "selection_key",
+    "subgroups": "subgroups_key",
+}
 
 
 @dataclass(frozen=True)
 class ViewContext:
+    """The state that is shown, and the words for its rules, which in a report name no rare value."""
+
     engine: Engine
     state: State
     is_report: bool = False
     _named: dict[str, set[Value]] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def analysis(self) -> Analysis:
         return self.engine.analysis(self.state)
 
     def code_sizes(self, name: str) -> list[int]:
         """The active rows with each of a column's present codes."""
-        analysis, place = self.analysis, self.analysis.table.place(name)
+        analysis, index = self.analysis, self.analysis.table.place(name)
         if not analysis.table.weighted:  # Then weights are counts, and come in one pass.
             return [round(weight) for weight in analysis.bin_weights(name)[:-1].tolist()]
-        codes = range(analysis.table.columns[place].bins)
-        return list(analysis.rows.sizes([(Selector(place, 1 << code),) for code in codes]).tolist())
+        codes = range(analysis.table.columns[index].bins)
+        return list(analysis.rows.sizes([(Selector(index, 1 << code),) for code in codes]).tolist())
 
     def may_name(self, name: str, value: Value) -> bool:
         if self.is_report and name not in self._named:
@@ -94,8 +108,8 @@ class ViewContext:
                     return f"{'≤' if condition.includes_high else '<'} {spell(high)}"
                 return f"{spell(low)} to {'' if condition.includes_high else '<'}{spell(high)}"
 
-    def _listed(self, condition: ValueSet, most: int) -> str:
-        named = [spell(value) for value in condition.values if self.may_name(condition.column, value)][:most]
+    def _listed(self, condition: ValueSet, limit: int) -> str:
+        named = [spell(value) for value in condition.values if self.may_name(condition.column, value)][:limit]
         rest = len(condition.values) - len(named)
         return (
             ", ".join(named) + (f" and {rest:,} more" if rest else "")
@@ -104,84 +118,66 @@ class ViewContext:
         )
 
 
-# MERGED: What the page needs before all else, and after every change.
-
-# The part of the state on which each view depends.
-_KEYS = {
-    "stripes": "stripes_key",
-    "likeness": "stripes_key",
-    "cells": "stripes_key",
-    "partition": "rows_key",
-    "selection": "selection_key",
-    "suggestions": "selection_key",
-    "subgroups": "subgroups_key",
-}
-
-
 def stamp(view: str, state: State) -> str:
     """The same for two states that look the same in this view."""
     return digest(getattr(state, _KEYS[view]))
 
 
-def overview(context: ViewContext) -> dict[str, Any]:
+def overview(context: ViewContext, **status: Any) -> answers.Overview:
+    """`status` has the fields that do not follow from the state."""
     state, table = context.state, context.analysis.table
-    # A file's notes may quote its lines, which a report must not.
-    notes = table.notes[len(table.source.notes) if context.is_report else 0 :]
-    return {
-        "name": context.engine.name,
-        "rows": table.rows,
-        "active": context.analysis.rows.count,
-        "columns": [{"name": column.name, "kind": column.kind} for column in table.columns],
-        "notes": notes,
-        "focus": state.focus if isinstance(state.focus, str) else None,
-        "target": state.target,
-        "filters": [
-            {"key": entry.key, "text": context.text(entry.rule), "keep": entry.keep}
+    return answers.Overview(
+        name=context.engine.name,
+        rows=table.rows,
+        active=context.analysis.rows.count,
+        columns=[answers.ColumnView(name=column.name, kind=column.kind) for column in table.columns],
+        # A file's notes may quote its lines, which a report must not.
+        notes=table.notes[len(table.source.notes) if context.is_report else 0 :],
+        focus=state.focus_column,
+        target=state.target,
+        filters=[
+            answers.FilterView(key=entry.key, text=context.text(entry.rule), keep=entry.keep)
             for entry in state.filters
         ],
-        "stamps": {view: stamp(view, state) for view in _KEYS},
-    }
+        stamps={view: stamp(view, state) for view in _KEYS},
+        **status,
+    )
 
 
-# MERGED: The Feature Partition View.
-
-
-def buckets(context: ViewContext, of: str | Rule) -> list[dict[str, Any]]:
-    described = []
-    for (rule, is_rest), size, total, off_by in switches(context.analysis, context.state.filters, of):
-        text = "all other rows" if is_rest else context.text(rule)
-        label = (
-            context.label(rule.conditions[0]) if isinstance(of, str) else text if is_rest else "these rows"
-        )
-        described.append({"label": label, "text": text, "size": size, "total": total, "off": bool(off_by)})
-    return described
-
-
-def partition(context: ViewContext, name: str) -> dict[str, Any]:
+def partition(context: ViewContext, name: str) -> answers.PartitionView:
+    """One column of the Feature Partition View."""
     own, state, table = context.analysis.partition(name), context.state, context.engine.table
-    column, described = own.column, buckets(context, name)
-    for place, bucket in enumerate(described):
-        bucket |= {"missing": place == len(own.groups), "parts": []}
-    for part in parts(context, column):
-        inside = described[own.lookup[part["code"]]]["parts"]
+    column = own.column
+    buckets = [
+        answers.PartitionBucket(**dict(bucket), missing=index == len(own.groups), parts=[])
+        for index, bucket in enumerate(_buckets(context, name))
+    ]
+    parts = _parts(context, column)
+    for part in parts if column.is_ordered else sorted(parts, key=lambda part: -part.size):
+        inside = buckets[own.lookup[part.code]].parts
         # Of the fine bins, a report needs only each bucket's lower boundary.
         if not (context.is_report and column.type.has_edges):
             inside.append(part)
         elif not inside:
-            inside.append(part | {"size": 0})
-    for bucket in described if not column.is_ordered else ():
-        bucket["parts"].sort(key=lambda part: -part["size"])
-    return {
-        "name": name,
-        "kind": column.kind,
-        "kinds": possible_kinds(table.columns[table.place(name)]),
-        "edited": name in dict(state.types) or any(edit["column"] == name for edit in state.edits),
-        "buckets": described,
-    }
+            inside.append(replace(part, size=0))
+    return answers.PartitionView(
+        name=name,
+        kind=column.kind,
+        kinds=possible_kinds(table.columns[table.place(name)]),
+        edited=name in dict(state.types) or any(edit["column"] == name for edit in state.edits),
+        buckets=buckets,
+    )
 
 
-def parts(context: ViewContext, column: Column) -> list[dict[str, Any]]:
-    """A column's values; or its fine bins, each labelled by its lower edge."""
+def _buckets(context: ViewContext, of: str | Rule) -> Iterator[answers.Bucket]:
+    for entry, size, total, off_by in switches(context.analysis, context.state.filters, of):
+        text = "all other rows" if entry.keep else context.text(entry.rule)
+        of_rule = text if entry.keep else "these rows"
+        label = context.label(entry.rule.conditions[0]) if isinstance(of, str) else of_rule
+        yield answers.Bucket(label=label, text=text, size=size, total=total, off=bool(off_by))
+
+
+def _parts(context: ViewContext, column: Column) -> list[answers.Part]:
     sizes = context.code_sizes(column.name)
     if column.type.has_edges:
         edges = [show_bound(from_number(edge, column.type.storage)) for edge in column.edges.tolist()]
@@ -191,34 +187,32 @@ def parts(context: ViewContext, column: Column) -> list[dict[str, Any]]:
             (code, level) for code, level in enumerate(column.levels) if context.may_name(column.name, level)
         )
         labels = {code: spell(level) for code, level in named}
-    return [{"code": code, "label": label, "size": sizes[code]} for code, label in labels.items()]
+    return [answers.Part(code=code, label=label, size=sizes[code]) for code, label in labels.items()]
 
 
-# MERGED: The Dependency View.
-
-
-def stripes(context: ViewContext) -> dict[str, Any]:
-    focus = context.state.focus
-    return {
-        "focus": focus if isinstance(focus, str) else None,
-        "stripes": buckets(context, focus),
-        "columns": [
-            {
-                "name": column.name,
-                "strength": round(column.association, 4),
-                "effects": column.effect.round(3).tolist(),
-                "chi2": column.chi2.round(1).tolist(),
-            }
-            for column in _shown(context)
+def stripes(context: ViewContext) -> answers.StripesView:
+    """The Dependency View."""
+    columns = _shown(context)
+    # Rounding all columns at once saves a wide table thousands of calls.
+    effects = np.round([column.effect for column in columns], 3).tolist()
+    chi2s = np.round([column.chi2 for column in columns], 1).tolist()
+    return answers.StripesView(
+        focus=context.state.focus_column,
+        stripes=list(_buckets(context, context.state.focus)),
+        columns=[
+            answers.HeatmapColumn(
+                name=column.name, strength=round(column.association, 4), effects=effect, chi2=chi2
+            )
+            for column, effect, chi2 in zip(columns, effects, chi2s, strict=True)
         ],
-    }
+    )
 
 
 def likeness(context: ViewContext) -> list[str]:
     """The columns, with those of similar stripes together."""
     columns = _shown(context)
     effects, strengths = np.array([c.effect for c in columns]).T, np.array([c.association for c in columns])
-    return [columns[place].name for place in column_order(effects, strengths, "similarity")]
+    return [columns[index].name for index in column_order(effects, strengths, "similarity")]
 
 
 def cells(context: ViewContext, name: str) -> list[list[float]]:
@@ -230,19 +224,11 @@ def cells(context: ViewContext, name: str) -> list[list[float]]:
 
 
 def _shown(context: ViewContext) -> list[StripeColumn]:
-    return [
-        column
-        for column in context.engine.stripes(context.state).columns
-        if column.name != context.state.focus
-    ]
+    focus = context.state.focus_column
+    return [column for column in context.engine.stripes(context.state).columns if column.name != focus]
 
 
-# MERGED: The selection with its reasons, and the distortions as suggestions.
-
-_MAX_CANDIDATES = 8
-
-
-def selection(context: ViewContext) -> dict[str, Any]:
+def selection(context: ViewContext) -> answers.SelectionView:
     engine, state = context.engine, context.state
     stepwise, choice = engine.stepwise(state), engine.choice(state)
     steps = stepwise.steps(choice)
@@ -254,37 +240,21 @@ def selection(context: ViewContext) -> dict[str, Any]:
     change = None
     if state.filters:
         enter, leave = changes(engine.choice(replace(state, filters=())).selected, choice.selected)
-        change = {"enter": list(enter), "leave": list(leave)}
-    return {
-        "method": stepwise.method,
-        "methods": [name for name in get_args(Method) if (name == "coverage") == (state.target is None)],
-        "selected": [{"name": step.column, "gain": step.gain, "reason": _reason(step)} for step in steps],
-        "candidates": [
-            {"name": name, "gain": gain, "reason": "" if helps else doubt(name)}
+        change = answers.Change(enter=list(enter), leave=list(leave))
+    return answers.SelectionView(
+        method=stepwise.method,
+        methods=[name for name in get_args(Method) if (name == "coverage") == (state.target is None)],
+        selected=[answers.Ranked(name=step.column, gain=step.gain, reason=_reason(step)) for step in steps],
+        candidates=[
+            answers.Ranked(name=name, gain=gain, reason="" if helps else doubt(name))
             for name, gain, helps in stepwise.candidates(choice)[:_MAX_CANDIDATES]
         ],
-        "pinned": list(choice.pin),
-        "banned": list(choice.ban),
-        "curve": [step.coverage for step in steps],
-        "last": _last_step(context, choice.selected),
-        "change": change,
-    }
-
-
-def suggestions(context: ViewContext) -> list[dict[str, Any]]:
-    return [
-        {
-            "key": Filter(one.rule).key,
-            "text": context.text(one.rule),
-            "size": one.size,
-            "columns": len(one.columns),
-            "before": one.before,
-            "after": one.after,
-            "enter": list(one.enter),
-            "leave": list(one.leave),
-        }
-        for one in context.engine.suggestions(context.state)
-    ]
+        pinned=list(choice.pin),
+        banned=list(choice.ban),
+        curve=[step.coverage for step in steps],
+        last=_last_step(context, choice.selected),
+        change=change,
+    )
 
 
 def _reason(step: Step) -> str:
@@ -303,39 +273,52 @@ def _last_step(context: ViewContext, selected: Sequence[str]) -> str:
     return "No further step is worth it." if moves[-1].move == "run" else "No column is left for that step."
 
 
-# MERGED: The subgroups of the last search, as edited, and measured on the rows that are active now.
+def suggestions(context: ViewContext) -> list[answers.Suggestion]:
+    return [
+        answers.Suggestion(
+            key=Filter(rule=one.rule, keep=False).key,
+            text=context.text(one.rule),
+            size=one.size,
+            columns=len(one.columns),
+            before=one.before,
+            after=one.after,
+            enter=list(one.enter),
+            leave=list(one.leave),
+        )
+        for one in context.engine.suggestions(context.state)
+    ]
 
 
-def subgroups(context: ViewContext) -> dict[str, Any]:
+def subgroups(context: ViewContext) -> answers.SubgroupsView:
+    """The subgroups of the last search, as edited, and measured on the rows that are active now."""
     state, found = context.state, context.state.found
-    shown: dict[str, Any] = {"search": None, "title": "", "summary": [], "targets": [], "subgroups": []}
     if found is None:
-        return shown
-    search, levels = found.search, context.analysis.partition(found.search.targets[0]).column.levels
-    positive = levels.index(search.positive) if search.positive in levels else None
-    shown |= {"search": asdict(search) | {"positive": positive}, "title": found.result.sheet().title}
+        return answers.SubgroupsView()
+    form, title = SearchForm.of(found.search, context.analysis), found.result.sheet().title
     try:
         evaluator = context.engine.evaluator(state, found)
     except StriateError as error:  # Rows or types have changed so that the target no longer serves.
-        return shown | {"summary": [str(error)]}
-    return shown | {
-        "summary": _summary(context, found, evaluator),
-        "targets": [
-            {
-                "name": target.column.name,
-                "labels": _labels(context, target),
-                "shares": _shares(target, target.overall),
-                "ends": [target.level(target.edges[0]), target.level(target.edges[-1])]
+        return answers.SubgroupsView(search=form, title=title, summary=[str(error)])
+    return answers.SubgroupsView(
+        search=form,
+        title=title,
+        summary=_summary(context, found, evaluator),
+        targets=[
+            answers.TargetView(
+                name=target.column.name,
+                labels=_labels(context, target),
+                shares=_shares(target, target.overall),
+                ends=[target.level(target.edges[0]), target.level(target.edges[-1])]
                 if target.edges
                 else None,
-            }
+            )
             for target in evaluator.target_info.targets
         ],
-        "subgroups": [
+        subgroups=[
             _subgroup(context, evaluator, rule, original, is_tested=found.filters == state.filters)
-            for rule, original in zip(state.rules, found.result, strict=True)
+            for rule, original in zip(state.subgroups, found.result, strict=True)
         ],
-    }
+    )
 
 
 def _summary(context: ViewContext, found: Found, evaluator: RuleEvaluator) -> list[str]:
@@ -349,7 +332,7 @@ def _summary(context: ViewContext, found: Found, evaluator: RuleEvaluator) -> li
 
 def _subgroup(
     context: ViewContext, evaluator: RuleEvaluator, rule: Rule, original: Subgroup, is_tested: bool
-) -> dict[str, Any]:
+) -> answers.SubgroupView:
     size, profiles = evaluator.measure(rule)
     figures = [("Rows", f"{size:,}", percent(size / evaluator.rows))]
     if target := evaluator.target_info.sole_mean:
@@ -362,23 +345,18 @@ def _subgroup(
         ]
     if (p := original.p_adjusted) is not None:
         verdict = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-        figures.append(
-            (
-                "Test, allowing for the search",
-                "",
-                verdict if is_tested and rule == original.rule else "not tested",
-            )
-        )
+        is_tested &= rule == original.rule
+        figures.append(("Test, allowing for the search", "", verdict if is_tested else "not tested"))
     if size and not target and _all_named(context, evaluator):
         figures.append(("What differs", "", evaluator.target_info.difference(profiles)))
-    return {
-        "text": context.text(rule),
-        "conditions": [_condition(context, condition) for condition in rule.conditions],
-        "size": size,
-        "figures": [dict(zip(("label", "value", "remark"), figure, strict=True)) for figure in figures],
-        "edited": rule != original.rule,
-        "shares": [_shares(*pair) for pair in zip(evaluator.target_info.targets, profiles, strict=True)],
-    }
+    return answers.SubgroupView(
+        text=context.text(rule),
+        conditions=[_condition(context, condition) for condition in rule.conditions],
+        size=size,
+        figures=[answers.FigureView(label=label, value=value, remark=note) for label, value, note in figures],
+        edited=rule != original.rule,
+        shares=[_shares(*pair) for pair in zip(evaluator.target_info.targets, profiles, strict=True)],
+    )
 
 
 def _all_named(context: ViewContext, evaluator: RuleEvaluator) -> bool:
@@ -386,28 +364,26 @@ def _all_named(context: ViewContext, evaluator: RuleEvaluator) -> bool:
     return all(context.may_name(column.name, level) for column in columns for level in column.levels)
 
 
-def _condition(context: ViewContext, condition: Condition) -> dict[str, Any]:
+def _condition(context: ViewContext, condition: Condition) -> answers.ConditionView:
     column = context.analysis.partition(condition.column).column
-    shown = {
-        "mayBeMissing": column.has_missing,
-        "column": condition.column,
-        "text": context.condition_text(condition),
-        "range": None,
-        "values": None,
-    }
+    shown = answers.ConditionView(
+        column=condition.column, text=context.condition_text(condition), has_missing=column.has_missing
+    )
     if context.is_report:
         return shown
     if column.type.has_edges:
         ends = condition if isinstance(condition, Interval) else Interval(column.name)
-        sign = "≤" if ends.includes_high else "<"
-        return shown | {"range": {"low": show_bound(ends.low), "high": show_bound(ends.high), "sign": sign}}
+        low, high = show_bound(ends.low), show_bound(ends.high)
+        sign: Literal["<", "≤"] = "≤" if ends.includes_high else "<"
+        return replace(shown, range=answers.RangeView(low=low, high=high, sign=sign))
 
     def holds(code: int) -> bool:
         if isinstance(condition, Missing | Interval):
             return isinstance(condition, Missing) and condition.negated
         return (column.levels[code] in condition.values) != condition.negated
 
-    return shown | {"values": [part | {"chosen": holds(part["code"])} for part in parts(context, column)]}
+    values = [answers.ValueView(**dict(part), chosen=holds(part.code)) for part in _parts(context, column)]
+    return replace(shown, values=values)
 
 
 def _labels(context: ViewContext, target: ShownTarget) -> list[str]:
@@ -431,8 +407,6 @@ def _shares(target: ShownTarget, profile: Profile) -> list[float]:
         return [profile.mean, 1 - profile.mean]
     return list(profile.shares or ())
 
-
-# MERGED: All views, by the name under which the page asks for them.
 
 VIEWS: dict[str, Callable[[ViewContext], object]] = {
     view.__name__: view for view in (stripes, likeness, selection, suggestions, subgroups)

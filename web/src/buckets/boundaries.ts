@@ -1,17 +1,18 @@
 // The boundary below a bucket of a numeric or date column. Dragging moves it from one fine bin to the next.
-import type { Drag } from "../moment";
-import type { Partition } from "../protocol";
+
+import type { PartitionView } from "../protocol";
 import type { Store } from "../store";
 import { entry } from "../ui/controls";
 import { h } from "../ui/dom";
 import { drag } from "../ui/drag";
 import { clamp, sum } from "../ui/format";
+import type { Drag } from "../uiState";
 
-const partsAround = ({ buckets }: Partition, bucket: number) =>
+const partsAround = ({ buckets }: PartitionView, bucket: number) =>
   [buckets[bucket - 1]?.parts ?? [], buckets[bucket]?.parts ?? []] as const;
 
 /** Each bar's rows and width, as they would be if the dragged boundary were dropped now. */
-export function whileDragged(partition: Partition, dragged: Drag | null) {
+export function whileDragged(partition: PartitionView, dragged: Drag | null) {
   const sizes = partition.buckets.map(({ size }) => size);
   const widths = sizes.map(() => 1);
   if (dragged?.what === "boundary") {
@@ -24,13 +25,13 @@ export function whileDragged(partition: Partition, dragged: Drag | null) {
   return { sizes, widths };
 }
 
-export function boundary(store: Store, partition: Partition, bucket: number) {
+export function boundary(store: Store, partition: PartitionView, bucket: number) {
   const column = partition.name;
   const [below, above] = partsAround(partition, bucket);
   const within = (steps: number) => clamp(steps, 1 - below.length, above.length - 1);
   const valueAt = (steps: number) => [...below, ...above][below.length + within(steps)]?.label ?? "";
   const moveTo = (value: string) => store.send({ ask: "boundary", column, bucket, value });
-  const dragged = store.moment.drag;
+  const dragged = store.ui.drag;
   const isDragged = dragged?.column === column && dragged.what === "boundary" && dragged.bucket === bucket;
   const value = valueAt(isDragged ? (dragged.to ?? 0) : 0);
   if (!store.canEdit) return h(".boundary", {}, h("span.clip", { title: value }, value));
@@ -44,7 +45,7 @@ export function boundary(store: Store, partition: Partition, bucket: number) {
         store.touch({ drag: { column, what: "boundary", bucket, right, down, to } });
       },
       async end(isDropped) {
-        const steps = store.moment.drag?.to;
+        const steps = store.ui.drag?.to;
         if (isDropped && steps) await moveTo(valueAt(steps));
         store.touch({ drag: null });
       },

@@ -1,16 +1,18 @@
 // One column: its name, its type, what can be done to it, and its histogram.
-import type { Kind, Partition } from "../protocol";
+import type { PartitionView } from "../protocol";
 import type { Store } from "../store";
 import { button, choice } from "../ui/controls";
 import { h } from "../ui/dom";
 import { columnPicker } from "../ui/popover";
 import { hasBoundaries, histogram } from "./histogram";
 
+type Kind = PartitionView["kind"];
+
 const KINDS: Partial<Record<Kind, string>> = { nominal: "nominal: no order", ordinal: "ordinal: in order" };
 
 export function bucketCard(store: Store, column: string) {
   const { value: partition, error } = store.read({ ask: "partition", column });
-  const { chosen } = store.moment;
+  const { chosen } = store.ui;
   const bucket = chosen?.column === column && partition?.buckets[chosen.bucket] ? chosen.bucket : null;
   const tools =
     partition &&
@@ -31,7 +33,7 @@ export function bucketCard(store: Store, column: string) {
   );
 }
 
-function columnTools(store: Store, { name: column, kind, kinds, edited }: Partition) {
+function columnTools(store: Store, { name: column, kind, kinds, edited }: PartitionView) {
   const types = kinds.map((option): [Kind, string] => [option, KINDS[option] ?? option]);
   const flexi = columnPicker(store, {
     id: `flexi ${column}`,
@@ -51,7 +53,7 @@ function columnTools(store: Store, { name: column, kind, kinds, edited }: Partit
   ];
 }
 
-function bucketTools(store: Store, partition: Partition, bucket: number) {
+function bucketTools(store: Store, partition: PartitionView, bucket: number) {
   const { name: column, buckets } = partition;
   const own = buckets[bucket];
   const act = (label: string, command: Parameters<Store["send"]>[0], isPossible: unknown) =>

@@ -1,20 +1,20 @@
 // A bar for each bucket. Its width ignores its range, so that no outlier can squeeze the others out of reach.
-import type { Partition } from "../protocol";
+import type { PartitionView } from "../protocol";
 import type { Store } from "../store";
 import { h } from "../ui/dom";
 import { countOf, percent, sum } from "../ui/format";
 import { boundary, whileDragged } from "./boundaries";
 import { movable, newBucket, values } from "./values";
 
-export const hasBoundaries = ({ kind }: Partition) => kind === "numeric" || kind === "date";
+export const hasBoundaries = ({ kind }: PartitionView) => kind === "numeric" || kind === "date";
 
-export function histogram(store: Store, partition: Partition) {
+export function histogram(store: Store, partition: PartitionView) {
   const { name: column, buckets } = partition;
-  const { chosen } = store.moment;
-  const drag = store.moment.drag?.column === column ? store.moment.drag : null;
+  const { chosen } = store.ui;
+  const drag = store.ui.drag?.column === column ? store.ui.drag : null;
   const isCut = hasBoundaries(partition);
   const { sizes, widths } = whileDragged(partition, drag);
-  const [most, active] = [Math.max(...sizes, 1), sum(sizes) || 1];
+  const [max, active] = [Math.max(...sizes, 1), sum(sizes) || 1];
 
   const bars = buckets.map((own, bucket) => {
     const size = sizes[bucket] ?? 0;
@@ -25,7 +25,7 @@ export function histogram(store: Store, partition: Partition) {
       "aria-label": own.text,
       "aria-pressed": isChosen,
       onclick: () =>
-        store.canEdit && !store.moment.drag && store.touch({ chosen: isChosen ? null : { column, bucket } }),
+        store.canEdit && !store.ui.drag && store.touch({ chosen: isChosen ? null : { column, bucket } }),
       ...(isMovable && movable(store, partition, bucket)),
     };
     const classes = [
@@ -45,7 +45,7 @@ export function histogram(store: Store, partition: Partition) {
         bar,
         h("span.figure", {}, own.off ? "off" : percent(size / active)),
         h("span.fill", {
-          style: `height:calc((100% - 18px) * ${own.off ? Math.min(own.total / most, 1) : size / most})`,
+          style: `height:calc((100% - 18px) * ${own.off ? Math.min(own.total / max, 1) : size / max})`,
         }),
       ),
       h(

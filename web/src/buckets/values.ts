@@ -1,14 +1,15 @@
 // The values under the bars of a nominal or ordinal column, and the dragging of both.
-import type { Drag } from "../moment";
-import type { Partition } from "../protocol";
+
+import type { PartitionView } from "../protocol";
 import type { Store } from "../store";
 import { h, type Props } from "../ui/dom";
 import { drag } from "../ui/drag";
 import { countOf } from "../ui/format";
+import type { Drag } from "../uiState";
 
 const NEW = -1;
 
-export function values(store: Store, partition: Partition, bucket: number) {
+export function values(store: Store, partition: PartitionView, bucket: number) {
   const own = partition.buckets[bucket];
   if (!own?.parts.length) return h("span.value.quiet", { title: own?.text }, own?.label);
   return own.parts.map(({ code, label, size }) => {
@@ -29,7 +30,7 @@ export const newBucket = (dragged: Drag | null) =>
   );
 
 /** Lets a value, or without `code` the whole bucket, be moved by the pointer or by Shift and an arrow key. */
-export function movable(store: Store, partition: Partition, bucket: number, code?: number): Props {
+export function movable(store: Store, partition: PartitionView, bucket: number, code?: number): Props {
   const column = partition.name;
   const what = code === undefined ? "bucket" : "value";
   const groups = partition.buckets.filter(({ missing }) => !missing).length;
@@ -56,7 +57,7 @@ export function movable(store: Store, partition: Partition, bucket: number, code
         });
       },
       async end(isDropped) {
-        const to = store.moment.drag?.to ?? bucket;
+        const to = store.ui.drag?.to ?? bucket;
         if (isDropped && to !== bucket) await moveTo(to);
         setTimeout(() => store.touch({ drag: null, chosen: null })); // After the click that ends a drag.
       },
@@ -66,7 +67,7 @@ export function movable(store: Store, partition: Partition, bucket: number, code
     const step = event.shiftKey && { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (step) moveTo(bucket + step);
   };
-  const dragged = store.moment.drag;
+  const dragged = store.ui.drag;
   if (
     !(
       dragged?.column === column &&

@@ -12,10 +12,10 @@ export function bucketsView(store: Store) {
   const { columns, focus } = store.overview;
   const found = columns.map(({ name }) => name).filter((name) => matches(name, search));
   const names = found.toSorted((one, other) => Number(other === focus) - Number(one === focus));
-  const first = Math.max(Math.floor(store.moment.bucketScroll / CARD_HEIGHT) - 1, 0);
-  const places = names.slice(first, first + Math.ceil(innerHeight / CARD_HEIGHT) + 3);
+  const first = Math.max(Math.floor(store.ui.bucketScroll / CARD_HEIGHT) - 1, 0);
+  const visible = names.slice(first, first + Math.ceil(innerHeight / CARD_HEIGHT) + 3);
 
-  const cards = places.map((name, offset) =>
+  const cards = visible.map((name, offset) =>
     h(
       ".slot",
       { key: name, style: `top:${(first + offset) * CARD_HEIGHT}px;height:${CARD_HEIGHT}px` },

@@ -1,4 +1,4 @@
-import type { Connector } from "../protocol";
+import type { Connector } from "./connector";
 
 const STOPPED = "The workbench has stopped. Start it again with `striate explore`.";
 

@@ -1,21 +1,14 @@
-import type { Answers, Connector, Overview, Reply, Request } from "../protocol";
-
-/** The answers that workbench/exports/recording.py writes into the page. */
-export interface Recording extends Pick<Answers, "selection" | "suggestions" | "subgroups"> {
-  overview: Overview;
-  partitions: Answers["partition"][];
-  /** One for each focus. `cells` follows the order of the stripes' columns. */
-  pictures: { stripes: Answers["stripes"]; likeness: string[]; cells: Answers["cells"][] }[];
-}
+import type { Overview, Recording, Request } from "../protocol";
+import type { Connector, Reply } from "./connector";
 
 export function reportConnector(recording: Recording): Connector {
   let focus = recording.overview.focus;
   const picture = () => recording.pictures.find(({ stripes }) => stripes.focus === focus);
-  const foci = recording.pictures.flatMap(({ stripes }) => stripes.focus ?? []);
+  const foci = recording.overview.foci ?? [];
   const overview = (): Overview => {
     const stamp = `of ${focus}`;
     const stamps = { ...recording.overview.stamps, stripes: stamp, likeness: stamp, cells: stamp };
-    return { ...recording.overview, focus, foci, stamps };
+    return { ...recording.overview, focus, stamps };
   };
 
   const answer = (request: Request): Reply => {
@@ -32,8 +25,8 @@ export function reportConnector(recording: Recording): Connector {
       case "likeness":
         return { answer: picture()?.[request.ask] };
       case "cells": {
-        const place = picture()?.stripes.columns.findIndex(({ name }) => name === request.column);
-        return { answer: picture()?.cells[place ?? -1] };
+        const index = picture()?.stripes.columns.findIndex(({ name }) => name === request.column);
+        return { answer: picture()?.cells[index ?? -1] };
       }
       case "partition":
         return { answer: recording.partitions.find(({ name }) => name === request.column) };

@@ -1,4 +1,4 @@
-import type { Connector, Reply } from "../protocol";
+import type { Connector, Reply } from "./connector";
 
 /** The part of anywidget's model that we use. */
 export interface Model {

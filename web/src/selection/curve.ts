@@ -1,20 +1,20 @@
 // How the score grows with each selected column.
-import type { Selection } from "../protocol";
+import type { SelectionView } from "../protocol";
 import { h } from "../ui/dom";
 import { countOf, percent } from "../ui/format";
 
 const [WIDTH, HEIGHT, MARGIN] = [300, 56, 5];
 const MAX_DOTS = 40;
 
-export function curve({ curve: scores, selected }: Selection) {
+export function curve({ curve: scores, selected }: SelectionView) {
   const x = (columns: number) => MARGIN + ((WIDTH - 2 * MARGIN) * columns) / scores.length;
   const y = (share: number) => HEIGHT - MARGIN - (HEIGHT - 2 * MARGIN) * share;
   const points = [0, ...scores].map((share, columns) => `${x(columns)},${y(share)}`).join(" ");
-  const dots = scores.map((share, place) =>
+  const dots = scores.map((share, index) =>
     h(
       "circle",
-      { cx: x(place + 1), cy: y(share), r: 3 },
-      h("title", {}, `With ${selected[place]?.name}: ${percent(share)}`),
+      { cx: x(index + 1), cy: y(share), r: 3 },
+      h("title", {}, `With ${selected[index]?.name}: ${percent(share)}`),
     ),
   );
   return h(

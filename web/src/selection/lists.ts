@@ -1,4 +1,4 @@
-import type { ColumnMove, Ranked, Selection } from "../protocol";
+import type { MoveName, Ranked, SelectionView } from "../protocol";
 import type { Store } from "../store";
 import { button, chip, iconButton, meter } from "../ui/controls";
 import { type Child, h } from "../ui/dom";
@@ -8,32 +8,32 @@ import { columnPicker } from "../ui/popover";
 const FIRST_LISTED = 10;
 const LISTED_AT_A_TIME = 100;
 
-const step = (store: Store, move: ColumnMove, column: string) => () =>
+const step = (store: Store, move: MoveName, column: string) => () =>
   store.send({ ask: "step", move, column });
 
-function line(store: Store, { name, gain, reason }: Ranked, most: number, tools: Child) {
+function line(store: Store, { name, gain, reason }: Ranked, max: number, tools: Child) {
   const focus = { title: `Focus on ${name}`, onclick: () => store.send({ ask: "focus", column: name }) };
   return h(
     "li",
     { key: name },
     h("button.name.clip", focus, name),
-    meter(gain / (most || 1), { title: `Gain: ${gain.toPrecision(2)}` }),
+    meter(gain / (max || 1), { title: `Gain: ${gain.toPrecision(2)}` }),
     h(".tools", {}, store.canEdit && tools),
     reason && h("span.reason.quiet.clip", { title: reason }, reason),
   );
 }
 
-const largestGain = ({ selected, candidates }: Selection) =>
+const largestGain = ({ selected, candidates }: SelectionView) =>
   Math.max(...[...selected, ...candidates].map(({ gain }) => gain));
 
-export function selectedList(store: Store, selection: Selection) {
+export function selectedList(store: Store, selection: SelectionView) {
   const { selected, pinned } = selection;
-  const most = largestGain(selection);
-  const { moreSelected } = store.moment;
+  const max = largestGain(selection);
+  const { moreSelected } = store.ui;
   const lines = selected.slice(0, FIRST_LISTED + moreSelected).map((column) => {
     const { name } = column;
     const isPinned = pinned.includes(name);
-    return line(store, column, most, [
+    return line(store, column, max, [
       iconButton(
         "pin",
         `${isPinned ? "Unpin" : "Pin"} ${name}`,
@@ -54,12 +54,12 @@ export function selectedList(store: Store, selection: Selection) {
   ];
 }
 
-export function candidateList(store: Store, selection: Selection) {
+export function candidateList(store: Store, selection: SelectionView) {
   if (!selection.candidates.length) return null;
-  const most = largestGain(selection);
+  const max = largestGain(selection);
   const taken = new Set([...selection.selected.map(({ name }) => name), store.overview.target]);
   const lines = selection.candidates.map((column) =>
-    line(store, column, most, [
+    line(store, column, max, [
       iconButton("ban", `Ban ${column.name}`, step(store, "ban", column.name)),
       iconButton("plus", `Add ${column.name}`, step(store, "add", column.name)),
     ]),
@@ -77,7 +77,7 @@ export function candidateList(store: Store, selection: Selection) {
   ];
 }
 
-export function bannedList(store: Store, { banned }: Selection) {
+export function bannedList(store: Store, { banned }: SelectionView) {
   const chips = banned.map((name) =>
     chip(name, name, store.canEdit && [`Allow ${name}`, step(store, "release", name)]),
   );

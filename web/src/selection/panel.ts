@@ -1,5 +1,5 @@
 // The step-by-step selection of columns.
-import type { Move, Selection } from "../protocol";
+import type { SelectionView, TakeStep } from "../protocol";
 import { progressOf } from "../shell/status";
 import type { Store } from "../store";
 import { button, choice, field } from "../ui/controls";
@@ -38,7 +38,7 @@ export function selectionPanel(store: Store) {
   );
 }
 
-function goal(store: Store, selection?: Selection) {
+function goal(store: Store, selection?: SelectionView) {
   const { target } = store.overview;
   const aim = (chosen: string | null, method: string | null = null) =>
     store.send({ ask: "goal", target: chosen, method });
@@ -61,7 +61,7 @@ function goal(store: Store, selection?: Selection) {
 }
 
 function moves(store: Store) {
-  const step = (move: Move) => () => store.send({ ask: "step", move });
+  const step = (move: TakeStep["move"]) => () => store.send({ ask: "step", move });
   const restart = () => [
     item(store, "Start with no columns", step("clear"), "then add"),
     item(store, "Start with all columns", step("all"), "then eliminate"),
@@ -76,7 +76,7 @@ function moves(store: Store) {
   );
 }
 
-function result(store: Store, selection: Selection) {
+function result(store: Store, selection: SelectionView) {
   const { change } = selection;
   return [
     change &&

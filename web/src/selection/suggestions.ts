@@ -10,7 +10,7 @@ import { changeLines } from "./change";
 export function suggestionsPanel(store: Store) {
   const { value: all = [], error, isStale } = store.read({ ask: "suggestions" });
   const value = all.filter(({ key }) => !store.overview.filters.some((filter) => filter.key === key));
-  const { allSuggestions } = store.moment;
+  const { allSuggestions } = store.ui;
   const shown = allSuggestions ? value : value.slice(0, 1);
   const more = button(
     allSuggestions ? "Show fewer" : `${count(value.length - 1)} more`,

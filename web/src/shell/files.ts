@@ -9,7 +9,7 @@ import { item, popover } from "../ui/popover";
 // Half of the limit on a request, since the text grows when it is quoted.
 const MAX_OPENED_BYTES = 4 << 20;
 
-export async function save(store: Store, what: Export): Promise<void> {
+export async function save(store: Store, what: Export["what"]): Promise<void> {
   const { file, error } = await store.during(store.connector({ ask: "export", what }));
   if (file) download(file);
   else store.say(error ?? "The export was cancelled.", true);
@@ -32,7 +32,7 @@ export function openAnalysis(store: Store): void {
 }
 
 export function exportMenu(store: Store) {
-  const file = (what: Export, label: string, remark: string) =>
+  const file = (what: Export["what"], label: string, remark: string) =>
     item(store, label, () => save(store, what), remark);
   const content = () => [
     store.canEdit && [

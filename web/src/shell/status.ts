@@ -3,7 +3,7 @@ import { iconButton, meter } from "../ui/controls";
 import { h } from "../ui/dom";
 
 export function toast(store: Store) {
-  const { toast } = store.moment;
+  const { toast } = store.ui;
   if (!toast) return null;
   const props = { role: toast.isError ? "alert" : "status", class: toast.isError && "error" };
   return h(

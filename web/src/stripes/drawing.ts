@@ -1,5 +1,5 @@
 // The heat map as SVG, for the screen and for a saved picture. Colours are attributes, so a file needs no styles.
-import type { Change, StripeColumn } from "../protocol";
+import type { Change, HeatmapColumn } from "../protocol";
 import { type Palette, shade } from "../ui/colours";
 import { type Child, h, type Props } from "../ui/dom";
 import { countOf, percent, sum } from "../ui/format";
@@ -20,7 +20,7 @@ export interface Scene {
 }
 
 const drawn = ({ layout, from, to }: Scene) =>
-  layout.columns.slice(from, to).map((column, place) => ({ column, x: (from + place) * layout.columnWidth }));
+  layout.columns.slice(from, to).map((column, index) => ({ column, x: (from + index) * layout.columnWidth }));
 
 export function cells(scene: Scene) {
   const { layout, palette } = scene;
@@ -46,12 +46,12 @@ export const hatch = ({ line }: Palette) =>
 
 const MARK_AT = "translate(-.5,10)";
 
-type Wire<Thing> = (thing: Thing, place: number) => Props;
+type Wire<Thing> = (thing: Thing, index: number) => Props;
 
-export function heads(scene: Scene, wireName?: Wire<StripeColumn>, wireMark?: Wire<StripeColumn>) {
+export function heads(scene: Scene, wireName?: Wire<HeatmapColumn>, wireMark?: Wire<HeatmapColumn>) {
   const { layout, palette, preview } = scene;
   const base = layout.headHeight - MARK_ROW;
-  return drawn(scene).map(({ column, x }, place) => {
+  return drawn(scene).map(({ column, x }, index) => {
     const { name } = column;
     const isSelected = scene.selected.has(name);
     const sign = preview?.enter.includes(name) ? "+ " : preview?.leave.includes(name) ? "− " : "";
@@ -68,14 +68,14 @@ export function heads(scene: Scene, wireName?: Wire<StripeColumn>, wireMark?: Wi
       { transform: `translate(${x + layout.columnWidth / 2},${base})` },
       h(
         "g",
-        { transform: `translate(0,-4) rotate(${-NAME_ANGLE})`, ...wireName?.(column, place) },
+        { transform: `translate(0,-4) rotate(${-NAME_ANGLE})`, ...wireName?.(column, index) },
         h("title", {}, `${name}\nDependence on the focus: ${column.strength.toFixed(2)} of 1`),
         h("rect", { y: -reach / 2, width: layout.nameWidth, height: reach, fill: "transparent" }),
         h("text", text, fit(sign + name, layout.nameWidth)),
       ),
       name === scene.target
         ? h("g", { transform: MARK_AT }, targetMark(palette))
-        : h("g", { transform: MARK_AT, ...wireMark?.(column, place) }, mark(palette, isSelected)),
+        : h("g", { transform: MARK_AT, ...wireMark?.(column, index) }, mark(palette, isSelected)),
     );
   });
 }
@@ -106,7 +106,7 @@ export const targetSign = (palette: Palette) => asSign(targetMark(palette));
 export function labels({ layout, palette }: Scene, wire?: Wire<Band>) {
   const active = sum(layout.bands.map(({ size }) => size));
   const right = layout.labelWidth - 8;
-  return layout.bands.map((band, place) => {
+  return layout.bands.map((band, index) => {
     const middle = band.top + band.height / 2 + 3;
     const name = {
       x: right - SHARE_WIDTH + 8,
@@ -115,7 +115,7 @@ export function labels({ layout, palette }: Scene, wire?: Wire<Band>) {
     };
     return h(
       "g",
-      { "text-anchor": "end", ...wire?.(band, place) },
+      { "text-anchor": "end", ...wire?.(band, index) },
       h("rect", { y: band.top, width: right + 4, height: band.height - 2, rx: 4, fill: "transparent" }),
       h("text", name, fit(band.label, layout.labelWidth - SHARE_WIDTH)),
       h(

@@ -1,7 +1,8 @@
 // The heat map on screen. Only the columns near the visible ones are drawn, so thousands scroll smoothly.
-import type { Cursor } from "../moment";
+
 import type { Store } from "../store";
 import { h } from "../ui/dom";
+import type { Cursor } from "../uiState";
 import { cells, hatch, heads, labels, type Scene, selectedSign, targetSign, whyEmpty } from "./drawing";
 import { onHeatKey } from "./keys";
 import type { Layout } from "./layout";
@@ -10,7 +11,7 @@ import { tooltip } from "./tooltip";
 const OVERSCAN = 24;
 
 export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
-  const { frame, cursor, preview } = store.moment;
+  const { frame, cursor, preview } = store.ui;
   const { target } = store.overview;
   const { columnWidth, labelWidth, headHeight, height, columns } = layout;
   const first = Math.floor(frame.left / columnWidth / OVERSCAN) * OVERSCAN;
@@ -115,10 +116,10 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
 }
 
 /** The outline of the cell under the cursor, and a word on each empty stripe. */
-function overlay({ moment: { cursor, frame } }: Store, layout: Layout) {
+function overlay({ ui: { cursor, frame } }: Store, layout: Layout) {
   const { columnWidth, columns, bands } = layout;
   const band = bands[cursor?.stripe ?? -1];
-  const place = columns.findIndex(({ name }) => name === cursor?.column);
+  const index = columns.findIndex(({ name }) => name === cursor?.column);
   const middle = frame.left + Math.min(frame.width - layout.labelWidth, columns.length * columnWidth) / 2;
   const outline = (own: typeof band & {}, x: number, width: number) => ({
     x,
@@ -132,8 +133,8 @@ function overlay({ moment: { cursor, frame } }: Store, layout: Layout) {
     band && h("rect.stripe-outline", outline(band, 0.5, columns.length * columnWidth - 1.5)),
     band &&
       band.size > 0 &&
-      place >= 0 &&
-      h("rect.cell-outline", outline(band, place * columnWidth, columnWidth - 1)),
+      index >= 0 &&
+      h("rect.cell-outline", outline(band, index * columnWidth, columnWidth - 1)),
     bands.map(
       (own) => !own.size && h("text.why", { x: middle, y: own.top + own.height / 2 + 3 }, whyEmpty(own)),
     ),
@@ -145,7 +146,7 @@ function measure(store: Store, element: HTMLElement): void {
   requestAnimationFrame(() => {
     const { clientWidth: width, clientHeight: height, scrollLeft: left, scrollTop: top } = element;
     const frame = { width, height, left, top };
-    if (element.isConnected && JSON.stringify(frame) !== JSON.stringify(store.moment.frame))
+    if (element.isConnected && JSON.stringify(frame) !== JSON.stringify(store.ui.frame))
       store.touch({ frame });
   });
 }

@@ -15,7 +15,7 @@ const MOVES: Record<string, [number, number]> = {
 
 export function onHeatKey(store: Store, layout: Layout, selected: Set<string>, event: KeyboardEvent): void {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const { cursor } = store.moment;
+  const { cursor } = store.ui;
   const column = cursor?.column;
   const move = MOVES[event.key];
   if (move) moveCursor(store, layout, cursor ? move : [0, 0], event.currentTarget as HTMLElement);
@@ -35,14 +35,14 @@ function moveCursor(
   scroller: HTMLElement,
 ): void {
   const { columns, bands, columnWidth } = layout;
-  const { cursor } = store.moment;
-  const place = clamp(
+  const { cursor } = store.ui;
+  const index = clamp(
     columns.findIndex(({ name }) => name === cursor?.column) + right,
     0,
     columns.length - 1,
   );
   const stripe = clamp((cursor?.stripe ?? 0) + down, 0, bands.length - 1);
-  const [x, { top = 0, height = 0 } = {}] = [place * columnWidth, bands[stripe]];
+  const [x, { top = 0, height = 0 } = {}] = [index * columnWidth, bands[stripe]];
   const room = scroller.clientWidth - layout.labelWidth - layout.overhang;
   scroller.scrollLeft = clamp(scroller.scrollLeft, x + columnWidth - room, x);
   scroller.scrollTop = clamp(
@@ -50,5 +50,5 @@ function moveCursor(
     top + height + layout.headHeight - scroller.clientHeight,
     top,
   );
-  store.touch({ cursor: { column: columns[place]?.name ?? null, stripe } });
+  store.touch({ cursor: { column: columns[index]?.name ?? null, stripe } });
 }

@@ -1,6 +1,6 @@
 // Where each stripe and column of the heat map lies, in pixels from the corner of its cells.
 
-import type { Bucket, StripeColumn, Stripes } from "../protocol";
+import type { Bucket, HeatmapColumn, StripesView } from "../protocol";
 import type { Store } from "../store";
 import { clamp, matches, sum } from "../ui/format";
 import { textWidth } from "../ui/measure";
@@ -19,7 +19,7 @@ export interface Band extends Bucket {
 
 export interface Layout {
   focus: string | null;
-  columns: StripeColumn[];
+  columns: HeatmapColumn[];
   bands: Band[];
   columnWidth: number;
   labelWidth: number;
@@ -31,21 +31,26 @@ export interface Layout {
 }
 
 /** The columns that match the search, in the order that the user chose. */
-export function arrange(store: Store, stripes: Stripes, selected: string[]): StripeColumn[] {
+export function arrange(store: Store, stripes: StripesView, selected: string[]): HeatmapColumn[] {
   const { order, search } = store.preferences;
   const found = stripes.columns.filter(({ name }) => matches(name, search));
   if (order === "table") return found;
   if (order === "name") return found.sort((one, other) => byName(one.name, other.name));
   const leading =
     order === "likeness" ? store.read({ ask: "likeness" }).value : order === "selected" && selected;
-  const ranks = new Map((leading || []).map((name, place, all) => [name, place - all.length]));
-  const rank = ({ name }: StripeColumn) => ranks.get(name) ?? 0;
+  const ranks = new Map((leading || []).map((name, index, all) => [name, index - all.length]));
+  const rank = ({ name }: HeatmapColumn) => ranks.get(name) ?? 0;
   return found.sort((one, other) => rank(one) - rank(other) || other.strength - one.strength);
 }
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
-export function layOut(stripes: Stripes, columns: StripeColumn[], width: number, height: number): Layout {
+export function layOut(
+  stripes: StripesView,
+  columns: HeatmapColumn[],
+  width: number,
+  height: number,
+): Layout {
   const longest = columns.toSorted((one, other) => other.name.length - one.name.length).slice(0, 30);
   const nameWidth = clamp(Math.max(...longest.map(({ name }) => textWidth(name))) + 12, 48, MAX_NAME);
   const angle = (NAME_ANGLE * Math.PI) / 180;
@@ -61,9 +66,9 @@ export function layOut(stripes: Stripes, columns: StripeColumn[], width: number,
   // A stripe that is off keeps its height, so that a second click finds it in the same place.
   const sizes = stripes.stripes.map(({ off, size, total }) => (off ? total : size));
   let top = 0;
-  const bands = stripeHeights(sizes, height - headHeight).map((own, place) => {
+  const bands = stripeHeights(sizes, height - headHeight).map((own, index) => {
     top += own;
-    return { ...(stripes.stripes[place] as Bucket), top: top - own, height: own };
+    return { ...(stripes.stripes[index] as Bucket), top: top - own, height: own };
   });
   return {
     focus: stripes.focus,

@@ -1,5 +1,5 @@
 // The whole heat map as a file.
-import type { Selection, Stripes } from "../protocol";
+import type { SelectionView, StripesView } from "../protocol";
 import type { Store } from "../store";
 import { h, patch } from "../ui/dom";
 import { download } from "../ui/download";
@@ -15,8 +15,8 @@ export async function savePicture(store: Store, format: "png" | "svg"): Promise<
   const asked = Promise.all([store.connector({ ask: "stripes" }), store.connector({ ask: "selection" })]);
   const [stripes, selection] = await store.during(asked);
   if (!stripes.answer) return store.say(stripes.error ?? "The heat map changed meanwhile. Try again.", true);
-  const selected = (selection.answer as Selection | undefined)?.selected.map(({ name }) => name) ?? [];
-  const { text, width, height } = draw(store, stripes.answer as Stripes, selected);
+  const selected = (selection.answer as SelectionView | undefined)?.selected.map(({ name }) => name) ?? [];
+  const { text, width, height } = draw(store, stripes.answer as StripesView, selected);
   if (format === "svg") return download(new File([text], "stripes.svg"));
   if (width > MAX_PIXELS_ACROSS) {
     return store.say("That is too wide for a PNG. Export the drawing, or search for fewer columns.", true);
@@ -29,7 +29,7 @@ export async function savePicture(store: Store, format: "png" | "svg"): Promise<
   download(new File([await canvas.convertToBlob()], "stripes.png"));
 }
 
-function draw(store: Store, stripes: Stripes, selected: string[]) {
+function draw(store: Store, stripes: StripesView, selected: string[]) {
   const { palette, overview } = store;
   const layout = layOut(stripes, arrange(store, stripes, selected), WIDTH, HEIGHT);
   const scene: Scene = {

@@ -13,16 +13,16 @@ export function whatDiffers(
   effect: number,
 ): Child {
   if (effect < SLIGHT) return [h("b", {}, name), " looks much the same here as in all rows."];
-  const gaps = own.map((share, place) => share - (all[place] ?? 0));
-  const [most, least] = [gaps.indexOf(Math.max(...gaps)), gaps.indexOf(Math.min(...gaps))];
-  const figures = (place: number) => [percent(own[place] ?? 0), percent(all[place] ?? 0)];
-  const [more, fewer] = [figures(most), figures(least)];
+  const gaps = own.map((share, index) => share - (all[index] ?? 0));
+  const [max, min] = [gaps.indexOf(Math.max(...gaps)), gaps.indexOf(Math.min(...gaps))];
+  const figures = (index: number) => [percent(own[index] ?? 0), percent(all[index] ?? 0)];
+  const [more, fewer] = [figures(max), figures(min)];
   return [
-    h("b", {}, buckets[most]?.text),
+    h("b", {}, buckets[max]?.text),
     ` in ${more[0]} of these rows, against ${more[1]} of all. `,
     buckets.length > 2 &&
       Math.min(...gaps) < -Math.max(...gaps) / 3 && [
-        h("b", {}, buckets[least]?.text),
+        h("b", {}, buckets[min]?.text),
         ` is rarer: ${fewer[0]} against ${fewer[1]}.`,
       ],
   ];

@@ -1,9 +1,9 @@
-import type { Cursor } from "../moment";
-import type { StripeColumn } from "../protocol";
+import type { HeatmapColumn } from "../protocol";
 import type { Store } from "../store";
 import { comparisonKey, comparisonList } from "../ui/comparison";
 import { h } from "../ui/dom";
 import { clamp, count, countOf, percent, shares, sum } from "../ui/format";
+import type { Cursor } from "../uiState";
 import type { Layout } from "./layout";
 import { whatDiffers } from "./sentence";
 
@@ -13,8 +13,8 @@ const MAX_LINES = 16;
 export function tooltip(store: Store, layout: Layout, cursor: Cursor) {
   const band = layout.bands[cursor.stripe];
   if (!band) return null;
-  const place = layout.columns.findIndex(({ name }) => name === cursor.column);
-  const column = layout.columns[place];
+  const index = layout.columns.findIndex(({ name }) => name === cursor.column);
+  const column = layout.columns[index];
   const strong = layout.columns.filter(({ effects }) => (effects[cursor.stripe] ?? 0) >= STRONG).length;
   const action = band.off
     ? "Click to switch these rows on."
@@ -24,9 +24,9 @@ export function tooltip(store: Store, layout: Layout, cursor: Cursor) {
 
   // Beside the cell, on the side with more room.
   const position = (element: HTMLElement) => {
-    const { frame } = store.moment;
+    const { frame } = store.ui;
     const [x, width] = column
-      ? [layout.labelWidth + place * layout.columnWidth - frame.left, layout.columnWidth]
+      ? [layout.labelWidth + index * layout.columnWidth - frame.left, layout.columnWidth]
       : [layout.labelWidth, 0];
     const left =
       x + width + element.offsetWidth + 10 < frame.width ? x + width + 10 : x - element.offsetWidth - 10;
@@ -57,14 +57,14 @@ export function tooltip(store: Store, layout: Layout, cursor: Cursor) {
   );
 }
 
-function detail(store: Store, column: StripeColumn, stripe: number) {
+function detail(store: Store, column: HeatmapColumn, stripe: number) {
   const cells = store.read({ ask: "cells", column: column.name });
   const partition = store.read({ ask: "partition", column: column.name });
   if (!cells.value || !partition.value || cells.isStale || partition.isStale)
     return h("p.quiet", {}, cells.error ?? "Counting…");
   const { buckets } = partition.value;
   const own = shares(cells.value[stripe] ?? []);
-  const all = shares(buckets.map((_, place) => sum(cells.value?.map((line) => line[place] ?? 0) ?? [])));
+  const all = shares(buckets.map((_, index) => sum(cells.value?.map((row) => row[index] ?? 0) ?? [])));
   const [effect = 0, chi2 = 0] = [column.effects[stripe], column.chi2[stripe]];
   return [
     h("p.sentence", {}, whatDiffers(column.name, buckets, own, all, effect)),

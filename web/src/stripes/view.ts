@@ -68,7 +68,7 @@ function picture(store: Store) {
   const selected = store.read({ ask: "selection" }).value?.selected.map(({ name }) => name) ?? [];
   const columns = arrange(store, stripes, selected);
   if (!columns.length) return blank("No other column matches", "Change or clear the search.");
-  const { width, height } = store.moment.frame;
+  const { width, height } = store.ui.frame;
   // A pixel to spare, as the frame's size is rounded and a scroll bar would otherwise come and go.
   const layout = store.kept.get("layout", [stripes, width, height, ...columns], () =>
     layOut(stripes, columns, width - 1, height - 1),
@@ -79,7 +79,7 @@ function picture(store: Store) {
   ];
 }
 
-function reach({ moment: { frame } }: Store, { columns, columnWidth, labelWidth }: Layout): string {
+function reach({ ui: { frame } }: Store, { columns, columnWidth, labelWidth }: Layout): string {
   const first = Math.round(frame.left / columnWidth);
   const last = Math.min(first + Math.floor((frame.width - labelWidth) / columnWidth), columns.length);
   if (last - first >= columns.length) return "Height is share of rows";

@@ -1,4 +1,4 @@
-import type { RuleUse, Subgroup, Subgroups } from "../protocol";
+import type { RuleUse, SubgroupsView, SubgroupView } from "../protocol";
 import type { Store } from "../store";
 import { comparisonChart, comparisonList } from "../ui/comparison";
 import { button } from "../ui/controls";
@@ -8,8 +8,8 @@ import { conditions } from "./conditions";
 const MAX_CHARTS = 4;
 const MAX_LISTED_CLASSES = 6;
 
-export function subgroupCard(store: Store, found: Subgroups, subgroup: number) {
-  const own = found.subgroups[subgroup] as Subgroup;
+export function subgroupCard(store: Store, found: SubgroupsView, subgroup: number) {
+  const own = found.subgroups[subgroup] as SubgroupView;
   const use = (how: RuleUse) => async () => {
     if ((await store.send({ ask: "subgroup", subgroup, use: how })) && how === "show")
       store.prefer({ tab: "stripes" });
@@ -22,13 +22,13 @@ export function subgroupCard(store: Store, found: Subgroups, subgroup: number) {
       h("dd", {}, value && h("b", {}, value), h("span.quiet", {}, remark)),
     ),
   );
-  const charts = found.targets.slice(0, MAX_CHARTS).map(({ name, labels, shares, ends }, place) => {
-    const mine = own.shares[place] ?? [];
+  const charts = found.targets.slice(0, MAX_CHARTS).map(({ name, labels, shares, ends }, index) => {
+    const mine = own.shares[index] ?? [];
     const chart = ends
       ? comparisonChart(labels, mine, shares, ends)
       : comparisonList(labels, mine, shares, MAX_LISTED_CLASSES);
     const caption =
-      !ends && labels.length > MAX_LISTED_CLASSES ? `${name}: the classes that differ most` : name;
+      !ends && labels.length > MAX_LISTED_CLASSES ? `${name}: the classes that differ max` : name;
     return h("figure", {}, h("figcaption.quiet.clip", {}, caption), chart);
   });
   const actions = h(

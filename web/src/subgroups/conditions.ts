@@ -1,5 +1,5 @@
 // A subgroup's rule. A click on a condition opens its editor in the card, where the figures stay in sight.
-import type { Condition, ConditionEdit, Subgroup } from "../protocol";
+import type { ConditionView, EditCondition, SubgroupView } from "../protocol";
 import type { Store } from "../store";
 import { button, chip, entry } from "../ui/controls";
 import { h } from "../ui/dom";
@@ -9,18 +9,18 @@ import { columnPicker } from "../ui/popover";
 
 export function conditions(
   store: Store,
-  { conditions: own, text }: Subgroup,
+  { conditions: own, text }: SubgroupView,
   subgroup: number,
   targets: string[],
 ) {
-  const { editing } = store.moment;
+  const { editing } = store.ui;
   const edited = own.find(({ column }) => editing?.subgroup === subgroup && editing.column === column);
-  const parts = own.map((condition, place) => {
+  const parts = own.map((condition, index) => {
     const isOpen = condition === edited;
     const toggle = () => store.touch({ editing: isOpen ? null : { subgroup, column: condition.column } });
     const props = { class: "strong", title: "Edit this condition", "aria-expanded": isOpen };
     return [
-      place > 0 && h("span.quiet", {}, "and"),
+      index > 0 && h("span.quiet", {}, "and"),
       store.canEdit
         ? button([h("span.clip", {}, condition.text), icon("down")], toggle, props)
         : chip(h("b", {}, condition.text), condition.text),
@@ -42,9 +42,10 @@ export function conditions(
   ];
 }
 
-function editor(store: Store, subgroup: number, { column, range, values, mayBeMissing }: Condition) {
+function editor(store: Store, subgroup: number, { column, range, values, has_missing }: ConditionView) {
   // Each edit is read from the page, since the answer to the previous one may still be on its way.
-  const edit = (change: ConditionEdit) => store.send({ ask: "condition", subgroup, column, edit: change });
+  const edit = (change: EditCondition["edit"]) =>
+    store.send({ ask: "condition", subgroup, column, edit: change });
   const inputs = (event: Event) => [...(event.currentTarget as Element).querySelectorAll("input")];
   const setRange = (event: Event) => {
     const [low, high] = inputs(event);
@@ -78,7 +79,7 @@ function editor(store: Store, subgroup: number, { column, range, values, mayBeMi
     h(
       ".tools",
       {},
-      mayBeMissing && button("Is missing", () => edit("missing"), { class: "plain" }),
+      has_missing && button("Is missing", () => edit("missing"), { class: "plain" }),
       button("Remove", () => edit("remove"), { class: "plain" }),
       button("Done", () => store.touch({ editing: null }), { class: "plain" }),
     ),

@@ -1,17 +1,17 @@
 // What to search for.
-import type { Search } from "../protocol";
+import type { SearchForm } from "../protocol";
 import type { Store } from "../store";
 import { button, chip, choice, field } from "../ui/controls";
 import { h } from "../ui/dom";
 import { columnPicker } from "../ui/popover";
 
-const BLANK: Search = { targets: [], positive: null, depth: 3, top: 10, min_size: 0.01, direction: null };
+const BLANK: SearchForm = { targets: [], positive: null, depth: 3, top: 10, min_size: 0.01, direction: null };
 
-export function searchForm(store: Store, last: Search | null) {
+export function searchForm(store: Store, last: SearchForm | null) {
   const { target, searching } = store.overview;
-  const search = store.moment.draft ?? last ?? { ...BLANK, targets: target === null ? [] : [target] };
+  const search = store.ui.draft ?? last ?? { ...BLANK, targets: target === null ? [] : [target] };
   const { targets } = search;
-  const change = (changed: Partial<Search>) => store.touch({ draft: { ...search, ...changed } });
+  const change = (changed: Partial<SearchForm>) => store.touch({ draft: { ...search, ...changed } });
   const aim = (names: string[]) => change({ targets: names, positive: null, direction: null });
   const number = (
     label: string,
@@ -52,7 +52,7 @@ export function searchForm(store: Store, last: Search | null) {
       "Size",
       "min_size",
       [0.001, 0.01, 0.05, 0.1],
-      (value) => `at least ${Number((100 * value).toPrecision(3))}%`,
+      (value) => `at min ${Number((100 * value).toPrecision(3))}%`,
     ),
     number("List", "top", [5, 10, 20]),
     button("Search", start, { class: "primary", disabled: !targets.length || searching }),
@@ -60,14 +60,14 @@ export function searchForm(store: Store, last: Search | null) {
 }
 
 /** A target with classes may have one of interest. That one, or a number, may be high or low. */
-function oneTarget(store: Store, search: Search, change: (changed: Partial<Search>) => void) {
+function oneTarget(store: Store, search: SearchForm, change: (changed: Partial<SearchForm>) => void) {
   const partition = store.read({ ask: "partition", column: search.targets[0] ?? "" }).value;
   if (!partition) return null;
   const hasClasses = partition.kind !== "numeric" && partition.kind !== "date";
   const classes = hasClasses ? partition.buckets.flatMap(({ parts }) => parts) : [];
   const options = classes.map(({ code, label }): [string, string] => [String(code), label]);
   const choose = (code: string) => change({ positive: code ? Number(code) : null, direction: null });
-  const directions: [NonNullable<Search["direction"]> | "", string][] = [
+  const directions: [NonNullable<SearchForm["direction"]> | "", string][] = [
     ["", "automatic"],
     ["higher", "higher"],
     ["lower", "lower"],

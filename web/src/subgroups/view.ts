@@ -39,7 +39,7 @@ export function subgroupsView(store: Store) {
             h("div", {}, h("h2", {}, found.title), h("p.quiet", {}, found.summary.join(" "))),
             found.subgroups.length > 0 && comparisonKey("Subgroup"),
           ),
-          found.subgroups.map((_, place) => subgroupCard(store, found, place)),
+          found.subgroups.map((_, index) => subgroupCard(store, found, index)),
         )
       : found && start,
   ];

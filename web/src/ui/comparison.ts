@@ -7,14 +7,14 @@ export const comparisonKey = (own: string) =>
 
 /** One line to a bucket, for reading exact shares. Of more than `room` buckets, those that differ most. */
 export function comparisonList(labels: string[], own: number[], all: number[], room: number) {
-  const most = Math.max(...own, ...all) || 1;
-  const gap = (place: number) => Math.abs((own[place] ?? 0) - (all[place] ?? 0));
+  const max = Math.max(...own, ...all) || 1;
+  const gap = (index: number) => Math.abs((own[index] ?? 0) - (all[index] ?? 0));
   const listed = new Set([...all.keys()].sort((one, other) => gap(other) - gap(one)).slice(0, room));
-  const lines = labels.map((label, place) => {
-    const [mine = 0, whole = 0] = [own[place], all[place]];
-    if (!whole || !listed.has(place)) return null;
+  const lines = labels.map((label, index) => {
+    const [mine = 0, whole = 0] = [own[index], all[index]];
+    if (!whole || !listed.has(index)) return null;
     const bar = (kind: string, share: number) =>
-      h(`span.${kind}`, { style: `width:${(100 * share) / most}%` });
+      h(`span.${kind}`, { style: `width:${(100 * share) / max}%` });
     return [
       h("span.clip", { title: label }, label),
       h(".pair", {}, bar("all", whole), bar("own", mine)),
@@ -27,11 +27,11 @@ export function comparisonList(labels: string[], own: number[], all: number[], r
 
 /** Upright and compact, for seeing the shape. */
 export function comparisonChart(labels: string[], own: number[], all: number[], ends: string[]) {
-  const most = Math.max(...own, ...all) || 1;
-  const bars = labels.map((label, place) => {
-    const [mine = 0, whole = 0] = [own[place], all[place]];
+  const max = Math.max(...own, ...all) || 1;
+  const bars = labels.map((label, index) => {
+    const [mine = 0, whole = 0] = [own[index], all[index]];
     const bar = (kind: string, share: number) =>
-      h(`span.${kind}`, { style: `height:${(100 * share) / most}%` });
+      h(`span.${kind}`, { style: `height:${(100 * share) / max}%` });
     const title = `${label}: ${percent(mine)} of the subgroup, ${percent(whole)} of all`;
     return h(".pair", { title }, bar("all", whole), bar("own", mine));
   });

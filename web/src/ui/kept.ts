@@ -4,7 +4,7 @@ export class Kept {
 
   get<Value>(name: string, inputs: unknown[], make: () => Value): Value {
     const old = this.entries.get(name);
-    if (old?.inputs.length === inputs.length && inputs.every((input, place) => input === old.inputs[place])) {
+    if (old?.inputs.length === inputs.length && inputs.every((input, index) => input === old.inputs[index])) {
       return old.value as Value;
     }
     const value = make();

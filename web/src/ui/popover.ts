@@ -8,13 +8,13 @@ import { icon } from "./icons";
 const MAX_LISTED = 100;
 
 export function popover(store: Store, id: string, label: Child, content: () => Child, props: Props = {}) {
-  const isOpen = store.moment.popover === id;
+  const isOpen = store.ui.popover === id;
   const toggle = () => store.touch({ popover: isOpen ? null : id, pick: "" });
   return h(
     ".anchor",
     {},
     button([h("span.clip", {}, label), icon("down")], toggle, { "aria-expanded": isOpen, ...props }),
-    isOpen && h(".popover", { onkeydown: (event) => steer(event), after: place }, content()),
+    isOpen && h(".popover", { onkeydown: (event) => steer(event), after: position }, content()),
   );
 }
 
@@ -43,7 +43,7 @@ interface Picker {
 
 export function columnPicker(store: Store, { id, label, choose, offers, first, props }: Picker) {
   const content = () => {
-    const { pick } = store.moment;
+    const { pick } = store.ui;
     const found = store.overview.columns.filter(
       ({ name }) => matches(name, pick) && (offers?.(name) ?? true),
     );
@@ -62,7 +62,7 @@ export function columnPicker(store: Store, { id, label, choose, offers, first, p
 }
 
 /** Fixed to the window, so that no scrolling panel cuts it off, and kept inside the workbench. */
-function place(element: HTMLElement, isNew: boolean): void {
+function position(element: HTMLElement, isNew: boolean): void {
   const anchor = element.parentElement?.getBoundingClientRect();
   const frame = element.closest(".app")?.getBoundingClientRect();
   if (!anchor || !frame) return;

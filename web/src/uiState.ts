@@ -1,5 +1,5 @@
 // What the user is in the middle of. None of it outlives the page.
-import type { Change, Search } from "./protocol";
+import type { Change, SearchForm } from "./protocol";
 
 export interface Cursor {
   /** Null on a stripe's label. */
@@ -19,7 +19,7 @@ export interface Drag {
   to: number | null;
 }
 
-export const AT_REST = {
+export const INITIAL_UI = {
   popover: null as string | null,
   pick: "",
   help: false,
@@ -32,9 +32,9 @@ export const AT_REST = {
   chosen: null as { column: string; bucket: number } | null,
   drag: null as Drag | null,
   editing: null as { subgroup: number; column: string } | null,
-  draft: null as Search | null,
+  draft: null as SearchForm | null,
   moreSelected: 0,
   allSuggestions: false,
 };
 
-export type Moment = typeof AT_REST;
+export type UiState = typeof INITIAL_UI;

@@ -1,0 +1,228 @@
+"""What the page gets back. `make protocol` writes these models, and the requests, into web/src/protocol.ts."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, SerializeAsAny, SkipValidation
+
+from striate.data.column import Kind
+from striate.workbench.commands import SearchForm
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, json_schema_serialization_defaults_required=True
+    )
+
+
+class ColumnView(Answer):
+    name: str
+    kind: Kind
+
+
+class FilterView(Answer):
+    key: str
+    text: str
+    keep: bool
+
+
+class Overview(Answer):
+    """What the page needs before all else, and after every change.
+
+    `focus` is null while a rule is shown as a stripe. A query's answer holds for as long as its entry in
+    `stamps` stays the same. `undo` and `redo` name what they would change, and `failure` says why the last
+    search failed. Only a report has `foci`, the columns that can be its focus.
+    """
+
+    name: str
+    rows: int
+    active: int
+    columns: list[ColumnView]
+    notes: list[str]
+    focus: str | None
+    target: str | None
+    filters: list[FilterView]
+    stamps: dict[str, str]
+    undo: str | None = None
+    redo: str | None = None
+    searching: bool = False
+    failure: str | None = None
+    foci: list[str] | None = None
+
+
+class Progress(Answer):
+    task: str
+    stage: str
+    done: int
+    total: int
+
+
+class Status(Answer):
+    """The work that is under way."""
+
+    tasks: list[Progress]
+    searching: bool
+    failure: str | None
+
+
+class Bucket(Answer):
+    """A bucket or stripe. `size` counts its active rows, and `total` its rows before any were switched off."""
+
+    label: str
+    text: str
+    size: int
+    total: int
+    off: bool
+
+
+class HeatmapColumn(Answer):
+    """A column's Cramér's V with the focus as `strength`, and its effect size and χ² in each stripe."""
+
+    name: str
+    strength: float
+    effects: list[float]
+    chi2: list[float]
+
+
+class StripesView(Answer):
+    focus: str | None
+    stripes: list[Bucket]
+    columns: list[HeatmapColumn]
+
+
+class Part(Answer):
+    """A value of a nominal or ordinal column, or a fine bin of a numeric one, labelled by its lower edge."""
+
+    code: int
+    label: str
+    size: int
+
+
+class PartitionBucket(Bucket):
+    missing: bool
+    parts: list[Part]
+
+
+class PartitionView(Answer):
+    """A column's buckets, and the `kinds` that it can be given."""
+
+    name: str
+    kind: Kind
+    kinds: list[Kind]
+    edited: bool
+    buckets: list[PartitionBucket]
+
+
+class Ranked(Answer):
+    name: str
+    gain: float
+    reason: str
+
+
+class Change(Answer):
+    """The columns that enter and leave the selection."""
+
+    enter: list[str]
+    leave: list[str]
+
+
+class SelectionView(Answer):
+    """The selection with its reasons.
+
+    `curve` is the score after each selected column, `last` says what the latest automatic step did, and
+    `change` is the difference from the same steps on all rows.
+    """
+
+    method: str
+    methods: list[str]
+    selected: list[Ranked]
+    candidates: list[Ranked]
+    pinned: list[str]
+    banned: list[str]
+    curve: list[float]
+    last: str
+    change: Change | None
+
+
+class Suggestion(Change):
+    """A distortion. Its rows stand apart in as many `columns`, whose dependence is `after` without them."""
+
+    key: str
+    text: str
+    size: int
+    columns: int
+    before: float
+    after: float
+
+
+class RangeView(Answer):
+    low: str
+    high: str
+    sign: Literal["<", "≤"]
+
+
+class ValueView(Part):
+    chosen: bool
+
+
+class ConditionView(Answer):
+    """A condition with what its editor needs: a `range` or `values`, or in a report neither."""
+
+    column: str
+    text: str
+    has_missing: bool
+    range: RangeView | None = None
+    values: list[ValueView] | None = None
+
+
+class FigureView(Answer):
+    label: str
+    value: str
+    remark: str
+
+
+class SubgroupView(Answer):
+    """A subgroup as edited. `shares` has each target's distribution among its rows."""
+
+    text: str
+    conditions: list[ConditionView]
+    size: int
+    figures: list[FigureView]
+    edited: bool
+    shares: list[list[float]]
+
+
+class TargetView(Answer):
+    """A target's distribution among the active rows. A numeric one has the `ends` of its histogram."""
+
+    name: str
+    labels: list[str]
+    shares: list[float]
+    ends: list[str] | None
+
+
+class SubgroupsView(Answer):
+    search: SearchForm | None = None
+    title: str = ""
+    summary: list[str] = []
+    targets: list[TargetView] = []
+    subgroups: list[SubgroupView] = []
+
+
+class Picture(Answer):
+    """The heat map for one focus. `cells` follows the order of the stripes' columns."""
+
+    stripes: StripesView
+    likeness: list[str]
+    # As given: validating would copy every count, and write whole numbers as floats.
+    cells: list[SerializeAsAny[SkipValidation[list[list[float]]]]]
+
+
+class Recording(Answer):
+    """The answers to all that an offline report can ask."""
+
+    overview: Overview
+    partitions: list[PartitionView]
+    pictures: list[Picture]
+    selection: SelectionView
+    suggestions: list[Suggestion]
+    subgroups: SubgroupsView
