@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test test-install lint docs web bundle lock clean
+.PHONY: demo test test-install lint docs web protocol bundle lock clean
 
 demo: $(INSTALLED)
 	$(BIN)/striate demo
@@ -31,9 +31,13 @@ lint: $(INSTALLED)
 docs: $(INSTALLED)
 	$(BIN)/python docs/write_options.py
 
-# Only these two need Node: the front end's bundle is committed.
-web: web/node_modules
+# Only these three need Node: the front end's bundle is committed.
+web: web/node_modules $(INSTALLED)
+	$(BIN)/python web/schema.py | npm --prefix web run --silent protocol -- --check
 	npm --prefix web run --silent check
+
+protocol: web/node_modules $(INSTALLED)
+	$(BIN)/python web/schema.py | npm --prefix web run --silent protocol
 
 bundle: web/node_modules
 	npm --prefix web run --silent build
