@@ -15,12 +15,12 @@ def coded_columns():
         random = np.random.default_rng(seed)
         factor = random.normal(size=rows)
         columns = {}
-        for place in range(count):
+        for index in range(count):
             values = random.uniform(0, 2) * factor + random.normal(size=rows)
             codes = (values.argsort().argsort() * random.integers(2, 6) // rows).tolist()
             gaps = random.random(rows) < random.choice([0, 0.2])
-            spell = str if place % 2 else int
-            columns[f"c{place}"] = [
+            spell = str if index % 2 else int
+            columns[f"c{index}"] = [
                 None if gap else spell(code) for code, gap in zip(codes, gaps, strict=True)
             ]
         return {

@@ -26,7 +26,7 @@ def test_all_pairs_equal_the_naive_ones(
 
 
 def test_a_long_table_of_many_buckets_is_counted_exactly(random):
-    columns = {f"c{place}": random.integers(0, 11, 40_001).tolist() for place in range(9)}
+    columns = {f"c{index}": random.integers(0, 11, 40_001).tolist() for index in range(9)}
     found = striate.associations(columns, measure="mutual-information")
     for name in columns:
         assert found["c7", name] == pytest.approx(

@@ -51,15 +51,15 @@ GAPS = {
 @pytest.mark.parametrize("others", [2, 150])
 def test_other_ways_to_say_no_data(random, kind, others):
     gap = random.random(ROWS) < 0.3
-    data = {f"other{place}": random.normal(size=ROWS) for place in range(others)}
-    data |= {f"x{place}": np.where(gap, *GAPS[kind](random)) for place in range(4)}
+    data = {f"other{index}": random.normal(size=ROWS) for index in range(others)}
+    data |= {f"x{index}": np.where(gap, *GAPS[kind](random)) for index in range(4)}
     [distortion] = distortions(data)
     assert (distortion.rule.mask(data) != gap).mean() < 0.02
 
 
 def test_two_gaps_are_each_reported_once_the_stronger_first(random):
     gaps = random.random((2, ROWS)) < [[0.1], [0.3]]
-    data = {f"x{place}": np.where(gaps[int(place > 2)], -1, random.random(ROWS)) for place in range(8)}
+    data = {f"x{index}": np.where(gaps[int(index > 2)], -1, random.random(ROWS)) for index in range(8)}
     assert [one.size for one in distortions(data)] == [gaps[1].sum(), gaps[0].sum()]
 
 
@@ -95,7 +95,7 @@ SHAPES = {
 @pytest.mark.parametrize("rows", [200, ROWS])
 def test_independent_and_cleanly_correlated_columns_have_none(random, shape, loading, rows):
     values = loading * random.normal(size=rows) + np.sqrt(1 - loading**2) * random.normal(size=(6, rows))
-    assert not distortions({f"x{place}": SHAPES[shape](column) for place, column in enumerate(values)})
+    assert not distortions({f"x{index}": SHAPES[shape](column) for index, column in enumerate(values)})
 
 
 @pytest.mark.parametrize("classes", [2, 3, 6])
@@ -103,7 +103,7 @@ def test_independent_and_cleanly_correlated_columns_have_none(random, shape, loa
 def test_noisy_copies_of_a_label_have_none(random, classes, noise):
     labels = random.integers(0, classes, ROWS)
     copies = np.where(random.random((5, ROWS)) < noise, random.integers(0, classes, (5, ROWS)), labels)
-    assert not distortions({f"x{place}": np.array(list("abcdef"))[copy] for place, copy in enumerate(copies)})
+    assert not distortions({f"x{index}": np.array(list("abcdef"))[copy] for index, copy in enumerate(copies)})
 
 
 def test_the_census_is_distorted_by_children(data_folder):
@@ -119,13 +119,13 @@ def test_the_census_is_distorted_by_children(data_folder):
 @pytest.mark.parametrize("share", [0.85, 0.97])
 def test_a_code_may_fill_most_rows(random, kind, share):
     gap = random.random(ROWS) < share
-    [distortion] = distortions({f"x{place}": np.where(gap, *GAPS[kind](random)) for place in range(4)})
+    [distortion] = distortions({f"x{index}": np.where(gap, *GAPS[kind](random)) for index in range(4)})
     assert distortion.size == gap.sum()
 
 
 def test_a_code_that_fills_most_rows_hides_no_other(random):
     gaps = random.random((3, ROWS)) < [[0.97], [0.9], [0.2]]
-    data = {f"x{place}": np.where(gaps[place // 3], -1, random.random(ROWS)) for place in range(9)}
+    data = {f"x{index}": np.where(gaps[index // 3], -1, random.random(ROWS)) for index in range(9)}
     assert {one.size for one in distortions(data)} == set(gaps.sum(axis=1))
 
 

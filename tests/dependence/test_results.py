@@ -35,6 +35,15 @@ def test_a_result_is_the_same_after_saving(verb, tmp_path):
     assert len({len(loaded.to_frame(library)) for library in ("pandas", "polars", "pyarrow")}) == 1
 
 
+def test_stripes_of_a_rule_keep_their_rules_after_saving(tmp_path):
+    rule = striate.Rule.from_conditions([{"column": "weight", "at_least": 80}])
+    found = striate.stripes(patients_table(500), rule)
+    found.save(tmp_path / "result.json")
+    loaded = striate.load_result(tmp_path / "result.json")
+    assert [(one.rule, one.text) for one in loaded.buckets] == [(rule, rule.text), (None, "all other rows")]
+    assert loaded.to_dict() == found.to_dict()
+
+
 @each_verb
 @pytest.mark.parametrize("weights", [None, "w"])
 def test_threads_and_parts_change_nothing(verb, weights, random, monkeypatch):
@@ -100,7 +109,7 @@ def test_the_command_prints_the_result_s_dictionary(verb, tmp_path):
 
 def test_the_most_marked_stripe_is_the_strongest_not_the_widest(random):
     plan = random.choice(["none", "slow", "fast"], 5000, p=[0.2, 0.35, 0.45])
-    data = {f"extra{place}": np.where(plan == "none", 2, random.integers(0, 2, 5000)) for place in range(5)}
+    data = {f"extra{index}": np.where(plan == "none", 2, random.integers(0, 2, 5000)) for index in range(5)}
     data |= {
         "plan": plan,
         "happy": random.random(5000) < np.select([plan == "fast", plan == "slow"], [0.8, 0.1], 0.5),

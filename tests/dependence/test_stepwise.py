@@ -70,7 +70,7 @@ def test_shared_gaps_do_not_fool_it():
 def test_shared_gaps_do_not_fool_it_with_a_target(random, method):
     values, gap = random.normal(size=(4, 9000)), random.random(9000) < 1 / 3
     target = np.where(gap, random.random(9000) < 0.9, values.sum(axis=0) > 0)
-    data = {f"x{place}": np.where(gap, np.nan, column) for place, column in enumerate(values)}
+    data = {f"x{index}": np.where(gap, np.nan, column) for index, column in enumerate(values)}
     found = striate.select(data | {"noise": random.normal(size=9000), "y": target}, "y", method=method)
     assert sorted(found) == list(data)
 
@@ -84,7 +84,7 @@ def test_a_step_names_the_columns_that_it_stands_in_for():
 
 
 def test_a_nearly_empty_column_covers_no_full_one(random):
-    data = {f"x{place}": random.integers(0, 2, 1000) for place in range(20)}
+    data = {f"x{index}": random.integers(0, 2, 1000) for index in range(20)}
     sparse = np.where(np.arange(1000) < 8, data["x0"], np.nan)
     assert set(data) <= set(striate.select(data | {"sparse": sparse}))
 
@@ -112,7 +112,7 @@ def test_a_few_shared_outliers_or_a_rare_flag_stand_in_for_nothing(random):
 
 @pytest.mark.parametrize("k", [2, None])
 def test_jmi_finds_an_exclusive_or(random, k):
-    data = {f"x{place}": random.normal(size=3000) for place in range(30)}
+    data = {f"x{index}": random.normal(size=3000) for index in range(30)}
     data["y"] = (data["x7"] > 0) ^ (data["x19"] > 0)
     assert sorted(striate.select(data, "y", k=k)) == ["x19", "x7"]
 
@@ -120,7 +120,7 @@ def test_jmi_finds_an_exclusive_or(random, k):
 @pytest.mark.parametrize("method", SUPERVISED)
 def test_a_target_of_noise_rarely_selects_anything(random, method):
     def selection(rows):
-        data = {f"x{place}": random.lognormal(size=rows) for place in range(15)}
+        data = {f"x{index}": random.lognormal(size=rows) for index in range(15)}
         return striate.select(data | {"y": random.random(rows) < 0.2}, "y", method=method, diagnose=False)
 
     selections = [selection(rows) for rows in (60, 400, 3000) * 10]
@@ -232,7 +232,7 @@ def test_madelon(data_folder):
 
 def test_jmi_leaves_out_what_the_selected_columns_tell_together(random):
     parts = random.integers(0, 4, (4, 8000))
-    data = {f"part{place}": part for place, part in enumerate(parts)}
+    data = {f"part{index}": part for index, part in enumerate(parts)}
     data["echo"] = parts.sum(axis=0) + random.normal(0, 7, 8000)
     data["y"] = parts.sum(axis=0) + random.normal(size=8000)
     assert sorted(striate.select(data, "y")) == ["part0", "part1", "part2", "part3"]
@@ -250,6 +250,6 @@ def test_jmi_keeps_what_no_additive_fit_sees(random, effect):
 
 
 def test_cuts_made_for_the_target_do_not_make_noise_relevant(random):
-    data = {f"x{place}": random.normal(size=300) for place in range(6)}
+    data = {f"x{index}": random.normal(size=300) for index in range(6)}
     assert not striate.select(data | {"y": random.integers(0, 3, 300)}, "y", binning="flexi")
     assert striate.select(data | {"y": data["x2"] > 0}, "y", binning="flexi").selected == ["x2"]

@@ -16,6 +16,7 @@ from striate.counting import bitsets
 from striate.counting.bitsets import Patterns, to_mask
 from striate.counting.kernels import rounders
 from striate.counting.rows import RowBlock, Rows
+from striate.data.column import CODE_COUNT
 from striate.data.table import Table
 from striate.runtime.intrinsics import popcount
 from striate.runtime.kernel import kernel
@@ -44,7 +45,7 @@ class BucketMap:
     def of_bins(cls, table: Table) -> BucketMap:
         """Each micro bin as a bucket of its own."""
         last = np.diff(table.offsets)[:, None] - 1
-        return cls(table.slots, np.minimum(np.arange(256), last).astype(np.uint8), table.offsets)
+        return cls(table.slots, np.minimum(np.arange(CODE_COUNT), last).astype(np.uint8), table.offsets)
 
     def __len__(self) -> int:
         return len(self.slots)
@@ -61,8 +62,8 @@ class BucketMap:
     def patterns(self) -> Patterns:
         """One for each bucket."""
         buckets = int(self.offsets[-1])
-        holds = np.zeros((buckets, 256), bool)
-        holds[self.offsets[:-1, None] + self.lookups, np.arange(256)] = True
+        holds = np.zeros((buckets, CODE_COUNT), bool)
+        holds[self.offsets[:-1, None] + self.lookups, np.arange(CODE_COUNT)] = True
         code_sets = np.packbits(holds, axis=1, bitorder="little").view(np.uint64)
         uses = np.arange(buckets).repeat(2).reshape(-1, 2)
         return Patterns(buckets, uses, np.repeat(self.slots, self.widths), code_sets)
@@ -169,9 +170,9 @@ def _count_groups(
         start, width = offsets[first], np.uint64(offsets[stop] - offsets[first] + 1)
         tally = np.zeros(len(counts) * np.int64(width), amounts.dtype)
         # Past the last column, rows go to a spare bucket.
-        cells = np.full((4, 256), width - np.uint64(1), np.uint16)
+        cells = np.full((4, CODE_COUNT), width - np.uint64(1), np.uint16)
         for column in range(first, stop):
-            for code in range(256):
+            for code in range(CODE_COUNT):
                 cells[column - first, code] = offsets[column] - start + lookups[column, code]
         a, b = codes[slots[first]], codes[slots[min(first + 1, stop - 1)]]
         c, d = codes[slots[min(first + 2, stop - 1)]], codes[slots[stop - 1]]

@@ -9,6 +9,7 @@ import numpy as np
 from striate.arrays import Floats
 from striate.counting.contingency import BucketMap, cross, effective_unit
 from striate.counting.rows import Rows, outside, rule_sizes
+from striate.data.column import CODE_COUNT
 from striate.data.filters import RowFilter, row_filters
 from striate.data.preparing import prepare
 from striate.data.storage import from_number
@@ -125,7 +126,9 @@ class Analysis:
 
     @cached_property
     def bucket_map(self) -> BucketMap:
-        lookups = np.array([partition.lookup for partition in self.partitions], np.uint8).reshape(-1, 256)
+        lookups = np.array([partition.lookup for partition in self.partitions], np.uint8).reshape(
+            -1, CODE_COUNT
+        )
         offsets = np.cumsum([0] + [len(partition.groups) + 1 for partition in self.partitions])
         return BucketMap(self.table.slots, lookups, offsets)
 

@@ -1,14 +1,13 @@
 """What `associations` returns."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+from pydantic import ConfigDict, ValidationInfo, field_serializer, field_validator
 lazy from matplotlib.figure import Figure
 
 from striate.arrays import Floats
-from striate.display.result import PlainResult
+from striate.display.result import Result
 from striate.display.sheet import Bar, Cell, Heading, HeatMap, Sheet
 from striate.errors import StriateError, check_choice
 from striate.wording import count_of
@@ -20,15 +19,31 @@ _PAIRS_SHOWN = 20
 MAX_SAVED_COLUMNS = 2_500
 
 
-@dataclass(frozen=True, repr=False, kw_only=True, eq=False)
-class Associations(PlainResult):
-    """`matrix` is symmetric, with NaN for columns that are never present together. Index it by two names."""
+class Associations(Result):
+    """How strongly each pair of columns depends on each other. Index it by two names.
+
+    `matrix` is symmetric, with NaN for columns that are never present together.
+    """
+
+    model_config = ConfigDict(arbitrary_types_allowed=True)
 
     kind = "associations"
     measure: str
     missing: str
-    columns: Sequence[str]
+    columns: list[str]
     matrix: Floats
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # Arrays have no single truth value.
+
+    @field_validator("matrix", mode="plain")
+    @classmethod
+    def _as_square(cls, given: Any, info: ValidationInfo) -> Floats:
+        width = len(info.data["columns"])
+        return np.asarray(given, float).reshape(width, width)
+
+    @field_serializer("matrix")
+    def _with_nulls(self, matrix: Floats) -> list[list[float | None]]:
+        return [np.where(np.isnan(row), np.array(None), row).tolist() for row in matrix]
 
     def __getitem__(self, pair: tuple[object, object]) -> float:
         for name in pair:
@@ -53,25 +68,13 @@ class Associations(PlainResult):
         frame = super().to_frame(library)
         return frame.set_index(frame.columns[0]) if library == "pandas" else frame
 
-    def _content(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         if len(self.columns) > MAX_SAVED_COLUMNS:
             raise StriateError(
                 f"The associations of {len(self.columns):,} columns are too many for JSON, whose limit is "
                 f"{MAX_SAVED_COLUMNS:,}. Choose some `columns`, or in Python use `matrix` or `strongest`."
             )
-        return {
-            "measure": self.measure,
-            "missing": self.missing,
-            "columns": list(self.columns),
-            "matrix": [np.where(np.isnan(row), np.array(None), row).tolist() for row in self.matrix],
-        }
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        matrix = np.array(stored["matrix"], float).reshape(len(stored["columns"]), len(stored["columns"]))
-        return cls(
-            **{key: stored[key] for key in ("rows", "notes", "measure", "missing", "columns")}, matrix=matrix
-        )
+        return super().to_dict()
 
     def _records(self) -> dict[str, list[Any]]:
         heading = "column"

@@ -10,7 +10,7 @@ import numpy as np
 
 from striate.arrays import Codes, Floats
 from striate.binning.optimal_partition import best_partition
-from striate.data.column import Column
+from striate.data.column import CODE_COUNT, CODE_SET_BYTES, Column
 from striate.data.storage import Value, from_number
 from striate.rules.conditions import Condition, ValueSet, store_value
 from striate.rules.rule import Rule
@@ -51,9 +51,11 @@ class Partition:
     @cached_property
     def lookup(self) -> Codes:
         """Each code's bucket."""
-        code_sets = np.frombuffer(b"".join(group.to_bytes(32, "little") for group in self.groups), np.uint8)
-        holds = np.ones((len(self.groups) + 1, 256), np.uint8)
-        holds[:-1] = np.unpackbits(code_sets, bitorder="little").reshape(-1, 256)
+        code_sets = np.frombuffer(
+            b"".join(group.to_bytes(CODE_SET_BYTES, "little") for group in self.groups), np.uint8
+        )
+        holds = np.ones((len(self.groups) + 1, CODE_COUNT), np.uint8)
+        holds[:-1] = np.unpackbits(code_sets, bitorder="little").reshape(-1, CODE_COUNT)
         return np.asarray(holds.argmax(axis=0).astype(np.uint8))
 
     @cached_property

@@ -8,13 +8,15 @@ The search starts from a few seeds in a sample, and climbs from each to the best
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from copy import replace
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import computed_field
 
 from striate.arrays import Array, Floats, Integers, Mask
 from striate.counting.contingency import BucketMap, cross_all, cross_sets, effective_unit
@@ -22,7 +24,7 @@ from striate.counting.rows import Rows, sampled
 from striate.dependence.analysis import Analysis, plain_rule
 from striate.dependence.statistics import MAX_PAIRED_COLUMNS, Tables, dependence_without, joint_tiles
 from striate.dependence.stepwise import changes, with_target
-from striate.rules.rule import Rule
+from striate.rules.rule import RuleModel
 from striate.rules.selectors import Pattern, Selector, code_range, refine
 from striate.runtime.kernel import kernel
 from striate.runtime.progress import report
@@ -50,15 +52,13 @@ _MAX_MODAL_SHARE = 0.9
 _MIN_DROP, _MAX_INSIDE = 0.55, 0.15
 
 
-@dataclass(frozen=True)
-class Distortion:
-    """The `size` rows of `rule` stand apart from all others in the `columns`.
+class Distortion(RuleModel):
+    """Rows that make columns look dependent: the `size` rows of `rule` stand apart in the `columns`.
 
     `before` is the mean Cramér's V of all pairs of columns, and `after` what is left of it without those rows.
     `enter` and `leave` are the columns that a selection would gain and lose without them.
     """
 
-    rule: Rule
     size: int
     columns: tuple[str, ...]
     before: float
@@ -66,14 +66,7 @@ class Distortion:
     enter: tuple[str, ...] = ()
     leave: tuple[str, ...] = ()
 
-    @property
-    def text(self) -> str:
-        return self.rule.text
-
-    @property
-    def sql(self) -> str:
-        return self.rule.sql()
-
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def share(self) -> float:
         """How much of the table's dependence the rows account for."""
@@ -82,18 +75,6 @@ class Distortion:
     def with_changes(self, selected_before: Sequence[str], selected_after: Sequence[str]) -> Distortion:
         enter, leave = changes(selected_before, selected_after)
         return replace(self, enter=enter, leave=leave)
-
-    def to_dict(self) -> dict[str, Any]:
-        figures = {"size": self.size, "share": self.share, "before": self.before, "after": self.after}
-        names = {"columns": list(self.columns), "enter": list(self.enter), "leave": list(self.leave)}
-        return self.rule.to_dict() | figures | names
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Distortion:
-        columns, enter, leave = (tuple(stored[key]) for key in ("columns", "enter", "leave"))
-        return cls(
-            Rule.from_dict(stored), stored["size"], columns, stored["before"], stored["after"], enter, leave
-        )
 
 
 def distortions_of(
@@ -131,11 +112,11 @@ def distortions_of(
     )
     found = [
         Distortion(
-            plain_rule(table, pattern),
-            int(rows.sizes([pattern])[0]),
-            tuple(table.columns[index].name for index in apart),
-            before,
-            after,
+            rule=plain_rule(table, pattern),
+            size=rows.sizes([pattern])[0],
+            columns=tuple(table.columns[index].name for index in apart),
+            before=before,
+            after=after,
         )
         for (pattern, apart, *_), after in zip(candidates, afters, strict=True)
         if after < before

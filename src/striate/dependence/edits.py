@@ -17,9 +17,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta
 from inspect import signature
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -27,23 +25,14 @@ import numpy as np
 
 from striate.arrays import Array, Floats
 from striate.data.column import MAX_BINS, Column
-from striate.data.kinds import as_level
-from striate.data.storage import CALENDAR, Value, to_number
+from striate.data.kinds import as_level, read_boundary
+from striate.data.storage import Value, to_number
 from striate.dependence.buckets import Edit, Partition, k_medoids, positions
 from striate.errors import StriateError, check_choice, listing, unknown
 from striate.options.base import check_count
 from striate.options.selection import MAX_BUCKETS
 from striate.rules.conditions import restore_value
 from striate.rules.selectors import code_range, code_span
-
-_DAY = to_number(timedelta(days=1))
-# By storage: a boundary's type, how it is read from text, and what to ask for.
-_BOUNDARIES: dict[str, tuple[type, Callable[[str], Any], str]] = {
-    "float": (Real, lambda text: as_level(text, "float"), "a number"),
-    "date": (date, datetime.fromisoformat, "a date such as 2024-03-31"),
-    "time": (time, time.fromisoformat, "a time such as 14:30"),
-    "duration": (timedelta, lambda text: timedelta(seconds=float(text)), "a timedelta, or seconds as text"),
-}
 
 
 def read_edits(given: Any) -> Sequence[Edit]:
@@ -247,19 +236,16 @@ def _with_edges(column: Column, wanted: Array) -> Column:
 
 def _number(column: Column, given: Any) -> float:
     """A boundary as the column's edges hold it: rounded up, if no value can lie in between."""
-    storage = column.type.storage
-    kind, parse, example = _BOUNDARIES.get("date" if storage in CALENDAR else storage, _BOUNDARIES["float"])
     try:
-        value: Any = restore_value(given) if isinstance(given, dict) else given
-        value = parse(value) if isinstance(value, str) else value
-        number = to_number(value)
-        if not (isinstance(value, kind) and math.isfinite(number)):
-            raise ValueError
-        if storage == "date":
-            number = -(-number // _DAY) * _DAY
+        value = restore_value(given) if isinstance(given, dict) else given
+        number = to_number(read_boundary(column, value))
         return int(np.int64(math.ceil(number))) if column.edges.dtype.kind == "i" else float(number)
+    except StriateError:
+        raise
     except (LookupError, OverflowError, TypeError, ValueError) as error:
-        raise StriateError(f"{given!r} cannot be a boundary of {column.name!r}. Give {example}.") from error
+        raise StriateError(
+            f"{given!r} cannot be a boundary of {column.name!r}. Give a value like its own."
+        ) from error
 
 
 def _level(column: Column, given: Any) -> Value:

@@ -1,21 +1,21 @@
 """What `select` returns."""
 
+import operator
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, Self
 
+from pydantic import Field, computed_field, field_validator
 lazy from matplotlib.figure import Figure
 
-from striate.data.frames import library_of
+from striate.data.frames import is_dataframe, select_columns
 from striate.data.preparing import read_columns
 from striate.dependence.buckets import Edit
 from striate.dependence.distortions import Distortion
 from striate.dependence.stepwise import Choice, Step, Stepwise
-from striate.display.result import PlainResult
+from striate.display.result import Result
 from striate.display.sheet import Bar, Cell, Heading, Sheet, figure, percent
-from striate.errors import check_choice
-from striate.rules.rule import reading_for, restore_reading, store_reading
+from striate.options.table import FileOptions
+from striate.rules.rule import reading_for
 from striate.wording import count_of
 lazy from striate.dependence.plots import plot_steps
 
@@ -28,8 +28,7 @@ _GAINS = {
 }
 
 
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Selection(PlainResult):
+class Selection(Result):
     """The selected columns, why each was chosen, and the rows that distort the choice. Iterates over the names.
 
     `offered` counts the columns to choose from. `diagnosed` says whether distortions were looked for.
@@ -41,21 +40,26 @@ class Selection(PlainResult):
     target: str | None
     method: str
     offered: int
-    steps: Sequence[Step]
-    distortions: Sequence[Distortion]
+    steps: list[Step]
     diagnosed: bool
-    edits: Sequence[Edit] = ()
-    reading: Mapping[str, Any] | None = None
-    labels: Sequence[str] = ()
+    distortions: list[Distortion]
+    edits: list[Edit]
+    labels: list[str]
+    reading: Mapping[str, Any] | None = Field(default=None, exclude_if=operator.not_)
+
+    @field_validator("reading")
+    @classmethod
+    def _check_reading(cls, reading: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+        return reading and FileOptions(**reading).conventions
 
     @classmethod
-    def of(cls, stepwise: Stepwise, choice: Choice, notes: list[str]) -> Self:
+    def of(cls, stepwise: Stepwise, choice: Choice, notes: Sequence[str]) -> Self:
         """Before any search for distortions."""
         analysis, steps = stepwise.analysis, stepwise.steps(choice)
         types = [analysis.table.type_of(step.column) for step in steps]
         return cls(
             rows=analysis.rows.count,
-            notes=notes,
+            notes=tuple(notes),
             target=stepwise.target,
             method=stepwise.method,
             offered=len(analysis.partitions) - (stepwise.target is not None),
@@ -67,10 +71,12 @@ class Selection(PlainResult):
             labels=[kind.name for kind in types if kind.storage == "text" and not kind.has_edges],
         )
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def selected(self) -> list[str]:
         return [step.column for step in self.steps]
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def coverage(self) -> float:
         return self.steps[-1].coverage if self.steps else 0.0
@@ -78,7 +84,7 @@ class Selection(PlainResult):
     def __len__(self) -> int:
         return len(self.steps)
 
-    def __iter__(self) -> Iterator[str]:
+    def __iter__(self) -> Iterator[str]:  # type: ignore[override]
         return iter(self.selected)
 
     def transform(self, data: Any, **file_options: Any) -> Any:
@@ -86,54 +92,14 @@ class Selection(PlainResult):
 
         A file is read as `Rule.mask` reads it.
         """
-        library = library_of(data)
         with reading_for(self.labels, data, self.reading, file_options) as options:
-            if library not in ("pandas", "polars"):
-                return read_columns(data, self.selected, options).select(self.selected)
-        labels = {
-            str(label): label for label in (data.columns if library == "pandas" else data.collect_schema())
-        }
-        for name in self.selected:
-            check_choice("column", name, labels)
-        chosen = [labels[name] for name in self.selected]
-        return (
-            data[chosen]
-            if library == "pandas"
-            else data.select(import_module("polars").selectors.by_name(chosen))
-        )
-
-    def _content(self) -> dict[str, Any]:
-        return {
-            "target": self.target,
-            "method": self.method,
-            "offered": self.offered,
-            "selected": self.selected,
-            "coverage": self.coverage,
-            "steps": [step._asdict() | {"stands_in_for": list(step.stands_in_for)} for step in self.steps],
-            "diagnosed": self.diagnosed,
-            "distortions": [distortion.to_dict() for distortion in self.distortions],
-            "edits": list(self.edits),
-            "labels": list(self.labels),
-        } | store_reading(self.reading)
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(
-            **{
-                key: stored[key]
-                for key in ("rows", "notes", "target", "method", "offered", "diagnosed", "edits")
-            },
-            labels=list(map(str, stored["labels"])),
-            steps=[
-                Step(**step | {"stands_in_for": tuple(step["stands_in_for"])}) for step in stored["steps"]
-            ],
-            distortions=[Distortion.from_dict(distortion) for distortion in stored["distortions"]],
-            reading=restore_reading(stored),
-        )
+            if is_dataframe(data):
+                return select_columns(data, self.selected)
+            return read_columns(data, self.selected, options).select(self.selected)
 
     def _records(self) -> dict[str, list[Any]]:
-        records = {field: [getattr(step, field) for step in self.steps] for field in Step._fields}
-        return records | {"stands_in_for": [list(step.stands_in_for) for step in self.steps]}
+        steps = [step.to_dict() for step in self.steps]
+        return {field: [step[field] for step in steps] for field in Step.model_fields}
 
     @property
     def _title(self) -> str:
@@ -196,6 +162,6 @@ class Selection(PlainResult):
         return plot_steps(self.selected, records["gain"], records["coverage"], self._title)
 
 
-def some_of(names: Sequence[str], most: int = 5) -> str:
+def some_of(names: Sequence[str], limit: int = 5) -> str:
     """The first few, and how many more."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")

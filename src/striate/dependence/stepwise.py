@@ -11,6 +11,7 @@ from striate.dependence.analysis import Analysis
 from striate.dependence.coverage import Coverage
 from striate.dependence.relevance import Relevance
 from striate.errors import StriateError
+from striate.model import Model
 from striate.options.selection import chosen_method
 from striate.rules.rule import Rule
 from striate.runtime.progress import report
@@ -53,9 +54,11 @@ class Addition(NamedTuple):
     helps: bool
 
 
-class Step(NamedTuple):
-    """A selected column: its gain over those before it, the coverage with it, and the unselected
-    columns that it stands in for better than any other, closest first."""
+class Step(Model):
+    """A selected column, with its gain over those before it and the coverage so far.
+
+    `stands_in_for` has the unselected columns that it represents better than any other does, closest first.
+    """
 
     column: str
     gain: float
@@ -171,7 +174,13 @@ class Stepwise:
         for index in np.argsort(-best, kind="stable").tolist():
             represented[owners[index]].append(names[index])
         return [
-            Step(names[index], gain, coverage, tuple(represented[index]), names[index] in choice.pin)
+            Step(
+                column=names[index],
+                gain=gain,
+                coverage=coverage,
+                stands_in_for=tuple(represented[index]),
+                pinned=names[index] in choice.pin,
+            )
             for index, (gain, coverage) in zip(indices, figures, strict=True)
         ]
 

@@ -1,11 +1,11 @@
 """The Dependency View as numbers: how each bucket of a focus differs from the whole, in every column."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from itertools import batched
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from pydantic import Field, PlainSerializer, PlainValidator, computed_field, field_serializer, model_validator
 from scipy.special import chdtri
 lazy from matplotlib.figure import Figure
 lazy from scipy.cluster.hierarchy import leaves_list, linkage
@@ -16,10 +16,11 @@ from striate.counting.contingency import cross_sets
 from striate.counting.rows import Opposite, outside, rows_of, rule_sizes
 from striate.dependence.analysis import Analysis
 from striate.dependence.statistics import corrected_v
-from striate.display.result import PlainResult
+from striate.display.result import Result
 from striate.display.sheet import HeatMap, Sheet, percent
 from striate.errors import StriateError, unknown
-from striate.rules.rule import Rule
+from striate.model import Model
+from striate.rules.rule import Rule, RuleModel
 from striate.wording import count_of
 lazy from striate.dependence.plots import plot_heat_map
 
@@ -31,21 +32,33 @@ _MAX_FINELY_ORDERED = 300
 _STRONG = 0.3  # From this effect on, a column differs strongly.
 
 
-class Stripe(NamedTuple):
-    """One bucket of the focus, with its count of rows. "All other rows" has no `rule`."""
+def _counts(counts: Floats) -> Any:
+    """As lists, of whole numbers if all are."""
+    whole = counts.astype(np.int64)
+    return (whole if (whole == counts).all() else counts).tolist()
 
-    text: str
+
+_AS_ARRAY = PlainValidator(lambda given: np.asarray(given, float))
+_Figures = Annotated[Floats, _AS_ARRAY, PlainSerializer(np.ndarray.tolist, list[float])]
+_Histograms = Annotated[Floats, _AS_ARRAY, PlainSerializer(_counts, list[list[int | float]])]
+
+
+class Stripe(RuleModel):
+    """One bucket of the focus, with its count of rows."""
+
+    size: int
+
+
+class OtherRows(Model, extra="forbid"):
+    """The last stripe of a focus of rules: the rows of none of them, which no Rule describes."""
+
+    rule: ClassVar[None] = None
+    text: str = "all other rows"
     sql: str
     size: int
-    rule: Rule | None
-
-    @classmethod
-    def of(cls, rule: Rule, size: int) -> Stripe:
-        return cls(rule.text, rule.sql(), size, rule)
 
 
-@dataclass(frozen=True, eq=False)
-class StripeColumn:
+class StripeColumn(Model):
     """One column of the heat map. With weights, its histograms hold effective rows.
 
     `overall` has an entry for each of its `buckets`, and `observed` such a row for each stripe.
@@ -53,73 +66,73 @@ class StripeColumn:
     """
 
     name: str
-    buckets: Sequence[Rule]
-    overall: Floats
-    observed: Floats
-    chi2: Floats
-    g: Floats
-    effect: Floats
+    buckets: tuple[Rule, ...]
+    overall: _Figures = Field(exclude=True)  # Saved as the `size` of each bucket.
+    chi2: _Figures
+    g: _Figures
+    effect: _Figures
     association: float
+    observed: _Histograms
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # Arrays have no single truth value.
 
     @classmethod
-    def constant(cls, name: str, stripes: int) -> StripeColumn:
-        zeros = np.zeros(stripes)
-        return cls(name, (), np.zeros(0), np.zeros((stripes, 0)), zeros, zeros, zeros, 0.0)
+    def constant(cls, name: str, stripes: int) -> Self:
+        zeros = dict.fromkeys(("chi2", "g", "effect"), np.zeros(stripes))
+        return cls(
+            name=name,
+            buckets=(),
+            overall=np.zeros(0),
+            observed=np.zeros((stripes, 0)),
+            association=0,
+            **zeros,
+        )
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
-    def expected(self) -> Floats:
+    def expected(self) -> Annotated[Floats, _AS_ARRAY, PlainSerializer(np.ndarray.tolist, list[list[float]])]:
         """The overall histogram, scaled to each stripe's size."""
         return np.outer(self.observed.sum(axis=1), self.overall / (self.overall.sum() or 1))
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def total(self) -> float:
         """Pearson's χ² of this column and the focus."""
         return float(self.chi2.sum())
 
-    def to_dict(self) -> dict[str, Any]:
-        sizes = _counts(self.overall)
-        return {
-            "name": self.name,
-            "buckets": [
-                rule.to_dict() | {"size": size} for rule, size in zip(self.buckets, sizes, strict=True)
-            ],
-            "chi2": self.chi2.tolist(),
-            "total": self.total,
-            "g": self.g.tolist(),
-            "g_total": float(self.g.sum()),
-            "effect": self.effect.tolist(),
-            "association": self.association,
-            "observed": _counts(self.observed),
-            "expected": self.expected.tolist(),
-        }
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def g_total(self) -> float:
+        return float(self.g.sum())
 
+    @field_serializer("buckets")
+    def _with_sizes(self, rules: tuple[Rule, ...]) -> list[dict[str, Any]]:
+        return [
+            rule.to_dict() | {"size": size} for rule, size in zip(rules, _counts(self.overall), strict=True)
+        ]
+
+    @model_validator(mode="before")
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> StripeColumn:
-        observed, chi2, g, effect = (
-            np.array(stored[key], float) for key in ("observed", "chi2", "g", "effect")
-        )
-        rules = [Rule.from_dict(bucket) for bucket in stored["buckets"]]
-        overall = np.array([bucket["size"] for bucket in stored["buckets"]], float)
-        return cls(stored["name"], rules, overall, observed, chi2, g, effect, stored["association"])
+    def _with_overall(cls, given: Any) -> Any:
+        return given if "overall" in given else given | {"overall": [one["size"] for one in given["buckets"]]}
 
 
-@dataclass(frozen=True, repr=False, kw_only=True, eq=False)
-class Stripes(PlainResult):
+class Stripes(Result):
     """How each of the focus's `buckets` differs from the whole, in each of the `columns`."""
 
     kind = "stripes"
     focus: str
     statistic: str
-    buckets: Sequence[Stripe]
-    columns: Sequence[StripeColumn]
+    buckets: list[Annotated[OtherRows | Stripe, Field(union_mode="left_to_right")]]
+    columns: list[StripeColumn]
+
+    __eq__, __hash__, __iter__ = object.__eq__, object.__hash__, None  # type: ignore[assignment]
 
     def __getitem__(self, name: object) -> StripeColumn:
         for column in self.columns:
             if column.name == str(name):
                 return column
         raise unknown("column", name, self.names)
-
-    __iter__ = None
 
     @property
     def names(self) -> list[str]:
@@ -129,36 +142,6 @@ class Stripes(PlainResult):
     def effects(self) -> Floats:
         """(buckets, columns), each from 0 for chance to 1 where the column tells the bucket's rows from all others."""
         return np.array([column.effect for column in self.columns]).reshape(-1, len(self.buckets)).T
-
-    def _content(self) -> dict[str, Any]:
-        return {
-            "focus": self.focus,
-            "statistic": self.statistic,
-            "buckets": [
-                (
-                    stripe.rule.to_dict()
-                    if stripe.rule is not None
-                    else {"text": stripe.text, "sql": stripe.sql}
-                )
-                | {"size": stripe.size}
-                for stripe in self.buckets
-            ],
-            "columns": [column.to_dict() for column in self.columns],
-        }
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(
-            rows=stored["rows"],
-            notes=stored["notes"],
-            focus=stored["focus"],
-            statistic=stored["statistic"],
-            buckets=[
-                Stripe(b["text"], b["sql"], b["size"], Rule.from_dict(b) if "conditions" in b else None)
-                for b in stored["buckets"]
-            ],
-            columns=[StripeColumn.from_dict(column) for column in stored["columns"]],
-        )
 
     def _records(self) -> dict[str, list[Any]]:
         cells = [(column, index) for column in self.columns for index in range(len(self.buckets))]
@@ -205,11 +188,6 @@ class Stripes(PlainResult):
         return plot_heat_map(self._heat_map(), f"Stripes of {self.focus}", "effect size")
 
 
-def _counts(counts: Floats) -> Any:
-    whole = counts.astype(np.int64)
-    return (whole if (whole == counts).all() else counts).tolist()
-
-
 def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: str = "table") -> Stripes:
     """The focus is a column's name, a Rule, a subgroup, or a list of Rules or subgroups."""
     notes = analysis.notes
@@ -217,7 +195,7 @@ def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: s
         name, partition = str(focus), analysis.partition(focus)
         observed = analysis.cross([analysis.table.place(focus)])[: len(partition)]
         overall = observed.sum(axis=0)
-        stripes = list(map(Stripe.of, partition.rules, analysis.bucket_sizes(focus), strict=True))
+        stripes = stripes_for(partition.rules, analysis.bucket_sizes(focus))
     else:
         rules = _rules_in(focus)
         name = rules[0].text if len(rules) == 1 else f"{len(rules)} rules"
@@ -230,14 +208,14 @@ def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: s
     chi2, g, effects, strengths = _cells(observed, overall, offsets, statistic)
     columns = [
         StripeColumn(
-            partition.column.name,
-            partition.rules,
-            overall[start : start + len(partition)],
-            observed[:, start : start + len(partition)],
-            chi2[:, index],
-            g[:, index],
-            effects[:, index],
-            float(strengths[index]),
+            name=partition.column.name,
+            buckets=partition.rules,
+            overall=overall[start : start + len(partition)],
+            observed=observed[:, start : start + len(partition)],
+            chi2=chi2[:, index],
+            g=g[:, index],
+            effect=effects[:, index],
+            association=strengths[index],
         )
         for index, (partition, start) in enumerate(
             zip(analysis.partitions, offsets[:-1].tolist(), strict=True)
@@ -245,12 +223,16 @@ def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: s
     ]
     return Stripes(
         rows=analysis.rows.count,
-        notes=notes,
+        notes=tuple(notes),
         focus=name,
         statistic=statistic,
         buckets=stripes,
         columns=[columns[index] for index in column_order(effects, strengths, order)],
     )
+
+
+def stripes_for(rules: Sequence[Rule], sizes: Sequence[int]) -> list[Stripe | OtherRows]:
+    return [Stripe(rule=rule, size=size) for rule, size in zip(rules, sizes, strict=True)]
 
 
 def column_order(effects: Floats, strengths: Floats, order: str) -> list[int]:
@@ -284,16 +266,15 @@ def _rules_in(focus: Any) -> list[Rule]:
     return rules
 
 
-def _rule_stripes(analysis: Analysis, rules: Sequence[Rule]) -> tuple[list[Stripe], Floats]:
+def _rule_stripes(analysis: Analysis, rules: Sequence[Rule]) -> tuple[list[Stripe | OtherRows], Floats]:
     """One stripe for each rule, and one for the rows of none."""
     rows, bucket_map = analysis.rows, analysis.bucket_map
     batches = batched(rules, _RULES_IN_A_PASS, strict=False)
     observed = [cross_sets(rows, rows_of(rows, batch), len(batch), bucket_map) for batch in batches]
     rest = outside(rows, rules)
     observed.append(cross_sets(rest, rows_of(rest, [Rule()]), 1, bucket_map))
-    others = Stripe("all other rows", " AND ".join(Opposite(rule).sql() for rule in rules), rest.count, None)
-    stripes = map(Stripe.of, rules, rule_sizes(rows, rules), strict=True)
-    return [*stripes, others], np.concatenate(observed) * analysis.unit
+    others = OtherRows(sql=" AND ".join(Opposite(rule).sql() for rule in rules), size=rest.count)
+    return [*stripes_for(rules, rule_sizes(rows, rules)), others], np.concatenate(observed) * analysis.unit
 
 
 def _cells(

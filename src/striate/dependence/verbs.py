@@ -1,6 +1,6 @@
 """`striate.stripes`, `striate.associations` and `striate.select`."""
 
-from dataclasses import replace
+from copy import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from striate.dependence.edits import read_edits
 from striate.dependence.selection import Selection
 from striate.dependence.statistics import MAX_PAIRED_COLUMNS, association_matrix, most_connected
 from striate.dependence.stepwise import Choice, Stepwise, selected_without, with_target
-from striate.dependence.stripes import Stripe, StripeColumn, Stripes, names_a_column, stripes_of
+from striate.dependence.stripes import StripeColumn, Stripes, names_a_column, stripes_for, stripes_of
 from striate.errors import StriateError, listing
 from striate.options.base import names_of
 from striate.options.selection import AssociationOptions, BucketOptions, SelectOptions, StripesOptions
@@ -42,12 +42,10 @@ def stripes(data: Any, options: StripesOptions) -> Stripes:
     found = stripes_of(analysis, focus, options.statistic, options.order)
     if names_a_column(focus):
         sizes = [stripe.size for stripe in found.buckets]
-        found = replace(
-            found, buckets=list(map(Stripe.of, bucket_rules(analysis, focus), sizes, strict=True))
-        )
+        found = replace(found, buckets=stripes_for(bucket_rules(analysis, focus), sizes))
     flat = [StripeColumn.constant(name, len(found.buckets)) for name in _constants(table)]
     return replace(
-        found, notes=[*notes, *found.notes[len(analysis.notes) :]], columns=[*found.columns, *flat]
+        found, notes=(*notes, *found.notes[len(analysis.notes) :]), columns=[*found.columns, *flat]
     )
 
 
@@ -65,7 +63,7 @@ def associations(data: Any, options: AssociationOptions) -> Associations:
         )
     return Associations(
         rows=analysis.rows.count,
-        notes=notes,
+        notes=tuple(notes),
         measure=options.measure,
         missing=options.missing,
         columns=names,
@@ -87,7 +85,7 @@ def select(data: Any, options: SelectOptions) -> Selection:
         return selection
     if selection.offered > MAX_PAIRED_COLUMNS:
         note = f"Distortions were not looked for, as there are more than {MAX_PAIRED_COLUMNS:,} columns."
-        return replace(selection, notes=[*selection.notes, note])
+        return replace(selection, notes=(*selection.notes, note))
 
     distortions = _distortions(whole, selection.selected, options)
     return replace(selection, distortions=distortions, diagnosed=True)

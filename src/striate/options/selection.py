@@ -5,12 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from striate.errors import StriateError, check_choice, listing
-from striate.options.base import (
-    Flag,
-    Name,
-    Names,
-    whole,
-)
+from striate.options.base import Flag, Name, Names, whole
 from striate.options.table import TableOptions
 
 USUAL_BUCKETS, MAX_BUCKETS = 12, 64
