@@ -150,7 +150,7 @@ def test_rows_without_a_target_are_left_out(copied):
         copied | {"y": [None] * 3 + copied["y"][3:].tolist()}, "y", switch_off="noise > 99"
     )
     assert found.rows == 3997
-    assert found.notes == ["Left out 3 rows with no value of 'y'."]
+    assert list(found.notes) == ["Left out 3 rows with no value of 'y'."]
 
 
 def test_pins_bans_and_a_start(copied):
