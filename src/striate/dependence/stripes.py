@@ -309,7 +309,7 @@ def _cells(
     return chi2, g, effects, corrected_v(rows, chi2.sum(axis=0), int(np.count_nonzero(shares)), widths)
 
 
-def _ratio(above: Floats, below: Floats) -> Floats:
+def _ratio(above: Floats, below: Floats | float) -> Floats:
     """Zero where there is nothing to divide by."""
     return np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below > 0)
 
