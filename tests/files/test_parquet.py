@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from striate.data import source
 from striate.data.files import parquet
 from striate.errors import StriateError
 
@@ -30,6 +31,7 @@ def test_values_and_types_are_untouched(read, tmp_path):
 @pytest.mark.parametrize(("group", "sizes"), [(4, [8, 8, 9]), (25, [10, 10, 5])])
 def test_parts_are_bounded_and_can_be_pickled(read, tmp_path, monkeypatch, group, sizes):
     monkeypatch.setattr(parquet, "PART_ROWS", 10)
+    monkeypatch.setattr(source, "PART_ROWS", 10)
     result = read(write(tmp_path / "t.parquet", group, x=range(25), y=range(25)))
     parts = pickle.loads(pickle.dumps(result.source.parts))
     assert [part([]).num_rows for part in parts] == sizes

@@ -1,6 +1,7 @@
 """Arrow arrays as NumPy views and back.
 
-pyarrow's own conversions import pandas, which would double the start-up time of the command line.
+pyarrow's own conversions, `pa.array` and `pa.scalar` among them, import pandas, which would double the
+start-up time of the command line.
 """
 
 from collections.abc import Iterable
@@ -14,6 +15,7 @@ from striate.arrays import Array, Mask
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """As one contiguous array, copied only if it has several chunks."""
     if not isinstance(column, pa.ChunkedArray):
         return column
     if column.num_chunks == 0:
@@ -71,9 +73,6 @@ def from_numbers(numbers: Array) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
 
 
-# MERGED: Arrow strings from Python's, without `pa.array` and `pa.scalar`, which import pandas.
-
-
 def strings(values: Iterable[str]) -> pa.StringArray:
     encoded = [value.encode(errors="replace") for value in values]
     offsets = np.zeros(len(encoded) + 1, np.int32)
@@ -90,6 +89,6 @@ def null_where_in(text: pa.StringArray, values: Iterable[str]) -> pa.StringArray
 
 
 def bytes_of(text: pa.StringArray) -> tuple[Array, bytes]:
-    """All values end to end, and the n + 1 offsets that part them."""
+    """The n + 1 offsets of the values, and all their bytes end to end."""
     offsets, data = view(text, np.int32, extra=1), text.buffers()[2]
     return offsets - offsets[0], data[int(offsets[0]) : int(offsets[-1])].to_pybytes() if data else b""

@@ -26,6 +26,8 @@ class RowFilter(Protocol):
 
 @dataclass(frozen=True)
 class SqlFilter:
+    """The rows for which an SQL condition holds, as DuckDB runs it."""
+
     condition: str
     columns: Sequence[str]
 

@@ -19,12 +19,13 @@ lazy import polars as pl
 from striate.arrays import Array, Mask
 from striate.data import buffers
 from striate.data.kinds import NUMBERS_AS_TEXT
+from striate.data.missing import BLANK_PATTERN, is_null_object
 from striate.data.source import Source
-from striate.data.storage import BLANK_PATTERN, NUMBER_PATTERN, storage_of
+from striate.data.storage import NUMBER_PATTERN, is_plain_text, storage_of
 from striate.errors import StriateError, check_choice, import_extra, listing
 
-_FEW_CODES = 10
-ROWS_TO_GLANCE_AT = 200
+PREVIEW_ROWS = 200
+_MAX_CODES = 10  # Text with no more different numbers than this is taken for category codes.
 _LOOKALIKES = {
     "dates": re.compile(r"(\d{4}-\d\d-\d\d|\d\d?([/.])\d\d?\2\d{4})([ T].*)?"),
     "numbers": re.compile(r"[-+(]?[$€£]?(?!0\d)\d[\d.,' ]{0,14}[%)€]?"),
@@ -61,9 +62,7 @@ def to_arrow(data: Any, only: Collection[str] | None = None) -> pa.Table:
         table = data
     elif library == "pyarrow" and hasattr(data, "to_table"):  # A dataset or a scanner.
         table = data.to_table()
-    elif (
-        hasattr(data, "__arrow_c_stream__") and not isinstance(data, pa.ChunkedArray) and not _is_series(data)
-    ):
+    elif hasattr(data, "__arrow_c_stream__") and not _is_series(data):
         table = pa.table(data)
     else:
         raise StriateError(
@@ -138,16 +137,17 @@ def with_categories(frame: Any, categories: Mapping[str, tuple[Array, Sequence[s
 
 def frame_source(data: Any) -> Source:
     table = to_arrow(data)
-    schema, notes = judge_columns(table.schema, list(map(number_spellings, table.columns)), table.columns)
+    schema, notes = mark_numeric_text(table.schema, list(map(number_spellings, table.columns)), table.columns)
     return replace(Source.in_memory("the table", table, notes + index_notes(data)), schema=schema)
 
 
-def judge_columns(
+def mark_numeric_text(
     schema: pa.Schema, spellings: Sequence[frozenset[str] | None], heads: Sequence[pa.Array | pa.ChunkedArray]
 ) -> tuple[pa.Schema, tuple[str, ...]]:
-    """Mark the text columns that are many plain numbers and blanks, as one stray space makes them in pandas.
+    """Mark the text columns that hold only numbers and blanks, and note those that look like numbers or dates.
 
-    `heads` hold at least each column's first ROWS_TO_GLANCE_AT values.
+    One stray space makes pandas read a column of numbers as text. `spellings` come from `number_spellings`.
+    `heads` hold at least each column's first PREVIEW_ROWS values.
     """
     cases = Counter(name.lower() for name in schema.names if name.isascii())
     if alike := [name for name in schema.names if cases[name.lower()] > 1]:
@@ -155,7 +155,7 @@ def judge_columns(
             f"The column names {listing(alike)} differ only in case, so a rule's SQL would mix them up. Rename one."
         )
     fields = [
-        field.with_metadata(NUMBERS_AS_TEXT) if len(found or ()) > _FEW_CODES else field
+        field.with_metadata(NUMBERS_AS_TEXT) if len(found or ()) > _MAX_CODES else field
         for field, found in zip(schema, spellings, strict=True)
     ]
     notes = [
@@ -180,7 +180,7 @@ def index_notes(data: Any) -> tuple[str, ...]:
 
 def number_spellings(column: pa.ChunkedArray) -> frozenset[str] | None:
     """Enough of a text column's numbers to tell them from codes; None if it holds anything but those and blanks."""
-    if storage_of(column.type) != "text" or pa.types.is_dictionary(column.type):
+    if not is_plain_text(column.type):
         return None
     for text in column.slice(0, 3).to_pylist():
         if text and not (re.match(NUMBER_PATTERN, text.strip()) or re.match(BLANK_PATTERN, text.strip())):
@@ -192,11 +192,11 @@ def number_spellings(column: pa.ChunkedArray) -> frozenset[str] | None:
     is_amount = pc.and_not(pc.match_substring_regex(spellings, NUMBER_PATTERN), is_code)
     if is_amount.false_count:
         return None
-    return frozenset(pc.unique(spellings)[: _FEW_CODES + 1].to_pylist())
+    return frozenset(pc.unique(spellings)[: _MAX_CODES + 1].to_pylist())
 
 
 def _is_series(data: object) -> bool:
-    return hasattr(type(data), "dtype")
+    return isinstance(data, pa.ChunkedArray) or hasattr(type(data), "dtype")
 
 
 def _numpy_columns(array: Array) -> list[tuple[str, Array]]:
@@ -230,10 +230,9 @@ def _from_polars(frame: Any, only: Collection[str] | None) -> pa.Table:
 
 def _column(values: Any) -> pa.Array | pa.ChunkedArray:
     if library_of(values) == "pandas" and hasattr(values, "dtype"):
-        is_numbers = isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf"
-        return (
-            _from_numpy(values.to_numpy()) if is_numbers else _from_pandas(getattr(values, "array", values))
-        )
+        if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
+            return _from_numpy(values.to_numpy())
+        return _from_pandas(getattr(values, "array", values))
     return _from_numpy(values) if isinstance(values, np.ndarray) else _from_objects(values)
 
 
@@ -243,7 +242,7 @@ def _from_pandas(array: Any) -> pa.Array | pa.ChunkedArray:
         labels = array.categories
         categories = _from_objects(labels.array) if labels.dtype.kind == "O" else _from_pandas(labels.array)
         if storage_of(categories.type) is None:  # Such as the intervals of pandas.cut.
-            categories = _spelt(labels)
+            categories = _as_text(labels)
         codes = array.codes
         return pa.DictionaryArray.from_arrays(
             codes, buffers.whole(categories), mask=codes < 0, ordered=array.ordered
@@ -268,30 +267,27 @@ def _from_numpy(array: Array) -> pa.Array | pa.ChunkedArray:
         array = np.char.decode(array, errors="backslashreplace")
     elif kind in "Mm" and (unit := np.datetime_data(array.dtype)[0]) not in ("s", "ms", "us", "ns"):
         array = array.astype("M8[D]" if kind == "M" and unit in "YMWD" else f"{kind}8[s]")
-    return (
-        buffers.from_numbers(array) if kind in "iuf" and type(array) is np.ndarray else _from_objects(array)
-    )
+    is_plain = kind in "iuf" and type(array) is np.ndarray  # Not a masked array.
+    return buffers.from_numbers(array) if is_plain else _from_objects(array)
 
 
 def _from_objects(values: Any) -> pa.Array | pa.ChunkedArray:
     try:
         array = pa.array(values, from_pandas=True)
     except ValueError, TypeError, NotImplementedError, OverflowError:
-        return _spelt(values)
-    # Arrow goes by the first date, and would cut the time off later ones.
+        return _as_text(values)
+    # Arrow infers the type from the first value, so a date there would cut the time off later datetimes.
     are_dates = pa.types.is_date(array.type) and getattr(values, "dtype", np.dtype(object)).kind == "O"
     if are_dates and any(isinstance(value, datetime) and value == value for value in values):
         moments = [value if isinstance(value, date) and value == value else None for value in values]
         return pa.array(np.array(moments, "M8[us]"), from_pandas=True)
-    return _spelt(values) if array.type == pa.uuid() else array
+    return _as_text(values) if array.type == pa.uuid() else array
 
 
-def _spelt(values: Any) -> pa.Array:
-    """Values of mixed types are told apart by their spelling."""
+def _as_text(values: Any) -> pa.Array:
+    """For values that have no Arrow type, such as mixed types."""
     texts = (
-        None
-        if not isinstance(value, str) and str(value) in ("None", "nan", "NaN", "<NA>", "NaT")
-        else str(value).encode(errors="backslashreplace").decode()
+        None if is_null_object(value) else str(value).encode(errors="backslashreplace").decode()
         for value in values
     )
     return pa.array(texts, pa.large_string())
@@ -308,10 +304,10 @@ def _as_durations(column: pa.ChunkedArray) -> pa.Array:
 
 
 def _lookalike(column: pa.ChunkedArray) -> str | None:
-    if storage_of(column.type) != "text" or pa.types.is_dictionary(column.type):
+    if not is_plain_text(column.type):
         return None
-    texts = {text.strip() for text in pc.unique(column.slice(0, ROWS_TO_GLANCE_AT)).to_pylist() if text}
+    texts = {text.strip() for text in pc.unique(column.slice(0, PREVIEW_ROWS)).to_pylist() if text}
     for kind, pattern in _LOOKALIKES.items():
-        if sum(bool(pattern.fullmatch(text)) for text in texts) > max(0.8 * len(texts), _FEW_CODES):
+        if sum(bool(pattern.fullmatch(text)) for text in texts) > max(0.8 * len(texts), _MAX_CODES):
             return kind
     return None

@@ -30,7 +30,7 @@ lazy from striate.runtime.dask_shards import DaskShards
 
 @dataclass(frozen=True)
 class _KeptAsText:
-    """The columns of a file that need no type: labels, and those that play no part and so must stop nothing."""
+    """The columns of a file that need no type: labels, and unused ones, whose bad cells must raise no error."""
 
     options: TableOptions
     also_needed: Collection[str] | None
@@ -48,7 +48,7 @@ class _KeptAsText:
 
 
 def open_source(data: Any, options: TableOptions, also_needed: Collection[str] | None = None) -> Source:
-    """`also_needed` names the columns that matter besides those that the options choose. None means any may."""
+    """`also_needed` names the columns that matter besides those that the options choose. With None, all do."""
     if isinstance(data, str | os.PathLike):
         return open_file(data, options.file_options, _KeptAsText(options, also_needed))
     if any(value is not None for _, value in options.file_options):
@@ -151,21 +151,21 @@ def _build(source: Source, options: TableOptions, reserved: Collection[str]) -> 
     blocks, rows, notes, weighted = _choose_rows(source, options)
     readable = [column_type for name in names if (column_type := types[name])]
     check_codes_fit(rows, len(readable), options.client)
-    blocks, verdicts = encode(blocks, readable, rows, options.seed)
+    blocks, outcomes = encode(blocks, readable, rows, options.seed)
     set_aside = {name: "unsupported" for name in names if types[name] is None}
     set_aside |= {
-        column_type.name: verdict
-        for column_type, verdict in zip(readable, verdicts, strict=True)
-        if isinstance(verdict, str)
+        column_type.name: outcome
+        for column_type, outcome in zip(readable, outcomes, strict=True)
+        if isinstance(outcome, str)
     }
-    usable = {slot: verdict for slot, verdict in enumerate(verdicts) if isinstance(verdict, Column)}
+    usable = {slot: outcome for slot, outcome in enumerate(outcomes) if isinstance(outcome, Column)}
     slots = np.array(list(usable), np.int64)
     return Table(
         source, options, types, blocks, rows, list(usable.values()), slots, set_aside, notes, weighted
     )
 
 
-def _placed(source: Source, cluster: Cluster | None) -> Shards[tuple[int, Part]]:
+def _distribute(source: Source, cluster: Cluster | None) -> Shards[tuple[int, Part]]:
     """The numbered parts, where the work is to run."""
     if cluster is None:
         return source.held or LocalShards(list(enumerate(source.parts)))
@@ -184,10 +184,10 @@ def _choose_rows(source: Source, options: TableOptions) -> tuple[Shards[Block], 
         source.schema,
         [name for rule in (*keep, *drop) for name in rule.columns] + ([weights] if weights else []),
     )
-    parts = _placed(source, options.client)
+    parts = _distribute(source, options.client)
     with over_parts("Choosing rows") if keep or drop or weights else nullcontext():
         blocks = parts.map(lambda numbered: Block(numbered[1], numbered[0]).filter(keep, drop, weights))
-    tallies = blocks.reduce(
+    totals = blocks.reduce(
         lambda block: [
             (
                 block.rows,
@@ -198,7 +198,7 @@ def _choose_rows(source: Source, options: TableOptions) -> tuple[Shards[Block], 
             )
         ]
     )
-    sizes, filtered_out, weightless, lightest, heaviest = zip(*tallies, strict=True)
+    sizes, filtered_out, weightless, min_weights, max_weights = zip(*totals, strict=True)
     notes = []
     if sum(filtered_out):
         notes.append(f"Left out {count_of(sum(filtered_out), 'row')}, as asked.")
@@ -208,12 +208,14 @@ def _choose_rows(source: Source, options: TableOptions) -> tuple[Shards[Block], 
         remedy = "Check `where`, `drop_rows` and `weights`." if notes else "Give a table with data in it."
         raise StriateError(f"There are no rows {'left ' if notes else ''}in {source.name}. {remedy}")
 
-    starts, unit = np.cumsum([0, *sizes]).tolist(), max(heaviest)
-    weighted = bool(min(lightest) < unit)
+    starts, max_weight = np.cumsum([0, *sizes]).tolist(), max(max_weights)
+    weighted = bool(min(min_weights) < max_weight)
 
     def numbered(block: Block) -> Block:
         return replace(
-            block, first_row=starts[block.index], weights=block.weights / unit if weighted else np.zeros(0)
+            block,
+            first_row=starts[block.index],
+            weights=block.weights / max_weight if weighted else np.zeros(0),
         )
 
     return blocks.map(numbered), starts[-1], notes, weighted

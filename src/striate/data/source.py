@@ -1,10 +1,18 @@
-"""Where rows come from: a schema, and parts that can be read again at any time."""
+"""Where rows come from: a schema, and parts in memory or in temporary files that can be read at any time."""
 
-from collections.abc import Callable, Sequence
+import errno
+import math
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
 
 import pyarrow as pa
 
+from striate.errors import StriateError
 from striate.runtime.shards import Shards
 
 PART_ROWS = 1 << 20
@@ -18,7 +26,7 @@ Part = Callable[[Sequence[str]], pa.Table]
 class Source:
     """A table as its parts in row order. `notes` tell the user what the reader decided or skipped.
 
-    `held` are the parts with their numbers, if they already have a place, such as on Dask workers.
+    `held` are the numbered parts as shards, if they are already distributed, such as on Dask workers.
     """
 
     name: str
@@ -37,6 +45,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Slice:
+    """A part in memory."""
+
     table: pa.Table
 
     def __call__(self, names: Sequence[str]) -> pa.Table:
@@ -52,3 +62,67 @@ class Slice:
 
 def _unpickled_slice(stream: pa.Buffer) -> Slice:
     return Slice(pa.ipc.open_stream(stream).read_all())
+
+
+class TemporaryFolder:
+    """Removed with the last part that needs it, or at exit. Its pickled copies own nothing."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="striate-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class SpilledPart:
+    """A part in a temporary Arrow file. Like Parquet's reader, it leaves out the names that it lacks."""
+
+    folder: TemporaryFolder
+    index: int
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path / f"{self.index}.arrow"
+
+    def write(self, schema: pa.Schema, batches: Iterable[pa.RecordBatch | pa.Table]) -> None:
+        try:
+            with pa.OSFile(str(self.path), "wb") as file, pa.ipc.new_stream(file, schema) as stream:
+                for batch in batches:
+                    stream.write(batch)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise  # Such as a failure of the query that gives the batches.
+            raise StriateError(
+                f"A temporary copy of the table cannot be written: {error}. Set TMPDIR to a folder with more room."
+            ) from error
+
+    def __call__(self, names: Sequence[str]) -> pa.Table:
+        try:
+            # Mapped, so that only the columns that are used are ever read.
+            with pa.memory_map(str(self.path)) as file:
+                table = pa.ipc.open_stream(file).read_all()
+        except OSError as error:
+            raise StriateError(
+                f"The temporary copy {self.path} cannot be read: {error}. Every Dask worker must see it, so "
+                "set TMPDIR to a folder that they share."
+            ) from error
+        stored = set(table.column_names)
+        return table.select([name for name in names if name in stored])
+
+
+def spill(schema: pa.Schema, batches: Iterable[pa.RecordBatch], max_bytes: float = math.inf) -> list[Part]:
+    """Write a table that is too large for memory to private temporary files, one batch at a time."""
+    index = rows = size = 0
+
+    def part_index(batch: pa.RecordBatch) -> int:
+        nonlocal index, rows, size
+        if rows and (rows + len(batch) > PART_ROWS or size > max_bytes):
+            index, rows, size = index + 1, 0, 0
+        rows, size = rows + len(batch), size + batch.nbytes
+        return index
+
+    folder = TemporaryFolder()
+    parts: list[Part] = []
+    for number, group in groupby(batches, part_index):
+        parts.append(part := SpilledPart(folder, number))
+        part.write(schema, group)
+    return parts

@@ -1,4 +1,4 @@
-"""How a column's values are stored, and how dates and times map to the numbers that are cut."""
+"""How a column's values are stored, and how numbers, dates and times become one NumPy array of numbers."""
 
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal, NamedTuple
@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from striate.arrays import Array, Floats, Mask
 from striate.data import buffers
+from striate.data.missing import BLANK_PATTERN
 from striate.errors import StriateError
 
 Storage = Literal[
@@ -31,8 +32,12 @@ NUMBERS: tuple[Storage, ...] = ("integer", *FLOATS, "decimal")
 CALENDAR = ("date", "datetime", "datetime-utc")
 TEMPORAL = (*CALENDAR, "time", "duration")
 
+NUMBER_PATTERN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
+_MICROSECONDS = {"day": 86_400 * 10**6, "s": 10**6, "ms": 10**3, "us": 1}
+_DATETIME_RANGE = (datetime.min - _EPOCH) // _MICROSECOND, (datetime.max - _EPOCH) // _MICROSECOND
 
 
 def storage_of(arrow_type: pa.DataType) -> Storage | None:
@@ -61,6 +66,19 @@ def storage_of(arrow_type: pa.DataType) -> Storage | None:
     return "duration" if types.is_duration(arrow_type) else None
 
 
+def is_plain_text(arrow_type: pa.DataType) -> bool:
+    """Text that is not dictionary-encoded, which would mark it as categories."""
+    return storage_of(arrow_type) == "text" and not pa.types.is_dictionary(arrow_type)
+
+
+def common_type(*types: pa.DataType) -> pa.DataType:
+    """The type that holds the values of all. Raises an ArrowException if there is none."""
+    if len({pa.types.is_dictionary(one) for one in types}) > 1:
+        types = tuple(one.value_type if pa.types.is_dictionary(one) else one for one in types)
+    schemas = [pa.schema({"column": one}) for one in types]
+    return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+
+
 def to_number(value: Value) -> int | float:
     """A number as it is; a date, time or duration in microseconds."""
     match value:
@@ -79,11 +97,8 @@ def to_number(value: Value) -> int | float:
 
 def from_number(number: int | float, storage: Storage) -> Value:
     if storage not in TEMPORAL:
-        return (
-            int(number)
-            if isinstance(number, float) and number.is_integer() and abs(number) < 1e15
-            else number
-        )
+        is_whole = isinstance(number, float) and number.is_integer() and abs(number) < 1e15
+        return int(number) if is_whole else number
     elapsed = int(number) * _MICROSECOND
     if storage == "duration":
         return elapsed
@@ -95,17 +110,8 @@ def from_number(number: int | float, storage: Storage) -> Value:
     return moment.replace(tzinfo=UTC) if storage == "datetime-utc" else moment
 
 
-# MERGED: A column of numbers, dates or times as one NumPy array.
-
-NUMBER_PATTERN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-BLANK_PATTERN = r"(?i)^(|na|n/a|nan|null|none|\?|-|\.)$"
-
-_MICROSECONDS = {"day": 86_400 * 10**6, "s": 10**6, "ms": 10**3, "us": 1}
-_CALENDAR = int(to_number(datetime.min)), int(to_number(datetime.max))
-
-
 class Numbers(NamedTuple):
-    """`values` is int32, int64 or float64. Where a value is missing, it repeats one that is present."""
+    """A column as int32, int64 or float64. A missing value repeats a present one, so kernels need no mask."""
 
     values: Array
     missing: Mask | None
@@ -157,7 +163,7 @@ def _fixed_width(array: pa.Array) -> Array:
         return signed // 1000
     # Databases write "infinity" for an open end, which no Python date can hold.
     step = _MICROSECONDS[unit]
-    low, high = (-(2**62), 2**62) if pa.types.is_duration(kind) else _CALENDAR
+    low, high = (-(2**62), 2**62) if pa.types.is_duration(kind) else _DATETIME_RANGE
     return np.asarray(signed.astype(np.int64, copy=False).clip(low // step, high // step) * step)
 
 

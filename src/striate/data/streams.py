@@ -1,10 +1,14 @@
-"""Tables that are computed, not stored: Dask DataFrames, DuckDB relations and Arrow streams."""
+"""Tables that are computed, not stored: Dask DataFrames, DuckDB relations and Arrow streams.
+
+Each is computed once, since a second time may give other rows. What does not fit in this process's memory
+stays on the Dask workers, or else in temporary files. Partitions may disagree on a column's type, so all are
+surveyed and then cast to a common one.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -15,155 +19,28 @@ lazy from distributed import default_client
 
 from striate.arrays import Mask
 from striate.data import buffers
-from striate.data.files.parquet import common_type
 from striate.data.frames import (
-    ROWS_TO_GLANCE_AT,
+    PREVIEW_ROWS,
     frame_source,
     index_notes,
-    judge_columns,
     library_of,
+    mark_numeric_text,
     number_spellings,
     to_arrow,
 )
-from striate.data.source import PART_ROWS, Part, Slice, Source
-from striate.data.storage import storage_of
+from striate.data.source import Part, Slice, Source, SpilledPart, TemporaryFolder, spill
+from striate.data.storage import common_type, is_plain_text
 from striate.errors import StriateError, listing
 from striate.runtime.cluster import Cluster
 from striate.runtime.progress import over_parts, report
 from striate.runtime.shards import LocalShards, Shards
-lazy from striate.data.files.parquet import TemporaryFolder
 lazy from striate.runtime.dask_shards import DaskShards
-
-# MERGED: Partitions that each have their own idea of the types become one Source.
-
-Numbered = tuple[int, Part]
-
-
-class _Sighting(NamedTuple):
-    """A column in the first partition that gives it this type. `order` is an ordered categorical's."""
-
-    type: pa.DataType
-    order: tuple[object, ...] | None
-    partition: int
-
-
-class _ColumnSurvey(NamedTuple):
-    """Only partitions that hold a value are sighted: the type of a column of blanks is a guess.
-
-    `head` has the first rows' texts, and None for other values.
-    """
-
-    guess: pa.DataType
-    sightings: list[_Sighting]
-    spellings: frozenset[str] | None
-    head: list[str | None]
-
-    @classmethod
-    def of(cls, column: pa.ChunkedArray, partition: int) -> _ColumnSurvey:
-        kind, first = column.type, column.slice(0, ROWS_TO_GLANCE_AT)
-        is_text = storage_of(kind) == "text" and not pa.types.is_dictionary(kind)
-        head = first.to_pylist() if is_text else [None] * len(first)
-        if _is_blank(column):
-            return cls(kind, [], frozenset(), head)
-        is_ordered = pa.types.is_dictionary(kind) and kind.ordered
-        order = tuple(buffers.whole(column).dictionary.to_pylist()) if is_ordered else None
-        return cls(kind, [_Sighting(kind, order, partition)], number_spellings(column), head)
-
-    def merged(self, other: _ColumnSurvey) -> _ColumnSurvey:
-        known = [sighting[:2] for sighting in self.sightings]
-        new = [sighting for sighting in other.sightings if sighting[:2] not in known]
-        spellings = None
-        if self.spellings is not None and other.spellings is not None:
-            spellings = self.spellings | other.spellings
-        head = (self.head + other.head)[:ROWS_TO_GLANCE_AT]
-        return _ColumnSurvey(self.guess, self.sightings + new, spellings, head)
-
-    def common_type(self, name: str) -> pa.DataType:
-        if not self.sightings:
-            return self.guess
-        first, *others = self.sightings
-        kind = first.type
-        for other in others:
-            if other.order != first.order:
-                raise StriateError(
-                    f"Column {name!r} has other ordered categories in partition {other.partition} than in "
-                    f"partition {first.partition}. Give every partition the same ones."
-                )
-            try:
-                kind = common_type(kind, other.type)
-            except pa.ArrowException as error:
-                raise StriateError(
-                    f"Column {name!r} is {first.type} in partition {first.partition}, but {other.type} in "
-                    f"partition {other.partition}. Give it one type, such as with `astype`."
-                ) from error
-        return kind
-
-
-def partitioned_source(name: str, names: Sequence[str], partitions: Shards[Numbered], count: int) -> Source:
-    def survey(numbered: Numbered) -> list[_ColumnSurvey]:
-        index, part = numbered
-        return [_ColumnSurvey.of(column, index) for column in part(names).columns]
-
-    with over_parts("Checking types"):
-        columns = partitions.reduce(
-            survey, lambda first, second: list(map(_ColumnSurvey.merged, first, second, strict=False))
-        )
-    schema = pa.schema((name, column.common_type(name)) for name, column in zip(names, columns, strict=True))
-    held = partitions.map(lambda numbered: (numbered[0], _Conformed(numbered[1], schema)))
-    heads = [pa.array(column.head, pa.large_string()) for column in columns]
-    marked, notes = judge_columns(schema, [column.spellings for column in columns], heads)
-    return Source(name, marked, [_Fetched(held, index) for index in range(count)], notes, held)
-
-
-@dataclass(frozen=True)
-class _Conformed:
-    part: Part
-    schema: pa.Schema
-
-    def __call__(self, names: Sequence[str]) -> pa.Table:
-        table = self.part(names)
-        for place, name in enumerate(names):
-            column, kind = table.column(place), self.schema.field(name).type
-            if column.type != kind:
-                table = table.set_column(place, name, _cast(column, kind, name))
-        return table
-
-
-@dataclass(frozen=True)
-class _Fetched:
-    """One of the held parts, brought here."""
-
-    held: Shards[Numbered]
-    index: int
-
-    def __call__(self, names: Sequence[str]) -> pa.Table:
-        index = self.index
-        return self.held.reduce(lambda numbered: [numbered[1](names)] if numbered[0] == index else [])[0]
-
-
-def _is_blank(column: pa.ChunkedArray) -> bool:
-    return bool(pc.all(column.is_null(nan_is_null=True), min_count=0).as_py())
-
-
-def _cast(column: pa.ChunkedArray, kind: pa.DataType, name: str) -> pa.Array | pa.ChunkedArray:
-    if _is_blank(column):
-        return pa.nulls(len(column), kind)
-    try:
-        return column.cast(kind)
-    except pa.ArrowException as error:
-        raise StriateError(
-            f"Column {name!r} is {column.type} in one partition and {kind} in others ({error}). Give it one type."
-        ) from error
-
-
-# MERGED: Tables that are computed, not stored: Dask DataFrames, DuckDB relations and Arrow streams.
-#
-# Each is computed once, since a second time may give other rows. What must not stay in this process's memory
-# stays on the Dask workers, or else in temporary files.
 
 MEMORY_BYTES = 1 << 28
 _RUN_BYTES = 1 << 27
 _NAME = "the table"
+
+Numbered = tuple[int, Part]
 
 
 def is_dask_frame(data: object) -> bool:
@@ -188,82 +65,46 @@ def lazy_mask(frame: Any, mask: Callable[[Any], Mask]) -> Any:
 
 
 def dask_source(frame: Any, cluster: Cluster | None) -> Source:
-    source = _computed(frame, cluster)
-    return replace(source, notes=source.notes + index_notes(frame._meta))
-
-
-def _computed(frame: Any, cluster: Cluster | None) -> Source:
     names = to_arrow(frame._meta).column_names
     delayed: Any = dask.delayed  # type: ignore[attr-defined]
     tables = [delayed(_partition_table)(part, names, index) for index, part in enumerate(frame.to_delayed())]
+    held: Shards[Numbered]
     if cluster:
-        # Once in their runs, the partitions need no futures of their own.
+        # The futures are not kept: the shards hold the partitions from here on.
         held = DaskShards.spread(cluster, cluster.client.compute([delayed(Slice)(table) for table in tables]))
-        return partitioned_source(_NAME, names, held, len(tables))
-    folder = TemporaryFolder()
-    paths = [folder.path / f"{index}.arrow" for index in range(len(tables))]
-    delayed(list)([delayed(_write)(*pair) for pair in zip(tables, paths, strict=True)]).compute()
-    parts: list[Part] = [_ArrowFile(path, folder) for path in paths]
-    return partitioned_source(_NAME, names, LocalShards(list(enumerate(parts))), len(parts))
+    else:
+        folder = TemporaryFolder()
+        parts = [SpilledPart(folder, index) for index in range(len(tables))]
+        writes = [delayed(_write)(part, table) for part, table in zip(parts, tables, strict=True)]
+        delayed(list)(writes).compute()
+        held = LocalShards(list(enumerate(parts)))
+    source = _partitioned_source(names, held, len(tables))
+    return replace(source, notes=source.notes + index_notes(frame._meta))
 
 
 def stream_source(data: Any) -> Source:
     reader = pa.RecordBatchReader.from_stream(data)
     names = to_arrow(reader.schema.empty_table()).column_names
-    runs, first = _runs(reader), []
-    for run in runs:
-        first.append(run)
-        if sum(table.nbytes for table in first) > MEMORY_BYTES:
+    batches, first, size = _with_progress(reader), [], 0
+    for batch in batches:
+        first.append(batch)
+        if (size := size + batch.nbytes) > MEMORY_BYTES:
             break
     else:
-        return frame_source(pa.concat_tables([reader.schema.empty_table(), *first]))
-
-    folder = TemporaryFolder()
-    parts: list[Part] = []
-    for run in chain((first.pop(0) for _ in range(len(first))), runs):
-        parts.append(_ArrowFile(_write(run, folder.path / f"{len(parts)}.arrow"), folder))
-    return partitioned_source(_NAME, names, LocalShards(list(enumerate(parts))), len(parts))
+        return frame_source(pa.Table.from_batches(first, reader.schema))
+    popped = (first.pop(0) for _ in range(len(first)))  # So that each is freed once it is written.
+    parts = spill(reader.schema, chain(popped, batches), _RUN_BYTES)
+    return _partitioned_source(names, LocalShards(list(enumerate(parts))), len(parts))
 
 
-@dataclass(frozen=True)
-class _ArrowFile:
-    path: Path
-    keeps: object
-
-    def __call__(self, names: Sequence[str]) -> pa.Table:
-        try:
-            # Mapped, so that only the columns that are used are ever read.
-            with pa.memory_map(str(self.path)) as file:
-                return pa.ipc.open_stream(file).read_all().select(names)
-        except OSError as error:
-            raise StriateError(
-                f"The temporary copy {self.path} cannot be read: {error}. Every Dask worker must see it, so "
-                "set TMPDIR to a folder that they share."
-            ) from error
-
-
-def _write(table: pa.Table, path: Path) -> Path:
-    try:
-        with pa.OSFile(str(path), "wb") as file, pa.ipc.new_stream(file, table.schema) as stream:
-            stream.write_table(table)
-    except OSError as error:
-        raise StriateError(
-            f"A temporary copy of the table cannot be written: {error}. Set TMPDIR to a folder with more room."
-        ) from error
-    return path
-
-
-def _runs(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:
-    batches, rows, size = [], 0, 0
+def _with_progress(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
     for batch in reader:
         report("Reading")
-        batches.append(batch)
-        rows, size = rows + batch.num_rows, size + batch.nbytes
-        if rows > PART_ROWS // 2 or size > _RUN_BYTES:
-            yield pa.Table.from_batches(batches)
-            batches, rows, size = [], 0, 0
-    if batches:
-        yield pa.Table.from_batches(batches)
+        yield batch
+
+
+def _write(part: SpilledPart, table: pa.Table) -> None:
+    part.write(table.schema, [table])
 
 
 def _partition_table(partition: Any, names: list[str], index: int) -> pa.Table:
@@ -276,3 +117,122 @@ def _partition_table(partition: Any, names: list[str], index: int) -> pa.Table:
             "Give every partition the same ones."
         )
     return table
+
+
+def _partitioned_source(names: Sequence[str], partitions: Shards[Numbered], count: int) -> Source:
+    def survey(numbered: Numbered) -> list[_ColumnSurvey]:
+        index, part = numbered
+        return [_ColumnSurvey.of(column, index) for column in part(names).columns]
+
+    with over_parts("Checking types"):
+        columns = partitions.reduce(
+            survey, lambda first, second: list(map(_ColumnSurvey.merged, first, second, strict=True))
+        )
+    schema = pa.schema((name, column.common_type(name)) for name, column in zip(names, columns, strict=True))
+    held = partitions.map(lambda numbered: (numbered[0], _Conformed(numbered[1], schema)))
+    heads = [pa.array(column.head, pa.large_string()) for column in columns]
+    marked, notes = mark_numeric_text(schema, [column.spellings for column in columns], heads)
+    return Source(_NAME, marked, [_Fetched(held, index) for index in range(count)], notes, held)
+
+
+class _SeenType(NamedTuple):
+    """A column's type, and the first partition that has it. `order` lists an ordered categorical's levels."""
+
+    type: pa.DataType
+    order: tuple[object, ...] | None
+    partition: int
+
+
+class _ColumnSurvey(NamedTuple):
+    """The types that a column has in some partitions.
+
+    A partition in which it is all missing does not count as `seen`, since its type there is only a `guess`.
+    `head` has the first rows' texts, and None for other values.
+    """
+
+    guess: pa.DataType
+    seen: list[_SeenType]
+    spellings: frozenset[str] | None
+    head: list[str | None]
+
+    @classmethod
+    def of(cls, column: pa.ChunkedArray, partition: int) -> _ColumnSurvey:
+        kind, first = column.type, column.slice(0, PREVIEW_ROWS)
+        head = first.to_pylist() if is_plain_text(kind) else [None] * len(first)
+        if _is_blank(column):
+            return cls(kind, [], frozenset(), head)
+        is_ordered = pa.types.is_dictionary(kind) and kind.ordered
+        order = tuple(buffers.whole(column).dictionary.to_pylist()) if is_ordered else None
+        return cls(kind, [_SeenType(kind, order, partition)], number_spellings(column), head)
+
+    def merged(self, other: _ColumnSurvey) -> _ColumnSurvey:
+        known = [one[:2] for one in self.seen]
+        new = [one for one in other.seen if one[:2] not in known]
+        spellings = None
+        if self.spellings is not None and other.spellings is not None:
+            spellings = self.spellings | other.spellings
+        head = (self.head + other.head)[:PREVIEW_ROWS]
+        return _ColumnSurvey(self.guess, self.seen + new, spellings, head)
+
+    def common_type(self, name: str) -> pa.DataType:
+        if not self.seen:
+            return self.guess
+        first, *others = self.seen
+        kind = first.type
+        for other in others:
+            if other.order != first.order:
+                raise StriateError(
+                    f"Column {name!r} has other ordered categories in partition {other.partition} than in "
+                    f"partition {first.partition}. Give every partition the same ones."
+                )
+            try:
+                kind = common_type(kind, other.type)
+            except pa.ArrowException as error:
+                raise StriateError(
+                    f"Column {name!r} is {first.type} in partition {first.partition}, but {other.type} in "
+                    f"partition {other.partition}. Give it one type, such as with `astype`."
+                ) from error
+        return kind
+
+
+@dataclass(frozen=True)
+class _Conformed:
+    """A partition, cast to the common schema."""
+
+    part: Part
+    schema: pa.Schema
+
+    def __call__(self, names: Sequence[str]) -> pa.Table:
+        table = self.part(names)
+        for index, name in enumerate(names):
+            column, kind = table.column(index), self.schema.field(name).type
+            if column.type != kind:
+                table = table.set_column(index, name, _cast(column, kind, name))
+        return table
+
+
+@dataclass(frozen=True)
+class _Fetched:
+    """One of the held parts, fetched into this process."""
+
+    held: Shards[Numbered]
+    index: int
+
+    def __call__(self, names: Sequence[str]) -> pa.Table:
+        index = self.index
+        return self.held.reduce(lambda numbered: [numbered[1](names)] if numbered[0] == index else [])[0]
+
+
+def _is_blank(column: pa.ChunkedArray) -> bool:
+    return bool(pc.all(column.is_null(nan_is_null=True), min_count=0).as_py())
+
+
+def _cast(column: pa.ChunkedArray, kind: pa.DataType, name: str) -> pa.Array | pa.ChunkedArray:
+    if _is_blank(column):
+        return pa.nulls(len(column), kind)
+    try:
+        return column.cast(kind)
+    except pa.ArrowException as error:
+        raise StriateError(
+            f"Column {name!r} is {column.type} in one partition and {kind} in others ({error}). Give it one type."
+        ) from error

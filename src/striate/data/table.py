@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,19 +22,25 @@ from striate.runtime.shards import Shards
 from striate.runtime.threads import parallel_map, thread_count
 from striate.wording import count_of
 
-# MERGED: One part of a table: which of its rows are used, their weights, and their codes.
-
 _ROWS_WORTH_THREADS = 10_000
 _CELLS_READ_AT_ONCE = 1 << 23
-
-Outcome = TypeVar("Outcome")
+# Besides its codes, a row has a target, a statistic, its cell among the listed subgroups, and bits of row sets.
+_ROW_BYTES = 24
+_ALWAYS_FITS = 1 << 26
+_WHY_SET_ASIDE = {
+    "empty": "no values",
+    "constant": "the same value in every row",
+    "id": "ids, with a different label in nearly every row",
+    "unsupported": "lists, bytes or other values that cannot be compared",
+}
 
 
 @dataclass(frozen=True)
 class Block:
-    """`first_row` counts the used rows of earlier blocks. `weights` is empty if all rows weigh the same.
+    """One part of a table: which of its rows are used, their weights, and their codes.
 
-    `codes` has a line for each column, padded to whole words of 64 rows.
+    `first_row` counts the used rows of earlier blocks. `weights` is empty if all rows weigh the same.
+    `codes` has the shape (slots, rows), with a slot for each column and the rows padded to whole words of 64.
     """
 
     part: Part
@@ -57,7 +62,7 @@ class Block:
         return np.arange(self.first_row, self.first_row + self.rows)
 
     def own_rows(self, sorted_numbers: Integers) -> Integers:
-        """The places in this block of those of the table's rows that it holds."""
+        """Of these rows of the table, those that the block holds, as indices into it."""
         start, stop = np.searchsorted(sorted_numbers, [self.first_row, self.first_row + self.rows])
         return sorted_numbers[start:stop] - self.first_row
 
@@ -88,74 +93,62 @@ class Block:
         for rule in drop:
             kept &= ~rule.mask(table)
         chosen = int(kept.sum())
-        amounts = self.weights
+        row_weights = self.weights
         if weights:
-            amounts = to_numbers(table.column(weights), weights).floats()
-            if len(unfit := amounts[kept & ((amounts < 0) | np.isinf(amounts))]):
+            row_weights = to_numbers(table.column(weights), weights).floats()
+            if len(invalid := row_weights[kept & ((row_weights < 0) | np.isinf(row_weights))]):
                 raise StriateError(
-                    f"The weights in {weights!r} include {unfit[0]:g}. Weights must be finite and not negative."
+                    f"The weights in {weights!r} include {invalid[0]:g}. Weights must be finite and not negative."
                 )
-            kept &= amounts > 0
-            amounts = amounts[kept]
+            kept &= row_weights > 0
+            row_weights = row_weights[kept]
         rows = int(kept.sum())
         return replace(
             self,
             rows=rows,
             kept=None if kept.all() else kept,
-            weights=amounts,
+            weights=row_weights,
             filtered_out=len(kept) - chosen,
             weightless=chosen - rows,
         )
 
-    def blank_codes(self, lines: int) -> Codes:
+    def blank_codes(self, slots: int) -> Codes:
         # An odd count of cache lines between columns keeps them from evicting one another.
-        codes = np.empty((lines, (self.words | 1) * 64), np.uint8)
+        codes = np.empty((slots, (self.words | 1) * 64), np.uint8)
         codes[:, self.rows :] = 0
         return codes
 
     def with_codes(self, columns: Sequence[Column], slots: Sequence[int], codes: Codes) -> Block:
-        """Encode the columns from the source into those lines of `codes`."""
+        """Encode the columns from the source into those slots of `codes`."""
         self.for_each(
             [column.type for column in columns],
-            lambda place, values: columns[place].encode(values, codes[slots[place], : self.rows]),
+            lambda index, values: columns[index].encode(values, codes[slots[index], : self.rows]),
         )
         return replace(self, codes=codes)
 
-    def for_each(
-        self, types: Sequence[ColumnType], work: Callable[[int, Numbers | Labels], Outcome]
-    ) -> list[Outcome]:
-        """Work on each column, given its place and its values. Only a few are in memory at a time."""
+    def for_each[T](self, types: Sequence[ColumnType], work: Callable[[int, Numbers | Labels], T]) -> list[T]:
+        """Work on each column, given its index and its values. Only a few are in memory at a time."""
 
-        def of_batch(places: range) -> list[Outcome]:
-            table = self.read([types[place].name for place in places])
+        def of_batch(indices: range) -> list[T]:
+            table = self.read([types[index].name for index in indices])
 
-            def of_column(place: int) -> Outcome:
-                return work(place, types[place].read(table))
+            def of_column(index: int) -> T:
+                return work(index, types[index].read(table))
 
-            # On short columns, threads would only take turns at the interpreter.
+            # On short columns most of the time is spent in Python, where threads wait for the GIL.
             is_short = self.rows < _ROWS_WORTH_THREADS
-            return list(map(of_column, places)) if is_short else parallel_map(of_column, places)
+            return list(map(of_column, indices)) if is_short else parallel_map(of_column, indices)
 
         stored_rows = max(self.rows if self.kept is None else len(self.kept), 1)
-        size, places = max(_CELLS_READ_AT_ONCE // stored_rows, thread_count()), range(len(types))
-        return [outcome for start in places[::size] for outcome in of_batch(places[start : start + size])]
-
-
-# MERGED: The Table: a source, prepared once as one byte for each cell.
-
-_WHY_SET_ASIDE = {
-    "empty": "no values",
-    "constant": "the same value in every row",
-    "id": "ids, with a different label in nearly every row",
-    "unsupported": "lists, bytes or other values that cannot be compared",
-}
+        size, indices = max(_CELLS_READ_AT_ONCE // stored_rows, thread_count()), range(len(types))
+        return [result for start in indices[::size] for result in of_batch(indices[start : start + size])]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """A table that is ready for any number of analyses. `striate.read_table` makes one.
 
-    `columns` are those in use, and `slots` their lines in each block's codes. `set_aside` maps the
+    `columns` are those in use, and `slots` their indices in each block's codes. `set_aside` maps the
     names of useless columns to the reason. `types` covers every column of the source.
     """
 
@@ -211,8 +204,8 @@ class Table:
         return np.cumsum([0] + [column.bins + 1 for column in self.columns])
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {column.name: place for place, column in enumerate(self.columns)}
+    def _indices(self) -> dict[str, int]:
+        return {column.name: index for index, column in enumerate(self.columns)}
 
     def place(self, name: object) -> int:
         """The index of a column in use."""
@@ -220,9 +213,9 @@ class Table:
             raise StriateError(
                 f"Column {name!r} is left out, as it has {_WHY_SET_ASIDE[self.set_aside[str(name)]]}."
             )
-        if str(name) not in self._places:
-            raise unknown("column", name, self._places)
-        return self._places[str(name)]
+        if str(name) not in self._indices:
+            raise unknown("column", name, self._indices)
+        return self._indices[str(name)]
 
     def type_of(self, name: object) -> ColumnType:
         """The type of any column of the source, in use or not."""
@@ -236,12 +229,12 @@ class Table:
 
     def without(self, names: Collection[str]) -> Table:
         unwanted = set(names)
-        places = [place for place, column in enumerate(self.columns) if column.name not in unwanted]
+        indices = [index for index, column in enumerate(self.columns) if column.name not in unwanted]
         set_aside = {name: why for name, why in self.set_aside.items() if name not in unwanted}
         return replace(
             self,
-            columns=[self.columns[place] for place in places],
-            slots=self.slots[places],
+            columns=[self.columns[index] for index in indices],
+            slots=self.slots[indices],
             set_aside=set_aside,
         )
 
@@ -261,24 +254,18 @@ class Table:
         return pa.concat_tables(self.blocks.reduce(lambda block: [block.read(names)]))
 
 
-# MERGED: Whether a table will fit in memory, known before any of it is filled.
-
-# Besides its codes, a row has a target, a statistic, its cell among the listed subgroups, and bits of row sets.
-_ROW_BYTES = 24
-_ALWAYS_FITS = 1 << 26
-
-
 def check_codes_fit(rows: int, columns: int, cluster: Cluster | None) -> None:
-    _check(f"{rows:,} rows of {count_of(columns, 'column')}", rows * (columns + _ROW_BYTES), cluster)
+    """Refuse a table that will not fit in memory, before any of it is encoded."""
+    _check_fits(f"{rows:,} rows of {count_of(columns, 'column')}", rows * (columns + _ROW_BYTES), cluster)
 
 
 def check_statistics_fit(table: Table, width: int) -> None:
     """For a measure that keeps many floats for each row, and as many again for a shuffled target."""
     what = f"This measure's statistics of {table.rows:,} rows"
-    _check(what, 2 * 8 * width * table.rows, table.options.client)
+    _check_fits(what, 2 * 8 * width * table.rows, table.options.client)
 
 
-def _check(what: str, needed: int, cluster: Cluster | None) -> None:
+def _check_fits(what: str, needed: int, cluster: Cluster | None) -> None:
     if needed <= _ALWAYS_FITS or needed <= (room := cluster_bytes(cluster) if cluster else free_bytes()):
         return
     if cluster is None or cluster.is_local:

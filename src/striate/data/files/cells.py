@@ -1,6 +1,5 @@
-"""What each reader of text hands on: a table whose cells are still text."""
+"""A table whose cells are still text: what each reader of a text format returns, and how several are joined."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -75,46 +74,13 @@ def column_names(given: Sequence[str]) -> tuple[list[str], list[str]]:
     return names, [f"Repeated column names got a number: {listing(changes)}."] if changes else []
 
 
-# MERGED: The texts that stand for a missing value.
-
-_AMONG_WORDS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "?", "\\N"}
-_AMONG_NUMBERS = {marker.casefold() for marker in _AMONG_WORDS} | {
-    *("n.a.", "-nan", "nat", "none", "nil", "missing", "(null)", "-", "--", "---", "–", "—", ".", ".."),
-    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
-}
-
-
-_PLACES = {"US", "GB", "UK", "DE", "FR", "CN", "IN", "BR", "ZA", "EU", "EMEA", "APAC", "LATAM", "ASIA", "ROW"}
-
-
-def is_marker(text: str) -> bool:
-    """Whether the text means "missing" among numbers or dates, where it cannot be a value."""
-    return text.casefold() in _AMONG_NUMBERS
-
-
-def markers_among_words(shapes: Collection[str], has_more_shapes: bool) -> set[str]:
-    """The markers in a text column. Among codes such as US and EMEA, NA is Namibia or North America."""
-    if has_more_shapes:
-        return set(_AMONG_WORDS)
-    markers = _AMONG_WORDS.intersection(shapes)
-    others = [shape for shape in shapes if shape not in markers]
-    codes = [shape for shape in others if re.fullmatch("[A-Z]{2,5}", shape)]
-    are_letter_pairs = codes == others and {len(code) for code in codes} == {2}
-    if are_letter_pairs or (2 * len(codes) > sum(map(str.isascii, others)) and not _PLACES.isdisjoint(codes)):
-        markers.discard("NA")
-    return markers
-
-
-# MERGED: The text files that a glob matches become one table.
-
-
-def joined(files: Sequence[File], tables: Sequence[Cells]) -> Cells:
-    """One file below the other, so that each column gets one type."""
+def concatenate(files: Sequence[File], tables: Sequence[Cells]) -> Cells:
+    """The files of a glob as one table, before typing, so that each column gets one type."""
     first = tables[0]
     names, _ = column_names(first.names)
     positions = []
     for file, table in zip(files, tables, strict=True):
-        own = {name: at for at, name in enumerate(column_names(table.names)[0])}
+        own = {name: index for index, name in enumerate(column_names(table.names)[0])}
         if differing := sorted(own.keys() ^ set(names)):
             raise StriateError(
                 f"{files[0].name} and {file.name} differ in the columns {listing(differing)}. "
@@ -126,7 +92,7 @@ def joined(files: Sequence[File], tables: Sequence[Cells]) -> Cells:
 
     def batches() -> Iterator[Batch]:
         for table, order in pairs:
-            yield from ([batch[at] for at in order] for batch in table.batches())
+            yield from ([batch[index] for index in order] for batch in table.batches())
         notes[:] = _notes_by_file(files, tables)
 
     def locate(column: int, value: str) -> str:
@@ -135,19 +101,13 @@ def joined(files: Sequence[File], tables: Sequence[Cells]) -> Cells:
                 return table.locate(order[column], value)
         return "one of the files"
 
-    return Cells(
-        first.names,
-        batches,
-        locate,
-        notes,
-        any(table.points_may_group for table in tables),
-        {
-            at
-            for at in first.stored_numbers
-            if all(order[at] in table.stored_numbers for table, order in pairs)
-        },
-        first.stored_labels,
-    )
+    stored_numbers = {
+        index
+        for index in first.stored_numbers
+        if all(order[index] in table.stored_numbers for table, order in pairs)
+    }
+    points_may_group = any(table.points_may_group for table in tables)
+    return Cells(first.names, batches, locate, notes, points_may_group, stored_numbers, first.stored_labels)
 
 
 def _notes_by_file(files: Sequence[File], tables: Sequence[Cells]) -> list[str]:

@@ -1,4 +1,8 @@
-"""CSV, TSV and their kin."""
+"""CSV, TSV and other delimited text.
+
+Arrow's reader splits a regular file. One that it cannot split, or might split wrongly, first goes line by
+line through Python's, which can say what is wrong and where, into a regular copy.
+"""
 
 import csv
 import re
@@ -6,8 +10,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,76 +19,21 @@ from striate.data.buffers import bytes_of
 from striate.data.files.cells import Batch, Cells
 from striate.data.files.inputs import File, excerpt, no_table, option
 from striate.data.files.layout import HEAD_ROWS, data_rows, find_layout, is_remark
-from striate.data.source import PART_ROWS
+from striate.data.source import PART_ROWS, TemporaryFolder
 from striate.errors import StriateError
 from striate.options.table import FileOptions
 from striate.wording import count_of
 
-# MERGED: What separates the values in a text file.
-
-# In order of trust: commas also occur in numbers and in prose.
-_SEPARATORS = "\t;|,"
-_WORDS = {"tab": "\t", "\\t": "\t", "space": " "}
-
-# The default of 128 KiB is less than a document or a polygon in a cell.
-csv.field_size_limit(max(csv.field_size_limit(), 1 << 26))
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """`is_padded`: spaces come before quotes, or line the values up."""
-
-    separator: str
-    is_padded: bool = False
-
-    def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
-        if self.separator == " ":
-            lines = (line.strip(" \r\n") + "\n" for line in lines)
-        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
-
-
-def find_dialect(lines: Sequence[str], given: str | None, may_be_spaces: bool) -> Dialect:
-    separator = _WORDS.get(given, given) if given is not None else _separator(lines, may_be_spaces)
-    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-        raise StriateError(f"The separator must be one character, or the word tab or space, not {given!r}.")
-    padding = "^ |  | \r?$" if separator == " " else f'{re.escape(separator)} +"'
-    return Dialect(separator, any(re.search(padding, line) for line in lines))
-
-
-def _separator(lines: Sequence[str], may_be_spaces: bool) -> str:
-    lines = [line for line in lines if line.strip() and not line.startswith("#")] or list(lines)
-    is_numbers_under_name = "," not in lines[0] and all(
-        re.fullmatch(r"-?[\d.]+(,\d+)?", line.strip()) for line in lines[1:]
-    )
-    if is_numbers_under_name and any("," in line for line in lines):
-        return ";"
-    regularity = {separator: _regularity(lines, separator) for separator in _SEPARATORS}
-    best = max(_SEPARATORS, key=regularity.__getitem__)
-    if regularity[best]:
-        return best
-    has_numbers = any(re.search(r"(^| )-?[\d.]+\s", line) for line in lines[-2:])
-    return " " if may_be_spaces and has_numbers and _regularity(lines, " ") >= 0.8 else ","
-
-
-def _regularity(lines: Sequence[str], separator: str) -> float:
-    """The share of rows that have the commonest number of values, or 0 if most rows have one value."""
-    if not any(separator in line for line in lines):
-        return 0
-    lengths = [len(row) for row in Dialect(separator).reader(lines)]
-    split = Counter(length for length in lengths if length > 1)
-    if 2 * split.total() < len(lengths) and not (lengths[0] > 1 and separator != ","):
-        return 0
-    return max(split.values(), default=0) / len(lengths)
-
-
-# MERGED: CSV, TSV and their kin.
-#
-# Arrow's reader splits a regular file. One that it cannot split, or might split wrongly, first goes line by
-# line through Python's, which can say what is wrong and where, into a regular copy.
-
 BLOCK_BYTES = 2 << 20
 BATCH_BYTES = 64 << 20
 _MAX_FOOTNOTES = 20
+
+# In order of trust: commas also occur in numbers and in prose.
+_SEPARATORS = "\t;|,"
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+# The default of 128 KiB is less than a document or a polygon in a cell.
+csv.field_size_limit(max(csv.field_size_limit(), 1 << 26))
 
 
 def read_delimited(file: File, options: FileOptions) -> Cells:
@@ -97,7 +44,7 @@ def read_delimited(file: File, options: FileOptions) -> Cells:
         separator, skipped, lines = separator or declared[1], skipped + 1, lines[1:]
     if not any(re.search(r"[^\s,;\"]", line) for line in lines):
         raise no_table(f"{file.name} after {count_of(skipped, 'line')}" if skipped else file.name)
-    dialect = find_dialect(lines, separator, may_be_spaces=".csv" not in file.name.lower())
+    dialect = _find_dialect(lines, separator, may_be_spaces=".csv" not in file.name.lower())
 
     head = list(islice(_records(file, options.encoding, dialect, skipped), HEAD_ROWS))
     if not any(cell.strip() for _, _, row in head for cell in row):
@@ -121,8 +68,55 @@ def read_delimited(file: File, options: FileOptions) -> Cells:
     )
 
 
+@dataclass(frozen=True)
+class _Dialect:
+    """How a line is split. With `is_padded`, spaces come before quotes or line the values up."""
+
+    separator: str
+    is_padded: bool = False
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
+        if self.separator == " ":
+            lines = (line.strip(" \r\n") + "\n" for line in lines)
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
+
+
+def _find_dialect(lines: Sequence[str], given: str | None, may_be_spaces: bool) -> _Dialect:
+    separator = _SEPARATOR_NAMES.get(given, given) if given is not None else _separator(lines, may_be_spaces)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+        raise StriateError(f"The separator must be one character, or the word tab or space, not {given!r}.")
+    padding = "^ |  | \r?$" if separator == " " else f'{re.escape(separator)} +"'
+    return _Dialect(separator, any(re.search(padding, line) for line in lines))
+
+
+def _separator(lines: Sequence[str], may_be_spaces: bool) -> str:
+    lines = [line for line in lines if line.strip() and not line.startswith("#")] or list(lines)
+    is_numbers_under_name = "," not in lines[0] and all(
+        re.fullmatch(r"-?[\d.]+(,\d+)?", line.strip()) for line in lines[1:]
+    )
+    if is_numbers_under_name and any("," in line for line in lines):
+        return ";"
+    regularity = {separator: _regularity(lines, separator) for separator in _SEPARATORS}
+    best = max(_SEPARATORS, key=regularity.__getitem__)
+    if regularity[best]:
+        return best
+    has_numbers = any(re.search(r"(^| )-?[\d.]+\s", line) for line in lines[-2:])
+    return " " if may_be_spaces and has_numbers and _regularity(lines, " ") >= 0.8 else ","
+
+
+def _regularity(lines: Sequence[str], separator: str) -> float:
+    """The share of rows that have the commonest number of values, or 0 if most rows have one value."""
+    if not any(separator in line for line in lines):
+        return 0
+    lengths = [len(row) for row in _Dialect(separator).reader(lines)]
+    split = Counter(length for length in lengths if length > 1)
+    if 2 * split.total() < len(lengths) and not (lengths[0] > 1 and separator != ","):
+        return 0
+    return max(split.values(), default=0) / len(lengths)
+
+
 def _records(
-    file: File, encoding: str | None, dialect: Dialect, lines_above: int
+    file: File, encoding: str | None, dialect: _Dialect, lines_above: int
 ) -> Iterator[tuple[int, int, list[str]]]:
     """Each row with its first and last line."""
     taken: list[str] = []
@@ -154,19 +148,19 @@ class _Body:
 
     file: File
     encoding: str | None
-    dialect: Dialect
+    dialect: _Dialect
     lines_above: int
     width: int
     longest_line: int
     notes: list[str]
-    _copy_folder: TemporaryDirectory[str] | None = field(default=None, init=False)
+    _copy_folder: TemporaryFolder | None = field(default=None, init=False)
 
     def batches(self) -> Iterator[Batch]:
         done = 0
         if not self._copy_folder and not self.dialect.is_padded:
             try:
                 for batch in self._split(self.file, self.dialect.separator, self.encoding, self.lines_above):
-                    if any(map(_needs_care, batch)):
+                    if any(map(_may_be_misread, batch)):
                         break
                     done += len(batch[0])
                     yield batch
@@ -186,7 +180,7 @@ class _Body:
         return self.file.name
 
     def _split(self, file: File, separator: str, encoding: str | None, lines_above: int) -> Iterator[Batch]:
-        names = [str(at) for at in range(self.width)]
+        names = [str(index) for index in range(self.width)]
         reading = arrow_csv.ReadOptions(
             column_names=names,
             skip_rows=lines_above,
@@ -212,17 +206,17 @@ class _Body:
 
     def _regular_copy(self) -> File:
         if not self._copy_folder:
-            folder = TemporaryDirectory(prefix="striate-")
-            with Path(folder.name, "copy").open("w", encoding="utf-8", newline="") as copy:
+            folder = TemporaryFolder()
+            with (folder.path / "copy").open("w", encoding="utf-8", newline="") as copy:
                 writer = csv.writer(copy)
                 writer.writerow(["copy"])  # Arrow refuses a file with no line at all
                 for row in self._checked_rows():
                     self.longest_line = max(self.longest_line, writer.writerow(row))
             self._copy_folder = folder
-        return File(Path(self._copy_folder.name, "copy"), self.file.name)
+        return File(self._copy_folder.path / "copy", self.file.name)
 
     def _checked_rows(self) -> Iterator[list[str]]:
-        """The rows that Arrow would give for the regular lines, and those that can be put right."""
+        """The rows that Arrow would give for the regular lines, and those that can be repaired."""
         comments: list[str] = []
         footnotes: list[tuple[int, list[str]]] = []
         for line, _, row in _records(self.file, self.encoding, self.dialect, self.lines_above):
@@ -253,7 +247,7 @@ class _Body:
         )
 
 
-def _needs_care(text: pa.StringArray) -> bool:
+def _may_be_misread(text: pa.StringArray) -> bool:
     """A line break in a value may come from a stray quote. Arrow keeps a quote that follows a space."""
     _, data = bytes_of(text)
     if b"\n" in data or b"\r" in data:

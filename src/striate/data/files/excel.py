@@ -48,9 +48,8 @@ def _read_workbook(book: fastexcel.ExcelReader, name: str, options: FileOptions)
         notes.append(
             f"Read {count_of(len(errors.errors), 'cell')} with an error, such as #DIV/0!, as missing."
         )
-    grid = list(
-        map(_exact_text, texts.columns, load(sheet.name, dtypes="float").to_arrow().columns, strict=False)
-    )
+    numbers = load(sheet.name, dtypes="float").to_arrow()
+    grid = list(map(_exact_text, texts.columns, numbers.columns, strict=True))
 
     head = list(zip(*(text[:HEAD_ROWS].to_pylist() for text in grid), strict=True))
     if not any(cell.strip() for row in head for cell in row):
@@ -66,12 +65,12 @@ def _read_workbook(book: fastexcel.ExcelReader, name: str, options: FileOptions)
     if options.decimal == "," or any(
         pc.match_substring_regex(text, "[0-9],[0-9]").true_count for text in body
     ):
-        # Loaded as truth values, stored numbers have one and typed text has none.
+        # Loaded as booleans, a stored number has a value and text is null, which tells them apart.
         truths = load(sheet.name, dtypes="boolean").to_arrow()[layout.start :]
         stored_numbers = [
-            at
-            for at, text in enumerate(body)
-            if not pc.match_substring_regex(text.filter(truths[at].is_null()), "[0-9]").true_count
+            index
+            for index, text in enumerate(body)
+            if not pc.match_substring_regex(text.filter(truths[index].is_null()), "[0-9]").true_count
         ]
     return Cells(
         layout.names,

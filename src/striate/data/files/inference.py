@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from striate.data.buffers import strings
-from striate.data.files.cells import is_marker, markers_among_words
 from striate.data.files.inputs import as_text_option, excerpt, option
 from striate.data.files.notation import (
     CURRENCY,
@@ -20,20 +19,27 @@ from striate.data.files.notation import (
     ORDERS,
     DateShape,
     NumberShape,
-    Reading,
-    Survey,
+    Parser,
+    ShapeCounts,
     date_shape,
     date_type,
     number_shape,
     shapes_of,
 )
+from striate.data.missing import is_marker, markers_among_words
 from striate.errors import StriateError
 
-# MERGED: The refusal of a column whose cells fit no one type.
+_INT64_DIGITS = 18
+_MAX_UNITS = 3
+# Such as C536379, V27 or 1.2.10, but not 12k.
+_CODE = re.compile(r"[A-Za-z].*[09]|[09][A-Z]|[09]-[09]|[09]\.[09]+\.[09]")
+_MIN_CODES = 20
+_NOT_ALL_NUMBERS = "Read as categories, since not all values are numbers: {}."
+_NEARLY_NUMBER = re.compile(rf"'?[-<>≤≥~]?=?\s?({CURRENCY})?[09][09.,]*\s?[^\W\d]{{0,10}}[+']?")
 
 
 class MixedColumnError(StriateError):
-    """`trouble` names the cause and a remedy. The message adds one more: to give the column another type."""
+    """A column whose cells fit no one type. To `trouble`, the message adds the remedy of declaring a type."""
 
     def __init__(self, column: str, trouble: str) -> None:
         super().__init__(column, trouble)
@@ -45,22 +51,19 @@ class MixedColumnError(StriateError):
 
 @contextmanager
 def types_settled() -> Iterator[None]:
-    """Inside, a file is read for a result, whose columns have their types. So no message offers another."""
+    """For reading a file to apply a result. That fixes the types, so messages do not suggest declaring one."""
     try:
         yield
     except MixedColumnError as error:
         raise StriateError(error.trouble) from None
 
 
-# MERGED: One column of text while its type is being decided.
-
-
 @dataclass
 class TextColumn:
-    """`texts` reads the column again, for the few questions that its shapes cannot answer."""
+    """A column whose type is being inferred. `texts` reads it again, where its shapes do not settle that."""
 
     name: str
-    survey: Survey
+    survey: ShapeCounts
     texts: Callable[[], Iterable[pa.StringArray]]
     locate: Callable[[str], str]
     usual_markers: bool
@@ -83,22 +86,22 @@ class TextColumn:
     def _is_padded(self) -> bool:
         return self.survey.is_free_text or any(shape != shape.strip() for shape in self.survey.shapes)
 
-    def typed(self, kind: pa.DataType) -> Reading:
+    def typed(self, kind: pa.DataType) -> Parser:
         missing = {shape.strip() for shape in self.survey.shapes} - self.values.keys()
-        return Reading(kind, self._is_padded, frozenset(missing))
+        return Parser(kind, self._is_padded, frozenset(missing))
 
-    def as_text(self, note: str = "") -> Reading:
+    def as_text(self, note: str = "") -> Parser:
         unseen = self.survey.is_free_text
         missing = markers_among_words(self.filled, unseen) if self.usual_markers else set()
         if unseen or self.filled.total() < self.survey.shapes.total():
             missing.add("")
         normalize = unseen or not all(map(str.isascii, self.filled))
-        return Reading(pa.string(), self._is_padded, frozenset(missing), normalize=normalize, note=note)
+        return Parser(pa.string(), self._is_padded, frozenset(missing), normalize=normalize, note=note)
 
     def cleaned(self) -> Iterator[pa.StringArray]:
         """The batches, trimmed and without their missing values."""
-        reading = self.typed(pa.string())
-        return (reading.cleaned(text).drop_null() for text in self.texts())
+        parser = self.typed(pa.string())
+        return (parser.cleaned(text).drop_null() for text in self.texts())
 
     def first_of(self, shapes: Collection[str]) -> str:
         """The first value with one of these shapes."""
@@ -116,23 +119,12 @@ class TextColumn:
         )
 
 
-# MERGED: Whether a column of text is numbers, and how they are written.
-
-_INT64_DIGITS = 18
-_MAX_UNITS = 3
-# Such as C536379, V27 or 1.2.10, but not 12k.
-_CODE = re.compile(r"[A-Za-z].*[09]|[09][A-Z]|[09]-[09]|[09]\.[09]+\.[09]")
-_FEWEST_CODES = 20
-_NOT_ALL_NUMBERS = "Read as categories, since not all values are numbers: {}."
-_NEARLY_NUMBER = re.compile(rf"'?[-<>≤≥~]?=?\s?({CURRENCY})?[09][09.,]*\s?[^\W\d]{{0,10}}[+']?")
-
-
 def file_decimal_mark(
     columns: Iterable[TextColumn], left_as_text: Iterable[TextColumn], points_may_group: bool
 ) -> str | None:
     """The decimal mark for values such as 1,234 that do not show their own. None if nothing tells.
 
-    The columns that are `left_as_text` are asked last, so that leaving some out changes no other.
+    The columns that are `left_as_text` also count, but last, so that leaving one out changes no other.
     """
     numbers = _all_numbers(columns)
     if not _marks_shown(numbers) and any(number.is_ambiguous for number in numbers):
@@ -143,14 +135,14 @@ def file_decimal_mark(
     return shown.pop() if len(shown) == 1 else None
 
 
-def number_reading(column: TextColumn, usual_decimal: str | None) -> Reading | None:
+def number_parser(column: TextColumn, usual_decimal: str | None) -> Parser | None:
     """None if the column is not numbers."""
     numbers = _numbers(column)
     if len({number.unit for number in numbers.values()} - {""}) > _MAX_UNITS:
         numbers = {shape: number for shape, number in numbers.items() if not number.unit}
     strays = column.values.keys() - numbers.keys()
     if strays or not numbers:
-        return _mixed_reading(column, strays)
+        return _mixed_parser(column, strays)
     if _are_codes(column, numbers):
         return column.as_text("Kept as text, since numbers would lose leading zeros or digits: {}.")
 
@@ -193,7 +185,7 @@ def _marks_shown(numbers: Iterable[NumberShape]) -> set[str]:
     return {number.decimals for number in numbers if len(number.decimals) == 1}
 
 
-def _mixed_reading(column: TextColumn, strays: set[str]) -> Reading | None:
+def _mixed_parser(column: TextColumn, strays: set[str]) -> Parser | None:
     values = column.values
     stray_cells = sum(values[shape] for shape in strays)
     number_cells = values.total() - stray_cells
@@ -206,7 +198,7 @@ def _mixed_reading(column: TextColumn, strays: set[str]) -> Reading | None:
         if 10 * number_cells > values.total() and number_cells > FEW_VALUES:
             return column.as_text(_NOT_ALL_NUMBERS)
         return None
-    are_codes = sum(values[shape] for shape in strays if _CODE.search(shape)) >= _FEWEST_CODES
+    are_codes = sum(values[shape] for shape in strays if _CODE.search(shape)) >= _MIN_CODES
     are_codes |= any(re.fullmatch("0[09]+", shape) for shape in values)
     # Such as 1, 2, 3+. A word that occurs once is more likely a slip.
     are_labels = column.survey.has_few_values and (stray_cells > len(strays) or not has_few_words)
@@ -253,41 +245,38 @@ def _decimal_mark(column: TextColumn, numbers: dict[str, NumberShape], usual: st
     )
 
 
-# MERGED: Whether a column of text is dates, and in which order day, month and year stand.
-
-
-def date_readings(column: TextColumn, date_format: str | None) -> dict[str, Reading]:
-    """The reading for each order that the values allow; none if they are not dates."""
+def date_parsers(column: TextColumn, date_format: str | None) -> dict[str, Parser]:
+    """The parser for each order that the values allow; none if they are not dates."""
     dates = {shape: date for shape in column.values if (date := date_shape(shape))}
     if date_format and column.values:
         # The format's order also settles the file's other dates, which may have a time or another gap.
         order = "".join(re.findall("%-?([dmybB]|Y)", date_format)).lower().replace("b", "m")
         if len(dates) == len(column.values) and all(order in date.formats for date in dates.values()):
-            return dict.fromkeys(ORDERS, _readings_by_order(column, dates)[order])
-        given = _reading(column, [date_format], has_zone="%z" in date_format)
-        if _reads_most(column, given):
+            return dict.fromkeys(ORDERS, _parsers_by_order(column, dates)[order])
+        given = _date_parser(column, [date_format], has_zone="%z" in date_format)
+        if _parses_majority(column, given):
             return dict.fromkeys(ORDERS, given)
 
     if 2 * sum(column.values[shape] for shape in dates) <= column.values.total():
         return {}
     if strays := column.values.keys() - dates.keys():
         raise column.stray_error("dates", column.first_of(strays))
-    readings = _readings_by_order(column, dates)
+    parsers = _parsers_by_order(column, dates)
     # Codes such as 20-45-77 have the shape of a date.
-    if any("%y" in spelling for reading in readings.values() for spelling in reading.date_formats):
-        readings = {order: reading for order, reading in readings.items() if _reads_most(column, reading)}
-    return _possible(column, readings)
+    if any("%y" in spelling for parser in parsers.values() for spelling in parser.date_formats):
+        parsers = {order: parser for order, parser in parsers.items() if _parses_majority(column, parser)}
+    return _possible(column, parsers)
 
 
-def settle_order(column: TextColumn, readings: dict[str, Reading], file_orders: set[str]) -> Reading:
-    """Choose among the readings. `file_orders` are the orders that all of the file's columns allow."""
-    left = {readings[order] for order in file_orders or readings}
+def settle_order(column: TextColumn, parsers: dict[str, Parser], file_orders: set[str]) -> Parser:
+    """Choose among the parsers. `file_orders` are the orders that all of the file's columns allow."""
+    left = {parsers[order] for order in file_orders or parsers}
     if len(left) == 1:
         return left.pop()
     first, *others = left
     for text in column.cleaned():
         if not all(first(text).equals(other(text)) for other in others):
-            choices = " or ".join(sorted(option("date_format", reading.date_formats[0]) for reading in left))
+            choices = " or ".join(sorted(option("date_format", parser.date_formats[0]) for parser in left))
             raise StriateError(
                 f"Column {column.name!r} has dates such as {column.cite(text[0].as_py())}, and none shows "
                 f"which part is the day. Pass {choices}."
@@ -295,47 +284,47 @@ def settle_order(column: TextColumn, readings: dict[str, Reading], file_orders: 
     return first
 
 
-def check_dates(column: TextColumn, reading: Reading, text: pa.StringArray, dates: pa.Array) -> None:
-    text = reading.cleaned(text)
+def check_dates(column: TextColumn, parser: Parser, text: pa.StringArray, dates: pa.Array) -> None:
+    text = parser.cleaned(text)
     if dates.null_count > text.null_count:
         value = text.filter(dates.is_null()).drop_null()[0].as_py()
-        raise column.stray_error(f"dates written as {reading.date_formats[0]}", value)
+        raise column.stray_error(f"dates written as {parser.date_formats[0]}", value)
 
 
-def _readings_by_order(column: TextColumn, dates: dict[str, DateShape]) -> dict[str, Reading]:
+def _parsers_by_order(column: TextColumn, dates: dict[str, DateShape]) -> dict[str, Parser]:
     zoned = [shape for shape, date in dates.items() if date.has_zone]
     if 0 < len(zoned) < len(dates):
         raise column.stray_error("times with a time zone", column.first_of(dates.keys() - zoned))
 
     return {
-        order: _reading(column, sorted({date.formats[order] for date in dates.values()}), bool(zoned))
+        order: _date_parser(column, sorted({date.formats[order] for date in dates.values()}), bool(zoned))
         for order in ORDERS
         if all(order in date.formats for date in dates.values())
     }
 
 
-def _reading(column: TextColumn, formats: Sequence[str], has_zone: bool) -> Reading:
+def _date_parser(column: TextColumn, formats: Sequence[str], has_zone: bool) -> Parser:
     note = ""
     if any("%y" in date_format for date_format in formats):
         note = f"Two-digit years were read as {LAST_SHORT_YEAR - 99} to {LAST_SHORT_YEAR}: {{}}."
     return replace(column.typed(date_type(formats, has_zone)), date_formats=tuple(formats), note=note)
 
 
-def _reads_most(column: TextColumn, reading: Reading) -> bool:
+def _parses_majority(column: TextColumn, parser: Parser) -> bool:
     first = next(text for text in column.cleaned() if len(text))[:1000]
-    return bool(2 * reading(first).null_count < len(first))
+    return bool(2 * parser(first).null_count < len(first))
 
 
-def _possible(column: TextColumn, readings: dict[str, Reading]) -> dict[str, Reading]:
-    """Read on until one reading is left. Whatever that one cannot read is reported by `check_dates`."""
-    if len(set(readings.values())) > 1:
+def _possible(column: TextColumn, parsers: dict[str, Parser]) -> dict[str, Parser]:
+    """Read on until one parser is left. Whatever that one cannot read is reported by `check_dates`."""
+    if len(set(parsers.values())) > 1:
         for text in column.cleaned():
-            failures = {order: reading(text).null_count for order, reading in readings.items()}
-            fewest = min(failures.values())
-            readings = {order: reading for order, reading in readings.items() if failures[order] == fewest}
-            if fewest:
-                reading = next(iter(readings.values()))
-                check_dates(column, reading, text, reading(text))
-            if len(set(readings.values())) == 1:
+            failures = {order: parser(text).null_count for order, parser in parsers.items()}
+            min_failures = min(failures.values())
+            parsers = {order: parser for order, parser in parsers.items() if failures[order] == min_failures}
+            if min_failures:
+                parser = next(iter(parsers.values()))
+                check_dates(column, parser, text, parser(text))
+            if len(set(parsers.values())) == 1:
                 break
-    return readings
+    return parsers

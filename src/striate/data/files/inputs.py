@@ -1,4 +1,7 @@
-"""A path, a glob, a folder or standard input becomes local files, whose bytes or lines can be read."""
+"""A path, a glob, a folder or standard input becomes local files, whose bytes or lines can be read again.
+
+The phrases that the readers' messages share are at the end.
+"""
 
 import glob
 import io
@@ -18,41 +21,16 @@ import pyarrow as pa
 from striate.errors import StriateError, listing, nearest
 from striate.wording import printable
 
-# MERGED: Phrases that the readers' messages share.
-
-
-def option(name: str, value: str | int) -> str:
-    """An option as it is given in Python and on the command line."""
-    flag = f"--{name.replace('_', '-')}"
-    if isinstance(value, int):
-        return f"{name}={value} ({flag} {value})"
-    value = printable(value)
-    return f'{name}="{value}" ({flag} "{value}")'
-
-
-def as_text_option(column: str) -> str:
-    column = printable(column)
-    pair = f"{column}=nominal" if column.isidentifier() else f'"{column}=nominal"'
-    return f'types={{"{column}": "nominal"}} (--types {pair})'
-
-
-def excerpt(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def no_table(name: str) -> StriateError:
-    return StriateError(f"{name} is empty. Export the table again, or check the path.")
-
-
-# MERGED: A path, a glob, a folder or standard input becomes local files, whose bytes or lines can be read often.
-
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
 class File:
-    """`name` is for messages. `folders` lie between the path that the user gave and the file."""
+    """A local file, perhaps compressed. With `is_copy`, it is a stream's copy that will not last.
+
+    `name` is for messages. `folders` lie between the path that the user gave and the file.
+    """
 
     path: Path
     name: str
@@ -77,9 +55,9 @@ class File:
             except UnicodeError as error:
                 raise self._wrong_encoding(encoding, self.name) from error
 
-    def _wrong_encoding(self, encoding: str | None, place: str) -> StriateError:
+    def _wrong_encoding(self, encoding: str | None, where: str) -> StriateError:
         return StriateError(
-            f"{place} is not {encoding or 'UTF-8'} text. Name the file's encoding, such as "
+            f"{where} is not {encoding or 'UTF-8'} text. Name the file's encoding, such as "
             f"{option('encoding', 'cp1252')} for Excel's CSV in the West or utf-16 for its Unicode text."
         )
 
@@ -156,3 +134,26 @@ def _files_below(root: Path, paths: Iterable[Path]) -> list[File]:
     return sorted(
         files, key=lambda file: (re.sub("[0-9]+", lambda run: run[0].zfill(20), file.name), file.name)
     )
+
+
+def option(name: str, value: str | int) -> str:
+    """An option as it is given in Python and on the command line."""
+    flag = f"--{name.replace('_', '-')}"
+    if isinstance(value, int):
+        return f"{name}={value} ({flag} {value})"
+    value = printable(value)
+    return f'{name}="{value}" ({flag} "{value}")'
+
+
+def as_text_option(column: str) -> str:
+    column = printable(column)
+    pair = f"{column}=nominal" if column.isidentifier() else f'"{column}=nominal"'
+    return f'types={{"{column}": "nominal"}} (--types {pair})'
+
+
+def excerpt(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def no_table(name: str) -> StriateError:
+    return StriateError(f"{name} is empty. Export the table again, or check the path.")

@@ -14,7 +14,7 @@ from striate.errors import StriateError
 from striate.options.table import FileOptions
 
 _BATCH_ROWS = 1 << 13
-_MANY_KEYS = 2_000
+_MAX_SPARSE_KEYS = 2_000
 
 
 def read_json_lines(file: File, options: FileOptions) -> Cells:
@@ -25,7 +25,7 @@ def read_json_lines(file: File, options: FileOptions) -> Cells:
     while batch := list(islice(records, _BATCH_ROWS)):
         keys = dict.fromkeys(chain.from_iterable(batch))
         names |= keys
-        if len(names) > max(_MANY_KEYS, 100 * sum(map(len, batch)) / len(batch)):
+        if len(names) > max(_MAX_SPARSE_KEYS, 100 * sum(map(len, batch)) / len(batch)):
             raise StriateError(
                 f"The records of {file.name} have {len(names):,} different keys, and each only a few of them. "
                 "If keys such as ids or dates are data, write them as values."
@@ -33,7 +33,7 @@ def read_json_lines(file: File, options: FileOptions) -> Cells:
         texts = {}
         for key in keys:
             values = [record.get(key) for record in batch]
-            texts[key] = strings(map(_spelled, values))
+            texts[key] = strings(map(_as_text, values))
             if str in map(type, values):
                 with_text.add(key)
         batches.append((len(batch), texts))
@@ -48,10 +48,9 @@ def read_json_lines(file: File, options: FileOptions) -> Cells:
         raise no_table(file.name)
 
     def locate(column: int, value: str) -> str:
-        places = (
-            at for at, row in _records(file, options) if _spelled(row.get(kept[column])).strip() == value
-        )
-        return f"{next(places, 'a record')} of {file.name}"
+        name = kept[column]
+        found = (where for where, row in _records(file, options) if _as_text(row.get(name)).strip() == value)
+        return f"{next(found, 'a record')} of {file.name}"
 
     return Cells(
         [name.strip() for name in kept],
@@ -59,12 +58,12 @@ def read_json_lines(file: File, options: FileOptions) -> Cells:
             [texts[n] if n in texts else pa.repeat(EMPTY, rows) for n in kept] for rows, texts in batches
         ),
         locate,
-        stored_numbers={at for at, name in enumerate(kept) if name not in with_text},
+        stored_numbers={index for index, name in enumerate(kept) if name not in with_text},
     )
 
 
 def _records(file: File, options: FileOptions) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each flat record, with its place in the file."""
+    """Each flat record, with its line or number in the file."""
     numbered = islice(enumerate(file.lines(options.encoding), 1), options.skip_rows, None)
     lines = ((number, line) for number, line in numbered if line.strip())
     first = list(islice(lines, 1))
@@ -73,13 +72,13 @@ def _records(file: File, options: FileOptions) -> Iterator[tuple[str, dict[str, 
         values = ((f"record {number:,}", value) for number, value in enumerate(array, 1))
     else:
         values = ((f"line {number:,}", _parsed(line, number, file)) for number, line in chain(first, lines))
-    for place, value in values:
+    for where, value in values:
         if not isinstance(value, dict):
             raise StriateError(
-                f"{place.capitalize()} of {file.name} is {excerpt(_spelled(value))}, not an object. Write "
+                f"{where.capitalize()} of {file.name} is {excerpt(_as_text(value))}, not an object. Write "
                 'each row as an object, such as {"age": 41}.'
             )
-        yield place, dict(_flattened(value)) if dict in map(type, value.values()) else value
+        yield where, dict(_flattened(value)) if dict in map(type, value.values()) else value
 
 
 def _parsed(text: str, first_line: int, file: File) -> Any:
@@ -105,7 +104,7 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + key, value
 
 
-def _spelled(value: object) -> str:
+def _as_text(value: object) -> str:
     if value is None:
         return ""
     return json.dumps(value, ensure_ascii=False) if isinstance(value, (list, bool)) else str(value)

@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from striate.data.buffers import strings
-from striate.data.files.cells import Batch, is_marker
+from striate.data.files.cells import Batch
 from striate.data.files.inputs import excerpt
 from striate.data.files.notation import CURRENCY, SHORT_UNIT, date_shape, number_shape
+from striate.data.missing import is_marker
 from striate.options.table import FileOptions
 from striate.wording import count_of
 
@@ -32,7 +33,7 @@ Row = Sequence[str]
 
 @dataclass(frozen=True)
 class Layout:
-    """`names` are empty where the file has none. The data begin at row `start`, counted from 0."""
+    """A table's column names, empty where the file has none, and the index of its first row of data."""
 
     names: list[str]
     start: int
@@ -42,7 +43,11 @@ class Layout:
 def find_layout(head: Sequence[Row], options: FileOptions) -> Layout:
     """Lay out a table by its first rows, which hold at least one value."""
     rows = [[cell.strip() for cell in row] for row in head]
-    top = _top_row(rows) if options.skip_rows is None else next(at for at, row in enumerate(rows) if any(row))
+    top = (
+        _top_row(rows)
+        if options.skip_rows is None
+        else next(index for index, row in enumerate(rows) if any(row))
+    )
     notes = []
     if titles := [" ".join(filter(None, row)) for row in rows[:top] if any(row)]:
         notes.append(f"Skipped {count_of(len(titles), 'row')} above the table, from {excerpt(titles[0])}.")
@@ -106,22 +111,24 @@ def _over_typed_columns(row: Row, body: Sequence[Row]) -> list[tuple[str, str]]:
 
 def _top_row(rows: Sequence[Row]) -> int:
     """The header, or the first row of data if there is none."""
-    used = [at for at, row in enumerate(rows) if any(row)]
-    sample = [rows[at] for at in used if not rows[at][0].startswith("#")] or [rows[used[0]]]
+    used = [index for index, row in enumerate(rows) if any(row)]
+    sample = [rows[index] for index in used if not rows[index][0].startswith("#")] or [rows[used[0]]]
     length = Counter(map(len, reversed(sample))).most_common(1)[0][0]
-    # The header may be one short: see `find_layout`.
-    fitting = [at for at in used[:_MAX_TITLE_ROWS] if len(rows[at]) >= max(length - 1, min(length, 2))]
-    for at in reversed(fitting):
-        if _outranks(rows[at], rows[:at]) and _names_typed_columns(rows[at], _body(rows, at)):
-            return at
+    # The header may have one cell fewer than the rows: see `find_layout`.
+    fitting = [
+        index for index in used[:_MAX_TITLE_ROWS] if len(rows[index]) >= max(length - 1, min(length, 2))
+    ]
+    for index in reversed(fitting):
+        if _outranks(rows[index], rows[:index]) and _names_typed_columns(rows[index], _body(rows, index)):
+            return index
 
-    # With no such proof, only rows that are mostly empty count as titles.
+    # With no row of names over typed columns, only rows that are mostly empty count as titles.
     fullest = max(_filled(row) for row in sample if len(row) == length)
-    for at in fitting:
-        is_index_and_name = len(rows[at]) == 2 and not rows[at][0]
-        if 2 * _filled(rows[at]) > fullest or is_index_and_name:
-            is_below_data = at != fitting[0] and not _is_header(rows[at], _body(rows, at))
-            return fitting[0] if is_below_data else at
+    for index in fitting:
+        is_index_and_name = len(rows[index]) == 2 and not rows[index][0]
+        if 2 * _filled(rows[index]) > fullest or is_index_and_name:
+            is_below_data = index != fitting[0] and not _is_header(rows[index], _body(rows, index))
+            return fitting[0] if is_below_data else index
     return used[0]
 
 
@@ -141,13 +148,13 @@ def _names_typed_columns(row: Row, body: Sequence[Row]) -> bool:
 
 def _is_header(row: Row, body: Sequence[Row]) -> bool:
     typed = _over_typed_columns(row, body)
+    repeats = sum(cell in below for cell, *below in zip(row, *body, strict=False) if cell)
     if not typed:
-        repeats = sum(cell in below for cell, *below in zip(row, *body, strict=False) if cell)
         return 2 * repeats <= len(row) and (bool(body) or "word" in map(_kind, row))
     if any(_kind(cell) not in ("", kind) for cell, kind in typed):
         return True
     if not any(cell for cell, _ in typed):
-        return not any(cell in below for cell, *below in zip(row, *body, strict=False) if cell)
+        return not repeats
     return _are_numbered_names([cell for cell, _ in typed], body)
 
 
@@ -225,10 +232,10 @@ def _end_of_data(batch: Batch, notes: list[str]) -> int:
     offset = max(len(batch[0]) - _MAX_FOOTER_ROWS, 0)
     columns = (text[offset:].to_pylist() for text in batch)
     rows = [[cell.strip() for cell in row] for row in zip(*columns, strict=True)]
-    end = max((at + 1 for at, row in enumerate(rows) if _filled(row) > 1), default=0)
+    end = max((index + 1 for index, row in enumerate(rows) if _filled(row) > 1), default=0)
     if not end:
         return len(batch[0])
-    gap = next((at for at in range(end, len(rows)) if not any(rows[at])), len(rows))
+    gap = next((index for index in range(end, len(rows)) if not any(rows[index])), len(rows))
     lone = [cell for row in rows[gap:] for cell in row if cell]
     if not all(map(is_remark, lone)):
         return len(batch[0])
@@ -245,8 +252,8 @@ def _end_of_data(batch: Batch, notes: list[str]) -> int:
 
 
 def _is_total(row: Row, above: Batch) -> bool:
-    """A row of numbers that alone is labelled as a total, and one of which reaches its column's sum."""
-    words = [at for at, cell in enumerate(row) if _kind(cell) == "word"]
+    """A row of numbers that alone is labelled as a total, and in which some number reaches its column's sum."""
+    words = [index for index, cell in enumerate(row) if _kind(cell) == "word"]
     if len(words) != 1 or not _TOTAL.fullmatch(row[words[0]]):
         return False
     if pc.match_substring_regex(above[words[0]], rf"^\s*{row[words[0]]}\s*$").true_count:

@@ -1,4 +1,9 @@
-"""Numbers and dates as people write them, and how such text is converted."""
+"""Numbers and dates as people write them, and how such text is parsed.
+
+The shape of a value is its text with every digit written as 9, but for a 0 that starts a run of digits.
+A million numbers or dates have only a few shapes, such as `-99.9` or `9999-09-99`. So a column is typed by
+looking at its shapes in plain Python, with every row counted.
+"""
 
 import re
 from collections import Counter
@@ -14,55 +19,12 @@ lazy import duckdb
 from striate.data.buffers import bytes_of, null_where_in
 from striate.errors import StriateError
 
-# MERGED: The shape of a value is its text with every digit written as 9, but for a 0 that starts a run of digits.
-#
-# A million numbers or dates have only a few shapes, such as `-99.9` or `9999-09-99`. So a column is typed by
-# looking at its shapes in plain Python, with every row counted.
-
-MAX_SHAPES = 5_000
+_MAX_SHAPES = 5_000
 FEW_VALUES = 12
-_GLANCE_ROWS = 50
+_PREVIEW_ROWS = 50
 _NINES = bytes.maketrans(b"0123456789", b"9" * 10)
 
-
-def shapes_of(text: pa.StringArray) -> pa.StringArray:
-    offsets, data = bytes_of(text)
-    nines = np.frombuffer(data.translate(_NINES), np.uint8)
-    starts_run = np.ones(len(data) + 1, bool)
-    np.not_equal(nines, ord("9"), out=starts_run[1:])
-    starts_run[offsets] = True
-    leading_zero = starts_run[:-1] & (np.frombuffer(data, np.uint8) == ord("0"))
-    shaped = nines - leading_zero.view(np.uint8) * np.uint8(9)
-    return pa.StringArray.from_buffers(len(text), pa.py_buffer(offsets), pa.py_buffer(shaped))
-
-
-@dataclass
-class Survey:
-    """What one column holds, summed over its batches."""
-
-    shapes: Counter[str] = field(default_factory=Counter)
-    sample: set[str] = field(default_factory=set)
-
-    @property
-    def is_free_text(self) -> bool:
-        """Too varied to be numbers or dates. The counts are then incomplete."""
-        return len(self.shapes) > MAX_SHAPES
-
-    @property
-    def has_few_values(self) -> bool:
-        return len(self.sample) <= FEW_VALUES and self.shapes.total() >= 3 * len(self.sample)
-
-    def add(self, text: pa.StringArray) -> None:
-        if not self.is_free_text:
-            shapes, counts = pc.value_counts(shapes_of(text))[: MAX_SHAPES + 1].flatten()
-            self.shapes.update(dict(zip(shapes.to_pylist(), counts.to_pylist(), strict=True)))
-        for rows in text[:_GLANCE_ROWS], text[_GLANCE_ROWS:]:  # a glance settles most columns
-            if len(self.sample) <= FEW_VALUES:
-                self.sample.update(rows.unique()[: FEW_VALUES + 1].to_pylist())
-
-
-# MERGED: Numbers as people write them: 1,234.50, 1.234,5, (12), $5, 12%, 3 kg.
-
+# Numbers: 1,234.50, 1.234,5, (12), $5, 12%, 3 kg.
 CURRENCY = r"(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD"
 SHORT_UNIT = r"[%‰]|°[CF]?|[kmµ]?g|[kcmµ]?m|ml|m?s|min|h|k?Hz|k?Wh|[kMG]B|lbs?"
 _GAPS = " \u00a0\u202f\u2009'’"
@@ -81,10 +43,64 @@ _DIGITS_BY_DECIMAL = {
     for decimal, other in (".,", ",.")
 }
 
+# Dates: 2024-01-31, 31/01/2024 14:05, Jan 31, 2024, 31-Jan-24.
+ORDERS = ("dmy", "mdy", "ymd")
+LAST_SHORT_YEAR = 2039
+
+_MONTHS = "january february march april may june july august september october november december"
+_TWO, _FOUR = "[09]{1,2}", "[09]{4}"
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split())
+_FIELD = f"{_FOUR}|{_TWO}|{_MONTH}"
+_DATE = re.compile(
+    rf"({_FIELD})([-/. ]|\. )({_FIELD})([-/. ]|[,.] )({_FIELD})"
+    rf"(?:(T|,? +){_TWO}:[09]{{2}}(:[09]{{2}})?([.,][09]+)?( ?[ap]m)?"
+    r"( ?(?:Z|UTC|GMT|[-+][09]{2}:?(?:[09]{2})?))?)?",
+    re.IGNORECASE,
+)
+
+
+def shapes_of(text: pa.StringArray) -> pa.StringArray:
+    offsets, data = bytes_of(text)
+    nines = np.frombuffer(data.translate(_NINES), np.uint8)
+    starts_run = np.ones(len(data) + 1, bool)
+    np.not_equal(nines, ord("9"), out=starts_run[1:])
+    starts_run[offsets] = True
+    leading_zero = starts_run[:-1] & (np.frombuffer(data, np.uint8) == ord("0"))
+    shaped = nines - leading_zero.view(np.uint8) * np.uint8(9)
+    return pa.StringArray.from_buffers(len(text), pa.py_buffer(offsets), pa.py_buffer(shaped))
+
+
+@dataclass
+class ShapeCounts:
+    """How often each shape occurs in a column, and a few of its distinct values."""
+
+    shapes: Counter[str] = field(default_factory=Counter)
+    sample: set[str] = field(default_factory=set)
+
+    @property
+    def is_free_text(self) -> bool:
+        """Too varied to be numbers or dates. The counts are then incomplete."""
+        return len(self.shapes) > _MAX_SHAPES
+
+    @property
+    def has_few_values(self) -> bool:
+        return len(self.sample) <= FEW_VALUES and self.shapes.total() >= 3 * len(self.sample)
+
+    def add(self, text: pa.StringArray) -> None:
+        if not self.is_free_text:
+            shapes, counts = pc.value_counts(shapes_of(text))[: _MAX_SHAPES + 1].flatten()
+            self.shapes.update(dict(zip(shapes.to_pylist(), counts.to_pylist(), strict=True)))
+        for rows in text[:_PREVIEW_ROWS], text[_PREVIEW_ROWS:]:  # the first rows usually suffice
+            if len(self.sample) <= FEW_VALUES:
+                self.sample.update(rows.unique()[: FEW_VALUES + 1].to_pylist())
+
 
 @dataclass(frozen=True)
 class NumberShape:
-    """`decimals` are the decimal marks under which the shape is a number; `whole`, a whole number."""
+    """A shape that is a number.
+
+    `decimals` are the decimal marks under which it is one, and `whole` those under which it is an integer.
+    """
 
     decimals: str
     whole: str = ""
@@ -120,7 +136,7 @@ def number_shape(shape: str) -> NumberShape | None:
     return NumberShape(decimals, whole, "".join(units), bool(_PLAIN.fullmatch(shape)), digits)
 
 
-def parse_numbers(text: pa.StringArray, decimal: str, kind: pa.DataType) -> pa.Array:
+def _parse_numbers(text: pa.StringArray, decimal: str, kind: pa.DataType) -> pa.Array:
     """Read trimmed values whose shapes are numbers under this decimal mark."""
     negative = pc.match_substring_regex(text, r"^[^0-9]*[-−(]|[0-9.]-")
     other = "," if decimal == "." else "."
@@ -131,26 +147,9 @@ def parse_numbers(text: pa.StringArray, decimal: str, kind: pa.DataType) -> pa.A
     return pc.if_else(negative, pc.negate(numbers), numbers)
 
 
-# MERGED: Dates and times as people write them: 2024-01-31, 31/01/2024 14:05, Jan 31, 2024, 31-Jan-24.
-
-ORDERS = ("dmy", "mdy", "ymd")
-LAST_SHORT_YEAR = 2039
-
-_MONTHS = "january february march april may june july august september october november december"
-_TWO, _FOUR = "[09]{1,2}", "[09]{4}"
-_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split())
-_FIELD = f"{_FOUR}|{_TWO}|{_MONTH}"
-_DATE = re.compile(
-    rf"({_FIELD})([-/. ]|\. )({_FIELD})([-/. ]|[,.] )({_FIELD})"
-    rf"(?:(T|,? +){_TWO}:[09]{{2}}(:[09]{{2}})?([.,][09]+)?( ?[ap]m)?"
-    r"( ?(?:Z|UTC|GMT|[-+][09]{2}:?(?:[09]{2})?))?)?",
-    re.IGNORECASE,
-)
-
-
 @dataclass(frozen=True)
 class DateShape:
-    """`formats` holds a strptime format for each order of day, month and year that the shape allows."""
+    """A shape that is a date, with a strptime format for each order of day, month and year that it allows."""
 
     formats: dict[str, str]
     has_zone: bool
@@ -170,7 +169,7 @@ def date_shape(shape: str) -> DateShape | None:
         time += re.sub(r"\S+", "%p", half_day) + re.sub(r"[-+].*", "%z", zone)
     formats = {}
     for order in _orders(fields, gap, next_gap):
-        codes = [_code(role, text) for role, text in zip(order, fields, strict=True)]
+        codes = [_directive(role, text) for role, text in zip(order, fields, strict=True)]
         if all(codes):
             formats[order] = f"{codes[0]}{gap}{codes[1]}{next_gap}{codes[2]}{time}"
     if len(formats) == 1:
@@ -191,7 +190,7 @@ def _orders(fields: tuple[str, str, str], gap: str, next_gap: str) -> tuple[str,
     return ORDERS if gap == "-" else ("dmy", "mdy")
 
 
-def _code(role: str, text: str) -> str:
+def _directive(role: str, text: str) -> str:
     if not text.isdigit():
         return "" if role != "m" else "%b" if len(text) == 3 else "%B"
     if role == "y":
@@ -205,7 +204,7 @@ def date_type(formats: Iterable[str], has_zone: bool) -> pa.DataType:
     return pa.date32()
 
 
-def parse_dates(text: pa.StringArray, formats: Collection[str], kind: pa.DataType) -> pa.Array:
+def _parse_dates(text: pa.StringArray, formats: Collection[str], kind: pa.DataType) -> pa.Array:
     """Read each value by the first format that fits it. One that fits none becomes null."""
     if all(date_format.startswith("%Y-%m-%d") for date_format in formats):
         try:
@@ -236,14 +235,11 @@ def _strptime(text: pa.StringArray, formats: Collection[str]) -> pa.Int64Array:
             ) from error
 
 
-# MERGED: How one column of text is turned into its type, once that is decided.
-
-
 @dataclass(frozen=True)
-class Reading:
-    """Each step is taken only where the column needs it, so a clean column costs one cast.
+class Parser:
+    """Converts one column of text to its type. Only the steps that it needs are taken, often just a cast.
 
-    `decimal` is set for numbers that a cast cannot read. `note` has a place, {}, for the names of the
+    `decimal` is set for numbers that a cast cannot read. `note` has a field, {}, for the names of the
     columns that it is true of.
     """
 
@@ -263,9 +259,9 @@ class Reading:
     def __call__(self, text: pa.StringArray) -> pa.Array:
         text = self.cleaned(text)
         if self.date_formats:
-            return parse_dates(text, self.date_formats, self.kind)
+            return _parse_dates(text, self.date_formats, self.kind)
         if self.decimal:
-            return parse_numbers(text, self.decimal, self.kind)
+            return _parse_numbers(text, self.decimal, self.kind)
         if self.normalize:  # labels that look alike must be one category
             return pc.utf8_normalize(pc.replace_substring(text, "\u00a0", " "), "NFC")
         return text.cast(self.kind)

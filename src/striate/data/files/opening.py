@@ -1,4 +1,4 @@
-"""A path becomes a Source: the format is told, its reader runs, and text gets its types."""
+"""A path becomes a Source: the format is detected, its reader runs, and text gets its types."""
 
 import os
 import re
@@ -7,16 +7,16 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from striate.data.files.cells import Cells, joined
+from striate.data.files.cells import Cells, concatenate
 from striate.data.files.inputs import File, local_files, no_table
-from striate.data.files.text_columns import TypedTable, type_cells
-from striate.data.source import Source
+from striate.data.files.text_columns import type_cells
+from striate.data.source import Source, spill
 from striate.errors import StriateError, listing
 from striate.options.table import DEFAULTS, FileOptions
 lazy from striate.data.files.delimited import read_delimited
 lazy from striate.data.files.excel import read_excel
 lazy from striate.data.files.json_lines import read_json_lines
-lazy from striate.data.files.parquet import open_parquet, spill
+lazy from striate.data.files.parquet import open_parquet
 lazy from striate.data.files.weka import read_arff
 
 _FORMAT_BY_START = {
@@ -53,8 +53,11 @@ def open_file(
             if "parquet" in formats:
                 return open_parquet(name, files, as_text)
             tables = [_read(file, next(iter(formats)), options) for file in files]
-            cells = tables[0] if len(files) == 1 else joined(files, tables)
-            return _typed_source(name, type_cells(cells, options, as_text, needed))
+            cells = tables[0] if len(files) == 1 else concatenate(files, tables)
+            typed = type_cells(cells, options, as_text, needed)
+            if typed.fits_in_memory:
+                return Source.in_memory(name, pa.Table.from_batches(typed.batches, typed.schema), typed.notes)
+            return Source(name, typed.schema, spill(typed.schema, typed.batches), tuple(typed.notes))
     except OSError as error:
         raise StriateError(
             f"{name} cannot be read: {error}. Check that it is whole and that you may read it."
@@ -79,9 +82,3 @@ def _read(file: File, file_format: str, options: FileOptions) -> Cells:
     if file_format == "arff":
         return read_arff(file, options)
     return read_delimited(file, options)
-
-
-def _typed_source(name: str, typed: TypedTable) -> Source:
-    if typed.fits_in_memory:
-        return Source.in_memory(name, pa.Table.from_batches(typed.batches, typed.schema), typed.notes)
-    return spill(name, typed.schema, typed.batches, typed.notes)

@@ -1,11 +1,8 @@
 """Parquet files become parts that are read only when asked, and only in the columns asked."""
 
-import shutil
-import tempfile
-import weakref
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
@@ -17,46 +14,51 @@ from striate.data.buffers import null_where_in, strings
 from striate.data.files.cells import column_names
 from striate.data.files.inputs import File
 from striate.data.files.text_columns import parse_text_column
-from striate.data.source import PART_ROWS, Part, Source
+from striate.data.source import PART_ROWS, Part, Source, spill
+from striate.data.storage import common_type
 from striate.errors import StriateError, listing
 from striate.options.table import FileOptions
 
 _PANDAS_INDEX = "__index_level_0__"
 
 
-class TemporaryFolder:
-    """Removed with the last part that needs it, or at exit. Its pickled copies own nothing."""
-
-    def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="striate-"))
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
-
-
 @dataclass(frozen=True)
 class _RowGroups:
-    """`constants` are the values that the names of the file's folders give to all of its rows."""
+    """A part: consecutive row groups of one file, with the columns as that file stores them."""
 
     path: Path
     groups: range
     rows: int
+
+    def __call__(self, names: Sequence[str]) -> pa.Table:
+        with pq.ParquetFile(self.path, metadata=_metadata(self.path)) as file:
+            table = file.read_row_groups(self.groups, names, use_pandas_metadata=False)
+        if table.num_rows != self.rows:
+            raise OSError("it has changed since it was opened")
+        return table
+
+
+@dataclass(frozen=True)
+class _Conformed:
+    """A part of the file at `path`, with the names, types and columns of the whole table.
+
+    `constants` are the values that the names of the file's folders give to all of its rows.
+    """
+
+    part: Part
+    path: Path
     schema: pa.Schema
-    stored_names: dict[str, str] = field(default_factory=dict)
-    constants: dict[str, pa.Scalar] = field(default_factory=dict)
-    keeps: TemporaryFolder | None = None
+    stored_names: dict[str, str]
+    constants: dict[str, pa.Scalar]
 
     def __call__(self, names: Sequence[str]) -> pa.Table:
         stored = [self.stored_names.get(name, name) for name in names]
+        schema = pa.schema(self.schema.field(name) for name in names)
         try:
-            with pq.ParquetFile(self.path, metadata=_metadata(self.path)) as file:
-                table = file.read_row_groups(self.groups, stored, use_pandas_metadata=False)
-            if table.num_rows != self.rows:
-                raise OSError("it has changed since it was opened")
-            if not names:
-                return table
+            table = self.part(stored)
             present = set(table.column_names)
-            schema = pa.schema(self.schema.field(name) for name in names)
             columns = [
-                _cast(table[name], column.type) if name in present else self._constant(column)
+                _cast(table[name], column.type) if name in present else self._constant(column, len(table))
                 for name, column in zip(stored, schema, strict=True)
             ]
         except (OSError, pa.ArrowException) as error:
@@ -64,12 +66,12 @@ class _RowGroups:
                 f"{self.path} cannot be read: {error}. It must be whole and stay in place, and every Dask "
                 "worker must see it."
             ) from error
-        return pa.Table.from_arrays(columns, schema=schema)
+        return pa.Table.from_arrays(columns, schema=schema) if names else table
 
-    def _constant(self, column: pa.Field) -> pa.Array:
+    def _constant(self, column: pa.Field, rows: int) -> pa.Array:
         if column.name in self.constants:
-            return pa.repeat(self.constants[column.name], self.rows)
-        return pa.nulls(self.rows, column.type)
+            return pa.repeat(self.constants[column.name], rows)
+        return pa.nulls(rows, column.type)
 
 
 def open_parquet(name: str, files: Sequence[File], as_text: Container[str]) -> Source:
@@ -82,35 +84,22 @@ def open_parquet(name: str, files: Sequence[File], as_text: Container[str]) -> S
     renamed = {new: column.name for new, column in zip(names, columns, strict=True) if new != column.name}
 
     parts: list[Part] = []
-    for at, (file, (_, group_rows)) in enumerate(zip(files, footers, strict=True)):
-        path, keeps = file.path, None
-        # A row group can only be read from its start, so a huge one is cut once, into a copy.
-        if file.is_copy or max(group_rows, default=0) > 2 * PART_ROWS:
-            with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as whole:
-                path, group_rows, keeps = _written(whole.schema_arrow, whole.iter_batches(PART_ROWS))
-        constants = {key: values[at] for key, values in partitions.items()}
-        parts += (_RowGroups(path, *run, schema, renamed, constants, keeps) for run in _runs(group_rows))
+    for index, (file, (_, group_rows)) in enumerate(zip(files, footers, strict=True)):
+        constants = {key: values[index] for key, values in partitions.items()}
+        parts += (
+            _Conformed(part, file.path, schema, renamed, constants) for part in _parts(file, group_rows)
+        )
     if not parts:
         return Source.in_memory(name, schema.empty_table(), notes + name_notes)
     return Source(name, schema, parts, (*notes, *name_notes))
 
 
-def spill(name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch], notes: Sequence[str]) -> Source:
-    """Keep a table that is too large for memory in a private temporary file."""
-    path, group_rows, keeps = _written(schema, batches)
-    parts = [_RowGroups(path, *run, schema, keeps=keeps) for run in _runs(group_rows)]
-    return Source(name, schema, parts, tuple(notes))
-
-
-def _written(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> tuple[Path, list[int], TemporaryFolder]:
-    folder = TemporaryFolder()
-    path = folder.path / "table.parquet"
-    with pq.ParquetWriter(
-        path, schema, compression="none", use_dictionary=False, write_statistics=False
-    ) as out:
-        for batch in batches:
-            out.write_batch(batch, row_group_size=PART_ROWS)
-    return path, _group_rows(_metadata(path)), folder
+def _parts(file: File, group_rows: Sequence[int]) -> list[Part]:
+    # A row group can only be read from its start, so a huge one is cut once, into a copy.
+    if file.is_copy or max(group_rows, default=0) > 2 * PART_ROWS:
+        with pq.ParquetFile(file.path, buffer_size=1 << 20, pre_buffer=False) as whole:
+            return spill(whole.schema_arrow, whole.iter_batches(PART_ROWS))
+    return [_RowGroups(file.path, *run) for run in _runs(group_rows)]
 
 
 def _runs(group_rows: Sequence[int]) -> Iterator[tuple[range, int]]:
@@ -136,10 +125,6 @@ def _cached_metadata(path: Path, *version: int) -> pq.FileMetaData:
         return pq.read_metadata(file)
 
 
-def _group_rows(metadata: pq.FileMetaData) -> list[int]:
-    return [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
-
-
 def _footer(file: File) -> tuple[pa.Schema, list[int]]:
     try:
         metadata = _metadata(file.path)
@@ -151,7 +136,7 @@ def _footer(file: File) -> tuple[pa.Schema, list[int]]:
     if len(set(schema.names)) < len(schema):
         repeated = {name for name in schema.names if schema.names.count(name) > 1}
         raise StriateError(f"{file.name} has more than one column named {listing(repeated)}. Rename one.")
-    return schema, _group_rows(metadata)
+    return schema, [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
 
 
 def _common_schema(
@@ -186,13 +171,6 @@ def _common_schema(
     if _PANDAS_INDEX in widest.names:
         notes.append("Left out the unnamed index that pandas wrote.")
     return pa.schema((column, kind) for column, (kind, _) in types.items()), notes
-
-
-def common_type(*kinds: pa.DataType) -> pa.DataType:
-    if len({pa.types.is_dictionary(kind) for kind in kinds}) > 1:
-        kinds = tuple(kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds)
-    schemas = [pa.schema({"column": kind}) for kind in kinds]
-    return pa.unify_schemas(schemas, promote_options="permissive").types[0]
 
 
 def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:

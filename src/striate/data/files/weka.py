@@ -57,10 +57,10 @@ def read_arff(file: File, options: FileOptions) -> Cells:
     # ARFF has no truth values, so they are declared as categories.
     truths = ({"0", "1"}, {"true", "false"})
     labels = {
-        at
-        for at, (_, levels) in enumerate(relation["attributes"])
+        index
+        for index, (_, levels) in enumerate(relation["attributes"])
         if isinstance(levels, list) and {str(level).lower() for level in levels} not in truths
     }
-    numbers = {at for at, kind in enumerate(declared) if kind in ("numeric", "real", "integer")}
+    numbers = {index for index, kind in enumerate(declared) if kind in ("numeric", "real", "integer")}
     names = [name for name, _ in relation["attributes"]]
     return Cells(names, lambda: batches, locate, stored_numbers=numbers, stored_labels=labels)
