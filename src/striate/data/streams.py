@@ -61,7 +61,12 @@ def usual_client(data: object) -> Any:
 
 def lazy_mask(frame: Any, mask: Callable[[Any], Mask]) -> Any:
     """A Dask Series of the mask of each partition."""
-    return frame.map_partitions(lambda part: pd.Series(mask(part), part.index), meta=(None, bool))
+    return frame.map_partitions(_mask_series, mask, meta=(None, bool))
+
+
+def _mask_series(partition: Any, mask: Callable[[Any], Mask]) -> Any:
+    # Not a lambda: cloudpickle cannot send one that uses a lazy import.
+    return pd.Series(mask(partition), partition.index)
 
 
 def dask_source(frame: Any, cluster: Cluster | None) -> Source:
