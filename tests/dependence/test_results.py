@@ -2,8 +2,6 @@
 
 import io
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -11,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import striate
+from striate import cli
 from striate.data import source
 from striate.demos import patients_table
 
@@ -95,16 +94,13 @@ def test_the_heat_map_fits_the_terminal(width, monkeypatch):
 
 
 @each_verb
-def test_the_command_prints_the_result_s_dictionary(verb, tmp_path):
+def test_the_command_prints_the_result_s_dictionary(verb, tmp_path, capsys):
     file, edits = tmp_path / "patients.parquet", tmp_path / "edits.json"
     pq.write_table(patients_table(500), file)
     edits.write_text(json.dumps([{"column": "weight", "op": "set", "cuts": [70, 80]}]))
     flags = [f"--{name}={value}" for name, value in CALLS[verb].items()]
-    command = [sys.executable, "-c", "from striate.cli import main; main()", verb, file, *flags]
-    printed = subprocess.run(
-        [*command, "--edits", edits, "--format", "json"], capture_output=True, check=True
-    )
-    assert json.loads(printed.stdout) == run(verb, file, edits=edits).to_dict()
+    assert not cli.run([verb, str(file), *flags, "--edits", str(edits), "--format", "json"])
+    assert json.loads(capsys.readouterr().out) == run(verb, file, edits=edits).to_dict()
 
 
 def test_the_most_marked_stripe_is_the_strongest_not_the_widest(random):
