@@ -6,10 +6,12 @@ import math
 import duckdb
 import numpy as np
 
+_DUCKDB = duckdb.connect()  # Opening a database takes far longer than a small query.
+
 
 def rows_of(sql, table):
     """The mask that DuckDB gives for a condition."""
-    found = duckdb.connect().from_arrow(table).select(f"coalesce({sql}, false)").fetchall()
+    found = _DUCKDB.cursor().from_arrow(table).select(f"coalesce({sql}, false)").fetchall()
     return np.array([holds for (holds,) in found], bool)
 
 

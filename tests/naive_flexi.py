@@ -1,6 +1,7 @@
 """Slow, obvious versions of the unsigned measures and of the baseline binnings. Nothing here uses Striate."""
 
 from collections import Counter
+from functools import cache
 from itertools import combinations, pairwise
 from math import ceil, comb, log, log2, sqrt
 
@@ -95,6 +96,7 @@ def mdl_cuts(values, classes):
     return [*left, cut, *right]
 
 
+@cache
 def complexity(rows, bins):
     if bins == 1:
         return 1.0

@@ -25,9 +25,10 @@ def assert_tiles(binning, table):
     for column, numbers in zip(binning, binning.bin_numbers(table).T, strict=True):
         assert sum(bin.size for bin in column.bins) == table.num_rows
         for number, bin in enumerate(column.bins):
-            assert bin.rule.mask(table).sum() == bin.size > 0
-            assert (bin.rule.mask(table) == naive.rows_of(bin.sql, table)).all()
-            assert (bin.rule.mask(table) == (numbers == number)).all()
+            mask = bin.rule.mask(table)
+            assert mask.sum() == bin.size > 0
+            assert (mask == naive.rows_of(bin.sql, table)).all()
+            assert (mask == (numbers == number)).all()
 
 
 @pytest.mark.parametrize("binning", METHODS)

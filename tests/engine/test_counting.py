@@ -17,9 +17,9 @@ from striate.runtime.threads import using_threads
 
 
 def random_patterns(random, table, count):
-    def selector(place):
-        members = random.random(table.columns[place].bins + 1) < 0.8
-        return Selector(int(place), sum(1 << int(code) for code in np.flatnonzero(members)))
+    def selector(index):
+        members = random.random(table.columns[index].bins + 1) < 0.8
+        return Selector(int(index), sum(1 << int(code) for code in np.flatnonzero(members)))
 
     return [
         tuple(map(selector, sorted(random.choice(len(table.columns), 2, replace=False))))
@@ -35,7 +35,7 @@ def mask_of(pattern, codes):
 
 
 def random_table(random, rows, columns, weighted):
-    data = {f"c{place}": random.integers(0, random.choice([2, 3, 9, 1000]), rows) for place in range(columns)}
+    data = {f"c{index}": random.integers(0, random.choice([2, 3, 9, 1000]), rows) for index in range(columns)}
     data["gappy"] = np.where(random.random(rows) < 0.3, np.nan, random.integers(0, 2, rows))
     table = striate.read_table(
         data | {"w": random.uniform(0.1, 1, rows) if weighted else np.ones(rows)}, weights="w"
@@ -70,13 +70,13 @@ def test_sums_equal_a_recount(seed, shape, width, weighted, as_labels):
         patterns = random_patterns(random, table, 4)
         [(_, histograms)] = builder.histograms(patterns)
         totals, moments = builder.totals(patterns), builder.moments(patterns)
-        for place, pattern in enumerate(patterns):
+        for index, pattern in enumerate(patterns):
             inside = mask_of(pattern, codes)
             expected = np.zeros((table.offsets[-1], 2 + width))
             np.add.at(expected, (codes.T + table.offsets[:-1])[inside], terms[inside, None])
-            assert np.allclose(figures(histograms[place]), expected, atol=1e-7)
-            assert np.allclose(figures(totals)[place], terms[inside].sum(axis=0), atol=1e-7)
-            assert np.allclose(moments.squares[place, 0], weights[inside] @ values[inside] ** 2, atol=1e-7)
+            assert np.allclose(figures(histograms[index]), expected, atol=1e-7)
+            assert np.allclose(figures(totals)[index], terms[inside].sum(axis=0), atol=1e-7)
+            assert np.allclose(moments.squares[index, 0], weights[inside] @ values[inside] ** 2, atol=1e-7)
 
 
 @pytest.mark.parametrize("shape", [(60_000, 12), (3_000, 700)])
@@ -128,9 +128,9 @@ def test_all_pairs_equal_a_recount(seed, rows):
     random = np.random.default_rng(seed)
     table, codes, _ = random_table(random, rows + 9, 4, weighted=False)
     active, bins = random.random(table.rows) < random.choice([0, 0.1, 1]), BucketMap.of_bins(table)
-    counted, places = Rows.of(table).map(lambda shard: shard.keeping(active)), codes.T + bins.offsets[:-1]
+    counted, indices = Rows.of(table).map(lambda shard: shard.keeping(active)), codes.T + bins.offsets[:-1]
     expected = np.zeros((bins.offsets[-1],) * 2, int)
-    np.add.at(expected, (places[active, :, None], places[active, None, :]), 1)
+    np.add.at(expected, (indices[active, :, None], indices[active, None, :]), 1)
     with using_threads(2):
         assert np.array_equal(cross_all(counted, bins, bins), expected)
         split = bins.offsets[1]

@@ -21,7 +21,7 @@ from striate.subgroups.exact import exact_search
 from striate.subgroups.goal import Goal
 
 
-def posed(frame, **keywords):
+def refiner_for(frame, **keywords):
     options = FindOptions(target="y", search="exact", ranking="quality", **keywords)
     target, kind = resolve_for_binning(frame, options, ("contrast",))
     problem = Problem.of(target, kind.fit(target))
@@ -62,8 +62,8 @@ class Oracle:
         self.active = np.ones(len(frame), bool) if active is None else active
         codes = np.hstack(table.blocks.reduce(lambda block: [block.codes[table.slots, : block.rows]]))
         self.columns = [
-            naive_exact.Codes(line[self.active], column.bins, column.is_ordered, column.has_other)
-            for line, column in zip(codes, table.columns, strict=True)
+            naive_exact.Codes(own[self.active], column.bins, column.is_ordered, column.has_other)
+            for own, column in zip(codes, table.columns, strict=True)
         ]
         self.weights = frame.w.to_numpy() if options.weights else np.ones(len(frame))
         self.values = frame.y.to_numpy(float) if values is None else values
@@ -108,7 +108,7 @@ def unseeded(monkeypatch):
 @pytest.mark.parametrize("seed", range(150))
 def test_equals_brute_force(seed, unseeded):
     frame, options = random_case(seed)
-    oracle = Oracle(posed(frame, **options), frame)
+    oracle = Oracle(refiner_for(frame, **options), frame)
     for top in (1, 12):
         oracle.check(top)
 
@@ -116,7 +116,7 @@ def test_equals_brute_force(seed, unseeded):
 @pytest.mark.parametrize("seed", range(150, 180))
 def test_equals_brute_force_from_the_beam(seed):
     frame, options = random_case(seed)
-    oracle = Oracle(posed(frame, **options), frame)
+    oracle = Oracle(refiner_for(frame, **options), frame)
     for top in (1, 5):
         oracle.check(top)
 
@@ -126,19 +126,19 @@ def test_equals_brute_force_with_little_room_and_many_pauses(seed, unseeded, mon
     monkeypatch.setattr(branch_and_bound, "_MERGING_SLOTS", 20)
     monkeypatch.setattr(exact, "_STEPS", 1)
     frame, options = random_case(seed)
-    Oracle(posed(frame, **options), frame).check(5, deadline=float("inf"))
+    Oracle(refiner_for(frame, **options), frame).check(5, deadline=float("inf"))
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_long_list_holds_every_set_of_rows(seed):
     frame, options = random_case(seed)
-    Oracle(posed(frame, **options | {"depth": 1 + seed % 2, "max_values": 2}), frame).check(10_000)
+    Oracle(refiner_for(frame, **options | {"depth": 1 + seed % 2, "max_values": 2}), frame).check(10_000)
 
 
 @pytest.mark.parametrize("seed", range(200, 230))
 def test_equals_brute_force_on_residuals_of_some_rows(seed, unseeded):
     frame, options = random_case(seed)
-    refiner = posed(frame, **options | {"min_size": 3})
+    refiner = refiner_for(frame, **options | {"min_size": 3})
     random = np.random.default_rng(seed)
     cells, shifts = random.integers(3, size=len(frame), dtype=np.int32), random.normal(size=3)
     active = random.random(len(frame)) < 0.8
@@ -163,7 +163,7 @@ def test_equals_brute_force_on_long_runs(seed, unseeded):
     frame = pd.DataFrame({name: random.integers(20, size=300) for name in "ab"})
     frame["y"], frame["w"] = random.random(300), random.lognormal(0, 2, 300)
     options = {"weights": "w"} if seed % 2 else {"drop_columns": "w"}
-    Oracle(posed(frame, depth=2, min_size=[1, 30, 170][seed % 3], **options), frame).check(3)
+    Oracle(refiner_for(frame, depth=2, min_size=[1, 30, 170][seed % 3], **options), frame).check(3)
 
 
 @pytest.mark.parametrize(("depth", "bins"), [(4, 3), (8, 2)])
@@ -172,7 +172,7 @@ def test_equals_brute_force_on_deep_rules(depth, bins, unseeded):
     frame = (
         pd.DataFrame(random.integers(bins, size=(400, depth))).add_prefix("x").assign(y=random.random(400))
     )
-    Oracle(posed(frame, depth=depth, min_size=1), frame).check(30)
+    Oracle(refiner_for(frame, depth=depth, min_size=1), frame).check(30)
 
 
 @pytest.mark.parametrize("direction", ["higher", "lower"])
@@ -181,7 +181,7 @@ def test_other_is_never_listed(direction, unseeded):
     names = np.concatenate([np.repeat(np.arange(254), 4), np.arange(254, 400)])
     frame = pd.DataFrame({"a": [f"v{name}" for name in names], "b": random.integers(3, size=len(names))})
     frame["y"] = random.random(len(names)) + (names >= 254)
-    refiner = posed(frame, depth=2, max_values=1, min_size=2, direction=direction)
+    refiner = refiner_for(frame, depth=2, max_values=1, min_size=2, direction=direction)
     assert refiner.problem.table.columns[0].has_other
     Oracle(refiner, frame).check(20)
 
@@ -192,7 +192,7 @@ def test_a_size_that_forces_padding_is_met_at_least_cost(unseeded):
     names = np.repeat(np.arange(60), random.integers(5, 40, 60))
     frame = pd.DataFrame({"a": [f"v{name}" for name in names]})
     frame["y"] = random.random(len(names)) < random.random(60)[names]
-    refiner = posed(frame, measure="wracc", max_values=None, min_size=0.8)
+    refiner = refiner_for(frame, measure="wracc", max_values=None, min_size=0.8)
     positives = np.full(len(names) + 1, -np.inf)
     positives[0] = 0
     for size, own in frame.groupby("a").y.agg(["size", "sum"]).to_numpy():
@@ -206,8 +206,8 @@ def test_twin_columns_do_not_multiply_the_work():
     random = np.random.default_rng(0)
     names = [f"v{name}" for name in random.integers(50, size=2000)]
     frame = pd.DataFrame({"code": names, "name": names, "y": random.random(2000)})
-    both, _ = exact_search(posed(frame, max_values=None), 10, None)
-    one, _ = exact_search(posed(frame, max_values=None, drop_columns="name"), 10, None)
+    both, _ = exact_search(refiner_for(frame, max_values=None), 10, None)
+    one, _ = exact_search(refiner_for(frame, max_values=None, drop_columns="name"), 10, None)
     assert [hit.merit for hit in both] == [hit.merit for hit in one]
 
 
@@ -224,7 +224,7 @@ def test_finds_what_the_beam_cannot_see():
         3 * planted - 1 * ((frame.a == 1) ^ (frame.b == 2)) + 0.33 * ((frame.a != 1) & (frame.b != 2))
     )
     frame["y"] += 0.5 * (frame.c > 1)
-    refiner = posed(frame, depth=2, width=1, direction="higher", measure="zscore")
+    refiner = refiner_for(frame, depth=2, width=1, direction="higher", measure="zscore")
     [hit], _ = exact_search(refiner, 1, None)
     assert np.array_equal(to_rules(refiner.problem.table, [hit.pattern])[0].mask(frame), planted)
     assert hit.merit > 1.2 * beam_search(refiner, 1)[0].merit
@@ -233,7 +233,7 @@ def test_finds_what_the_beam_cannot_see():
 @pytest.mark.parametrize("measure", ["contrast", "wracc", "zscore"])
 def test_the_bound_holds_and_tightens_wherever_time_runs_out(measure, monkeypatch):
     frame = noise(600, 12)
-    refiner = posed(frame.assign(y=frame.y > 0.7), measure=measure, width=1)
+    refiner = refiner_for(frame.assign(y=frame.y > 0.7), measure=measure, width=1)
     [best], _ = exact_search(refiner, 1, None)
     monkeypatch.setattr(exact, "_STEPS", 10_000)
     proofs = []
@@ -254,7 +254,7 @@ def test_threads_do_not_change_the_result(monkeypatch):
     results = []
     for threads in (1, 2, 5):
         with using_threads(threads):
-            results.append(exact_search(posed(frame.assign(f=frame.a, y=frame.y > 0.5)), 30, None))
+            results.append(exact_search(refiner_for(frame.assign(f=frame.a, y=frame.y > 0.5)), 30, None))
     assert results[0] == results[1] == results[2]
 
 
@@ -264,7 +264,7 @@ def test_a_listener_can_stop_it():
             raise KeyboardInterrupt
 
     with reporting_to(listener), pytest.raises(KeyboardInterrupt):
-        exact_search(posed(noise(20_000, 250)), 1, None)
+        exact_search(refiner_for(noise(20_000, 250)), 1, None)
 
 
 @pytest.mark.parametrize(
@@ -285,7 +285,7 @@ def test_refuses_what_it_cannot_prove(options, message):
 def test_proves_the_best_pair_on_the_bike_table(data_folder, unseeded):
     frame = pd.read_parquet(data_folder / "bike_hour.parquet").rename(columns={"cnt": "y"})
     frame = frame.drop(columns=["casual", "registered", "instant", "dteday"])
-    refiner = posed(frame, depth=2, measure="zscore", direction="higher")
+    refiner = refiner_for(frame, depth=2, measure="zscore", direction="higher")
     columns = [np.unique(frame[name], return_inverse=True)[1] for name in frame.columns.drop("y")]
     scores = ((frame.y - frame.y.mean()) / frame.y.std(ddof=0)).to_numpy()
     [hit], _ = exact_search(refiner, 1, None)

@@ -20,9 +20,9 @@ def table(rows, seed=0):
         }
     )
     shift = (frame.x > 0.3) + 0.7 * frame.c.isin(["p", "s"])
-    for place in range(4):
-        frame[f"y{place}"] = random.normal(size=rows) + shift * (place % 3 - 0.8)
-        frame[f"k{place}"] = np.array(list("abc"))[np.digitize(frame[f"y{place}"], [-0.6, 0.5])]
+    for index in range(4):
+        frame[f"y{index}"] = random.normal(size=rows) + shift * (index % 3 - 0.8)
+        frame[f"k{index}"] = np.array(list("abc"))[np.digitize(frame[f"y{index}"], [-0.6, 0.5])]
     frame["tied"] = frame.y0.clip(0).round(1)
     frame["w"] = random.integers(1, 5, rows)
     return frame
@@ -44,7 +44,7 @@ def findings(frame, targets, **options):
     [
         *((measure, targets, 1e-9) for measure in ("kl", "hellinger") for targets in (["k0"], ["k0", "k2"])),
         ("quadratic", ["tied"], 1e-6),
-        *(("quadratic", [f"y{place}" for place in range(count)], 0.02) for count in (1, 2, 3, 4)),
+        *(("quadratic", [f"y{index}" for index in range(count)], 0.02) for count in (1, 2, 3, 4)),
         ("quadratic", ["tied", "y1"], 0.02),
     ],
 )
@@ -57,7 +57,7 @@ def test_qualities_match_the_definition(measure, targets, tolerance, weights):
 
 @pytest.mark.parametrize("count", [2, 4])
 def test_quadratic_is_close_on_more_rows_than_pivots(count):
-    frame, targets = table(3_000), [f"y{place}" for place in range(count)]
+    frame, targets = table(3_000), [f"y{index}" for index in range(count)]
     volumes = naive_flexi.similarities(naive_flexi.ranks(frame[targets].to_numpy(), np.ones(len(frame))))
     for finding in findings(frame, targets):
         inside = finding.rule.mask(frame)
@@ -104,7 +104,7 @@ def test_targets_with_too_many_joint_values_count_one_by_one(measure):
 
 def test_many_numeric_targets_count_one_by_one():
     random, frame = np.random.default_rng(1), table(200)[["x"]]
-    targets = {f"t{place}": frame.x + random.normal(size=200) for place in range(20)}
+    targets = {f"t{index}": frame.x + random.normal(size=200) for index in range(20)}
     found = striate.find(frame.assign(**targets), list(targets), **PLAIN)
     inside = found[0].rule.mask(frame)
     exact = sum(naive_flexi.quality("quadratic", values, inside) for values in targets.values())

@@ -23,13 +23,13 @@ def classes(random, groups):
 def test_the_first_condition_is_the_best_interval(measure, seed):
     random = np.random.default_rng(seed)
     x = random.integers(0, 45, 300)
-    y, weights, least = classes(random, x), random.integers(1, 3, 300) ** (seed % 2), 1 + 30 * seed
+    y, weights, min_size = classes(random, x), random.integers(1, 3, 300) ** (seed % 2), 1 + 30 * seed
     found = striate.find(
-        {"x": x, "y": y, "w": weights}, "y", weights="w", measure=measure, depth=1, min_size=least, **PLAIN
+        {"x": x, "y": y, "w": weights}, "y", weights="w", measure=measure, depth=1, min_size=min_size, **PLAIN
     )
     masks = [(x >= low) & (x < high) for low, high in combinations(range(46), 2)]
     assert found[0].quality == pytest.approx(
-        max(naive_flexi.quality(measure, y, mask, weights) for mask in masks if mask.sum() >= least)
+        max(naive_flexi.quality(measure, y, mask, weights) for mask in masks if mask.sum() >= min_size)
     )
 
 
@@ -47,13 +47,15 @@ def test_value_sets_are_nearly_always_the_best():
     for seed in range(20):
         random = np.random.default_rng(seed)
         codes = random.integers(0, 8, 300)
-        y, most = classes(random, codes), 2 + seed % 3
+        y, max_values = classes(random, codes), 2 + seed % 3
         found = striate.find(
-            {"c": [f"v{code}" for code in codes], "y": y}, "y", depth=1, max_values=most, **PLAIN
+            {"c": [f"v{code}" for code in codes], "y": y}, "y", depth=1, max_values=max_values, **PLAIN
         )
-        assert all(len(group.rule.conditions[0].values) <= most for group in found)
+        assert all(len(group.rule.conditions[0].values) <= max_values for group in found)
         masks = [
-            np.isin(codes, listed) for size in range(1, most + 1) for listed in combinations(range(8), size)
+            np.isin(codes, listed)
+            for size in range(1, max_values + 1)
+            for listed in combinations(range(8), size)
         ]
         shares.append(
             found[0].quality

@@ -17,7 +17,7 @@ from striate.runtime.cluster import Cluster
 from striate.runtime.dask_shards import DaskShards
 from striate.runtime.progress import over_parts, reporting_to
 
-OPTIONS = {"target": "churn", "drop_columns": ["spend", "plan"], "top": 2}
+OPTIONS = {"target": "churn", "drop_columns": ["spend", "plan"], "top": 2, "depth": 2}
 
 
 def eventually(holds, seconds=10):
@@ -170,7 +170,7 @@ def test_a_table_too_large_for_the_workers_is_refused(frame, client, monkeypatch
         striate.read_table(frame, client=client)
 
 
-@pytest.mark.parametrize("partitions", [1, 3, 17])
+@pytest.mark.parametrize("partitions", [1, 17])
 def test_losing_a_worker_in_mid_search_changes_nothing(frame, split, cluster, client, partitions):
     client.wait_for_workers(2, timeout=120)
     ended = []

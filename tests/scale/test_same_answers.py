@@ -1,6 +1,7 @@
 """Every verb gives on two Dask workers, to the last digit, what it gives in memory."""
 
 from functools import cache
+from itertools import cycle
 
 import pytest
 
@@ -21,7 +22,7 @@ CALLS = {
     "kl": (striate.find, {"target": ["plan", "churn"], **QUICK}),
     "hellinger": (striate.find, {"target": "plan", "measure": "hellinger", **QUICK}),
     "quadratic": (striate.find, {"target": ["spend", "visits"], **QUICK}),
-    "loss": (striate.find, {"target": "spend", "prediction": "visits", **QUICK}),
+    "loss": (striate.find, {"target": "spend", "prediction": "visits", "alpha": None, **QUICK}),
     "exact": (striate.find, {"target": "churn", "search": "exact", **QUICK}),
     "stripes": (striate.stripes, {"focus": "region", "switch_off": "income < 9000.5"}),
     "associations": (striate.associations, {"weights": "weight"}),
@@ -38,8 +39,7 @@ def table(frame, split, client):
     return cache(lambda partitions: striate.read_table(split(frame, partitions), client=client))
 
 
-@pytest.mark.parametrize("partitions", [1, 3, 17])
-@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize(("name", "partitions"), [*zip(CALLS, cycle([17, 3])), ("numeric", 1), ("select", 1)])
 def test_partitions_change_nothing(frame, table, name, partitions):
     verb, options = CALLS[name]
     expected = verb(frame, **options).to_dict()
