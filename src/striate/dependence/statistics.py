@@ -197,10 +197,10 @@ def dependence_without(
     return list((sums / math.comb(len(bucket_map), 2)).tolist())
 
 
-def most_connected(analysis: Analysis, least_buckets: int = 0) -> str:
+def most_connected(analysis: Analysis, min_buckets: int = 0) -> str:
     """The column on which the others depend most, missing values included: a good first focus.
 
-    Columns with fewer than `least_buckets` come last.
+    Columns with fewer than `min_buckets` come last.
     """
     if not analysis.partitions:
         raise StriateError("No column has two different values, so there is nothing to focus on.")
@@ -210,5 +210,5 @@ def most_connected(analysis: Analysis, least_buckets: int = 0) -> str:
         values = np.triu(tables.clear_v, 1) if down == across else tables.clear_v
         sums[down] += values.sum(axis=1)
         sums[across] += values.sum(axis=0)
-    sums[[len(partition) < least_buckets for partition in analysis.partitions]] -= len(sums)
+    sums[[len(partition) < min_buckets for partition in analysis.partitions]] -= len(sums)
     return analysis.table.names[int(sums.round(9).argmax())]

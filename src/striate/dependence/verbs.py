@@ -9,17 +9,17 @@ from striate.data.preparing import prepare_with
 from striate.data.table import Table
 from striate.data.verb import verb
 from striate.dependence.analysis import Analysis, bucket_rules, flexi_edits
-from striate.dependence.associations import Associations
-from striate.dependence.distortions import Distortion, distortions_of
 from striate.dependence.edits import read_edits
-from striate.dependence.selection import Selection
 from striate.dependence.statistics import MAX_PAIRED_COLUMNS, association_matrix, most_connected
-from striate.dependence.stepwise import Choice, Stepwise, selected_without, with_target
-from striate.dependence.stripes import StripeColumn, Stripes, names_a_column, stripes_for, stripes_of
 from striate.errors import StriateError, listing
 from striate.options.base import names_of
 from striate.options.selection import AssociationOptions, BucketOptions, SelectOptions, StripesOptions
 from striate.wording import count_of
+lazy from striate.dependence.associations import Associations
+lazy from striate.dependence.distortions import Distortion, distortions_of
+lazy from striate.dependence.selection import Selection
+lazy from striate.dependence.stepwise import Choice, Stepwise, selected_without, with_target
+lazy from striate.dependence.stripes import StripeColumn, Stripes, names_a_column, stripes_for, stripes_of
 
 
 @verb(StripesOptions)

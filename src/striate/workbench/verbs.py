@@ -47,7 +47,7 @@ def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
     if saved or options.target or len(table.columns) > _MAX_COLUMNS_COMPARED:
         return engine, state
     # Two stripes mirror each other, so neither would stand out.
-    return engine, replace(state, focus=most_connected(engine.analysis(state), least_buckets=3))
+    return engine, replace(state, focus=most_connected(engine.analysis(state), min_buckets=3))
 
 
 def _saved(given: Any) -> Exploration | None:
