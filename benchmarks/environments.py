@@ -7,11 +7,12 @@ from pathlib import Path
 
 BENCHMARKS = Path(__file__).resolve().parent
 
-# Each peer, and the libraries that bear on its speed.
+_TABLES = ["numpy==2.5.5", "pandas==3.1.2", "pyarrow==27.0.0"]
+# Each peer, and then the libraries that it needs, pinned where they bear on its speed.
 REQUIREMENTS = {
-    "subdisc": ["pysubdisc==0.2.1161", "jpype1==1.8.1", "numpy==2.4.6", "pandas==3.1.2", "pyarrow==27.0.0"],
-    "pysubgroup": ["pysubgroup==0.9.0", "numpy==1.26.4", "pandas==3.0.6", "pyarrow==21.0.0"],
-    "fast_select": ["fast-select==0.3.0", "numba==0.68.1", "numpy==2.4.6"],
+    "subdisc": ["pysubdisc==0.2.1161", "jpype1==1.8.1", "scipy", *_TABLES],
+    "pysubgroup": ["pysubgroup==0.9.0", "scikit-learn", "statsmodels", *_TABLES],
+    "fast_select": ["fast-select==0.3.0", "numba==0.68.1", "numpy==2.5.5", "scikit-learn"],
 }
 
 
@@ -24,8 +25,12 @@ def peer_python(peer: str) -> Path:
     if not installed.exists() or installed.read_text() != pins:
         print(f"Installing {peer} in {folder}", file=sys.stderr)
         venv.create(folder, clear=True, symlinks=True, with_pip=True)
-        install = [str(python), "-m", "pip", "install", "--quiet", *REQUIREMENTS[peer]]
-        subprocess.run(install, check=True, stdout=sys.stderr)
+        package, *libraries = REQUIREMENTS[peer]
+        # pysubgroup asks for NumPy 1, which has no build for this Python. Its search runs on NumPy 2 as well.
+        for arguments in (libraries, ["--no-deps", package]):
+            subprocess.run(
+                [python, "-m", "pip", "install", "--quiet", *arguments], check=True, stdout=sys.stderr
+            )
         installed.write_text(pins)
     return python
 
