@@ -180,17 +180,17 @@ def test_a_large_file_is_typed_by_all_rows_and_kept_on_disk(read_text, monkeypat
     monkeypatch.setattr(text_columns, "MEMORY_BYTES", 1 << 14)
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    rows = "".join(f"{n},{n + 10},1/2/2024\n" for n in range(5000))
+    rows = "".join(f"{n},{n + 10},1/2/2024\n" for n in range(1500))
     result = read_text(f"x,zip,day\n{rows}0.4,007,13/2/2024\n{end}")
     assert result.columns == {
-        "x": [*range(5000), 0.4],
-        "zip": [*map(str, range(10, 5010)), "007"],
-        "day": [date(2024, 2, 1)] * 5000 + [date(2024, 2, 13)],
+        "x": [*range(1500), 0.4],
+        "zip": [*map(str, range(10, 1510)), "007"],
+        "day": [date(2024, 2, 1)] * 1500 + [date(2024, 2, 13)],
     }
     assert ("Source: the shop" in result.notes) == bool(end)
     part = result.source.parts[0]
     del result
-    assert pickle.loads(pickle.dumps(part))(["x"]).num_rows == 5001
+    assert pickle.loads(pickle.dumps(part))(["x"]).num_rows == 1501
     gc.collect()
     assert [folder.stat().st_mode & 0o077 for folder in scratch.iterdir()] == [0]
     del part

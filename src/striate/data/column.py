@@ -180,8 +180,8 @@ def _encode_by_grid(values: Array, edges: Array, codes: Codes) -> None:
     before = np.zeros(_GRID + 1, np.uint8)
     for edge in edges:
         before[_cell(edge, origin, scale) + 1] += 1
-    for cell in range(_GRID):
-        before[cell + 1] += before[cell]
+    for index in range(_GRID):
+        before[index + 1] += before[index]
     for row in range(len(values)):
         value = values[row]
         cell = _cell(value, origin, scale)

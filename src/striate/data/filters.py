@@ -70,3 +70,9 @@ def row_filters(given: object, names: Sequence[str]) -> list[RowFilter]:
     if isinstance(given, RowFilter):
         return [given]
     raise StriateError(f"Rows are chosen by a Rule or an SQL condition, not by this {type(given).__name__}.")
+
+
+def filter_columns(filters: Sequence[RowFilter], weights: str | None) -> list[str]:
+    """The columns that decide which rows are used, each once."""
+    names = [name for rule in filters for name in rule.columns]
+    return list(dict.fromkeys([*names, weights] if weights else names))

@@ -44,6 +44,14 @@ def is_dataframe(data: object) -> bool:
     return library_of(data) in ("pandas", "polars")
 
 
+def is_dask_frame(data: object) -> bool:
+    return library_of(data) == "dask" and hasattr(data, "columns") and getattr(data, "ndim", 0) == 2
+
+
+def is_stream(data: object) -> bool:
+    return isinstance(data, pa.RecordBatchReader) or type(data).__name__ == "DuckDBPyRelation"
+
+
 def collected(data: Any) -> Any:
     """A lazy Polars frame computed once, since a second time may give other rows. Other data as it is."""
     return data.collect() if library_of(data) == "polars" and hasattr(data, "collect") else data

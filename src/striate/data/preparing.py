@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from striate.data.column import Column
 from striate.data.encoding import encode
-from striate.data.filters import mentions, row_filters
-from striate.data.frames import frame_source, to_arrow
+from striate.data.filters import filter_columns, mentions, row_filters
+from striate.data.frames import frame_source, is_dask_frame, is_stream, to_arrow
 from striate.data.kinds import column_types
 from striate.data.source import Part, Source
-from striate.data.streams import dask_source, is_dask_frame, is_stream, stream_source, usual_client
+from striate.data.streams import dask_source, stream_source, usual_client
 from striate.data.table import Block, Table, check_codes_fit
 from striate.errors import StriateError, unknown
 from striate.options.table import MAX_COLUMNS, TableOptions
@@ -41,9 +41,8 @@ class _KeptAsText:
             return True
         if self.also_needed is None or name in (*self.also_needed, options.weights):
             return False
-        is_chosen = (options.columns is None or name in options.columns) and name not in (
-            options.drop_columns or ()
-        )
+        is_listed = options.columns is None or name in options.columns
+        is_chosen = is_listed and name not in (options.drop_columns or ())
         return not is_chosen and not mentions([options.where, options.drop_rows], str(name))
 
 
@@ -180,25 +179,16 @@ def _choose_rows(source: Source, options: TableOptions) -> tuple[Shards[Block], 
     """The blocks with their rows numbered; the count of rows; notes; and whether weights differ."""
     keep, drop = (row_filters(given, source.schema.names) for given in (options.where, options.drop_rows))
     weights = options.weights
-    _check_names(
-        source.schema,
-        [name for rule in (*keep, *drop) for name in rule.columns] + ([weights] if weights else []),
-    )
+    _check_names(source.schema, filter_columns([*keep, *drop], weights))
     parts = _distribute(source, options.client)
     with over_parts("Choosing rows") if keep or drop or weights else nullcontext():
         blocks = parts.map(lambda numbered: Block(numbered[1], numbered[0]).filter(keep, drop, weights))
-    totals = blocks.reduce(
-        lambda block: [
-            (
-                block.rows,
-                block.filtered_out,
-                block.weightless,
-                block.weights.min(initial=np.inf),
-                block.weights.max(initial=0),
-            )
-        ]
-    )
-    sizes, filtered_out, weightless, min_weights, max_weights = zip(*totals, strict=True)
+
+    def totals(block: Block) -> list[tuple[Any, ...]]:
+        low, high = block.weights.min(initial=np.inf), block.weights.max(initial=0)
+        return [(block.rows, block.filtered_out, block.weightless, low, high)]
+
+    sizes, filtered_out, weightless, min_weights, max_weights = zip(*blocks.reduce(totals), strict=True)
     notes = []
     if sum(filtered_out):
         notes.append(f"Left out {count_of(sum(filtered_out), 'row')}, as asked.")

@@ -23,7 +23,7 @@ from striate.data.frames import (
     PREVIEW_ROWS,
     frame_source,
     index_notes,
-    library_of,
+    is_dask_frame,
     mark_numeric_text,
     number_spellings,
     to_arrow,
@@ -37,18 +37,10 @@ from striate.runtime.shards import LocalShards, Shards
 lazy from striate.runtime.dask_shards import DaskShards
 
 MEMORY_BYTES = 1 << 28
-_RUN_BYTES = 1 << 27
+_RUN_BYTES = 1 << 27  # The size of each part of a stream that is spilled.
 _NAME = "the table"
 
 Numbered = tuple[int, Part]
-
-
-def is_dask_frame(data: object) -> bool:
-    return library_of(data) == "dask" and hasattr(data, "columns") and getattr(data, "ndim", 0) == 2
-
-
-def is_stream(data: object) -> bool:
-    return isinstance(data, pa.RecordBatchReader) or type(data).__name__ == "DuckDBPyRelation"
 
 
 def usual_client(data: object) -> Any:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from striate.arrays import Codes, Floats, Integers, Mask
 from striate.data import buffers
 from striate.data.column import Column, ColumnType
-from striate.data.filters import RowFilter
+from striate.data.filters import RowFilter, filter_columns
 from striate.data.labels import Labels
 from striate.data.source import PART_ROWS, Part, Source
 from striate.data.storage import Numbers, to_numbers
@@ -83,8 +83,7 @@ class Block:
         return [column_type.read(table) for column_type in types]
 
     def filter(self, keep: Sequence[RowFilter], drop: Sequence[RowFilter], weights: str | None) -> Block:
-        names = [name for rule in (*keep, *drop) for name in rule.columns] + ([weights] if weights else [])
-        table = self.part(list(dict.fromkeys(names)))
+        table = self.part(filter_columns([*keep, *drop], weights))
         if not (keep or drop or weights):
             return replace(self, rows=table.num_rows)
         kept = np.ones(table.num_rows, bool)

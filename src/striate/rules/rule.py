@@ -11,8 +11,9 @@ from pydantic_core import core_schema
 
 from striate.arrays import Mask
 from striate.data.files.inference import types_settled
+from striate.data.frames import is_dask_frame
 from striate.data.preparing import read_columns
-from striate.data.streams import is_dask_frame, lazy_mask
+from striate.data.streams import lazy_mask
 from striate.errors import StriateError, check_choice, import_extra
 from striate.model import Flattening
 from striate.options.table import FileOptions, TableOptions
