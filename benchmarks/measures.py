@@ -191,7 +191,7 @@ def _shares_of_best(problem, goal):
     ]
 
     def scores(sums, max_rows):
-        return problem.measure.score(sums, whole) * (sums.rows >= goal.least_rows) * (sums.rows < max_rows)
+        return problem.measure.score(sums, whole) * (sums.rows >= goal.min_rows) * (sums.rows < max_rows)
 
     for batch, histograms in problem.builder.histograms(parents):
         found = unsigned_proposer(problem, goal, with_ordered=True)(batch, histograms)

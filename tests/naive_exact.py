@@ -51,14 +51,14 @@ def qualities(masks, values, weights, measure, deviation):
     return np.sqrt(size if measure == "zscore" else size / (1 - share)) * shift / deviation
 
 
-def best_merits(masks, merit_of, least_rows):
+def best_merits(masks, merit_of, min_rows):
     """The merits of all sets that are large enough and deviate as asked, best first."""
     sizes = masks.sum(axis=1)
-    merits = merit_of(masks[(sizes >= least_rows) & (sizes < masks.shape[1])])
+    merits = merit_of(masks[(sizes >= min_rows) & (sizes < masks.shape[1])])
     return np.sort(merits[merits > 1e-10])[::-1]
 
 
-def best_rectangle(columns, scores, least_rows):
+def best_rectangle(columns, scores, min_rows):
     """The highest sum of scores over the root of their count, among all runs of codes on two columns."""
     best = 0.0
     for pair in combinations(columns, 2):
@@ -76,5 +76,5 @@ def best_rectangle(columns, scores, least_rows):
         rows, sums = (
             left @ np.histogram2d(*pair, sizes, weights=weights)[0] @ right.T for weights in (None, scores)
         )
-        best = max(best, (sums[rows >= least_rows] / np.sqrt(rows[rows >= least_rows])).max())
+        best = max(best, (sums[rows >= min_rows] / np.sqrt(rows[rows >= min_rows])).max())
     return best

@@ -17,11 +17,11 @@ lazy from striate.errors import StriateError
 lazy from striate.exploration.result import Exploration
 lazy from striate.loading import load_result
 lazy from striate.measures.custom import sum_measure
-lazy from striate.measures.of_rows import row_measure
 lazy from striate.rules.rule import Rule
 lazy from striate.subgroups.check import Check
 lazy from striate.subgroups.find import find
 lazy from striate.subgroups.result import Subgroup, Subgroups
+lazy from striate.subgroups.row_search import row_measure
 lazy from striate.workbench.verbs import explore, report
 
 __all__ = [

@@ -32,7 +32,7 @@ from striate.rules.conditions import Condition, ValueSet, check_storage, compare
 from striate.rules.rule import Rule
 from striate.runtime.progress import report
 from striate.runtime.threads import some_threads
-from striate.subgroups.check import Check, check_subgroups, target_names
+from striate.subgroups.check import Check, check_subgroups
 from striate.subgroups.result import Subgroups
 from striate.wording import count_of, printable
 
@@ -232,7 +232,7 @@ def _open_rows(data: Any, given: ApplyOptions, recipe: _Recipe) -> _NewRows:
         return _NewRows(replace(open_source(rows, TableOptions(**options)), notes=()))
     options |= {**(recipe.reading or {}), **given.conventions}
     labels, info = _known_labels(recipe), recipe.target_info
-    needed = [*recipe.columns, *([*target_names(info), info.weights or ""] if info else [])]
+    needed = [*recipe.columns, *([*info.source_columns, info.weights or ""] if info else [])]
     with types_settled(), some_threads():
         source = open_file(data, FileOptions(**options), labels, needed)
     names = set(source.schema.names)

@@ -69,7 +69,7 @@ class Oracle:
         self.values = frame.y.to_numpy(float) if values is None else values
         self.deviation = np.sqrt(np.cov(frame.y.to_numpy(float), aweights=self.weights, ddof=0))
         masks = naive_exact.row_sets(self.columns, options.depth, options.max_values)
-        self.merits = naive_exact.best_merits(masks, self.merit_of, refiner.goal.least_rows)
+        self.merits = naive_exact.best_merits(masks, self.merit_of, refiner.goal.min_rows)
 
     def merit_of(self, masks):
         found = naive_exact.qualities(
@@ -86,7 +86,7 @@ class Oracle:
         masks = [np.asarray(to_rules(table, [hit.pattern])[0].mask(self.frame))[self.active] for hit in hits]
         assert len({mask.tobytes() for mask in masks}) == len(hits)
         for hit, mask in zip(hits, masks, strict=True):
-            assert hit.rows == mask.sum() >= self.refiner.goal.least_rows
+            assert hit.rows == mask.sum() >= self.refiner.goal.min_rows
             assert hit.merit == pytest.approx(self.merit_of(mask[None])[0], rel=1e-8)
             assert len(hit.pattern) <= options.depth
             for part in hit.pattern:
@@ -199,7 +199,7 @@ def test_a_size_that_forces_padding_is_met_at_least_cost(unseeded):
         positives[size:] = np.maximum(positives[size:], positives[:-size] + own)
     excess = positives - frame.y.mean() * np.arange(len(positives))
     [hit], _ = exact_search(refiner, 1, None)
-    assert hit.merit == pytest.approx(excess[refiner.goal.least_rows :].max() / len(names))
+    assert hit.merit == pytest.approx(excess[refiner.goal.min_rows :].max() / len(names))
 
 
 def test_twin_columns_do_not_multiply_the_work():
@@ -289,4 +289,4 @@ def test_proves_the_best_pair_on_the_bike_table(data_folder, unseeded):
     columns = [np.unique(frame[name], return_inverse=True)[1] for name in frame.columns.drop("y")]
     scores = ((frame.y - frame.y.mean()) / frame.y.std(ddof=0)).to_numpy()
     [hit], _ = exact_search(refiner, 1, None)
-    assert hit.merit == pytest.approx(naive_exact.best_rectangle(columns, scores, refiner.goal.least_rows))
+    assert hit.merit == pytest.approx(naive_exact.best_rectangle(columns, scores, refiner.goal.min_rows))

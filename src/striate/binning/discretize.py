@@ -10,7 +10,7 @@ from striate.data.verb import verb
 from striate.errors import listing
 from striate.measures.finding import TargetInfo
 from striate.measures.problem import MEASURES, Problem
-from striate.measures.profiles import profiles
+from striate.measures.profiles import figures_of
 from striate.measures.target import Target
 from striate.options.search import BinningOptions
 from striate.rules.rule import Rule
@@ -28,7 +28,7 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
     table, root = problem.table, problem.builder.root
     ordered = [index for index, column in enumerate(table.columns) if column.is_ordered]
 
-    scope = Scope(problem, (), problem.measure.view(problem.builder, [()], root[None])[0])
+    scope = Scope(problem, (), root)
     selectors, outlines = [], []
     for done, index in enumerate(ordered):
         report("Binning", done, len(ordered))
@@ -39,15 +39,15 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
         selectors += [Selector(index, code_range(start, stop)) for start, stop in pairwise(bounds)]
 
     patterns: list[Pattern] = [(selector,) for selector in selectors]
-    [rows, *sizes], [overall, *bin_profiles] = profiles(target, target.rows, [(), *patterns])
+    overall, *bin_figures = figures_of(target, [(), *patterns])
     qualities = problem.measure.qualities(problem.builder, patterns).tolist()
-    target_info = TargetInfo.of(problem, overall, options)
+    target_info = TargetInfo.of(problem, overall.profiles)
     bins: dict[int, list[Bin]] = {index: [] for index in ordered}
-    for selector, size, quality, profile in zip(selectors, sizes, qualities, bin_profiles, strict=True):
+    for selector, quality, figures in zip(selectors, qualities, bin_figures, strict=True):
         rule = Rule(
             (to_condition(table.columns[selector.column], selector, tiling=True),), target_info.reading
         )
-        bins[selector.column].append(Bin(rule, size, quality, profile))
+        bins[selector.column].append(Bin(rule=rule, quality=quality, **dict(figures)))
 
     notes = problem.notes
     if unordered := [column.name for column in table.columns if not column.is_ordered]:
@@ -56,7 +56,9 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
         BinnedColumn(table.columns[index].name, tuple(bins[index]), outline)
         for index, outline in zip(ordered, outlines, strict=True)
     )
-    return Binning(rows=rows, notes=notes, target_info=target_info, binning=options.binning, columns=columns)
+    return Binning(
+        rows=overall.size, notes=notes, target_info=target_info, binning=options.binning, columns=columns
+    )
 
 
 def _has_far_outliers(target: Target) -> bool:

@@ -12,6 +12,7 @@ from striate.counting.rows import sampled
 from striate.counting.sums import Sums
 from striate.data.column import CODE_COUNT, Column
 from striate.data.storage import TEMPORAL
+from striate.measures.measure import Runs
 from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern
 
@@ -68,7 +69,7 @@ class Scope:
     @cached_property
     def classes(self) -> Sums:
         """The histogram of the target's classes, whatever the measure sums."""
-        [(_, histograms)] = self.problem.class_counter.histograms([self.pattern])
+        [(_, histograms)] = self.problem.class_builder.histograms([self.pattern])
         return histograms[0]
 
     @cached_property
@@ -136,8 +137,10 @@ class ColumnHistogram:
 
         Signed scores would cancel: WRAcc sums to zero over every partition.
         """
-        prefixes = self.sums.prefixes()
-        scores = self.scope.problem.measure.interval_scores(prefixes, prefixes[-1])
+        problem, bounds = self.scope.problem, [*self.codes.tolist(), self.stop]
+        scores = problem.measure.run_scores(
+            Runs(problem.builder, self.scope.pattern, self.index, bounds, self.sums)
+        )
         return np.abs(scores, out=scores)
 
     def cuts_at(self, bounds: Sequence[int] | Integers) -> list[int]:

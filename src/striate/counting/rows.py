@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from striate.rules.selectors import Pattern, Selector, code_range, refine
 from striate.runtime.draws import sample_rows
 from striate.runtime.shards import LocalShards, Shards
 
-Taken = TypeVar("Taken")
-
 
 @dataclass(frozen=True)
 class RowBlock:
@@ -37,9 +35,9 @@ class RowBlock:
     def is_active(self) -> Mask:
         return to_mask(self.active, self.block.rows)
 
-    def weights_at(self, places: Integers) -> Floats:
+    def weights_at(self, indices: Integers) -> Floats:
         """Empty, like `weights`, if all rows weigh the same."""
-        return self.weights[places] if len(self.weights) else self.weights
+        return self.weights[indices] if len(self.weights) else self.weights
 
     def select(self, patterns: Patterns) -> Bits:
         return patterns.rows(self.block.codes, self.active)
@@ -68,14 +66,14 @@ class Rows:
     def map(self, change: Callable[[RowBlock], RowBlock]) -> Rows:
         return Rows(self.table, self.shards.map(change))
 
-    def sample(self, size: int, seed: int, take: Callable[[RowBlock, Integers], Taken]) -> list[Taken]:
-        """What `take` makes of each block's places among about `size` active rows, whatever the partitions."""
+    def sample[Taken](self, size: int, seed: int, take: Callable[[RowBlock, Integers], Taken]) -> list[Taken]:
+        """What `take` makes of each block's indices among about `size` active rows, whatever the partitions."""
         rows = self.table.rows
         drawn = size * rows // max(self.count, 1)
 
         def of_block(shard: RowBlock) -> list[Taken]:
-            places = shard.block.own_rows(sample_rows(rows, drawn, seed))
-            return [take(shard, places[shard.is_active[places]])]
+            indices = shard.block.own_rows(sample_rows(rows, drawn, seed))
+            return [take(shard, indices[shard.is_active[indices]])]
 
         return self.shards.reduce(of_block)
 
@@ -102,9 +100,6 @@ class Rows:
         return list(hashes.tolist())
 
 
-# MERGED: A few rows' codes brought here, for a search that asks many small questions.
-
-
 def sampled(rows: Rows, size: int, seed: int) -> Rows:
     """About `size` of the active rows, as a table of their own. It has codes only: its source cannot be read."""
     table = rows.table
@@ -117,9 +112,6 @@ def sampled(rows: Rows, size: int, seed: int) -> Rows:
     codes = block.blank_codes(len(parts[0]))
     np.concatenate(parts, axis=1, out=codes[:, :count])
     return Rows.of(replace(table, blocks=LocalShards([replace(block, codes=codes)]), rows=count))
-
-
-# MERGED: The rows of rules on a table's own values: from the codes where those suffice, else from the source.
 
 
 @dataclass(frozen=True)
@@ -140,19 +132,19 @@ class Opposite:
 
 
 def rows_of(rows: Rows, rules: Sequence[RowFilter]) -> Callable[[RowBlock], Bits]:
-    """A function that gives a line of bits for each rule: the active rows of a block that it selects."""
+    """A function that gives a row of bits for each rule: the active rows of a block that it selects."""
     flipped = [isinstance(rule, Opposite) for rule in rules]
     rules = [rule.rule if isinstance(rule, Opposite) else rule for rule in rules]
-    patterns = [_to_pattern(rows.table, rule) if isinstance(rule, Rule) else None for rule in rules]
+    patterns = [to_pattern(rows.table, rule) if isinstance(rule, Rule) else None for rule in rules]
     packed = rows.pack([pattern or () for pattern in patterns])
-    unread = {line: rule for line, rule in enumerate(rules) if patterns[line] is None}
+    unread = {row: rule for row, rule in enumerate(rules) if patterns[row] is None}
     for name in (name for rule in unread.values() for name in rule.columns):
         check_choice("column", name, rows.table.types)
 
     def select(shard: RowBlock) -> Bits:
         bits = shard.select(packed)
-        for line, rule in unread.items():
-            bits[line] &= to_bits(rule.mask(shard.block.read(rule.columns)))
+        for row, rule in unread.items():
+            bits[row] &= to_bits(rule.mask(shard.block.read(rule.columns)))
         bits[np.flatnonzero(flipped)] ^= shard.active
         return bits
 
@@ -171,18 +163,18 @@ def rule_sizes(rows: Rows, rules: Sequence[RowFilter]) -> list[int]:
     return list(rows.shards.reduce(lambda shard: sizes(select(shard))).tolist())
 
 
-def _to_pattern(table: Table, rule: Rule) -> Pattern | None:
+def to_pattern(table: Table, rule: Rule) -> Pattern | None:
     """None if the rule needs more than the codes tell."""
     pattern: Pattern = ()
     names = table.names
     for condition in rule.conditions:
         if condition.column not in names:
             return None
-        place = table.place(condition.column)
-        column = table.columns[place]
+        index = table.place(condition.column)
+        column = table.columns[index]
         if condition.storage != column.type.storage or (codes := _codes_of(column, condition)) is None:
             return None
-        pattern = refine(pattern, Selector(place, codes))
+        pattern = refine(pattern, Selector(index, codes))
     return pattern
 
 

@@ -1,4 +1,4 @@
-"""Outcomes dealt out anew within each cell, so that they have nothing to do with the columns."""
+"""Outcomes permuted within each cell, so that they have nothing to do with the columns."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +14,7 @@ POOL_ROWS = 1 << 18
 
 @dataclass(frozen=True)
 class Pool:
-    """The rows that outcomes are dealt from, in order: all active ones, or a sample of a large table's."""
+    """The rows that outcomes are drawn from, in order: all active ones, or a sample of a large table's."""
 
     numbers: Integers
     cells: Array
@@ -23,9 +23,9 @@ class Pool:
 
     @classmethod
     def of(cls, rows: Rows) -> Pool:
-        def take(shard: RowBlock, places: Integers) -> tuple[Array, ...]:
-            numbers = places + shard.block.first_row
-            return numbers, _cells(shard)[places], shard.outcomes[places], shard.weights_at(places)
+        def take(shard: RowBlock, indices: Integers) -> tuple[Array, ...]:
+            numbers = indices + shard.block.first_row
+            return numbers, _cells(shard)[indices], shard.outcomes[indices], shard.weights_at(indices)
 
         taken = rows.sample(POOL_ROWS, rows.table.options.seed, take)
         return cls(*map(np.concatenate, zip(*taken, strict=True)))
@@ -44,39 +44,41 @@ class Pool:
             choose = partial(_by_chance, np.bincount(self.cells), seed, purpose)
         outcomes, weights = self.outcomes[order], self.weights[order] if with_weights else None
 
-        def dealt(shard: RowBlock) -> RowBlock:
-            places, donors = choose(shard)
+        def permuted(shard: RowBlock) -> RowBlock:
+            indices, donors = choose(shard)
             return replace(
                 shard,
-                outcomes=_with(shard.outcomes, places, outcomes.take(donors, axis=0)),
-                weights=shard.weights if weights is None else _with(shard.weights, places, weights[donors]),
+                outcomes=_with(shard.outcomes, indices, outcomes.take(donors, axis=0)),
+                weights=shard.weights if weights is None else _with(shard.weights, indices, weights[donors]),
             )
 
-        return rows.map(dealt)
+        return rows.map(permuted)
 
 
 def _in_turn(numbers: Integers, shard: RowBlock) -> tuple[Integers, Integers]:
-    """The places of a block's active rows, in the block and in a pool of all active rows."""
-    places = np.flatnonzero(shard.is_active)
-    return places, np.arange(len(places)) + np.searchsorted(numbers, shard.block.first_row)
+    """The indices of a block's active rows, in the block and in a pool of all active rows."""
+    indices = np.flatnonzero(shard.is_active)
+    return indices, np.arange(len(indices)) + np.searchsorted(numbers, shard.block.first_row)
 
 
 def _by_chance(sizes: Integers, seed: int, purpose: str, shard: RowBlock) -> tuple[Integers, Integers]:
-    """The places of a block's active rows, and for each a place in a pool that is sorted by cell."""
+    """The indices of a block's active rows, and for each an index in a pool that is sorted by cell."""
     cells = _cells(shard)
     own_sizes = np.append(sizes, 0).take(cells, mode="clip")
-    places = np.flatnonzero(shard.is_active & (own_sizes > 0))  # A cell too tiny for the pool stays as it is.
-    draws = uniform(places + shard.block.first_row, seed, purpose) * own_sizes[places]
-    return places, (np.cumsum(sizes) - sizes)[cells[places]] + draws.astype(np.int64)
+    indices = np.flatnonzero(
+        shard.is_active & (own_sizes > 0)
+    )  # A cell too tiny for the pool stays as it is.
+    draws = uniform(indices + shard.block.first_row, seed, purpose) * own_sizes[indices]
+    return indices, (np.cumsum(sizes) - sizes)[cells[indices]] + draws.astype(np.int64)
 
 
 def _cells(shard: RowBlock) -> Array:
     return shard.cells if len(shard.cells) else np.zeros(shard.block.rows, shard.cells.dtype)
 
 
-def _with(values: Floats, places: Integers, new: Floats) -> Floats:
-    if len(places) == len(values):
+def _with(values: Floats, indices: Integers, new: Floats) -> Floats:
+    if len(indices) == len(values):
         return new
     values = values.copy()
-    values[places] = new
+    values[indices] = new
     return values

@@ -2,31 +2,31 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any, Self
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
 
 from striate.data.filters import row_filters
 from striate.display.sheet import Bar, Cell, Heading, Remarked, figure, percent
-from striate.measures.problem import Problem
-from striate.measures.profiles import Profile, histogram_edges
-from striate.measures.target import TargetColumn
-from striate.options.search import TargetOptions
+from striate.measures.measure import MeasureKind
+from striate.measures.problem import MEASURES, Problem
+from striate.measures.profiles import Figures, Profile, histogram_edges
+from striate.measures.target import LossOf, Target, TargetColumn
+from striate.model import Flattening, Model
 from striate.options.table import FileOptions
-from striate.rules.conditions import restore_value, spell, store_value
-from striate.rules.rule import Rule
+from striate.rules.conditions import spell
+from striate.rules.rule import RuleModel
 from striate.wording import count_of
-
-# MERGED: What a result keeps of its target and table, and how it says so.
 
 _FILTER_OPTIONS = ("where", "drop_rows")
 _MAX_REMARKS = 3
 
 
-@dataclass(frozen=True)
-class ShownTarget:
+class ShownTarget(Flattening):
     """A target with its profile over all rows used. `edges` bound a numeric target's histogram."""
 
+    flattened = "column"
     column: TargetColumn
     overall: Profile
     edges: tuple[float, ...] = ()
@@ -82,28 +82,20 @@ class ShownTarget:
         phrase = f"{self.column.label} {way} (median {spell(levels[median])} against {spell(levels[usual_median])})"
         return [(max(map(_rate_effect, own, usual, strict=False)), phrase)] if median != usual_median else []
 
-    def to_dict(self) -> dict[str, Any]:
-        column = self.column
-        return {
-            "name": column.name,
-            "kind": column.kind,
-            "label": column.label,
-            "levels": [store_value(level) for level in column.levels],
-            "positives": [store_value(level) for level in column.positives],
-            "edges": list(self.edges),
-            "overall": self.overall.to_dict(),
-        }
 
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> ShownTarget:
-        levels, positives = (tuple(map(restore_value, stored[key])) for key in ("levels", "positives"))
-        column = TargetColumn(str(stored["name"]), stored["kind"], stored["label"], levels, positives)
-        return cls(column, Profile.from_dict(stored["overall"]), tuple(stored["edges"]))
+def shown_targets(target: Target, overall: Sequence[Profile]) -> tuple[ShownTarget, ...]:
+    return tuple(
+        ShownTarget(
+            column=column,
+            overall=profile,
+            edges=histogram_edges(target, index).tolist() if column.kind == "numeric" else (),
+        )
+        for index, (column, profile) in enumerate(zip(target.columns, overall, strict=True))
+    )
 
 
-@dataclass(frozen=True)
-class TargetInfo:
-    """What was asked, of which columns. `loss_of` names the target and prediction behind a loss.
+class TargetInfo(Model):
+    """What was asked, of which columns.
 
     `reading` holds the file options that gave the values their meaning, and so hold for new files too.
     `filters` holds the SQL of `where` and `drop_rows`, so that new rows are compared with their like.
@@ -113,31 +105,14 @@ class TargetInfo:
     targets: tuple[ShownTarget, ...]
     column_kinds: Mapping[str, int]
     weights: str | None = None
-    loss_of: Mapping[str, Any] | None = None
-    reading: Mapping[str, Any] | None = None
-    filters: Mapping[str, list[str]] = field(default_factory=dict)
+    loss_of: LossOf | None = None
+    reading: (
+        Annotated[Mapping[str, Any], AfterValidator(lambda given: FileOptions(**given).conventions)] | None
+    ) = None
+    filters: Mapping[str, list[str]] = {}
 
     @classmethod
-    def of(cls, problem: Problem, overall: Sequence[Profile], options: TargetOptions) -> TargetInfo:
-        target = problem.target
-        targets = tuple(
-            ShownTarget(
-                column,
-                profile,
-                tuple(histogram_edges(target, place).tolist()) if column.kind == "numeric" else (),
-            )
-            for place, (column, profile) in enumerate(zip(target.columns, overall, strict=True))
-        )
-        loss_of = None
-        if options.prediction is not None:
-            positive = next(map(str, target.columns[0].positives), None)
-            loss = target.columns[0].name.removesuffix(" loss")
-            loss_of = {
-                "target": options.targets[0],
-                "prediction": options.prediction,
-                "positive": positive,
-                "loss": loss,
-            }
+    def of(cls, problem: Problem, overall: Sequence[Profile]) -> TargetInfo:
         table = problem.table
         filters = {
             option: [rule.sql() for rule in rules]
@@ -145,8 +120,26 @@ class TargetInfo:
             if (rules := row_filters(getattr(table.options, option), table.source.schema.names))
         }
         return cls(
-            problem.measure.name, targets, table.kinds, table.options.weights, loss_of, table.reading, filters
+            measure=problem.measure.name,
+            targets=shown_targets(problem.target, overall),
+            column_kinds=table.kinds,
+            weights=table.options.weights,
+            loss_of=problem.target.loss_of,
+            reading=table.reading,
+            filters=filters,
         )
+
+    @property
+    def measure_kind(self) -> MeasureKind | type[MeasureKind]:
+        """What is known of the measure. A user's own is not saved, and has the defaults."""
+        return MEASURES.get(self.measure, MeasureKind)
+
+    @property
+    def source_columns(self) -> list[str]:
+        """The columns that the targets are read from."""
+        if self.loss_of:
+            return [self.loss_of.target, self.loss_of.prediction]
+        return [target.column.name for target in self.targets]
 
     @property
     def sole_mean(self) -> ShownTarget | None:
@@ -179,27 +172,6 @@ class TargetInfo:
         found.sort(key=lambda entry: -entry[0])
         return "; ".join(phrase for effect, phrase in found[:_MAX_REMARKS] if effect >= found[0][0] / 3)
 
-    def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"targets": [target.to_dict() for target in self.targets]}
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> TargetInfo:
-        targets = tuple(map(ShownTarget.from_dict, stored["targets"]))
-        weights, loss_of, reading = stored["weights"], stored["loss_of"], stored["reading"]
-        return cls(
-            stored["measure"],
-            targets,
-            stored["column_kinds"],
-            None if weights is None else str(weights),
-            loss_of and {key: loss_of[key] for key in ("target", "prediction", "positive", "loss")},
-            reading and FileOptions(**reading).conventions,
-            {
-                option: list(map(str, stored["filters"][option]))
-                for option in _FILTER_OPTIONS
-                if option in stored["filters"]
-            },
-        )
-
 
 def _rate_effect(rate: float, usual: float) -> float:
     """The shift of a rate against the spread halfway between, so that a rare class cannot crowd out the rest."""
@@ -211,44 +183,10 @@ def _against(rate: float, usual: float) -> str:
     return f"{'more' if rate > usual else 'less'} common ({percent(rate)} against {percent(usual)})"
 
 
-# MERGED: A rule with its figures: what a subgroup and a bin have in common.
+class Finding(RuleModel, Figures):
+    """A rule with its figures: what a subgroup and a bin have in common."""
 
-
-@dataclass(frozen=True)
-class Finding:
-    """`size` counts rows. `profiles` has one entry for each target."""
-
-    rule: Rule
-    size: int
     quality: float
-    profiles: tuple[Profile, ...]
-
-    @property
-    def text(self) -> str:
-        return self.rule.text
-
-    @property
-    def sql(self) -> str:
-        return self.rule.sql()
-
-    @property
-    def mean(self) -> float | None:
-        """The first target's rate or mean, if it has one."""
-        return self.profiles[0].mean
-
-    @property
-    def interval(self) -> tuple[float, float] | None:
-        """The 95% confidence interval of `mean`."""
-        return self.profiles[0].interval
-
-    def to_dict(self) -> dict[str, Any]:
-        profiles = [profile.to_dict() for profile in self.profiles]
-        return self.rule.to_dict() | {"size": self.size, "quality": self.quality, "profiles": profiles}
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any], **more: Any) -> Self:
-        profiles = tuple(map(Profile.from_dict, stored["profiles"]))
-        return cls(Rule.from_dict(stored), int(stored["size"]), float(stored["quality"]), profiles, **more)
 
     @staticmethod
     def records(findings: Sequence[Finding], target_info: TargetInfo) -> dict[str, list[Any]]:
@@ -264,13 +202,8 @@ class Finding:
         return records | {"sql": [finding.sql for finding in findings]}
 
 
-# MERGED: The cells that show a finding's rule, size and target in a Sheet.
-
-_MEASURES_OF_MEANS = ("contrast", "wracc", "zscore")
-
-
 class TargetCells:
-    """The bars of all `findings` share one scale, and start at the overall rate or mean."""
+    """The cells of a Sheet that show findings. Their bars share one scale, and start at the overall figure."""
 
     def __init__(self, target_info: TargetInfo, rows: int, findings: Sequence[Finding]) -> None:
         self.target_info, self.rows, self.target = target_info, rows, target_info.sole_mean
@@ -291,7 +224,7 @@ class TargetCells:
 
     def of(self, finding: Finding) -> list[Cell]:
         text: Cell = finding.text
-        if self.target_info.measure not in _MEASURES_OF_MEANS and not (self.target and self.noun == "rate"):
+        if not self.target_info.measure_kind.sees_only_means and not (self.target and self.noun == "rate"):
             text = Remarked(finding.text, self.target_info.difference(finding.profiles))
         cells = [text, f"{finding.size:,}", percent(finding.size / self.rows)]
         if self.target:

@@ -12,6 +12,7 @@ from striate.data.table import Table
 from striate.errors import StriateError, listing
 from striate.measures.target import (
     Loaded,
+    LossOf,
     Target,
     TargetColumn,
     TargetKind,
@@ -44,7 +45,7 @@ def read_loss(table: Table, name: str, prediction: str, positive: Any, loss: str
             f"`prediction` is the target {name!r} itself. Name the column of the model's output."
         )
     reader = TargetReader(table, [name, prediction])
-    actual, predicted = reader.censuses
+    actual, predicted = reader.summaries
     if not predicted.present:
         raise StriateError(f"The prediction {prediction!r} has no values. Choose another column.")
     truth, form = _truth_and_form(reader, positive, loss)
@@ -67,11 +68,14 @@ def read_loss(table: Table, name: str, prediction: str, positive: Any, loss: str
     kind: TargetKind = "binary" if chosen == "error" else "numeric"
     column = TargetColumn(f"{chosen} loss", kind, label, positives=truth.positives)
     target = reader.target((column,), losses, "a missing or infinite target or prediction")
-    return replace(target, notes=(*target.notes, *notes))
+    loss_of = LossOf(
+        target=name, prediction=prediction, positive=next(map(str, truth.positives), None), loss=chosen
+    )
+    return replace(target, notes=(*target.notes, *notes), loss_of=loss_of)
 
 
 def _truth_and_form(reader: TargetReader, positive: Any, loss: str | None) -> tuple[TargetColumn, str]:
-    actual, predicted = reader.censuses
+    actual, predicted = reader.summaries
     name, are_numbers = actual.type.name, predicted.type.kind == "numeric"
     are_labels = None not in (actual.levels, predicted.levels) and (predicted.is_whole or not are_numbers)
     wants = "numbers" if loss in _DISTANCES or not are_labels else "classes" if loss == "error" else None
@@ -127,7 +131,7 @@ def _check_orientation(reader: TargetReader, truth: TargetColumn, form: str) -> 
     if shared < -_CLEAR_Z * np.sqrt(max(known * guessed, 0) / rows) - _ROUNDING:
         [other] = set(truth.levels).difference(truth.positives)
         raise StriateError(
-            f"{reader.censuses[1].type.name!r} is lower where {truth.label}, so it seems to predict "
+            f"{reader.summaries[1].type.name!r} is lower where {truth.label}, so it seems to predict "
             f"{spell(other)}. Name the class that it predicts with `positive`."
         )
 

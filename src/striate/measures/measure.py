@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +11,25 @@ from striate.arrays import Floats, Integers
 from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.sums import Sums
 from striate.data.column import MAX_BINS
+from striate.errors import StriateError
 from striate.measures.target import Target
 from striate.rules.selectors import Pattern
 from striate.runtime.threads import parallel_map, shares, threads_for
 
 _LANES_AT_ONCE = 1 << 17
 _LANES_WORTH_A_THREAD = 40_000
+
+Parabola = tuple[float, float, float]
+
+
+class Runs(NamedTuple):
+    """One column's bins within a pattern. `bounds` are the codes at which each starts and the last one ends."""
+
+    builder: HistogramBuilder
+    pattern: Pattern
+    column: int
+    bounds: Sequence[int]
+    sums: Sums
 
 
 class Measure(ABC):
@@ -29,8 +43,8 @@ class Measure(ABC):
     name: str
     statistics: Statistics
     notes: Sequence[str] = ()
-    is_additive = True  # Whether the score is a function of the statistics' sums.
     micro_bins = MAX_BINS  # How finely columns are cut, unless the user says.
+    spread_power = 0  # The score grows with this power of the statistics' standard deviation.
 
     @abstractmethod
     def score(self, sums: Sums, whole: Sums) -> Floats:
@@ -48,9 +62,27 @@ class Measure(ABC):
         scores[starts, stops] = self.difference_scores(prefixes, stops, starts, whole)
         return scores
 
-    def view(self, builder: HistogramBuilder, patterns: Sequence[Pattern], histograms: Sums) -> Sums:
-        """The patterns' histograms in the form that `score` reads."""
-        return histograms
+    def run_scores(self, runs: Runs) -> Floats:
+        """As `interval_scores`, against all rows of the bins."""
+        prefixes = runs.sums.prefixes()
+        return self.interval_scores(prefixes, prefixes[-1])
+
+    def parabola(self, whole: Sums) -> Parabola | None:
+        """(a, b, c), if a subgroup of weight w scores its excess / √(a + b w + c w²). Searches can bound that."""
+        return None
+
+    def direction(self, asked: str | None, target: Target) -> str | None:
+        """The direction to search in, or None if the scores have no sign."""
+        if asked not in (None, "both"):
+            raise StriateError(
+                f"The measure {self.name!r} has no direction. Leave `direction` out, "
+                "or use contrast, wracc or zscore."
+            )
+        return None
+
+    def reach(self, builder: HistogramBuilder, means: Floats) -> Floats:
+        """How far from any of the (cells, statistics) `means` a row's statistics can lie."""
+        return np.asarray(np.abs(builder.extremes()[:, None] - means).max(axis=(0, 1)))
 
     def qualities(self, builder: HistogramBuilder, patterns: Sequence[Pattern]) -> Floats:
         """The qualities to report."""
@@ -83,6 +115,8 @@ class MeasureKind(ABC):
 
     name: str
     wants: str | None = None
+    sees_only_means = False
+    sees_spread = False
 
     @abstractmethod
     def fits(self, target: Target) -> bool: ...

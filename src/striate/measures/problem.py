@@ -45,7 +45,7 @@ class Problem:
         return self.builder.table
 
     @cached_property
-    def class_counter(self) -> HistogramBuilder:
+    def class_builder(self) -> HistogramBuilder:
         """Counts the target's classes, for a binning that needs them whatever the measure."""
         return HistogramBuilder.of(self.builder.rows, class_labels(self.target))
 

@@ -1,11 +1,11 @@
 """What the target looks like within subgroups: the figures that are shown, whatever the measure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 lazy from scipy.special import stdtrit
 
 from striate.arrays import Floats
@@ -13,14 +13,14 @@ from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Sums
 from striate.measures.target import Target
+from striate.model import Model
 from striate.rules.selectors import Pattern
 
 _CONFIDENCE = 0.95
 _HISTOGRAM_BINS = 24
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(Model):
     """One target within one set of rows.
 
     A binary or numeric target has a `mean` (a rate, if binary) with its 95% confidence `interval`, and a
@@ -33,41 +33,44 @@ class Profile:
     deviation: float | None = None
     shares: tuple[float, ...] | None = None
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            key: list(value) if isinstance(value, tuple) else value
-            for key, value in vars(self).items()
-            if value is not None
-        }
-
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> Profile:
-        figures: dict[str, Any] = {
-            key: tuple(map(float, value)) if key in ("interval", "shares") else float(value)
-            for key, value in stored.items()
-        }
-        if "interval" in figures and len(figures["interval"]) != 2:
-            raise ValueError("An interval has two ends.")
-        return cls(**figures)
+    @model_serializer(mode="wrap")
+    def _without_absent(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if value is not None}
 
 
-def histogram_edges(target: Target, place: int) -> Floats:
+class Figures(Model):
+    """A set of rows: how many, and a profile of each target."""
+
+    size: int
+    profiles: tuple[Profile, ...]
+
+    @property
+    def mean(self) -> float | None:
+        """The first target's rate or mean, if it has one."""
+        return self.profiles[0].mean
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The 95% confidence interval of `mean`."""
+        return self.profiles[0].interval
+
+
+def histogram_edges(target: Target, index: int) -> Floats:
     """Equal bins between a numeric target's fences. Far outliers count in the outer ones."""
-    low, high = target.spread.low_fence[place], target.spread.high_fence[place]
-    if (target.sample[:, place] % 1 == 0).all() and high - low < 1e9:
+    low, high = target.spread.low_fence[index], target.spread.high_fence[index]
+    if (target.sample[:, index] % 1 == 0).all() and high - low < 1e9:
         # Each bin takes the same count of whole numbers, or the histogram would look like a comb.
         step = np.ceil((high - low + 1) / _HISTOGRAM_BINS)
         return np.arange(np.floor(low) - 0.5, high + step, step)
     return np.linspace(low, high, _HISTOGRAM_BINS + 1)
 
 
-def profiles(
-    target: Target, rows: Rows, patterns: Sequence[Pattern]
-) -> tuple[list[int], list[tuple[Profile, ...]]]:
-    """For each pattern, the count of its rows among `rows`, and a profile of each target."""
+def figures_of(target: Target, patterns: Sequence[Pattern], rows: Rows | None = None) -> list[Figures]:
+    """The figures of each pattern among `rows`, which by default are all of the target's."""
+    rows = rows or target.rows
     by_target, effective = [], None
-    for place, column in enumerate(target.columns):
-        builder = HistogramBuilder.of(rows, _statistics(target, place), once=True)
+    for index, column in enumerate(target.columns):
+        builder = HistogramBuilder.of(rows, _statistics(target, index), once=True)
         sums = builder.totals(patterns)
         if effective is None:
             effective = effective_sizes(builder, patterns, sums)
@@ -76,11 +79,11 @@ def profiles(
             found = _rates(means[:, 0], effective)
         elif column.kind == "numeric":
             shares = HistogramBuilder.of(
-                rows, _bin_labels(histogram_edges(target, place), place), once=True
+                rows, _bin_labels(histogram_edges(target, index), index), once=True
             ).totals(patterns)
             found = _means(
                 target,
-                place,
+                index,
                 means,
                 effective,
                 shares.statistics / np.maximum(shares.weight, 1e-300)[:, None],
@@ -90,24 +93,25 @@ def profiles(
         by_target.append(
             [profile if weight else Profile() for profile, weight in zip(found, sums.weight, strict=True)]
         )
-    return sums.rows.astype(int).tolist(), list(zip(*by_target, strict=True))
+    sizes = sums.rows.astype(int).tolist()
+    return [Figures(size=size, profiles=tuple(own)) for size, *own in zip(sizes, *by_target, strict=True)]
 
 
-def _statistics(target: Target, place: int) -> Statistics:
-    column = target.columns[place]
+def _statistics(target: Target, index: int) -> Statistics:
+    column = target.columns[index]
     if column.kind == "binary":
-        return Statistics(np.ones(1), lambda shard: shard.outcomes[:, place, None])
+        return Statistics(np.ones(1), lambda shard: shard.outcomes[:, index, None])
     if column.kind != "numeric":
         return Statistics(
-            np.ones(column.classes), lambda shard: shard.outcomes[:, place, None].astype(np.int32)
+            np.ones(column.classes), lambda shard: shard.outcomes[:, index, None].astype(np.int32)
         )
     spread = target.spread
-    low, high, centre = spread.low_fence[place], spread.high_fence[place], spread.median[place]
-    near_unit, far_unit = _units(target, place)
+    low, high, centre = spread.low_fence[index], spread.high_fence[index], spread.median[index]
+    near_unit, far_unit = _units(target, index)
 
     def powers(shard: RowBlock) -> Floats:
         # Far outliers have lanes of their own, so that their size costs the other rows no precision.
-        values = shard.outcomes[:, place].clip(spread.low[place], spread.high[place])
+        values = shard.outcomes[:, index].clip(spread.low[index], spread.high[index])
         is_near = (low <= values) & (values <= high)
         near, far = (
             np.where(is_near, values - centre, 0) / near_unit,
@@ -118,19 +122,19 @@ def _statistics(target: Target, place: int) -> Statistics:
     return Statistics(np.ones(4), powers)
 
 
-def _units(target: Target, place: int) -> Floats:
+def _units(target: Target, index: int) -> Floats:
     spread = target.spread
     return np.maximum(
-        [(spread.high_fence - spread.low_fence)[place], (spread.high - spread.low)[place]], 1e-300
+        [(spread.high_fence - spread.low_fence)[index], (spread.high - spread.low)[index]], 1e-300
     )
 
 
-def _bin_labels(edges: Floats, place: int) -> Statistics:
+def _bin_labels(edges: Floats, index: int) -> Statistics:
     last, low, step = len(edges) - 2, edges[0], max(edges[1] - edges[0], 1e-300)
     return Statistics(
         np.ones(last + 1),
         lambda shard: (
-            ((shard.outcomes[:, place, None].clip(low, edges[-1]) - low) / step)
+            ((shard.outcomes[:, index, None].clip(low, edges[-1]) - low) / step)
             .clip(0, last)
             .astype(np.int32)
         ),
@@ -153,19 +157,24 @@ def _rates(rates: Floats, sizes: Floats) -> list[Profile]:
         np.sqrt(pull * (rates * (1 - rates) + pull / 4)) / (1 + pull),
     )
     figures = np.stack([rates, (centre - reach).clip(0, rates), (centre + reach).clip(rates, 1)], axis=1)
-    return [Profile(rate, (low, high)) for rate, low, high in figures.tolist()]
+    return [Profile(mean=rate, interval=(low, high)) for rate, low, high in figures.tolist()]
 
 
-def _means(target: Target, place: int, powers: Floats, sizes: Floats, shares: Floats) -> list[Profile]:
+def _means(target: Target, index: int, powers: Floats, sizes: Floats, shares: Floats) -> list[Profile]:
     """With Student's interval."""
-    near_unit, far_unit = _units(target, place)
+    near_unit, far_unit = _units(target, index)
     offsets = powers[:, 0] * near_unit + powers[:, 2] * far_unit
     roots = np.hypot(np.sqrt(powers[:, 1]) * near_unit, np.sqrt(powers[:, 3]) * far_unit)
     deviations = np.sqrt(np.maximum(roots - offsets, 0)) * np.sqrt(np.maximum(roots + offsets, 0))
     dof = np.maximum(sizes - 1, 1)
     reaches = stdtrit(dof, (1 + _CONFIDENCE) / 2) * deviations / np.sqrt(dof)
-    figures = np.stack([target.spread.median[place] + offsets, reaches, deviations, sizes], axis=1)
+    figures = np.stack([target.spread.median[index] + offsets, reaches, deviations, sizes], axis=1)
     return [
-        Profile(mean, (mean - reach, mean + reach) if size >= 2 else None, deviation, tuple(histogram))
+        Profile(
+            mean=mean,
+            interval=(mean - reach, mean + reach) if size >= 2 else None,
+            deviation=deviation,
+            shares=histogram,
+        )
         for (mean, reach, deviation, size), histogram in zip(figures.tolist(), shares.tolist(), strict=True)
     ]

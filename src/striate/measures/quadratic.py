@@ -243,7 +243,7 @@ class Quadratic(CompiledMeasure):
 
 
 class QuadraticKind(MeasureKind):
-    name, wants = "quadratic", "numbers"
+    name, wants, sees_spread = "quadratic", "numbers", True
 
     def fits(self, target: Target) -> bool:
         return target.are_all("numeric", "ordinal", "binary")

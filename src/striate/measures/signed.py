@@ -14,24 +14,28 @@ from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.sums import Sums
 from striate.display.sheet import figure
 from striate.errors import StriateError
-from striate.measures.measure import Measure, MeasureKind
+from striate.measures.measure import Measure, MeasureKind, Parabola
 from striate.measures.target import Target
 from striate.runtime.kernel import inlined, kernel
-
-Parabola = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
 class Signed(Measure):
-    """`deviation` is the target's standard deviation."""
+    """A signed measure, fitted. Its one statistic has a range of 1, and the standard deviation `deviation`."""
 
     name: str
     statistics: Statistics
     deviation: float = 1.0
     notes: tuple[str, ...] = ()
+    spread_power = 1
+
+    def direction(self, asked: str | None, target: Target) -> str:
+        return asked or ("higher" if target.is_one("binary") or target.loss_of else "both")
+
+    def reach(self, builder: HistogramBuilder, means: Floats) -> Floats:
+        return builder.bounds
 
     def parabola(self, whole: Sums) -> Parabola:
-        """(a, b, c), such that a subgroup of weight w scores its excess / √(a + b w + c w²)."""
         weight, unit = float(whole.weight), self.deviation**2 / float(whole.rows)
         if self.name == "wracc":
             return weight**2, 0.0, 0.0
@@ -52,6 +56,7 @@ class Signed(Measure):
 class SignedKind(MeasureKind):
     name: str
     wants: str | None = "numbers"
+    sees_only_means = True
 
     def fits(self, target: Target) -> bool:
         return target.is_one("binary") or (target.is_one("numeric") and self.name != "wracc")
@@ -98,8 +103,8 @@ def _score(weight: float, total: float, whole_weight: float, mean: float, parabo
 @kernel
 def _scores(weights: Floats, totals: Floats, whole_weight: float, mean: float, parabola: Parabola) -> Floats:
     scores = np.empty(len(weights))
-    for place in range(len(weights)):
-        scores[place] = _score(weights[place], totals[place], whole_weight, mean, parabola)
+    for index in range(len(weights)):
+        scores[index] = _score(weights[index], totals[index], whole_weight, mean, parabola)
     return scores
 
 
@@ -109,9 +114,9 @@ def _interval_scores(
 ) -> Floats:
     scores = np.zeros((len(weights), len(weights)))
     for start in range(len(weights)):
-        line, weight, total = scores[start, start:], weights[start:], totals[start:]
-        for size in range(len(line)):
-            line[size] = _score(
+        row, weight, total = scores[start, start:], weights[start:], totals[start:]
+        for size in range(len(row)):
+            row[size] = _score(
                 weight[size] - weights[start], total[size] - totals[start], whole_weight, mean, parabola
             )
     return scores

@@ -16,30 +16,46 @@ from striate.data.labels import Labels
 from striate.data.storage import TEMPORAL, Numbers, Value, from_number, to_number
 from striate.data.table import Table
 from striate.errors import StriateError, unknown
-from striate.rules.conditions import spell
+from striate.model import Model
+from striate.rules.conditions import StoredValue, spell
 from striate.runtime.shards import Shards
 from striate.wording import count_of
 
 TargetKind = Literal["binary", "numeric", "nominal", "ordinal"]
 _LARGEST = 1e305  # Fences and intervals lie a few ranges further out.
+MAX_CLASSES = 5_000
+_FEW_CODES = 20
+_POSITIVE_SPELLINGS = ("true", "t", "1", "yes", "y")
+
+Values = Numbers | Labels
+Loaded = tuple[RowBlock, list[Values]]
 
 
 @dataclass(frozen=True)
 class TargetColumn:
-    """A binary outcome is 1 for `positives`; a class is its place in `levels`; a number is itself.
+    """One column to explain. `label` says in words what is measured, such as "income = >50K".
 
-    `label` says in words what is measured, such as "income = >50K".
+    A binary outcome is 1 for `positives`; a class is its index in `levels`; a number is itself.
     """
 
     name: str
     kind: TargetKind
     label: str
-    levels: tuple[Value, ...] = ()
-    positives: tuple[Value, ...] = ()
+    levels: tuple[StoredValue, ...] = ()
+    positives: tuple[StoredValue, ...] = ()
 
     @property
     def classes(self) -> int:
         return 2 if self.kind == "binary" else len(self.levels)
+
+
+class LossOf(Model):
+    """The columns and the loss from which a target was computed."""
+
+    target: str
+    prediction: str
+    positive: str | None
+    loss: str
 
 
 @dataclass(frozen=True)
@@ -55,11 +71,12 @@ class Spread:
 
 @dataclass(frozen=True)
 class Target:
-    """In `rows`, those without a target are not active, and their outcomes are 0."""
+    """The target columns with each row's outcomes. Rows without a target are not active, and their outcomes are 0."""
 
     columns: tuple[TargetColumn, ...]
     rows: Rows
     notes: tuple[str, ...] = ()
+    loss_of: LossOf | None = None
 
     @property
     def kinds(self) -> list[TargetKind]:
@@ -80,7 +97,7 @@ class Target:
         """The (rows, targets) outcomes of up to SAMPLE_ROWS rows, whatever the partitions."""
         seed = self.rows.table.options.seed
         return np.concatenate(
-            self.rows.sample(SAMPLE_ROWS, seed, lambda shard, places: shard.outcomes[places])
+            self.rows.sample(SAMPLE_ROWS, seed, lambda shard, indices: shard.outcomes[indices])
         )
 
     @cached_property
@@ -115,14 +132,6 @@ def _fences(ordered: Floats) -> tuple[float, float]:
     return -np.inf, np.inf
 
 
-# MERGED: Which values a column holds, and so what kind of target it makes.
-
-MAX_CLASSES = 5_000
-_FEW_CODES = 20
-
-Values = Numbers | Labels
-
-
 @dataclass(frozen=True)
 class ValueSummary:
     """A column's present values: how many, and which, or None if there are too many to be classes."""
@@ -154,19 +163,19 @@ class ValueSummary:
 
     def __add__(self, other: ValueSummary) -> ValueSummary:
         levels = None if self.levels is None or other.levels is None else self.levels | other.levels
-        too_many = levels is None or len(levels) > self._most_levels
+        too_many = levels is None or len(levels) > self._max_levels
         return ValueSummary(self.type, self.present + other.present, None if too_many else levels)
 
     @property
-    def _most_levels(self) -> int:
+    def _max_levels(self) -> int:
         return MAX_BINS if self.type.has_edges else MAX_CLASSES
 
     @property
     def ordered_levels(self) -> tuple[Value, ...]:
-        if self.levels is None or len(self.levels) > self._most_levels:
+        if self.levels is None or len(self.levels) > self._max_levels:
             raise StriateError(
                 f"Column {self.type.name!r} has too many different values to be classes (the limit is "
-                f"{self._most_levels:,}). Choose another target, or derive a class from this one."
+                f"{self._max_levels:,}). Choose another target, or derive a class from this one."
             )
         return (
             ordinal_levels(self.type, self.levels)
@@ -212,21 +221,14 @@ class ValueSummary:
         level = as_level(positive.item() if isinstance(positive, np.generic) else positive, self.type.storage)
         if level not in levels:
             raise unknown(f"value in {name!r} that is", positive, levels)
-        place, upward = levels.index(level), self.type.kind == "ordinal" and len(levels) > 2
-        positives = levels[place : None if upward else place + 1]
+        index, upward = levels.index(level), self.type.kind == "ordinal" and len(levels) > 2
+        positives = levels[index : None if upward else index + 1]
         if len(positives) == len(levels):
             raise StriateError(
                 f"Every row's {name!r} is {spell(levels[0])} or above. Choose a higher level as `positive`."
             )
         label = f"{name} {'>=' if len(positives) > 1 else '='} {spell(positives[0])}"
         return TargetColumn(name, "binary", label, levels, positives)
-
-
-# MERGED: Read the target columns, and give every row its outcome.
-
-_POSITIVE_SPELLINGS = ("true", "t", "1", "yes", "y")
-
-Loaded = tuple[RowBlock, list[Values]]
 
 
 class TargetReader:
@@ -238,25 +240,25 @@ class TargetReader:
         shards = Rows.of(table).shards
         load = shards.view if table.is_large else shards.map
         self.loaded: Shards[Loaded] = load(lambda shard: (shard, shard.block.values(types)))
-        self.censuses: list[ValueSummary] = self.loaded.reduce(
+        self.summaries: list[ValueSummary] = self.loaded.reduce(
             lambda loaded: [ValueSummary.of(*pair) for pair in zip(types, loaded[1], strict=True)],
             lambda first, second: [a + b for a, b in zip(first, second, strict=True)],
         )
 
     def columns(self, count: int, positive: Any, wants: str | None) -> tuple[TargetColumn, ...]:
         """The first so many columns as targets. `wants` is what the measure reads: numbers or classes."""
-        censuses = self.censuses[:count]
-        for summary in censuses:
+        summaries = self.summaries[:count]
+        for summary in summaries:
             summary.check_varies()
         if positive is not None:
-            return (censuses[0].binary(positive),)
-        if wants is None and any(summary.kind(None) == "numeric" for summary in censuses):
+            return (summaries[0].binary(positive),)
+        if wants is None and any(summary.kind(None) == "numeric" for summary in summaries):
             wants = "numbers"
         columns = []
-        for place, summary in enumerate(censuses):
+        for index, summary in enumerate(summaries):
             name, kind = summary.type.name, summary.kind(wants)
             if kind == "binary":
-                columns.append(summary.binary(self._default_positive(place)))
+                columns.append(summary.binary(self._default_positive(index)))
             else:
                 columns.append(
                     TargetColumn(name, kind, name, () if kind == "numeric" else summary.ordered_levels)
@@ -288,15 +290,15 @@ class TargetReader:
             columns, rows, (f"Left out {count_of(left_out, 'row')} with {lacking}.",) if left_out else ()
         )
 
-    def _default_positive(self, place: int) -> Value:
-        summary = self.censuses[place]
+    def _default_positive(self, index: int) -> Value:
+        summary = self.summaries[index]
         levels = summary.ordered_levels
         for level in levels:
             if str(level).strip().lower() in _POSITIVE_SPELLINGS:
                 return level
         column = TargetColumn("", "binary", "", levels, levels[1:])
         seconds = self.loaded.reduce(
-            lambda loaded: int(np.count_nonzero(outcome(column, loaded[1][place]) == 1))
+            lambda loaded: int(np.count_nonzero(outcome(column, loaded[1][index]) == 1))
         )
         return levels[2 * seconds <= summary.present]
 
@@ -313,7 +315,7 @@ def read_target(table: Table, names: Sequence[str], positive: Any, wants: str | 
     codes = [
         f"The few whole numbers in {column.name!r} are taken as classes. To average them, "
         f"name the measure {'contrast' if len(columns) == 1 else 'quadratic'}."
-        for column, summary in zip(columns, reader.censuses, strict=True)
+        for column, summary in zip(columns, reader.summaries, strict=True)
         if wants is None and column.kind == "nominal" and summary.type.has_edges
     ]
     return replace(target, notes=(*target.notes, *codes[:1]))
@@ -322,7 +324,7 @@ def read_target(table: Table, names: Sequence[str], positive: Any, wants: str | 
 def outcome(column: TargetColumn, values: Values) -> Floats:
     """NaN for a missing value, and for a class that the column does not know."""
     if isinstance(values, Labels):
-        numbers: dict[Value | None, float] = {level: place for place, level in enumerate(column.levels)}
+        numbers: dict[Value | None, float] = {level: index for index, level in enumerate(column.levels)}
         if column.kind == "binary":
             numbers = {level: level in column.positives for level in values.levels if level is not None}
         return values.translate(np.array([numbers.get(level, np.nan) for level in values.levels], float))
@@ -332,5 +334,5 @@ def outcome(column: TargetColumn, values: Values) -> Floats:
         found = values.values == to_number(column.positives[0])
         return Numbers(found, values.missing).floats()
     levels = np.array([to_number(level) for level in column.levels])
-    places = np.searchsorted(levels, values.values).clip(max=len(levels) - 1)
-    return np.where(levels[places] == values.values, Numbers(places, values.missing).floats(), np.nan)
+    indices = np.searchsorted(levels, values.values).clip(max=len(levels) - 1)
+    return np.where(levels[indices] == values.values, Numbers(indices, values.missing).floats(), np.nan)

@@ -159,7 +159,7 @@ class FindOptions(BinningOptions):
             for name in (*get_annotations(FindOptions), "micro_bins", "bins", "seed")
         }
 
-    def least_rows(self, rows: int) -> int:
+    def min_rows(self, rows: int) -> int:
         return (
             int(self.min_size)
             if isinstance(self.min_size, Integral)

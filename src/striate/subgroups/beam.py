@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice, takewhile
 
 import numpy as np
 
 from striate.counting.rows import Rows
 from striate.measures.problem import Problem
-from striate.measures.signed import Signed
 from striate.rules.selectors import Pattern, Selector, listed_count, refine
 from striate.runtime.progress import report
 from striate.subgroups.goal import Goal, Hit
@@ -16,39 +16,42 @@ from striate.subgroups.proposals import Proposals, Proposer, bin_proposer, fixed
 from striate.subgroups.signed_proposals import signed_proposer
 from striate.subgroups.unsigned_proposals import unsigned_proposer
 
-# MERGED: One step of a search: the best different refinements of some patterns.
-
 _HITS_AT_ONCE = 128
+# A merit this small is rounding error.
+NO_MERIT = 1e-12
+_MAX_POLISHES = 4
+
+Sift = Callable[[Iterable[Hit]], Iterator[Hit]]
 
 
 def _proposers(problem: Problem, goal: Goal) -> list[Proposer]:
-    measure, options = problem.measure, goal.options
+    options, parabola = goal.options, problem.measure.parabola(problem.builder.whole)
 
     def best_conditions(with_ordered: bool) -> Proposer:
-        if isinstance(measure, Signed):
-            return signed_proposer(problem, measure, goal, with_ordered)
+        if parabola:
+            return signed_proposer(problem, parabola, goal, with_ordered)
         return unsigned_proposer(problem, goal, with_ordered)
 
-    def viewing(propose: Proposer) -> Proposer:
-        return lambda patterns, histograms: propose(
-            patterns, measure.view(problem.builder, patterns, histograms)
-        )
-
     if options.binning == "best-interval" and options.local:
-        return [viewing(best_conditions(with_ordered=True))]
+        return [best_conditions(with_ordered=True)]
     if options.binning == "best-interval":
         binned = best_conditions(with_ordered=True)
     elif options.binning == "roc":
         binned = roc_proposer(problem, goal, best_conditions(with_ordered=True))
     else:
         binned = bin_proposer(problem, goal)
-    ordered = binned if options.local else fixed_proposer(problem, viewing(binned))
-    return [viewing(ordered), viewing(best_conditions(with_ordered=False))]
+    return [binned if options.local else fixed_proposer(problem, binned), best_conditions(with_ordered=False)]
 
 
 class Refiner:
+    """One step of a search: it adds a condition to each of some patterns."""
+
     def __init__(self, problem: Problem, goal: Goal) -> None:
-        self.problem, self.goal, self._proposers = problem, goal, _proposers(problem, goal)
+        self.problem, self.goal = problem, goal
+
+    @cached_property
+    def _proposers(self) -> list[Proposer]:
+        return _proposers(self.problem, self.goal)
 
     def refinements(self, parents: Sequence[Pattern]) -> Iterator[Hit]:
         """All proposed patterns that are large enough, best first, built only as they are asked for."""
@@ -71,11 +74,11 @@ class Refiner:
             kept[0] if len(kept) == 1 else map(np.concatenate, zip(*kept, strict=True))
         )
         large = np.flatnonzero(
-            (fields[0] >= self.goal.least_rows) & (fields[0] < builder.whole.rows) & np.isfinite(merits)
+            (fields[0] >= self.goal.min_rows) & (fields[0] < builder.whole.rows) & np.isfinite(merits)
         )
         order = large[np.argsort(-merits[large], kind="stable")]
 
-        columns, most_values = self.problem.table.columns, self.goal.most_values
+        columns, max_values = self.problem.table.columns, self.goal.max_values
         for start in range(0, len(order), _HITS_AT_ONCE):
             chosen = order[start : start + _HITS_AT_ONCE]
             sets = code_sets[chosen].view("V32")[:, 0].tolist()
@@ -89,7 +92,7 @@ class Refiner:
                 is_merged = len(pattern) == len(parents[parent])
                 if not (
                     is_merged
-                    and any(listed_count(columns[part.column], part) > most_values for part in pattern)
+                    and any(listed_count(columns[part.column], part) > max_values for part in pattern)
                 ):
                     yield Hit(pattern, merit, rows)
 
@@ -130,13 +133,6 @@ class RowSets:
             self._fingerprints.update(zip(unknown, self._rows.fingerprints(unknown), strict=True))
 
 
-# A merit this small is rounding error.
-NO_MERIT = 1e-12
-_MAX_POLISHES = 4
-
-Sift = Callable[[Iterable[Hit]], Iterator[Hit]]
-
-
 def beam_search(refiner: Refiner, top: int, sift: Sift = iter) -> list[Hit]:
     """The best patterns that deviate in the direction asked, best first, no two with the same rows."""
     options, row_sets = refiner.goal.options, RowSets(refiner.problem.builder.rows)
@@ -160,7 +156,7 @@ def polish(refiner: Refiner, hit: Hit, sift: Sift = iter) -> Hit:
     """Choose each condition again given the others, since the beam chose it before knowing the later ones."""
     for _ in range(_MAX_POLISHES):
         pattern, floor = hit.pattern, hit.merit * (1 + 1e-9)
-        parents = [pattern[:place] + pattern[place + 1 :] for place in range(len(pattern))]
+        parents = [pattern[:index] + pattern[index + 1 :] for index in range(len(pattern))]
         if len(pattern) < refiner.goal.options.depth:
             parents.append(pattern)
         if (rival := next(sift(_above(floor, refiner.refinements(parents))), None)) is None:

@@ -51,8 +51,8 @@ class Cells:
 
         def regroup(shard: RowBlock) -> RowBlock:
             cells: Array = shard.cells.astype(kind) if len(shard.cells) else np.zeros(shard.block.rows, kind)
-            places = np.flatnonzero(to_mask(shard.select(packed)[0], len(cells)))
-            cells[places] = moved[cells[places]]
+            indices = np.flatnonzero(to_mask(shard.select(packed)[0], len(cells)))
+            cells[indices] = moved[cells[indices]]
             return replace(shard, cells=cells)
 
         within = np.concatenate([inside == rows, np.ones(is_cut.sum(), bool)])

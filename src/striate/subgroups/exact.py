@@ -13,8 +13,10 @@ from striate.counting.joint import MAX_JOINT_COLUMNS, JointBuilder
 from striate.counting.sums import Sums
 from striate.data.column import Column
 from striate.errors import StriateError
+from striate.measures.measure import Parabola
 from striate.measures.problem import Problem
-from striate.measures.signed import Parabola, Signed, mean_of
+from striate.measures.signed import mean_of
+from striate.options.search import FindOptions
 from striate.rules.selectors import Pattern, Selector
 from striate.runtime.progress import report
 from striate.runtime.threads import parallel_map
@@ -22,20 +24,18 @@ from striate.subgroups.beam import NO_MERIT, Refiner, RowSets, beam_search, poli
 from striate.subgroups.branch_and_bound import FORM, IN, OPEN, OUT, RUN, Objective, Stack, explore
 from striate.subgroups.goal import Goal, Hit
 
-# MERGED: The conditions that a column allows, as marks for the search, and from decided marks back to a selector.
-
 
 @dataclass(frozen=True)
 class Conditions:
-    """All conditions on one column. `roots` has a line of marks for each form that they take."""
+    """All conditions on one column. `roots` has a row of marks for each form that they take."""
 
-    place: int
+    index: int
     column: Column
     most_listed: int
     roots: Sequence[Codes]
 
     @classmethod
-    def of(cls, place: int, column: Column, most: int) -> Conditions:
+    def of(cls, index: int, column: Column, max_hits: int) -> Conditions:
         bins, levels = column.bins, len(column.levels)
 
         def root(form: int, other: int = OPEN) -> Codes:
@@ -46,14 +46,16 @@ class Conditions:
 
         if column.is_ordered:
             roots = [root(RUN)]
-        elif levels <= (most if column.has_other else 2 * most + 1):  # Any set has a wording short enough.
-            roots, most = [root(IN)], 256
+        elif levels <= (
+            max_hits if column.has_other else 2 * max_hits + 1
+        ):  # Any set has a wording short enough.
+            roots, max_hits = [root(IN)], 256
         else:
             roots = [root(IN, other=OUT), root(OUT, other=IN)]
         if column.has_missing:
             roots.append(missing := root(RUN))
             missing[:bins], missing[bins] = OUT, IN
-        return cls(place, column, most, roots)
+        return cls(index, column, max_hits, roots)
 
     @property
     def variety(self) -> float:
@@ -76,10 +78,8 @@ class Conditions:
         if members[:-1].all() and not column.has_missing:
             return None
         codes = int.from_bytes(np.packbits(members, bitorder="little").tobytes(), "little")
-        return Selector(self.place, codes, bool(negated))
+        return Selector(self.index, codes, bool(negated))
 
-
-# MERGED: The search among the rules on one set of columns, which can pause and go on.
 
 # About so many cells are visited between two looks at the clock.
 _STEPS = 1_000_000
@@ -99,11 +99,11 @@ class Tree:
         self._problem, self._goal = problem, goal
         # The pivot is not branched on until the end, so it should be the column with the most conditions.
         self.columns = columns = sorted(columns, key=lambda conditions: -conditions.variety)
-        self._joints, self._places = joints, [conditions.place for conditions in columns]
+        self._joints, self._places = joints, [conditions.index for conditions in columns]
         self.max_cells = joints.max_cells(self._places)
         whole, bins = problem.builder.whole, np.array([conditions.column.bins for conditions in columns])
         most_listed = np.array([conditions.most_listed for conditions in columns])
-        self._objective = Objective(mean_of(whole), parabola, float(goal.least_rows), bins, most_listed)
+        self._objective = Objective(mean_of(whole), parabola, float(goal.min_rows), bins, most_listed)
 
         self._roots = list(product(goal.signs, product(*(conditions.roots for conditions in columns))))[::-1]
         self._size = len(self._roots)
@@ -118,10 +118,10 @@ class Tree:
     def is_done(self) -> bool:
         return not self._size
 
-    def advance(self, threshold: float, most: int) -> list[Hit]:
+    def advance(self, threshold: float, max_hits: int) -> list[Hit]:
         """Search for a moment, and return up to `most` more rules with a merit above the threshold."""
         self._stack = self._stack or self._first_stack()
-        marks, sums = np.empty((most, *self._stack.marks.shape[1:]), np.uint8), np.empty((most, 3))
+        marks, sums = np.empty((max_hits, *self._stack.marks.shape[1:]), np.uint8), np.empty((max_hits, 3))
         self._size, count = explore(
             self._objective, threshold, self._stack, self._size, _STEPS, (marks, sums)
         )
@@ -138,8 +138,6 @@ class Tree:
     def _pattern(self, marks: Codes) -> Pattern:
         return tuple(sorted(filter(None, map(Conditions.selector, self.columns, marks, strict=False))))
 
-
-# MERGED: The best rules of all, with a proof.
 
 # Merits closer than this share are equal: a rounding error must not send the search through every tie.
 _TIE = 1e-9
@@ -162,8 +160,7 @@ class Proof:
 
 def exact_search(refiner: Refiner, top: int, deadline: float | None) -> tuple[list[Hit], Proof]:
     """Like `beam_search`, among all rules. It stops early once `time.monotonic()` passes the deadline."""
-    _check(refiner)
-    search = _Search(refiner, top, deadline)
+    search = _Search(refiner, checked_parabola(refiner.problem, refiner.goal.options), top, deadline)
     bound, columns = search.ceiling(), search.columns
     sizes = range(1, min(refiner.goal.options.depth, len(columns)) + 1)
     column_sets: Iterable[ColumnSet] = (chosen for size in sizes for chosen in combinations(columns, size))
@@ -174,18 +171,18 @@ def exact_search(refiner: Refiner, top: int, deadline: float | None) -> tuple[li
             column_sets = search.run(column_sets, total, is_glance=True)
             total = len(column_sets)
             for factor in _FACTORS:
-                if (least := factor * search.best) < bound:
-                    search.run(column_sets, total, least)
-                    bound = least
+                if (floor_merit := factor * search.best) < bound:
+                    search.run(column_sets, total, floor_merit)
+                    bound = floor_merit
         search.run(column_sets, total)
     except _OutOfTime:
         return search.hits, Proof(False, max(bound, search.best * (1 + _TIE)))
     return search.hits, Proof(True, search.best * (1 + _TIE))
 
 
-def _check(refiner: Refiner) -> None:
-    problem, options = refiner.problem, refiner.goal.options
-    if not isinstance(problem.measure, Signed):
+def checked_parabola(problem: Problem, options: FindOptions) -> Parabola:
+    """The measure's parabola, if the exact search can do what the options ask."""
+    if (parabola := problem.measure.parabola(problem.builder.whole)) is None:
         raise StriateError(
             f"The exact search cannot bound the measure {problem.measure.name!r}. "
             "Use contrast, wracc or zscore, or set `search` to beam."
@@ -199,6 +196,7 @@ def _check(refiner: Refiner) -> None:
             f"The exact search takes a `depth` of at most {MAX_JOINT_COLUMNS}. "
             "Choose a smaller one, or set `search` to beam."
         )
+    return parabola
 
 
 class _OutOfTime(Exception):
@@ -206,15 +204,14 @@ class _OutOfTime(Exception):
 
 
 class _Search:
-    def __init__(self, refiner: Refiner, top: int, deadline: float | None) -> None:
+    def __init__(self, refiner: Refiner, parabola: Parabola, top: int, deadline: float | None) -> None:
         problem = refiner.problem
-        assert isinstance(problem.measure, Signed)
         self._problem, self._goal, self._top, self._deadline = problem, refiner.goal, top, deadline
-        self._parabola = problem.measure.parabola(problem.builder.whole)
+        self._parabola = parabola
         self._joints, self._row_sets = JointBuilder(problem.builder), RowSets(problem.builder.rows)
         self.columns = [
-            Conditions.of(place, column, refiner.goal.most_values)
-            for place, column in enumerate(problem.table.columns)
+            Conditions.of(index, column, refiner.goal.max_values)
+            for index, column in enumerate(problem.table.columns)
         ]
         self.hits: list[Hit] = []
         seeds = beam_search(refiner, top)
@@ -231,13 +228,13 @@ class _Search:
         return sqrt(squares * (float(whole.weight) / (4 * constant) if constant else 1 / linear))
 
     def run(
-        self, column_sets: Iterable[ColumnSet], total: int, least: float = 0.0, is_glance: bool = False
+        self, column_sets: Iterable[ColumnSet], total: int, floor_merit: float = 0.0, is_glance: bool = False
     ) -> list[ColumnSet]:
         """Put every rule on these columns with a merit above `least` on the list, if it belongs there.
 
         A glance gives each set one step only. Returns the sets that were left unfinished.
         """
-        stage = f"Ruling out a quality above {least:.3g}" if least else "Trying all rules"
+        stage = f"Ruling out a quality above {floor_merit:.3g}" if floor_merit else "Trying all rules"
         waiting, done = iter(column_sets), 0
         unfinished: list[ColumnSet] = []
         trees: list[Tree] = []
@@ -251,7 +248,7 @@ class _Search:
                 and (columns := next(waiting, None))
             ):
                 trees.append(Tree(self._problem, self._goal, self._parabola, self._joints, columns))
-            self._advance(trees, least)
+            self._advance(trees, floor_merit)
             going = [tree for tree in trees if not tree.is_done]
             if is_glance:
                 unfinished += [tree.columns for tree in going]
@@ -259,11 +256,15 @@ class _Search:
             done, trees = done + len(trees) - len(going), going
         return unfinished
 
-    def _advance(self, trees: Sequence[Tree], least: float) -> None:
+    def _advance(self, trees: Sequence[Tree], floor_merit: float) -> None:
         floor = self.hits[-1].merit * (1 + _TIE) if len(self.hits) == self._top else NO_MERIT
-        threshold, most = max(floor, least), min(self._top, _HITS_AT_ONCE)
+        threshold, max_hits = max(floor, floor_merit), min(self._top, _HITS_AT_ONCE)
         self._keep(
-            [hit for hits in parallel_map(lambda tree: tree.advance(threshold, most), trees) for hit in hits]
+            [
+                hit
+                for hits in parallel_map(lambda tree: tree.advance(threshold, max_hits), trees)
+                for hit in hits
+            ]
         )
 
     def _keep(self, hits: list[Hit]) -> None:

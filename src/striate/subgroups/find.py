@@ -7,17 +7,18 @@ from striate.binning.methods import resolve_for_binning
 from striate.counting.rows import Rows
 from striate.data.verb import verb
 from striate.errors import StriateError
+from striate.measures.evaluator import RuleEvaluator
 from striate.measures.finding import TargetInfo
 from striate.measures.problem import Problem
-from striate.measures.profiles import effective_sizes, profiles
+from striate.measures.profiles import effective_sizes, figures_of
 from striate.measures.target import Target
 from striate.options.search import FindOptions
 from striate.rules.selectors import to_rules
 from striate.runtime.draws import uniform
 from striate.subgroups.goal import Goal
 from striate.subgroups.leaks import leak_notes
-from striate.subgroups.rankings import Searcher, by_quality, distinct
-from striate.subgroups.result import HeldOut, Subgroup, Subgroups
+from striate.subgroups.rankings import Searcher, list_subgroups
+from striate.subgroups.result import Subgroup, Subgroups
 
 _UNEVEN = 0.25
 
@@ -30,42 +31,38 @@ def find(data: Any, options: FindOptions) -> Subgroups:
     problem = Problem.of(searched, kind.fit(searched))
     goal = Goal.of(problem, options)
     searcher = Searcher(goal)
-    listed = (distinct if options.ranking == "distinct" else by_quality)(problem, searcher)
+    listed = list_subgroups(problem.measure, problem, searcher)
 
     patterns = [entry.pattern for entry in listed]
     qualities = problem.measure.qualities(problem.builder, patterns)
-    [rows, *sizes], [overall, *seen] = profiles(target, searched.rows, [(), *patterns])
-    unseen = (
-        [None] * (len(listed) + 1)
-        if held_out is None
-        else list(map(HeldOut, *profiles(target, held_out, [(), *patterns]), strict=False))
-    )
+    overall, *seen = figures_of(target, [(), *patterns], searched.rows)
+    target_info = TargetInfo.of(replace(problem, target=target), overall.profiles)
     rules = to_rules(problem.table, patterns)
+    unseen = held_out and RuleEvaluator(target_info, replace(target, rows=held_out))
+    checks = unseen.measure(rules) if unseen else [None] * len(rules)
     subgroups = [
         Subgroup(
-            rule,
-            size,
-            quality,
-            profile,
-            entry.evidence.p_adjusted,
-            entry.evidence.p_method,
-            entry.gain,
-            entry.new_rows,
-            check,
+            rule=rule,
+            quality=quality,
+            gain=entry.gain,
+            new_rows=entry.new_rows,
+            holdout=check,
+            **dict(figures),
+            **entry.evidence._asdict(),
         )
-        for entry, rule, size, quality, profile, check in zip(
-            listed, rules, sizes, qualities.tolist(), seen, unseen[1:], strict=True
+        for entry, rule, figures, quality, check in zip(
+            listed, rules, seen, qualities.tolist(), checks, strict=True
         )
     ]
     if options.ranking == "quality":  # A measure may report more precisely than it searches.
-        subgroups = [subgroups[place] for place in (-goal.merits(qualities)).argsort(kind="stable")]
+        subgroups = [subgroups[index] for index in (-goal.merits(qualities)).argsort(kind="stable")]
     return Subgroups(
-        rows=rows,
-        notes=problem.notes + _weight_notes(problem) + leak_notes(problem),
-        target_info=TargetInfo.of(replace(problem, target=target), overall, options),
+        rows=overall.size,
+        notes=(*problem.notes, *_weight_notes(problem), *leak_notes(problem)),
+        target_info=target_info,
         settings=options.settings | {"direction": goal.direction},
         subgroups=tuple(subgroups),
-        holdout=unseen[0],
+        holdout=unseen.overall if unseen else None,
         proof=searcher.proof,
     )
 

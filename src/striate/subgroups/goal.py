@@ -9,7 +9,6 @@ from striate.arrays import Floats
 from striate.data.column import MAX_BINS
 from striate.errors import StriateError
 from striate.measures.problem import Problem
-from striate.measures.signed import Signed
 from striate.options.search import FindOptions
 from striate.rules.selectors import Pattern
 
@@ -28,29 +27,22 @@ class Goal:
 
     options: FindOptions
     direction: str | None
-    least_rows: int
+    min_rows: int
 
     @classmethod
     def of(cls, problem: Problem, options: FindOptions) -> Goal:
-        direction, rows = options.direction, problem.builder.rows.count
-        if isinstance(problem.measure, Signed):
-            is_one_sided = problem.target.is_one("binary") or options.prediction is not None
-            direction = direction or ("higher" if is_one_sided else "both")
-        elif direction not in (None, "both"):
+        direction, rows = (
+            problem.measure.direction(options.direction, problem.target),
+            problem.builder.rows.count,
+        )
+        if options.min_rows(rows) >= rows:
             raise StriateError(
-                f"The measure {problem.measure.name!r} has no direction. Leave `direction` out, "
-                "or use contrast, wracc or zscore."
+                f"`min_size` asks for {options.min_rows(rows):,} of the {rows:,} rows. Choose a smaller one."
             )
-        else:
-            direction = None
-        if options.least_rows(rows) >= rows:
-            raise StriateError(
-                f"`min_size` asks for {options.least_rows(rows):,} of the {rows:,} rows. Choose a smaller one."
-            )
-        return cls(options, direction, options.least_rows(rows))
+        return cls(options, direction, options.min_rows(rows))
 
     @property
-    def most_values(self) -> int:
+    def max_values(self) -> int:
         return min(self.options.max_values or MAX_BINS, MAX_BINS)
 
     @property
@@ -58,10 +50,6 @@ class Goal:
         return {"higher": (1,), "lower": (-1,)}.get(self.direction or "", (1, -1))
 
     def merits(self, qualities: Floats) -> Floats:
-        return (
-            np.abs(qualities)
-            if self.direction == "both"
-            else -qualities
-            if self.direction == "lower"
-            else qualities
-        )
+        if self.direction == "both":
+            return np.abs(qualities)
+        return -qualities if self.direction == "lower" else qualities

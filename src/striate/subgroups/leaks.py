@@ -4,16 +4,13 @@ import numpy as np
 
 from striate.errors import listing
 from striate.measures.problem import Problem
-from striate.measures.signed import Signed, mean_of
 
 _SUSPICIOUS = 0.9
 _ROWS_IN_A_BIN = 10
 
 
 def leak_notes(problem: Problem) -> list[str]:
-    table, builder, measure = problem.table, problem.builder, problem.measure
-    if not measure.is_additive:
-        return []
+    table, builder = problem.table, problem.builder
     root, whole, rows = builder.root, builder.whole, builder.rows.count
     # Tiny bins explain anything, so neighbours on an ordered column are joined.
     is_lone = np.repeat([not column.is_ordered for column in table.columns], np.diff(table.offsets))
@@ -30,21 +27,16 @@ def leak_notes(problem: Problem) -> list[str]:
     between = (
         np.add.reduceat((excess**2).sum(axis=1) / np.maximum(bins.weight, 1e-300), firsts) / whole.weight
     )
-    if problem.target.is_one("binary") and isinstance(measure, Signed):
-        variance = mean_of(whole) * (1 - mean_of(whole))
-    else:
-        variance = (
-            measure.deviation**2 if isinstance(measure, Signed) else builder.moments([()]).variance.sum()
-        )
+    variance = builder.moments([()]).variance.sum()
     dof = rows - np.add.reduceat(bins.rows > 0, firsts, dtype=np.int64)
     unexplained = (1 - between / max(variance, 1e-300)) * (rows - 1) / np.maximum(dof, 1)
-    suspects = [
-        table.columns[place].name
-        for place in np.flatnonzero((unexplained < 1 - _SUSPICIOUS) & (2 * dof > rows)).tolist()
+    leaks = [
+        table.columns[index].name
+        for index in np.flatnonzero((unexplained < 1 - _SUSPICIOUS) & (2 * dof > rows)).tolist()
     ]
-    if not suspects:
+    if not leaks:
         return []
     return [
-        f"By itself, {'each of ' if len(suspects) > 1 else ''}{listing(suspects)} all but determines the "
+        f"By itself, {'each of ' if len(leaks) > 1 else ''}{listing(leaks)} all but determines the "
         "target. That is usually a leak: if so, leave it out with `drop_columns`."
     ]

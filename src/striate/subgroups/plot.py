@@ -30,13 +30,13 @@ def plot_subgroups(found: Subgroups) -> Figure:
         page.suptitle(f"{title}\n{sheet.below[0]}", size=11)
         return page
 
-    places = _most_different(found)[:MAX_TARGETS]
+    indices = _most_different(found)[:MAX_TARGETS]
     cut_short = [f"the first {len(shown)} of {len(found):,} subgroups"] * (len(shown) < len(found))
-    cut_short += [f"the {len(places)} of {len(targets)} targets that differ most"] * (
-        len(places) < len(targets)
+    cut_short += [f"the {len(indices)} of {len(targets)} targets that differ most"] * (
+        len(indices) < len(targets)
     )
     draws = {"binary": _draw_means, "numeric": _draw_distributions}
-    panels = [(place, draws.get(targets[place].column.kind, _draw_classes)) for place in places]
+    panels = [(index, draws.get(targets[index].column.kind, _draw_classes)) for index in indices]
     if found.target_info.sole_mean and targets[0].edges:
         panels.insert(0, (0, _draw_means))
 
@@ -45,12 +45,12 @@ def plot_subgroups(found: Subgroups) -> Figure:
     page = new_figure(4.2 + min(3.2 * len(panels) + 2.5, 11), 1.6 + len(texts) * (0.16 * lines + 0.16))
     page.suptitle(title + (f" ({', '.join(cut_short)})" if cut_short else ""), size=12)
     grid = page.subplots(1, len(panels), sharey=True, squeeze=False)[0]
-    for axes, (place, draw) in zip(grid, panels, strict=True):
-        target = targets[place]
-        draw(axes, target, [target.overall, *(subgroup.profiles[place] for subgroup in shown)])
+    for axes, (index, draw) in zip(grid, panels, strict=True):
+        target = targets[index]
+        draw(axes, target, [target.overall, *(subgroup.profiles[index] for subgroup in shown)])
         if draw is _draw_means and found.holdout:
             held_out = [found.holdout, *(subgroup.holdout for subgroup in shown if subgroup.holdout)]
-            _draw_held_out(axes, [figures.profiles[place] for figures in held_out])
+            _draw_held_out(axes, [figures.profiles[index] for figures in held_out])
         axes.tick_params(labelsize=8)
         axes.tick_params(axis="y", length=0, labelsize=9)
         axes.spines[["top", "right", "left"]].set_visible(False)
@@ -63,9 +63,9 @@ def plot_subgroups(found: Subgroups) -> Figure:
 
 
 def _most_different(found: Subgroups) -> list[int]:
-    def difference(place: int) -> float:
-        target = found.target_info.targets[place]
-        return sum(max(target.differences(group.profiles[place]))[0] for group in found[:MAX_SUBGROUPS])
+    def difference(index: int) -> float:
+        target = found.target_info.targets[index]
+        return sum(max(target.differences(group.profiles[index]))[0] for group in found[:MAX_SUBGROUPS])
 
     return sorted(range(len(found.target_info.targets)), key=difference, reverse=True)
 
@@ -73,8 +73,8 @@ def _most_different(found: Subgroups) -> list[int]:
 def _rule_text(subgroup: Subgroup, rows: int) -> str:
     """Conditions share a line if they fit, and only a very long one is broken."""
     lines = [""]
-    for place, condition in enumerate(subgroup.rule.conditions):
-        text = f"and {condition}" if place else str(condition)
+    for index, condition in enumerate(subgroup.rule.conditions):
+        text = f"and {condition}" if index else str(condition)
         if len(lines[-1]) + len(text) < _LETTERS_A_LINE:
             lines[-1] = f"{lines[-1]} {text}".strip()
         else:
@@ -152,8 +152,8 @@ def _draw_classes(axes: Axes, target: ShownTarget, profiles: Sequence[Profile]) 
     is_ordinal = target.column.kind == "ordinal"
     colours = colormaps["viridis"](np.linspace(0.25, 1, len(named))) if is_ordinal else _CLASS_COLOURS
     parts = [
-        (label(spell(target.column.levels[place]), 22), shares[:, place], colour)
-        for place, colour in zip(named, colours, strict=False)
+        (label(spell(target.column.levels[index]), 22), shares[:, index], colour)
+        for index, colour in zip(named, colours, strict=False)
     ]
     if rest := shares.shape[1] - len(named):
         parts.append((f"{rest:,} more", 1 - shares[:, named].sum(axis=1), "0.75"))

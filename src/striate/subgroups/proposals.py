@@ -97,7 +97,7 @@ def roc_proposer(problem: Problem, goal: Goal, best_conditions: Proposer) -> Pro
         present, missing = code_runs(0 * stops, stops), code_runs(stops, stops + 1)
         is_about_missing = (found.code_sets == present).all(axis=1) | (found.code_sets == missing).all(axis=1)
         merits = goal.merits(problem.measure.score(found.sums, problem.builder.whole))
-        order = np.lexsort((-merits, found.sums.rows < goal.least_rows))
+        order = np.lexsort((-merits, found.sums.rows < goal.min_rows))
         order = order[~is_about_missing[order]]
         _, firsts = np.unique((found.parents * len(bins) + found.columns)[order], return_index=True)
         kept = np.concatenate([order[firsts], np.flatnonzero(is_about_missing)])

@@ -39,7 +39,7 @@ class _Simpler(NamedTuple):
 def prune(hit: Hit, residuals: Residuals, goal: Goal, sift: Sift = iter) -> Hit:
     """Only steps to a pattern that `sift` lets by are taken."""
     problem = residuals.problem
-    if not (goal.options.prune and problem.measure.is_additive):
+    if not goal.options.prune:
         return hit
     while simpler := list(_simplifications(hit.pattern, problem.table.columns)):
         sums = problem.builder.totals([hit.pattern, *(step.pattern for step in simpler)])
@@ -53,11 +53,11 @@ def prune(hit: Hit, residuals: Residuals, goal: Goal, sift: Sift = iter) -> Hit:
             -NormalDist().inv_cdf(tail) for tail in tails.tolist()
         ]
         is_negligible = (merits >= (1 - _NEGLIGIBLE) * hit.merit) & [not step.is_value for step in simpler]
-        allowed = (is_noise | is_negligible) & (merits > 0) & (rows >= goal.least_rows)
+        allowed = (is_noise | is_negligible) & (merits > 0) & (rows >= goal.min_rows)
         steps = (
-            Hit(simpler[place].pattern, float(merits[place]), int(rows[place]))
-            for place in np.argsort(-merits, kind="stable").tolist()
-            if allowed[place]
+            Hit(simpler[index].pattern, float(merits[index]), int(rows[index]))
+            for index in np.argsort(-merits, kind="stable").tolist()
+            if allowed[index]
         )
         if (best := next(sift(steps), None)) is None:
             break
@@ -66,8 +66,8 @@ def prune(hit: Hit, residuals: Residuals, goal: Goal, sift: Sift = iter) -> Hit:
 
 
 def _simplifications(pattern: Pattern, columns: Sequence[Column]) -> Iterator[_Simpler]:
-    for place, selector in enumerate(pattern):
-        column, before, after = columns[selector.column], pattern[:place], pattern[place + 1 :]
+    for index, selector in enumerate(pattern):
+        column, before, after = columns[selector.column], pattern[:index], pattern[index + 1 :]
         parent = before + after
         choices = min(column.bins, _CHOICES_IN_A_COLUMN) if column.is_ordered else column.bins
         if parent:
@@ -105,13 +105,13 @@ def _contrasts(simpler: Sequence[_Simpler], cells: Cells, sign: float | None) ->
     Rows are compared within cells only. Otherwise a condition could pass just by avoiding a listed subgroup.
     """
     sides = [side for step in simpler for side in (step.kept, step.other)]
-    places: dict[Pattern, int] = {}
+    indices: dict[Pattern, int] = {}
     wholes, parts = np.array(
-        [[places.setdefault(pattern, len(places)) for pattern in side] for side in sides]
+        [[indices.setdefault(pattern, len(indices)) for pattern in side] for side in sides]
     ).T
 
     def of_sides(power: int) -> Moments:
-        moments = cells.moments_of(list(places), power)
+        moments = cells.moments_of(list(indices), power)
         return moments[wholes] - moments[parts]
 
     moments = of_sides(1)

@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from decimal import ROUND_CEILING, Context
-from functools import reduce
+from functools import reduce, singledispatch
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from striate.arrays import Mask
+from striate.counting.rows import Rows
+from striate.measures.measure import Measure
 from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern, refine
 from striate.runtime.progress import report, step
@@ -21,8 +22,6 @@ from striate.subgroups.pruning import prune
 from striate.subgroups.significance import Evidence, by_bound, by_shuffles, is_hopeless
 from striate.wording import count_of
 lazy from striate.subgroups.exact import exact_search
-
-# MERGED: One whole search, by beam or exactly.
 
 
 class Searcher:
@@ -63,8 +62,6 @@ class Searcher:
         return {"is_complete": complete == len(self._proofs), "bound": first.bound, "text": text}
 
 
-# MERGED: Whether a rule that was found on residuals is worth a place in the list.
-
 MAX_OVERLAP = 0.7
 _MIN_OWN_Z = 2.0
 _TINY_TABLE = 200
@@ -88,15 +85,18 @@ class Novelty:
             patterns = [hit.pattern for hit in batch]
             yield from (
                 hit
-                for hit, passes in zip(batch, self._deviates(patterns) & self._differs(patterns), strict=True)
+                for hit, passes in zip(
+                    batch,
+                    self._deviates(patterns)
+                    & differ(self._problem.builder.rows, patterns, self._listed, self._goal),
+                    strict=True,
+                )
                 if passes
             )
 
     def _deviates(self, patterns: Sequence[Pattern]) -> Mask:
         builder, measure = self._problem.builder, self._problem.measure
         sums, whole = builder.totals(patterns), builder.whole
-        if not measure.is_additive:
-            return measure.qualities(builder, patterns) > 0
         overall = self._residuals.cells.moments.total()
         sizes = sums.rows * whole.rows / np.maximum(whole.rows - sums.rows, 1)
         shifts = sums.statistics / np.maximum(sums.weight, 1e-300)[:, None] - overall.mean
@@ -108,22 +108,22 @@ class Novelty:
         is_lenient = self._goal.options.alpha is None and whole.rows < _TINY_TABLE
         return np.asarray(strongest > (1e-9 if is_lenient else _MIN_OWN_Z))
 
-    def _differs(self, patterns: Sequence[Pattern]) -> Mask:
-        """By Jaccard's index, against each listed rule and, if it could be listed, against its complement."""
-        rows = self._problem.builder.rows
-        pairs = [reduce(refine, old, new) for new in patterns for old in self._listed]
-        own, listed, shared = np.split(
-            rows.sizes([*patterns, *self._listed, *pairs]), np.cumsum([len(patterns), len(self._listed)])
+
+def differ(rows: Rows, patterns: Sequence[Pattern], earlier: Sequence[Pattern], goal: Goal) -> Mask:
+    """Whether each pattern is no near copy, by Jaccard's index, of an earlier one or of its complement."""
+    pairs = [reduce(refine, old, new) for new in patterns for old in earlier]
+    own, listed, shared = np.split(
+        rows.sizes([*patterns, *earlier, *pairs]), np.cumsum([len(patterns), len(earlier)])
+    )
+    own, shared = own[:, None], shared.reshape(len(patterns), -1)
+    overlap = shared / (own + listed - shared)
+    if len(goal.signs) == 2:
+        # Cutting both down to their smaller sides tells a near complement from a mere large rule.
+        neither = rows.count - own - listed + shared
+        overlap = np.maximum(
+            overlap, np.minimum((own - shared) / (own + neither), (listed - shared) / (listed + neither))
         )
-        own, shared = own[:, None], shared.reshape(len(patterns), -1)
-        overlap = shared / (own + listed - shared)
-        if len(self._goal.signs) == 2:
-            # Cutting both down to their smaller sides tells a near complement from a mere large rule.
-            neither = rows.count - own - listed + shared
-            overlap = np.maximum(
-                overlap, np.minimum((own - shared) / (own + neither), (listed - shared) / (listed + neither))
-            )
-        return np.asarray(overlap.max(axis=1) <= MAX_OVERLAP)
+    return np.asarray(overlap.max(axis=1) <= MAX_OVERLAP)
 
 
 # Pruning turns many of the best rules into one.
@@ -144,6 +144,12 @@ class _Candidate(NamedTuple):
     merit: float
 
 
+@singledispatch
+def list_subgroups(measure: Measure, problem: Problem, searcher: Searcher) -> list[Listed]:
+    """The subgroups to show. A measure that has no sums registers a search of its own."""
+    return (distinct if searcher.goal.options.ranking == "distinct" else by_quality)(problem, searcher)
+
+
 def by_quality(problem: Problem, searcher: Searcher) -> list[Listed]:
     goal, cells = searcher.goal, Cells.whole(problem)
     options = goal.options
@@ -151,12 +157,12 @@ def by_quality(problem: Problem, searcher: Searcher) -> list[Listed]:
     if options.prune and hits:
         hits = _best_pruned(hits, cells.residuals(), searcher)
     evidence = by_bound(cells, goal, [hit.pattern for hit in hits]) if hits else []
-    if open_cases := [place for place, found in enumerate(evidence) if found is None]:
+    if open_cases := [index for index, found in enumerate(evidence) if found is None]:
         tested = by_shuffles(
-            cells, goal, [hits[place].merit for place in open_cases], lambda null: searcher.top(null, 1)
+            cells, goal, [hits[index].merit for index in open_cases], lambda null: searcher.top(null, 1)
         )
-        for place, found in zip(open_cases, tested, strict=True):
-            evidence[place] = found
+        for index, found in zip(open_cases, tested, strict=True):
+            evidence[index] = found
     return [Listed(hit.pattern, found) for hit, found in zip(hits, evidence, strict=True) if found]
 
 
@@ -181,21 +187,12 @@ def distinct(problem: Problem, searcher: Searcher) -> list[Listed]:
         if found is None:
             break
         pattern, evidence = found
-        if listed and evidence.p_adjusted is not None:  # A finding is no surer than those that it rests on.
-            evidence = evidence._replace(
-                p_adjusted=max(evidence.p_adjusted, listed[-1].evidence.p_adjusted or 0)
-            )
+        evidence = evidence.after(listed[-1].evidence) if listed else evidence
         before, uncovered = uncovered.count, uncovered.outside([pattern])
-        if problem.measure.is_additive:
-            explained, cells = cells.explained, cells.split(pattern)
-            listed.append(
-                Listed(pattern, evidence, max(cells.explained - explained, 0), before - uncovered.count)
-            )
-        else:  # Without sums there are no residuals, so the rows that were covered count as explained.
-            listed.append(Listed(pattern, evidence, None, before - uncovered.count))
-            if uncovered.count <= goal.least_rows:
-                break
-            cells = Cells.whole(Problem.of(replace(problem.target, rows=uncovered), problem.measure))
+        explained, cells = cells.explained, cells.split(pattern)
+        listed.append(
+            Listed(pattern, evidence, max(cells.explained - explained, 0), before - uncovered.count)
+        )
     return listed
 
 
@@ -203,7 +200,7 @@ def _next(
     problem: Problem, listed: list[Pattern], cells: Cells, searcher: Searcher
 ) -> tuple[Pattern, Evidence] | None:
     goal, candidate = searcher.goal, None
-    if listed and cells.problem.measure.is_additive and cells.explained > 1 - 1e-9:
+    if listed and cells.explained > 1 - 1e-9:
         return None
     # What an additive fit leaves makes the better list. But its best rule may only repeat how the listed
     # ones overlap, which is no finding, and then the cells' own means show whether anything else is left.
@@ -228,6 +225,6 @@ def _best_novel(residuals: Residuals, novelty: Novelty, searcher: Searcher) -> _
                 return _Candidate(worthy.pattern, hit.merit)
             if is_hopeless(residuals, searcher.goal, pruned.pattern):
                 return None
-    for hit in hits:  # Pruning made it a near copy or flattened it, so it keeps what sets it apart.
+    for hit in hits:  # The fully pruned rule was not novel, so prune only as far as it stays so.
         return _Candidate(prune(hit, residuals, searcher.goal, novelty.filter).pattern, hit.merit)
     return None

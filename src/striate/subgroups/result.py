@@ -1,39 +1,25 @@
 """The result of `find`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self, overload
+from copy import replace
+from typing import Any, overload
 
 lazy from matplotlib.figure import Figure
 
-from striate.display.result import PlainResult
+from striate.display.result import Result
 from striate.display.sheet import Cell, Heading, Sheet, figure, percent
 from striate.measures.finding import Finding, ShownTarget, TargetCells, TargetInfo
-from striate.measures.profiles import Profile
+from striate.measures.profiles import Figures, Profile
+from striate.model import Flattening
 from striate.wording import count_of
 lazy from striate.subgroups.plot import plot_subgroups
 
-
-@dataclass(frozen=True)
-class HeldOut:
-    """The figures of a subgroup, or of all rows, among the rows that the search never saw."""
-
-    size: int
-    profiles: tuple[Profile, ...]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"size": self.size, "profiles": [profile.to_dict() for profile in self.profiles]}
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any] | None) -> HeldOut | None:
-        return (
-            None if stored is None else cls(stored["size"], tuple(map(Profile.from_dict, stored["profiles"])))
-        )
+_PLAIN_FIELDS = ("p_adjusted", "p_method", "gain", "new_rows")
+_DIRECTIONS = {"higher": "is {more}", "lower": "is {less}", "both": "is {more} or {less}", None: "differs"}
 
 
-@dataclass(frozen=True)
 class Subgroup(Finding):
-    """`p_adjusted` allows for the whole search, and comes from a "bound" or from "shuffles".
+    """One listed rule. `p_adjusted` allows for the whole search, and comes from a "bound" or from "shuffles".
 
     In a distinct ranking, `gain` is the share of the target's variance that the subgroup explains beyond
     those before it, and `new_rows` counts its rows that are in none of them.
@@ -43,46 +29,27 @@ class Subgroup(Finding):
     p_method: str | None = None
     gain: float | None = None
     new_rows: int | None = None
-    holdout: HeldOut | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        return (
-            super().to_dict()
-            | {name: getattr(self, name) for name in _PLAIN_FIELDS}
-            | {"holdout": self.holdout and self.holdout.to_dict()}
-        )
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any], **more: Any) -> Self:
-        return super().from_dict(
-            stored,
-            holdout=HeldOut.from_dict(stored["holdout"]),
-            **{name: stored[name] for name in _PLAIN_FIELDS},
-        )
+    holdout: Figures | None = None
 
 
-_PLAIN_FIELDS = ("p_adjusted", "p_method", "gain", "new_rows")
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Subgroups(PlainResult):
+class Subgroups(Result, Flattening):
     """The subgroups found, best first. Iterate over it, or index it.
 
     `rows` and all figures outside `holdout` are those of the rows that were searched. `settings` holds
     the options that shaped the search. `proof` tells what an exact search established.
     """
 
-    kind = "subgroups"
+    kind, flattened = "subgroups", "target_info"
     target_info: TargetInfo
     settings: Mapping[str, Any]
     subgroups: tuple[Subgroup, ...]
-    holdout: HeldOut | None = None
+    holdout: Figures | None = None
     proof: Mapping[str, Any] | None = None
 
     def __len__(self) -> int:
         return len(self.subgroups)
 
-    def __iter__(self) -> Iterator[Subgroup]:
+    def __iter__(self) -> Iterator[Subgroup]:  # type: ignore[override]
         return iter(self.subgroups)
 
     @overload
@@ -92,48 +59,23 @@ class Subgroups(PlainResult):
     def __getitem__(self, index: int | slice) -> Subgroup | tuple[Subgroup, ...]:
         return self.subgroups[index]
 
-    def _content(self) -> dict[str, Any]:
-        return self.target_info.to_dict() | {
-            "settings": dict(self.settings),
-            "holdout": self.holdout and self.holdout.to_dict(),
-            "proof": self.proof,
-            "subgroups": [subgroup.to_dict() for subgroup in self],
-        }
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(
-            rows=stored["rows"],
-            notes=stored["notes"],
-            target_info=TargetInfo.from_dict(stored),
-            settings=stored["settings"],
-            subgroups=tuple(map(Subgroup.from_dict, stored["subgroups"])),
-            holdout=HeldOut.from_dict(stored["holdout"]),
-            proof=stored["proof"],
-        )
-
     def _records(self) -> dict[str, list[Any]]:
         records = Finding.records(self.subgroups, self.target_info)
         records |= {name: [getattr(subgroup, name) for subgroup in self] for name in _PLAIN_FIELDS}
         if self.holdout:
             held_out = [subgroup.holdout for subgroup in self if subgroup.holdout]
             records["holdout_size"] = [figures.size for figures in held_out]
-            records["holdout_mean"] = [figures.profiles[0].mean for figures in held_out]
+            records["holdout_mean"] = [figures.mean for figures in held_out]
         return records
 
     def sheet(self) -> Sheet:
-        return subgroups_sheet(self)
+        return _sheet(self)
 
     def plot(self) -> Figure:
         return plot_subgroups(self)
 
 
-# MERGED: How subgroups are laid out for reading.
-
-_DIRECTIONS = {"higher": "is {more}", "lower": "is {less}", "both": "is {more} or {less}", None: "differs"}
-
-
-def subgroups_sheet(found: Subgroups) -> Sheet:
+def _sheet(found: Subgroups) -> Sheet:
     target_info, settings = found.target_info, found.settings
     cells = TargetCells(target_info, found.rows, found.subgroups)
     more, less = ("more common", "less common") if cells.noun == "rate" else ("higher", "lower")
@@ -170,9 +112,9 @@ def _more_cells(found: Subgroups, subgroup: Subgroup) -> dict[Heading, Cell]:
     cells: dict[Heading, Cell] = {}
     target, held_out = found.target_info.sole_mean, subgroup.holdout
     if held_out and target:
-        cells[Heading("held out", True)] = target.level(held_out.profiles[0].mean)
+        cells[Heading("held out", True)] = target.level(held_out.mean)
     elif held_out:
-        cells[Heading("held out")] = _unseen_question(found).difference(held_out.profiles) or "–"
+        cells[Heading("held out")] = _held_out_info(found).difference(held_out.profiles) or "–"
     if subgroup.gain is not None:
         cells[Heading("adds", True, True)] = percent(subgroup.gain)
     else:
@@ -186,7 +128,7 @@ def _more_cells(found: Subgroups, subgroup: Subgroup) -> dict[Heading, Cell]:
     return cells
 
 
-def _unseen_question(found: Subgroups) -> TargetInfo:
+def _held_out_info(found: Subgroups) -> TargetInfo:
     """With the overall figures of the held-out rows, which their subgroups are to be compared with."""
     assert found.holdout
     targets = zip(found.target_info.targets, found.holdout.profiles, strict=True)
@@ -216,7 +158,7 @@ def _explanations(found: Subgroups) -> list[str]:
         lines.append("Rules that differ only in needless conditions count as one, unless `prune` is off.")
     if found.holdout:
         target, unseen = found.target_info.sole_mean, count_of(found.holdout.size, "row")
-        usual = f" (overall {target.noun} {target.level(found.holdout.profiles[0].mean)})" if target else ""
+        usual = f" (overall {target.noun} {target.level(found.holdout.mean)})" if target else ""
         lines.append(
             f"The held-out figures{' and intervals' if target else ''} come from {unseen} that the search never "
             f"saw{usual}; all others from the rows searched."

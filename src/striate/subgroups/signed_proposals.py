@@ -12,8 +12,9 @@ import numpy as np
 from striate.arrays import Array, Floats, Integers
 from striate.counting.sums import Sums
 from striate.data.column import CODE_COUNT, CODE_SET_WORDS
+from striate.measures.measure import Parabola
 from striate.measures.problem import Problem
-from striate.measures.signed import Parabola, Signed, mean_of
+from striate.measures.signed import mean_of
 from striate.rules.selectors import Pattern
 from striate.runtime.kernel import inlined, kernel
 from striate.runtime.threads import parallel_map, shares, threads_for
@@ -39,17 +40,15 @@ class _Objective(NamedTuple):
     first_lane: int
 
 
-def signed_proposer(problem: Problem, measure: Signed, goal: Goal, with_ordered: bool) -> Proposer:
+def signed_proposer(problem: Problem, parabola: Parabola, goal: Goal, with_ordered: bool) -> Proposer:
     table, whole = problem.table, problem.builder.whole
     ordered = _ORDERED if with_ordered else _SKIPPED
     modes = np.array(
         [ordered if column.is_ordered else _NOMINAL + column.has_other for column in table.columns]
     )
-    min_rows = float(goal.least_rows)
+    min_rows = float(goal.min_rows)
     min_weight = 0.0 if table.weighted else min_rows
-    objective = _Objective(
-        mean_of(whole), measure.parabola(whole), min_rows, min_weight, goal.most_values, whole.first
-    )
+    objective = _Objective(mean_of(whole), parabola, min_rows, min_weight, goal.max_values, whole.first)
     signs = np.array(goal.signs, float)
     max_proposals = 8 * len(modes) + int(np.diff(table.offsets)[modes >= _NOMINAL].sum())
 

@@ -1,4 +1,8 @@
-"""Whether a subgroup is more than the best that the same search finds by chance."""
+"""Whether a subgroup is more than the best that the same search finds by chance.
+
+A bound settles the clear cases at no cost. For the rest, the search runs again on shuffled targets. The
+two tests share `alpha`, so that together they keep to it.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,72 +14,11 @@ import numpy as np
 from striate.arrays import Floats
 from striate.counting.shuffling import Pool
 from striate.data.column import Column
-from striate.errors import StriateError
 from striate.measures.problem import Problem
-from striate.measures.signed import Signed
 from striate.rules.selectors import Pattern, Selector, code_span, listed_count
 from striate.runtime.progress import step
 from striate.subgroups.cells import Cells, Residuals
 from striate.subgroups.goal import Goal, Hit
-
-# MERGED: A p-value that holds for any sample size and any distribution, and for the best of all possible rules.
-#
-# The null hypothesis is that, within each cell, the target is unrelated to the columns. A rule's rows are
-# then a draw without replacement from each cell, and Bennett's inequality bounds the tail of their sum.
-# The error is shared out among all rules beforehand, more to simple ones.
-
-
-def bounded_p(cells: Cells, goal: Goal, patterns: Sequence[Pattern]) -> Floats:
-    problem, overall = cells.problem, cells.moments
-    inside = cells.moments_of(patterns)
-    excess = (inside.sums - inside.weight[..., None] * overall.mean).sum(axis=1)
-    if problem.table.weighted:
-        # Weights may go with the columns, as in a survey, or with the target. The larger variance covers both.
-        with_columns = cells.moments_of(patterns, power=2).weight @ overall.variance
-        rows = cells.moments_of([(), *patterns], power=0).weight
-        with_target = rows[1:] / rows[0] @ cells.moments_of([()], power=2)[0].squares_about(overall.mean)
-        variance = np.maximum(with_columns, with_target)
-    else:  # Within a cell the rows outside the rule have the opposite excess, so the fewer rows serve.
-        variance = np.minimum(inside.weight, overall.weight - inside.weight) @ overall.variance
-    # No row is further than this from its cell's mean. A signed measure's statistic has a range of 1.
-    reach = problem.builder.bounds
-    if not isinstance(problem.measure, Signed):
-        reach = np.abs(problem.builder.extremes()[:, None] - overall.mean).max(axis=(0, 1))
-    ratio = (
-        reach
-        * np.maximum(goal.merits(excess) if goal.direction else np.abs(excess), 0)
-        / np.maximum(variance, 1e-300)
-    )
-    surprise = np.where(
-        variance > 0, variance / np.maximum(reach, 1e-150) ** 2 * ((1 + ratio) * np.log1p(ratio) - ratio), 0
-    )
-    tests = log(len(goal.signs) * excess.shape[1])
-    rivals = [_log_rivals(pattern, problem.table.columns, goal.options.depth) for pattern in patterns]
-    return np.asarray(np.exp(np.minimum(np.array(rivals) + tests - surprise.max(axis=1), 0)))
-
-
-def _log_rivals(pattern: Pattern, columns: Sequence[Column], depth: int) -> float:
-    """Minus the log of the pattern's share of the error. The shares of all patterns add up to 1 at most."""
-    conditions = sum(_log_conditions(columns[selector.column], selector) for selector in pattern)
-    return log(depth) + _log_choices(len(columns), len(pattern)) + conditions
-
-
-def _log_conditions(column: Column, selector: Selector) -> float:
-    if not column.is_ordered:
-        return log(2 * (column.bins + 1)) + _log_choices(column.bins, listed_count(column, selector))
-    start, stop = code_span(selector.codes)
-    is_open = start == 0 or stop >= column.bins  # So are "missing" and "not missing".
-    return log(2) + (log(2 * column.bins) if is_open else _log_choices(column.bins - 1, 2))
-
-
-def _log_choices(among: int, chosen: int) -> float:
-    return lgamma(among + 1) - lgamma(chosen + 1) - lgamma(among - chosen + 1)
-
-
-# MERGED: Whether a subgroup is more than the best that the same search finds by chance.
-#
-# A bound settles the clear cases at no cost. For the rest, the search runs again on shuffled targets. The
-# two tests share `alpha`, so that together they keep to it.
 
 # The rest of `alpha` is a margin for later subgroups, whose null is built from what was found before.
 _BOUND_SHARE, _SHUFFLES_SHARE = 0.2, 0.5
@@ -91,6 +34,12 @@ class Evidence(NamedTuple):
     p_adjusted: float | None
     p_method: str | None
 
+    def after(self, earlier: Evidence) -> Evidence:
+        """A finding is no surer than the earlier one that it rests on."""
+        if self.p_adjusted is None or earlier.p_adjusted is None:
+            return self
+        return self._replace(p_adjusted=max(self.p_adjusted, earlier.p_adjusted))
+
 
 UNTESTED = Evidence(None, None)
 
@@ -100,8 +49,6 @@ def by_bound(cells: Cells, goal: Goal, patterns: Sequence[Pattern]) -> list[Evid
     alpha = goal.options.alpha
     if alpha is None:
         return [UNTESTED] * len(patterns)
-    if not cells.problem.measure.is_additive:
-        return [None] * len(patterns)
     p_values = bounded_p(cells, goal, patterns) / _BOUND_SHARE
     return [Evidence(p, "bound") if p <= alpha else None for p in p_values.tolist()]
 
@@ -115,11 +62,6 @@ def by_shuffles(
     # The test fails once so many shuffles do as well. More make it sharper, and slower.
     exceedances = 2 if table.rows * len(table.columns) <= _SMALL_TABLE_CELLS else 1
     shuffles = ceil(exceedances / max(alpha * _SHUFFLES_SHARE, 1e-9) - 1e-9) - 1
-    if shuffles > _MAX_SHUFFLES and not cells.problem.measure.is_additive:
-        raise StriateError(
-            f"A measure of rows is tested by shuffles, and an `alpha` of {alpha:g} would take too many. "
-            "Choose 0.001 or more, or none."
-        )
     if shuffles > _MAX_SHUFFLES or goal.options.search == "exact" or _bound_suffices(cells, goal):
         return [None] * len(merits)
 
@@ -166,10 +108,10 @@ def _bound_suffices(cells: Cells, goal: Goal) -> bool:
     Each shuffle would cost a whole search of a huge table.
     The bound is loose for a rare class or a long tail, whose sums have little variance for their range.
     """
-    if goal.least_rows < _LARGE_SUBGROUP_ROWS or not cells.problem.measure.is_additive:
+    if goal.min_rows < _LARGE_SUBGROUP_ROWS:
         return False
     builder = cells.problem.builder
-    variance = cells.moments.weight @ cells.moments.variance * goal.least_rows / builder.rows.count
+    variance = cells.moments.weight @ cells.moments.variance * goal.min_rows / builder.rows.count
     return bool((variance >= _BELL_SHAPED_VARIANCE * builder.bounds**2).all())
 
 
@@ -181,6 +123,56 @@ def _best_by_chance(
     shuffled = replace(cells, problem=Problem.of(target, problem.measure))
     hits = search(shuffled.residuals(exact=True).problem)
     merit = hits[0].merit if hits else 0.0
-    if isinstance(problem.measure, Signed):  # Draws from a pool, unlike a permutation, vary in spread.
-        return merit * cells.deviation / shuffled.deviation if shuffled.deviation else np.inf
-    return merit
+    # Draws from a pool, unlike a permutation, vary in spread.
+    scale = cells.deviation / shuffled.deviation if shuffled.deviation else np.inf
+    return max(merit, 1e-300) * scale**problem.measure.spread_power
+
+
+def bounded_p(cells: Cells, goal: Goal, patterns: Sequence[Pattern]) -> Floats:
+    """A p-value that holds for any sample size and any distribution, and for the best of all possible rules.
+
+    The null hypothesis is that, within each cell, the target is unrelated to the columns. A rule's rows are
+    then a draw without replacement from each cell, and Bennett's inequality bounds the tail of their sum.
+    The error is shared out among all rules beforehand, more to simple ones.
+    """
+    problem, overall = cells.problem, cells.moments
+    inside = cells.moments_of(patterns)
+    excess = (inside.sums - inside.weight[..., None] * overall.mean).sum(axis=1)
+    if problem.table.weighted:
+        # Weights may go with the columns, as in a survey, or with the target. The larger variance covers both.
+        with_columns = cells.moments_of(patterns, power=2).weight @ overall.variance
+        rows = cells.moments_of([(), *patterns], power=0).weight
+        with_target = rows[1:] / rows[0] @ cells.moments_of([()], power=2)[0].squares_about(overall.mean)
+        variance = np.maximum(with_columns, with_target)
+    else:  # Within a cell the rows outside the rule have the opposite excess, so the fewer rows serve.
+        variance = np.minimum(inside.weight, overall.weight - inside.weight) @ overall.variance
+    reach = problem.measure.reach(problem.builder, overall.mean)
+    ratio = (
+        reach
+        * np.maximum(goal.merits(excess) if goal.direction else np.abs(excess), 0)
+        / np.maximum(variance, 1e-300)
+    )
+    surprise = np.where(
+        variance > 0, variance / np.maximum(reach, 1e-150) ** 2 * ((1 + ratio) * np.log1p(ratio) - ratio), 0
+    )
+    tests = log(len(goal.signs) * excess.shape[1])
+    rivals = [_log_rivals(pattern, problem.table.columns, goal.options.depth) for pattern in patterns]
+    return np.asarray(np.exp(np.minimum(np.array(rivals) + tests - surprise.max(axis=1), 0)))
+
+
+def _log_rivals(pattern: Pattern, columns: Sequence[Column], depth: int) -> float:
+    """Minus the log of the pattern's share of the error. The shares of all patterns add up to 1 at most."""
+    conditions = sum(_log_conditions(columns[selector.column], selector) for selector in pattern)
+    return log(depth) + _log_choices(len(columns), len(pattern)) + conditions
+
+
+def _log_conditions(column: Column, selector: Selector) -> float:
+    if not column.is_ordered:
+        return log(2 * (column.bins + 1)) + _log_choices(column.bins, listed_count(column, selector))
+    start, stop = code_span(selector.codes)
+    is_open = start == 0 or stop >= column.bins  # So are "missing" and "not missing".
+    return log(2) + (log(2 * column.bins) if is_open else _log_choices(column.bins - 1, 2))
+
+
+def _log_choices(among: int, chosen: int) -> float:
+    return lgamma(among + 1) - lgamma(chosen + 1) - lgamma(among - chosen + 1)

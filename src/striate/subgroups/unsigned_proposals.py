@@ -34,11 +34,11 @@ _Scorer = Callable[[Sums, Integers, Integers], Floats]
 
 
 def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Proposer:
-    table, measure, whole, min_rows = problem.table, problem.measure, problem.builder.whole, goal.least_rows
+    table, measure, whole, min_rows = problem.table, problem.measure, problem.builder.whole, goal.min_rows
     is_ordered = np.array([column.is_ordered for column in table.columns])
     unordered = np.flatnonzero(~is_ordered)
     has_other = np.array([column.has_other for column in table.columns])
-    missing_codes, max_values = np.diff(table.offsets) - 1, goal.most_values
+    missing_codes, max_values = np.diff(table.offsets) - 1, goal.max_values
     micro_bins = goal.options.micro_bins or measure.micro_bins
 
     def score(sums: Sums, highs: Integers, lows: Integers) -> Floats:

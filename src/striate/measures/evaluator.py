@@ -1,0 +1,91 @@
+"""Rules measured on other rows than those searched: held-out ones, new ones, or those switched on."""
+
+from collections.abc import Sequence
+from copy import replace
+from functools import partial
+from typing import Self
+
+from striate.arrays import Bits
+from striate.counting.rows import RowBlock, rows_of, to_pattern
+from striate.data.storage import Value
+from striate.data.table import Table
+from striate.errors import StriateError, listing
+from striate.measures.finding import TargetInfo, shown_targets
+from striate.measures.losses import read_loss
+from striate.measures.profiles import Figures, figures_of
+from striate.measures.target import LossOf, Target, TargetColumn, TargetReader, outcome
+from striate.rules.rule import Rule
+
+
+class RuleEvaluator:
+    """Gives the figures of any rule for a search's targets. `target_info` has those of all these rows."""
+
+    def __init__(self, searched: TargetInfo, target: Target) -> None:
+        self.target = target
+        [self.overall] = figures_of(target, [()])
+        self.target_info = replace(searched, targets=shown_targets(target, self.overall.profiles))
+
+    @classmethod
+    def on(cls, table: Table, searched: TargetInfo) -> Self:
+        return cls(searched, read_target_again(table, searched))
+
+    def measure(self, rules: Sequence[Rule]) -> list[Figures]:
+        rows = self.target.rows
+        patterns = [pattern for rule in rules if (pattern := to_pattern(rows.table, rule)) is not None]
+        if len(patterns) == len(rules):
+            return figures_of(self.target, patterns)
+        # Some rule needs more than the codes tell, so the values are read, once for all rules.
+        select = rows_of(rows, rules)
+        members = rows.shards.map(lambda shard: (shard, select(shard)))
+        insides = (replace(rows, shards=members.map(partial(_within, index))) for index in range(len(rules)))
+        return [figures_of(self.target, [()], inside)[0] for inside in insides]
+
+
+def _within(index: int, members: tuple[RowBlock, Bits]) -> RowBlock:
+    shard, bits = members
+    return replace(shard, active=bits[index])
+
+
+def read_target_again(table: Table, target_info: TargetInfo) -> Target:
+    """With the classes and the positive class that it had, whichever of them these rows hold."""
+    if target_info.loss_of:
+        return _read_loss(table, target_info.loss_of, target_info.targets[0].column)
+    columns = tuple(target.column for target in target_info.targets)
+    types = dict(table.types)
+    for column in columns:
+        if column_type := types[column.name]:
+            types[column.name] = column_type._replace(
+                kind="numeric" if column.kind == "numeric" else "nominal"
+            )
+    reader = TargetReader(replace(table, types=types), [column.name for column in columns])
+    for column, summary in zip(columns, reader.summaries, strict=True):
+        if not summary.present:
+            raise StriateError(f"The target {column.name!r} has no values.")
+        if column.kind != "numeric":
+            _check_classes(column, summary.ordered_levels)
+    lacking = (
+        "no target" if all(column.kind in ("binary", "numeric") for column in columns) else "no known target"
+    )
+    return reader.target(
+        columns, lambda values: [outcome(*pair) for pair in zip(columns, values, strict=True)], lacking
+    )
+
+
+def _read_loss(table: Table, loss_of: LossOf, column: TargetColumn) -> Target:
+    """Unless it was named, the positive class was the rarer of two, and on these rows that may be the other."""
+    name, prediction, loss = loss_of.target, loss_of.prediction, loss_of.loss
+    levels = TargetReader(table, [name]).summaries[0].levels or ()
+    for positive in (loss_of.positive, *(levels if len(levels) == 2 else ())):
+        target = read_loss(table, name, prediction, positive, loss)
+        if target.columns[0].label == column.label:
+            return target
+    raise StriateError(f"These rows give {target.columns[0].label}, and not {column.label}.")
+
+
+def _check_classes(column: TargetColumn, levels: Sequence[Value]) -> None:
+    new = set(levels).difference(column.levels)
+    # With only two classes known, a third is most likely one of them in another spelling.
+    if len(new) == len(levels) or (new and len(column.levels) == 2):
+        raise StriateError(
+            f"The target {column.name!r} holds {listing(sorted(new))}, but its values were {listing(column.levels)}."
+        )
