@@ -3,7 +3,22 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    model_serializer,
+    model_validator,
+)
+
+from striate.errors import StriateError
+
+
+def own_error(error: ValidationError) -> StriateError | None:
+    """The message of one of Striate's own checks, if that is what failed."""
+    cause = error.errors()[0].get("ctx", {}).get("error")
+    return cause if isinstance(cause, StriateError) else None
 
 
 class Model(BaseModel):
@@ -17,7 +32,10 @@ class Model(BaseModel):
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        return cls.model_validate(stored)
+        try:
+            return cls.model_validate(stored)
+        except ValidationError as error:
+            raise own_error(error) or error from None
 
 
 class Flattening(Model):

@@ -5,8 +5,9 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
+from pydantic import AfterValidator
 lazy from matplotlib.figure import Figure
 
 from striate.display.rendering import html
@@ -28,7 +29,7 @@ class Result(Model):
 
     kind: ClassVar[str]
     rows: int
-    notes: tuple[str, ...]
+    notes: Annotated[Sequence[str], AfterValidator(list)]
 
     @abstractmethod
     def _records(self) -> dict[str, list[Any]]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import replace
 from functools import partial
-from typing import Self
 
 from striate.arrays import Bits
 from striate.counting.rows import RowBlock, rows_of, to_pattern
@@ -22,14 +21,16 @@ class RuleEvaluator:
 
     def __init__(self, searched: TargetInfo, target: Target) -> None:
         self.target = target
+        self._known: dict[Rule, Figures] = {}
         [self.overall] = figures_of(target, [()])
         self.target_info = replace(searched, targets=shown_targets(target, self.overall.profiles))
 
-    @classmethod
-    def on(cls, table: Table, searched: TargetInfo) -> Self:
-        return cls(searched, read_target_again(table, searched))
-
     def measure(self, rules: Sequence[Rule]) -> list[Figures]:
+        if new := [rule for rule in rules if rule not in self._known]:
+            self._known.update(zip(new, self._count(new), strict=True))
+        return [self._known[rule] for rule in rules]
+
+    def _count(self, rules: Sequence[Rule]) -> list[Figures]:
         rows = self.target.rows
         patterns = [pattern for rule in rules if (pattern := to_pattern(rows.table, rule)) is not None]
         if len(patterns) == len(rules):

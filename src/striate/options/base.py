@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
 
 from striate.errors import StriateError, unknown
+from striate.model import own_error
 
 
 class Options(BaseModel):
@@ -19,13 +20,11 @@ class Options(BaseModel):
         try:
             super().__init__(**given)
         except ValidationError as error:
-            raise _explained(type(self), error) from None
+            raise own_error(error) or _explained(type(self), error) from None
 
 
 def _explained(options: type[Options], error: ValidationError) -> StriateError:
     first = error.errors()[0]
-    if isinstance(own := first.get("ctx", {}).get("error"), StriateError):
-        return own
     name, value = str(first["loc"][0]), first["input"]
     match first["type"]:
         case "extra_forbidden":

@@ -12,7 +12,7 @@ from striate.display.figures import label, new_figure
 from striate.display.rendering import HIGH_COLOUR
 from striate.display.result import Result
 from striate.display.sheet import Cell, Heading, Remarked, Sheet, percent
-from striate.measures.evaluator import RuleEvaluator
+from striate.measures.evaluator import RuleEvaluator, read_target_again
 from striate.measures.finding import TargetInfo
 from striate.measures.profiles import Figures
 from striate.model import Flattening
@@ -173,7 +173,7 @@ def check_subgroups(found: Subgroups, source: Source) -> Check | None:
     where, drop_rows = searched.filters.get("where"), searched.filters.get("drop_rows")
     options = TableOptions(columns=[], weights=weights, where=where, drop_rows=drop_rows)
     table = prepare(source, options, searched.source_columns)
-    evaluator = RuleEvaluator.on(table, replace(searched, weights=weights))
+    evaluator = RuleEvaluator(replace(searched, weights=weights), read_target_again(table, searched))
     measured = evaluator.measure([subgroup.rule for subgroup in found])
 
     notes = [*table.row_notes, *evaluator.target.notes]

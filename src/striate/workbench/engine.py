@@ -1,11 +1,11 @@
 """From a state to its figures, by the library's own parts. What was counted lately is remembered."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from copy import replace
 from pathlib import PurePath
 from threading import Lock
 
-from striate.counting.rows import Opposite, outside
+from striate.counting.rows import outside
 from striate.data.preparing import prepare
 from striate.data.table import Table
 from striate.dependence.analysis import Analysis
@@ -16,10 +16,7 @@ from striate.dependence.stripes import Stripes, stripes_of
 from striate.errors import StriateError
 from striate.exploration.result import Exploration
 from striate.exploration.state import Filter, Found, Setup, State, play
-from striate.measures.finding import ShownTarget
-from striate.measures.problem import prepare_table, resolve_target
-from striate.measures.profiles import Profile, histogram_edges, profiles
-from striate.options.search import TargetOptions
+from striate.measures.evaluator import RuleEvaluator, read_target_again
 from striate.options.table import TableOptions
 from striate.rules.rule import Rule
 
@@ -40,44 +37,6 @@ class Memo[Value]:
             if not made:
                 made.append(make())
             return made[0]
-
-
-class RuleEvaluator:
-    """The figures of any rule for a search's targets, among the rows that are active now.
-
-    `target_info` is the search's, with the overall figures of the `rows` that are active and have a target.
-    """
-
-    def __init__(self, table: Table, found: Found, filters: Sequence[Filter]) -> None:
-        asked = found.result.target_info
-        # The class of interest is the search's, even if another one is the rarer now.
-        positives = asked.targets[0].column.positives if len(asked.targets) == 1 else ()
-        options = TargetOptions(
-            target=found.search.targets, positive=positives[0] if positives else None, measure=asked.measure
-        )
-        target, _ = resolve_target(prepare_table(table, options), options, ())
-        if filters:
-            target = replace(target, rows=outside(target.rows, [entry.off for entry in filters]))
-        if not target.rows.count:
-            raise StriateError("No active row has a target. Switch some rows on again.")
-        self._target, self._figures = target, Memo[tuple[int, tuple[Profile, ...]]](200)
-        self.rows, overall = self.measure(Rule())
-        shown = [
-            ShownTarget(column, profile, tuple(histogram_edges(target, index).tolist()))
-            if column.kind == "numeric"
-            else ShownTarget(column, profile)
-            for index, (column, profile) in enumerate(zip(target.columns, overall, strict=True))
-        ]
-        self.target_info = replace(asked, targets=tuple(shown))
-
-    def measure(self, rule: Rule) -> tuple[int, tuple[Profile, ...]]:
-        """The count of the rule's rows, and a profile of each target."""
-
-        def make() -> tuple[int, tuple[Profile, ...]]:
-            [size], [seen] = profiles(self._target, outside(self._target.rows, [Opposite(rule)]), [()])
-            return size, seen
-
-        return self._figures.get(rule, make)
 
 
 class Engine:
@@ -140,8 +99,18 @@ class Engine:
         return [one.with_changes(self.choice(state).selected, selected_when_off(one.rule)) for one in found]
 
     def evaluator(self, state: State, found: Found) -> RuleEvaluator:
-        key = state.types, state.filters, found
-        return self._evaluators.get(key, lambda: RuleEvaluator(self.typed(state).table, found, state.filters))
+        """For the search's targets, among the rows that are active now."""
+
+        def make() -> RuleEvaluator:
+            searched = found.result.target_info
+            target = read_target_again(self.typed(state).table, searched)
+            if state.filters:
+                target = replace(target, rows=outside(target.rows, [entry.off for entry in state.filters]))
+            if not target.rows.count:
+                raise StriateError("No active row has a target. Switch some rows on again.")
+            return RuleEvaluator(searched, target)
+
+        return self._evaluators.get((state.types, state.filters, found), make)
 
     def exploration(self, state: State) -> Exploration:
         analysis = self.analysis(state)

@@ -18,6 +18,7 @@ from striate.dependence.stripes import StripeColumn, column_order
 from striate.display.sheet import percent
 from striate.errors import StriateError
 from striate.exploration.state import Filter, Found, State, digest
+from striate.measures.evaluator import RuleEvaluator
 from striate.measures.finding import ShownTarget
 from striate.measures.profiles import Profile
 from striate.options.selection import Method
@@ -28,7 +29,7 @@ from striate.subgroups.result import Subgroup
 from striate.wording import count_of
 from striate.workbench import answers
 from striate.workbench.commands import SearchForm, possible_kinds, show_bound, switches
-from striate.workbench.engine import Engine, RuleEvaluator
+from striate.workbench.engine import Engine
 
 # A report names no value that fewer rows have, since it might point to a person.
 MIN_NAMED_ROWS = 5
@@ -327,14 +328,18 @@ def _summary(context: ViewContext, found: Found, evaluator: RuleEvaluator) -> li
     caveat = "The figures come from the rows searched, so they tend to overstate."
     if found.filters != context.state.filters:
         caveat = "Other rows were active in the search. The figures are those of now; search again for fresh rules."
-    return [f"{count_of(len(found.result), 'subgroup')} in {count_of(evaluator.rows, 'row')}.", caveat]
+    return [
+        f"{count_of(len(found.result), 'subgroup')} in {count_of(evaluator.overall.size, 'row')}.",
+        caveat,
+    ]
 
 
 def _subgroup(
     context: ViewContext, evaluator: RuleEvaluator, rule: Rule, original: Subgroup, is_tested: bool
 ) -> answers.SubgroupView:
-    size, profiles = evaluator.measure(rule)
-    figures = [("Rows", f"{size:,}", percent(size / evaluator.rows))]
+    [measured] = evaluator.measure([rule])
+    size, profiles = measured.size, measured.profiles
+    figures = [("Rows", f"{size:,}", percent(size / evaluator.overall.size))]
     if target := evaluator.target_info.sole_mean:
         noun = "Rate of" if target.column.kind == "binary" else "Mean of"
         mean, usual = target.level(profiles[0].mean), target.level(target.overall.mean)
