@@ -116,7 +116,6 @@ def test_the_initial_of_yes_or_true_is_positive_although_it_is_common(classes):
         (
             X / 2,
             {"measure": striate.row_measure(lambda inside, whole: 1.0), "alpha": 1e-320},
-            "0.001 or more",
         ),
     ],
 )
