@@ -19,7 +19,7 @@ def plot_heat_map(heat: HeatMap, title: str, scale: str, strongest: float = 1.0)
         heat = heat.strongest(MAX_PLOTTED)
     # A thin stripe keeps the height of its label.
     heights = np.maximum(4 * np.array(heat.shares) / (sum(heat.shares) or 1), _INCHES_PER_LABEL)
-    rows, names = [label(text, 44) for text in heat.lines], [label(name, 28) for name in heat.columns]
+    rows, names = [label(text, 44) for text in heat.rows], [label(name, 28) for name in heat.columns]
     figure = new_figure(
         max(_INCHES_PER_LABEL * len(names), 4) + _inches_for(rows) + 1.4,
         heights.sum() + _inches_for(names) + 0.8,

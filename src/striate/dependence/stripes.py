@@ -169,16 +169,16 @@ class Stripes(Result):
 
     def sheet(self) -> Sheet:
         title, heat = f"Stripes of {self.focus}, in {count_of(self.rows, 'row')}", self._heat_map()
-        if not (heat.columns and heat.lines):
+        if not (heat.columns and heat.rows):
             return Sheet(title, below=["There is no other column to compare."])
         below = ["The stronger a cell, the more that column differs between those rows and all others."]
         strong = (np.array(heat.strengths) >= _STRONG).sum(axis=1)
-        if len(heat.lines) == 2 and sum(stripe.size for stripe in self.buckets) == self.rows:
+        if len(heat.rows) == 2 and sum(stripe.size for stripe in self.buckets) == self.rows:
             below.append("With two stripes, each is compared with the other, so both look alike.")
         elif strong.max():
             row = int((np.square(heat.strengths).sum(axis=1) * (strong > 0)).argmax())
             below.append(
-                f"Most marked: {heat.lines[row]} ({percent(heat.shares[row])} of the rows) "
+                f"Most marked: {heat.rows[row]} ({percent(heat.shares[row])} of the rows) "
                 f"differs strongly in {strong[row]:,} of {count_of(len(heat.columns), 'column')}."
             )
         return Sheet(title, heat_map=heat, below=below)

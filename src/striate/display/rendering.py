@@ -112,7 +112,7 @@ def _text_heat_map(heat: HeatMap, width: int) -> Iterator[Text]:
     names = [Text(printable(name)) for name in heat.columns]
     margin = min(max(name.cell_len for name in names), width // 4)
     # The labels step to the right, and the last of them still needs room.
-    spare = max(min(width - margin - 30, 64) - 2 * len(heat.lines), 0)
+    spare = max(min(width - margin - 30, 64) - 2 * len(heat.rows), 0)
     widths = [1 + int(spare * share / sum(heat.shares)) for share in heat.shares]
 
     def line(*parts: str | Text | tuple[str, str]) -> Text:
@@ -121,7 +121,7 @@ def _text_heat_map(heat: HeatMap, width: int) -> Iterator[Text]:
         return text
 
     stems = " " * (margin + 1)
-    for label, share, cells in zip(heat.lines, heat.shares, widths, strict=True):
+    for label, share, cells in zip(heat.rows, heat.shares, widths, strict=True):
         yield line((f"{stems}┌ ", "dim"), printable(label), (f"  {percent(share)}", "dim"))
         stems += "│".ljust(cells + 1)
     for index, name in enumerate(names):
@@ -194,7 +194,7 @@ def _html_heat_map(heat: HeatMap) -> str:
         for name in names
     )
     body = ""
-    for label, share, strengths in zip(heat.lines, heat.shares, heat.strengths, strict=True):
+    for label, share, strengths in zip(heat.rows, heat.shares, heat.strengths, strict=True):
         cells = "".join(
             f'<td title="{escape(name)}: {strength:.2f}" style="padding:0;min-width:1.4em;'
             f'background:{HIGH_COLOUR}{round(255 * strength):02x}"></td>'

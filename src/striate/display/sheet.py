@@ -19,7 +19,7 @@ class HeatMap(NamedTuple):
     `strengths[row][column]` runs from 0 to 1. Each row is about as thick as its entry in `shares`.
     """
 
-    lines: Sequence[str]
+    rows: Sequence[str]
     columns: Sequence[str]
     strengths: Sequence[Sequence[float]]
     shares: Sequence[float]

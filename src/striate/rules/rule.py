@@ -27,24 +27,13 @@ def text_columns(conditions: Iterable[Condition]) -> list[str]:
     return [condition.column for condition in conditions if compared_as(condition) == "text"]
 
 
-def store_reading(reading: Mapping[str, Any] | None) -> dict[str, Any]:
-    """The entry to add to a stored form, if there is anything to say."""
-    return {"reading": dict(reading)} if reading else {}
-
-
-def restore_reading(stored: Mapping[str, Any]) -> Mapping[str, Any] | None:
-    return FileOptions(**stored["reading"]).conventions if "reading" in stored else None
-
-
 @contextmanager
 def reading_for(
-    labels: Iterable[str],
-    data: Any,
-    conventions: Mapping[str, Any] | None,
-    given: Mapping[str, Any],
+    labels: Iterable[str], data: Any, conventions: Mapping[str, Any] | None, given: Mapping[str, Any]
 ) -> Iterator[TableOptions]:
-    """Yields the options to read with: those `given` now, and for a file the `conventions` of the first one.
+    """Yields options with which values mean what they did when the conditions were found.
 
+    They are those `given` now, and for a file the `conventions` of the first one.
     The columns named in `labels` held text, and are not taken for numbers.
     """
     for name in given:
@@ -72,15 +61,17 @@ class Rule:
     @classmethod
     def from_conditions(cls, conditions: Iterable[Mapping[str, Any]]) -> Rule:
         """From the stored form, such as `[{"column": "age", "at_least": 30}, {"column": "job", "in": ["admin"]}]`."""
-        return cls(tuple(restore_condition(stored) for stored in conditions))
+        return cls(tuple(map(restore_condition, conditions)))
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Rule:
-        return cls(tuple(map(restore_condition, stored["conditions"])), restore_reading(stored))
+        reading = FileOptions(**stored["reading"]).conventions if "reading" in stored else None
+        return cls(tuple(map(restore_condition, stored["conditions"])), reading)
 
     def to_dict(self) -> dict[str, Any]:
         conditions = [store_condition(condition) for condition in self.conditions]
-        return {"text": self.text, "sql": self.sql(), "conditions": conditions} | store_reading(self.reading)
+        reading = {"reading": dict(self.reading)} if self.reading else {}
+        return {"text": self.text, "sql": self.sql(), "conditions": conditions, **reading}
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
