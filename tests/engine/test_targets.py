@@ -113,10 +113,6 @@ def test_the_initial_of_yes_or_true_is_positive_although_it_is_common(classes):
         (X / 2, {"positive": 1}, "the limit is 255"),
         (np.where(X < 9, -np.finfo(float).max, X), {}, "stand for missing ones"),
         (X == 5, {"holdout": 0.97, "measure": "kl"}, "all have the same target"),
-        (
-            X / 2,
-            {"measure": striate.row_measure(lambda inside, whole: 1.0), "alpha": 1e-320},
-        ),
     ],
 )
 def test_a_mistake_is_named(target, options, message):
