@@ -11,7 +11,7 @@ from striate.binning.result import Binning
 from striate.dependence.associations import Associations
 from striate.dependence.selection import Selection
 from striate.dependence.stripes import Stripes
-from striate.display.result import FORMAT, PlainResult, Result
+from striate.display.result import FORMAT, Result
 from striate.errors import StriateError
 from striate.exploration.result import Exploration
 from striate.subgroups.check import Check
@@ -44,7 +44,7 @@ def load_result(path: str | os.PathLike[str]) -> Any:
 def as_result(given: object) -> Result:
     """A result as it is, or from the file that it was saved to."""
     result = load_result(given) if isinstance(given, str | os.PathLike) else given
-    if not isinstance(result, Result | PlainResult):
+    if not isinstance(result, Result):
         raise StriateError(
             f"This {type(given).__name__} is no result. Give one, or the file that it was saved to."
         )

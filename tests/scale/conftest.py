@@ -13,9 +13,16 @@ ROWS = 3_000
 
 @pytest.fixture(scope="session")
 def cluster():
-    # By default the cluster gives up a worker for good if it is down 15 seconds after any of its deaths.
+    settings = {
+        # By default the cluster gives up a worker for good if it is down 15 seconds after any of its deaths.
+        "distributed.deploy.lost-worker-timeout": "1h",
+        # The cluster lives until the last test, and watching itself would take a seventh of a core.
+        "distributed.worker.profile.enabled": False,
+        "distributed.admin.tick.interval": "1s",
+        "distributed.admin.system-monitor.interval": "10s",
+    }
     with (
-        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        dask.config.set(settings),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,

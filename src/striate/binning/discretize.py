@@ -53,7 +53,7 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
     if unordered := [column.name for column in table.columns if not column.is_ordered]:
         notes.append(f"Not binned, as their values have no order: {listing(unordered, 20)}.")
     columns = tuple(
-        BinnedColumn(table.columns[index].name, tuple(bins[index]), outline)
+        BinnedColumn(name=table.columns[index].name, bins=tuple(bins[index]), histogram=outline)
         for index, outline in zip(ordered, outlines, strict=True)
     )
     return Binning(

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+from pydantic import computed_field, model_validator
 lazy from matplotlib.figure import Figure
 
 from striate.arrays import Array, Floats
@@ -16,10 +16,11 @@ from striate.data.frames import is_dataframe, with_categories
 from striate.data.preparing import open_source, read_columns
 from striate.data.storage import from_number
 from striate.data.table import Table
-from striate.display.result import PlainResult
+from striate.display.result import Result
 from striate.display.sheet import Cell, Heading, Sheet, figure
 from striate.errors import unknown
 from striate.measures.finding import Finding, TargetCells, TargetInfo
+from striate.model import Flattening, Model
 from striate.options.table import TableOptions
 from striate.rules.conditions import Interval, Missing, spell
 from striate.rules.rule import reading_for, text_columns
@@ -29,8 +30,7 @@ _BARS = 40
 _TAIL = 0.005
 
 
-@dataclass(frozen=True)
-class Outline:
+class Outline(Model):
     """The little that a result keeps of a column's distribution, to draw its bins over.
 
     The bars have equal width, and `rows` counts the rows in each. Far tails count in the outer bars.
@@ -46,7 +46,7 @@ class Outline:
         """From the rows in each micro bin, and the codes that bound the bins."""
         if not column.type.has_edges or (column.distinct is not None and column.bins <= _BARS):
             starts = [_start(column, code) for code in bounds[:-1]]
-            return cls(tuple(rows.astype(int).tolist()), tuple(map(float, bounds)), (*starts, ""))
+            return cls(rows=rows.astype(int).tolist(), bounds=tuple(bounds), labels=(*starts, ""))
         # Some programs write the largest float for "no data", which leaves no room for a margin.
         xs, before = positions(column).clip(-1e307, 1e307), np.concatenate([[0], np.cumsum(rows)])
         inner = np.searchsorted(before, before[-1] * np.array([_TAIL, 1 - _TAIL])).clip(1, column.bins - 1)
@@ -65,17 +65,10 @@ class Outline:
             for end in column.extremes
         ]
         return cls(
-            tuple(counts.astype(int).tolist()),
-            (0.0, *cuts.tolist(), float(len(counts))),
-            (ends[0], *labels, ends[1]),
+            rows=counts.astype(int).tolist(),
+            bounds=(0.0, *cuts.tolist(), len(counts)),
+            labels=(ends[0], *labels, ends[1]),
         )
-
-    def to_dict(self) -> dict[str, Any]:
-        return {key: list(values) for key, values in vars(self).items()}
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Outline:
-        return cls(**{key: tuple(values) for key, values in stored.items()})
 
 
 def _start(column: Column, code: int) -> str:
@@ -104,13 +97,18 @@ class Bin(Finding):
         return isinstance(condition, Missing) and not condition.negated
 
 
-@dataclass(frozen=True)
-class BinnedColumn:
+class BinnedColumn(Model):
     """A column's bins in order, and last the one for missing values, if it has any."""
 
     name: str
     bins: tuple[Bin, ...]
     histogram: Outline
+
+    @model_validator(mode="after")
+    def _check_columns(self) -> Self:
+        if any(bin.rule.columns != [self.name] for bin in self.bins):
+            raise ValueError("A bin is of another column.")
+        return self
 
     @property
     def present_bins(self) -> list[Bin]:
@@ -133,33 +131,18 @@ class BinnedColumn:
             numbers += condition.mask(values) * np.int16(number + 1)  # No value is in two bins.
         return numbers
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def mean_quality(self) -> float:
         """The mean size of the bins' qualities, the one for missing values aside."""
         qualities = [abs(bin.quality) for bin in self.present_bins]
         return sum(qualities) / len(qualities)
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "mean_quality": self.mean_quality,
-            "bins": [bin.to_dict() for bin in self.bins],
-            "histogram": self.histogram.to_dict(),
-        }
 
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> BinnedColumn:
-        bins = tuple(map(Bin.from_dict, stored["bins"]))
-        if any(bin.rule.columns != [stored["name"]] for bin in bins):
-            raise ValueError("A bin is of another column.")
-        return cls(stored["name"], bins, Outline.from_dict(stored["histogram"]))
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Binning(PlainResult):
+class Binning(Result, Flattening):
     """The bins of each ordered column. Iterate over it, or index it by a column's name."""
 
-    kind = "binning"
+    kind, flattened = "binning", "target_info"
     target_info: TargetInfo
     binning: str
     columns: tuple[BinnedColumn, ...]
@@ -167,7 +150,7 @@ class Binning(PlainResult):
     def __len__(self) -> int:
         return len(self.columns)
 
-    def __iter__(self) -> Iterator[BinnedColumn]:
+    def __iter__(self) -> Iterator[BinnedColumn]:  # type: ignore[override]
         return iter(self.columns)
 
     def __getitem__(self, name: object) -> BinnedColumn:
@@ -204,23 +187,6 @@ class Binning(PlainResult):
     def _reading(self, data: Any, given: Mapping[str, Any]) -> AbstractContextManager[TableOptions]:
         firsts = [column.bins[0].rule.conditions[0] for column in self]
         return reading_for(text_columns(firsts), data, self.target_info.reading, given)
-
-    def _content(self) -> dict[str, Any]:
-        return self.target_info.to_dict() | {
-            "binning": self.binning,
-            "columns": [column.to_dict() for column in self],
-        }
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        columns = tuple(map(BinnedColumn.from_dict, stored["columns"]))
-        return cls(
-            rows=stored["rows"],
-            notes=stored["notes"],
-            target_info=TargetInfo.from_dict(stored),
-            binning=stored["binning"],
-            columns=columns,
-        )
 
     def _records(self) -> dict[str, list[Any]]:
         bins = [bin for column in self for bin in column.bins]

@@ -2,10 +2,10 @@
 
 import json
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Self
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator
 lazy from matplotlib.figure import Figure
@@ -63,67 +63,6 @@ class Result(Model):
         return "\n".join([plain_text(self.sheet()), *(f"Note: {printable(note)}" for note in self.notes)])
 
     __str__ = __repr__
-
-    def _repr_html_(self) -> str:
-        sheet = self.sheet()
-        return html(replace(sheet, below=[*sheet.below, *(f"Note: {note}" for note in self.notes)]))
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class PlainResult(ABC):
-    """Plain data: it holds no table, and is the same after saving and loading.
-
-    `rows` counts the rows used. `notes` say which rows and columns were left out, and why.
-    """
-
-    kind: ClassVar[str]
-    rows: int
-    notes: Sequence[str]
-
-    @abstractmethod
-    def _content(self) -> dict[str, Any]:
-        """The keys of `to_dict` that are this kind's own."""
-
-    @classmethod
-    @abstractmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self: ...
-
-    @abstractmethod
-    def _records(self) -> dict[str, list[Any]]:
-        """The columns of `to_frame`."""
-
-    @abstractmethod
-    def sheet(self) -> Sheet:
-        """What is shown of it, without the notes."""
-
-    @abstractmethod
-    def plot(self) -> Figure: ...
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "format": FORMAT,
-            "kind": self.kind,
-            "rows": self.rows,
-            "notes": list(self.notes),
-            **self._content(),
-        }
-
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=1, allow_nan=False)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as JSON, which `striate.load_result` opens."""
-        with replacing(path) as draft:
-            draft.write_text(self.to_json() + "\n", encoding="utf-8")
-
-    def to_frame(self, library: str = "pandas") -> Any:
-        """As a table of `pandas`, `polars` or `pyarrow`."""
-        check_choice("dataframe library", library, ("pandas", "polars", "pyarrow"))
-        module = import_extra(library, library)
-        return (module.table if library == "pyarrow" else module.DataFrame)(self._records())
-
-    def __repr__(self) -> str:
-        return "\n".join([plain_text(self.sheet()), *(f"Note: {printable(note)}" for note in self.notes)])
 
     def _repr_html_(self) -> str:
         sheet = self.sheet()

@@ -78,7 +78,7 @@ def _joint_labels(target: Target) -> Statistics | None:
     strides = np.cumprod([1, *classes[:-1]])
 
     def keys(shard: RowBlock) -> Array:
-        return shard.outcomes.astype(np.int64) @ strides
+        return np.asarray(shard.outcomes.astype(np.int64) @ strides)
 
     seen = target.rows.shards.reduce(
         lambda shard: np.unique(keys(shard)[shard.is_active])[: _MAX_JOINT_VALUES + 1], np.union1d
