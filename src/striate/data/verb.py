@@ -4,7 +4,6 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from copy import replace
 from functools import wraps
 from typing import Any, Concatenate, Protocol, cast
 
@@ -38,7 +37,7 @@ def _with_cluster[Options: TableOptions, Answer](
         return work(data, options)
     with ExitStack() as closing:
         closing.callback(cluster.close)
-        answer = work(data, replace(options, client=cluster))
+        answer = work(data, options.model_copy(update={"client": cluster}))
         if isinstance(answer, Table):
             closing.pop_all()
         return answer

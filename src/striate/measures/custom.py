@@ -125,8 +125,8 @@ class _SumKind(MeasureKind):
                 values[is_active] = self._statistics(shard.outcomes[is_active])
             return values
 
-        bounds = target.rows.shards.reduce(
-            lambda shard: np.abs(of_rows(shard)).max(axis=0, initial=0), np.maximum
+        bounds = np.max(
+            target.rows.shards.reduce(lambda shard: [np.abs(of_rows(shard)).max(axis=0, initial=0)]), axis=0
         )
         statistics = Statistics(bounds, of_rows)
         whole = HistogramBuilder.of(target.rows, statistics, once=True).totals([()])[0]

@@ -15,7 +15,7 @@ import numpy as np
 from striate.arrays import Array, Codes, Floats, Integers
 from striate.counting.joint import Joint
 from striate.data.column import CODE_COUNT
-from striate.measures.signed import Parabola
+from striate.measures.measure import Parabola
 from striate.runtime.kernel import inlined, kernel
 
 OUT, OPEN, IN = range(3)

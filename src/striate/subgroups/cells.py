@@ -18,7 +18,7 @@ from striate.rules.selectors import Pattern
 
 
 @dataclass(frozen=True)
-class Cells:
+class RuleCells:
     """`members[cell, rule]` says whether a cell lies within a listed rule. Rows know their cells."""
 
     problem: Problem
@@ -26,7 +26,7 @@ class Cells:
     members: Mask
 
     @classmethod
-    def whole(cls, problem: Problem) -> Cells:
+    def whole(cls, problem: Problem) -> RuleCells:
         return cls(problem, (), np.zeros((1, 0), bool))
 
     def __len__(self) -> int:
@@ -40,7 +40,7 @@ class Cells:
     def moments(self) -> Moments:
         return self.moments_of([()])[0]
 
-    def split(self, pattern: Pattern) -> Cells:
+    def split(self, pattern: Pattern) -> RuleCells:
         """With one more rule listed."""
         rows, inside = self.moments_of([(), pattern], power=0).weight
         is_cut = (inside > 0) & (inside < rows)
@@ -57,7 +57,7 @@ class Cells:
 
         within = np.concatenate([inside == rows, np.ones(is_cut.sum(), bool)])
         members = np.column_stack([np.concatenate([self.members, self.members[is_cut]]), within])
-        return Cells(
+        return RuleCells(
             replace(self.problem, builder=self.problem.builder.regrouped(regroup)),
             (*self.listed, pattern),
             members,
@@ -105,5 +105,5 @@ class Cells:
 class Residuals:
     """The problem with what was fitted taken out of each cell's rows, so that any measure scores what is left."""
 
-    cells: Cells
+    cells: RuleCells
     problem: Problem

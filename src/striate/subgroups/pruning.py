@@ -12,7 +12,7 @@ from striate.counting.sums import Moments
 from striate.data.column import Column
 from striate.rules.selectors import Pattern, Selector, code_range, code_span, listed_count
 from striate.subgroups.beam import Sift
-from striate.subgroups.cells import Cells, Residuals
+from striate.subgroups.cells import Residuals, RuleCells
 from striate.subgroups.goal import Goal, Hit
 
 _USUAL_ALPHA = 0.05
@@ -99,7 +99,7 @@ def _simpler_codes(column: Column, selector: Selector) -> Iterator[int]:
         yield from (selector.codes ^ 1 << code for code in range(column.bins) if listed >> code & 1)
 
 
-def _contrasts(simpler: Sequence[_Simpler], cells: Cells, sign: float | None) -> Floats:
+def _contrasts(simpler: Sequence[_Simpler], cells: RuleCells, sign: float | None) -> Floats:
     """The t statistic of `kept` against `other`; of the most telling statistic, if there are several.
 
     Rows are compared within cells only. Otherwise a condition could pass just by avoiding a listed subgroup.

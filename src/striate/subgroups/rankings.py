@@ -16,7 +16,7 @@ from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern, refine
 from striate.runtime.progress import report, step
 from striate.subgroups.beam import Refiner, RowSets, Sift, beam_search, polish
-from striate.subgroups.cells import Cells, Residuals
+from striate.subgroups.cells import Residuals, RuleCells
 from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.pruning import prune
 from striate.subgroups.significance import Evidence, by_bound, by_shuffles, is_hopeless
@@ -151,7 +151,7 @@ def list_subgroups(measure: Measure, problem: Problem, searcher: Searcher) -> li
 
 
 def by_quality(problem: Problem, searcher: Searcher) -> list[Listed]:
-    goal, cells = searcher.goal, Cells.whole(problem)
+    goal, cells = searcher.goal, RuleCells.whole(problem)
     options = goal.options
     hits = searcher.top(problem, options.top * (_RULES_PRUNED_FOR_EACH if options.prune else 1))
     if options.prune and hits:
@@ -180,7 +180,7 @@ def _best_pruned(hits: list[Hit], residuals: Residuals, searcher: Searcher) -> l
 
 def distinct(problem: Problem, searcher: Searcher) -> list[Listed]:
     """Each next subgroup is the best on what the earlier ones leave unexplained."""
-    goal, cells, uncovered = searcher.goal, Cells.whole(problem), problem.builder.rows
+    goal, cells, uncovered = searcher.goal, RuleCells.whole(problem), problem.builder.rows
     listed: list[Listed] = []
     while len(listed) < goal.options.top:
         found = _next(problem, [entry.pattern for entry in listed], cells, searcher)
@@ -197,7 +197,7 @@ def distinct(problem: Problem, searcher: Searcher) -> list[Listed]:
 
 
 def _next(
-    problem: Problem, listed: list[Pattern], cells: Cells, searcher: Searcher
+    problem: Problem, listed: list[Pattern], cells: RuleCells, searcher: Searcher
 ) -> tuple[Pattern, Evidence] | None:
     goal, candidate = searcher.goal, None
     if listed and cells.explained > 1 - 1e-9:

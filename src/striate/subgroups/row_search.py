@@ -27,7 +27,7 @@ from striate.measures.target import Target
 from striate.rules.selectors import Pattern, Selector, code_range, listed_count, refine
 from striate.runtime.shards import LocalShards
 from striate.subgroups.beam import Refiner, beam_search, polish
-from striate.subgroups.cells import Cells
+from striate.subgroups.cells import RuleCells
 from striate.subgroups.exact import checked_parabola
 from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.rankings import Listed, Searcher, differ, list_subgroups
@@ -95,7 +95,7 @@ class _RowMeasure(Measure):
 
         scores = np.zeros((len(runs.bounds), len(runs.bounds)))
         starts, stops = np.triu_indices(len(runs.bounds), 1)
-        patterns = list(map(within, starts, stops, strict=True))
+        patterns = list(map(within, starts.tolist(), stops.tolist(), strict=True))
         scores[starts, stops] = self._scores(runs.builder.rows, patterns, within(0, -1))
         return scores
 
@@ -219,5 +219,5 @@ def _test(problem: Problem, goal: Goal, hits: Sequence[Hit]) -> Sequence[Evidenc
     if goal.options.alpha is None or not hits:
         return [UNTESTED] * len(hits)
     return by_shuffles(
-        Cells.whole(problem), goal, [hit.merit for hit in hits], lambda null: _best(null, goal)
+        RuleCells.whole(problem), goal, [hit.merit for hit in hits], lambda null: _best(null, goal)
     )

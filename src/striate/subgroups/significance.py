@@ -17,7 +17,7 @@ from striate.data.column import Column
 from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern, Selector, code_span, listed_count
 from striate.runtime.progress import step
-from striate.subgroups.cells import Cells, Residuals
+from striate.subgroups.cells import Residuals, RuleCells
 from striate.subgroups.goal import Goal, Hit
 
 # The rest of `alpha` is a margin for later subgroups, whose null is built from what was found before.
@@ -44,7 +44,7 @@ class Evidence(NamedTuple):
 UNTESTED = Evidence(None, None)
 
 
-def by_bound(cells: Cells, goal: Goal, patterns: Sequence[Pattern]) -> list[Evidence | None]:
+def by_bound(cells: RuleCells, goal: Goal, patterns: Sequence[Pattern]) -> list[Evidence | None]:
     """None for each pattern that the bound leaves open."""
     alpha = goal.options.alpha
     if alpha is None:
@@ -54,7 +54,7 @@ def by_bound(cells: Cells, goal: Goal, patterns: Sequence[Pattern]) -> list[Evid
 
 
 def by_shuffles(
-    cells: Cells, goal: Goal, merits: Sequence[float], search: Callable[[Problem], list[Hit]]
+    cells: RuleCells, goal: Goal, merits: Sequence[float], search: Callable[[Problem], list[Hit]]
 ) -> list[Evidence | None]:
     """None for each merit that is not significant. `search` found them on what the cells' means leave."""
     table, alpha = cells.problem.table, goal.options.alpha
@@ -102,7 +102,7 @@ def is_hopeless(residuals: Residuals, goal: Goal, best: Pattern) -> bool:
     return bool((shifts**2 <= _FAINT_DEVIATIONS**2 * overall.variance).all())
 
 
-def _bound_suffices(cells: Cells, goal: Goal) -> bool:
+def _bound_suffices(cells: RuleCells, goal: Goal) -> bool:
     """Whether even the smallest subgroup allowed is so large that the bound misses only faint effects.
 
     Each shuffle would cost a whole search of a huge table.
@@ -116,7 +116,7 @@ def _bound_suffices(cells: Cells, goal: Goal) -> bool:
 
 
 def _best_by_chance(
-    cells: Cells, pool: Pool, number: int, with_weights: bool, search: Callable[[Problem], list[Hit]]
+    cells: RuleCells, pool: Pool, number: int, with_weights: bool, search: Callable[[Problem], list[Hit]]
 ) -> float:
     problem = cells.problem
     target = replace(problem.target, rows=pool.permute(problem.builder.rows, number, with_weights))
@@ -128,7 +128,7 @@ def _best_by_chance(
     return max(merit, 1e-300) * scale**problem.measure.spread_power
 
 
-def bounded_p(cells: Cells, goal: Goal, patterns: Sequence[Pattern]) -> Floats:
+def bounded_p(cells: RuleCells, goal: Goal, patterns: Sequence[Pattern]) -> Floats:
     """A p-value that holds for any sample size and any distribution, and for the best of all possible rules.
 
     The null hypothesis is that, within each cell, the target is unrelated to the columns. A rule's rows are
