@@ -70,7 +70,7 @@ def _syntax(option: inspect.Parameter) -> _Syntax:
     kinds = (option.annotation, *get_args(option.annotation))
     if option.name in _SPECIAL:
         return _SPECIAL[option.name]
-    if Sequence in map(get_origin, kinds):
+    if any(get_origin(kind) is Sequence for kind in kinds):
         return _Syntax(list[str], _names, "NAME")
     if bool in kinds:
         return _Syntax(bool, bool)
