@@ -62,7 +62,7 @@ def _read(path: str | os.PathLike[str]) -> bytes:
                 f"{path} is larger than the limit of {MAX_SAVED_BYTES >> 30} GB for a saved result. "
                 "Check that it is one."
             )
-        # A table that was given in a result's place is refused before all of it is read.
+        # A table that was given instead of a result is refused before all of it is read.
         start = file.read(_START_BYTES)
         if start and b"{" not in start:
             raise _Unreadable(f"{path} is not a result that Striate saved. Give the JSON file of one.")
@@ -82,14 +82,10 @@ def _restore(stored: Any, path: str | os.PathLike[str]) -> Result:
         raise _Unreadable(
             f"{path} is of the kind {str(stored['kind'])[:40]!r}, which this Striate cannot open."
         )
+    if stored["format"] != FORMAT:
+        raise ValueError(stored["format"])
     result = _CLASSES[stored["kind"]].from_dict(stored)
-    if (
-        stored["format"] != FORMAT
-        or not isinstance(result.rows, int)
-        or not isinstance(stored["notes"], list)
-    ):
-        raise TypeError
-    # A value of the wrong type shows now, and not as a crash when the result is used.
+    # The model checks each value's type. Values that do not fit together fail now, not when the result is used.
     with np.errstate(invalid="raise"):
         result._repr_html_(), result._records(), json.dumps(result.to_dict(), allow_nan=False)
     return result

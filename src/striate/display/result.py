@@ -10,13 +10,12 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator
 lazy from matplotlib.figure import Figure
 
-from striate.display.rendering import html
+from striate.display.rendering import html, plain_text
 from striate.display.sheet import Sheet
 from striate.display.writing import replacing
 from striate.errors import check_choice, import_extra
 from striate.model import Model
 from striate.wording import printable
-lazy from striate.display.rendering import plain_text
 
 FORMAT = 1
 
