@@ -9,8 +9,9 @@ import striate
 from striate.exploration.state import Search
 from striate.options.workbench import WorkbenchOptions
 from striate.workbench.handler import Handler
-from striate.workbench.tasks import searched
+from striate.workbench.tasks import searched, with_found
 from striate.workbench.verbs import start
+from striate.workbench.views import ViewContext, subgroups
 
 COLUMNS = ["age", "income", "region", "grade", "day", "late"]
 QUICK = {"columns": COLUMNS, "top": 2, "depth": 2}
@@ -80,6 +81,7 @@ def test_workbench(frame, split, client):
         asked = [
             {"ask": "focus", "column": "age"},
             {"ask": "toggle", "column": None, "bucket": 0},
+            {"ask": "boundary", "column": "income", "bucket": 1, "value": "5000.5"},
             {"ask": "goal", "target": "churn", "method": None},
             *({"ask": view} for view in ("stripes", "likeness", "selection", "suggestions")),
             *({"ask": view, "column": "income"} for view in ("cells", "partition")),
@@ -87,7 +89,8 @@ def test_workbench(frame, split, client):
         replies = [handler.handle(request) for request in asked]
         assert not [reply["error"] for reply in replies if "error" in reply]
         exported = b"".join(handler.handle({"ask": "export", "what": "csv"}).chunks())
-        found = searched(handler.engine, handler.state, Search(targets=["churn"])).result
-        return [reply["answer"] for reply in replies[3:]], exported, found.to_dict()
+        found = searched(handler.engine, handler.state, Search(targets=["churn"], top=2))
+        shown = subgroups(ViewContext(handler.engine, with_found(handler.state, found)))
+        return [reply["answer"] for reply in replies[4:]], exported, found.to_dict(), shown
 
     assert session(split(frame, 17), client=client) == session(frame)

@@ -176,7 +176,7 @@ def test_a_search_outlives_a_reload_and_can_be_cancelled(explore, customers, mon
 
 def test_the_keyboard_reaches_the_last_of_2000_columns(explore):
     random = np.random.default_rng(0)
-    page, _ = explore(pa.table({f"c{place}": random.integers(0, 3, 90) for place in range(2000)}), focus="c0")
+    page, _ = explore(pa.table({f"c{index}": random.integers(0, 3, 90) for index in range(2000)}), focus="c0")
     page.get_by_label("Sort columns").select_option("table")
     names = page.locator(".heads").get_by_role("button")
     expect(names.first).to_have_attribute("aria-label", "Focus on c1")

@@ -37,13 +37,13 @@ def notebook_url(browser, tmp_path):
     cells = [
         {
             "cell_type": "code",
-            "id": str(place),
+            "id": str(index),
             "source": source,
             "metadata": {},
             "outputs": [],
             "execution_count": None,
         }
-        for place, source in enumerate(CELLS)
+        for index, source in enumerate(CELLS)
     ]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     (tmp_path / "story.ipynb").write_text(
@@ -70,9 +70,9 @@ def test_the_widget_hands_its_rows_back_to_python(notebook_url, page):
     page.set_viewport_size({"width": 1440, "height": 1100})
     page.goto(notebook_url)
 
-    def run_cell(place):
+    def run_cell(index):
         expect(page.get_by_text("| Idle")).to_be_visible()
-        page.locator(".jp-Cell .cm-content").nth(place).click()
+        page.locator(".jp-Cell .cm-content").nth(index).click()
         page.keyboard.press("Control+Enter")
 
     run_cell(0)

@@ -37,17 +37,17 @@ def mixed_table():
 
 
 def any_command(draw, names):
-    column, other, place, to = draw.choice(names), draw.choice(names), draw.randrange(4), draw.randrange(4)
+    column, other, index, to = draw.choice(names), draw.choice(names), draw.randrange(4), draw.randrange(4)
     text = draw.choice(["", "0.25", "1", "10.5", "2024-01-02", "2024-01-03 12:30"])
-    edit = draw.choice(["present", "missing", "remove", {"low": text, "high": ""}, {"codes": [place, to]}])
+    edit = draw.choice(["present", "missing", "remove", {"low": text, "high": ""}, {"codes": [index, to]}])
     return draw.choice(
         [
             ("focus", {"column": column}),
-            ("toggle", {"column": draw.choice([column, None]), "bucket": place}),
-            ("boundary", {"column": column, "bucket": place, "value": text}),
-            ("split", {"column": column, "bucket": place}),
-            (draw.choice(["merge", "reorder"]), {"column": column, "bucket": place, "to": to}),
-            ("regroup", {"column": column, "code": place, "to": draw.choice([to, None])}),
+            ("toggle", {"column": draw.choice([column, None]), "bucket": index}),
+            ("boundary", {"column": column, "bucket": index, "value": text}),
+            ("split", {"column": column, "bucket": index}),
+            (draw.choice(["merge", "reorder"]), {"column": column, "bucket": index, "to": to}),
+            ("regroup", {"column": column, "code": index, "to": draw.choice([to, None])}),
             ("retype", {"column": column, "kind": draw.choice(["numeric", "nominal", "ordinal"])}),
             ("flexi", {"column": column, "target": other}),
             ("reset", {"column": column}),

@@ -1,6 +1,6 @@
 """What the page gets back. `make protocol` writes these models, and the requests, into web/src/protocol.ts."""
 
-from typing import Literal
+from typing import Literal, TypedDict
 
 from pydantic import BaseModel, ConfigDict, SerializeAsAny, SkipValidation
 
@@ -14,7 +14,8 @@ class Answer(BaseModel):
     )
 
 
-class ColumnView(Answer):
+# A dict, since a wide table has thousands and a model takes several times as long to make.
+class ColumnView(TypedDict):
     name: str
     kind: Kind
 

@@ -287,7 +287,7 @@ class Retype(Command):
 
 def possible_kinds(column: Column) -> list[Kind]:
     storage = column.type.storage
-    few = column.distinct is not None and np.isfinite(column.distinct).all()
+    few = column.distinct is not None and bool(np.isfinite(column.distinct).all())
     can_be: dict[Kind, bool] = {
         "numeric": storage in ("text", "integer", "float", "float32"),
         "ordinal": storage not in (*TEMPORAL, "boolean")
@@ -368,12 +368,13 @@ class SearchForm(Message):
     def of(cls, search: Search, analysis: Analysis) -> Self:
         levels = analysis.partition(search.targets[0]).column.levels
         positive = levels.index(search.positive) if search.positive in levels else None
-        return cls.model_construct(**dict(search) | {"targets": list(search.targets), "positive": positive})
+        fields: dict[str, Any] = search.to_dict() | {"positive": positive}
+        return cls.model_construct(**fields)  # A saved search need not be within the form's limits.
 
     def checked(self, engine: Engine, state: State) -> Search:
         first, *_ = [engine.typed(state).partition(name).column for name in self.targets]
         positive = None if self.positive is None else _at(first.levels, self.positive)
-        search = Search(**dict(self) | {"positive": positive})
+        search = Search.from_dict(dict(self) | {"positive": positive})
         FindOptions(**search.options)
         return search
 
