@@ -11,7 +11,7 @@ from striate.data.frames import filter_rows
 from striate.dependence.selection import Selection
 from striate.display.result import Result
 from striate.display.sheet import Sheet
-from striate.exploration.state import Setup, State, saved_whole
+from striate.exploration.state import SAVED_WHOLE, Setup, State
 from striate.model import Flattening
 from striate.rules.rule import Rule
 
@@ -28,7 +28,7 @@ class Exploration(Result, Flattening):
     flattened = "state"
     setup: Setup
     state: State
-    selection: Annotated[Selection, *saved_whole(Selection)]
+    selection: Annotated[Selection, SAVED_WHOLE]
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -28,6 +28,8 @@ _DEFAULTS = {name: WorkbenchOptions.model_fields[name].default for name in (*_RE
 
 _TYPES = TypeAdapter(dict[str, str | tuple[StoredValue, ...]])
 _SQL_CONDITIONS = TypeAdapter(list[str])
+# A result inside another is saved as on its own, with its `format` and `kind`.
+SAVED_WHOLE = PlainSerializer(lambda result: result.to_dict())
 
 BY_HAND: dict[str, Callable[[Choice, str], Choice]] = {
     "add": Choice.adding,
@@ -46,14 +48,6 @@ Types = Annotated[
     PlainValidator(lambda given: tuple(_TYPES.validate_python(dict(given)).items())),
     PlainSerializer(lambda types: _stored_types(dict(types))),
 ]
-
-
-def saved_whole(kind: Any) -> tuple[PlainValidator, PlainSerializer]:
-    """Annotations for a result inside another, which is saved as on its own: with its `format` and `kind`."""
-    return (
-        PlainValidator(lambda given: given if isinstance(given, kind) else kind.from_dict(given)),
-        PlainSerializer(kind.to_dict),
-    )
 
 
 class Setup(Flattening):
@@ -178,7 +172,7 @@ class Found(Model):
 
     search: Search
     filters: tuple[Filter, ...]
-    result: Annotated[Subgroups, *saved_whole(Subgroups)]
+    result: Annotated[Subgroups, SAVED_WHOLE]
 
     # By identity, since it is a key of caches and its result is large.
     __eq__, __hash__ = object.__eq__, object.__hash__
@@ -227,6 +221,9 @@ class State(Model):
     @property
     def kept(self) -> list[Rule]:
         return [entry.rule for entry in self.filters if entry.keep]
+
+    def with_filter(self, added: Filter) -> Self:
+        return replace(self, filters=tuple(dict.fromkeys([*self.filters, added])))
 
     # What each stage of the work depends on.
 

@@ -14,7 +14,7 @@ class Answer(BaseModel):
     )
 
 
-# A dict, since a wide table has thousands and a model takes several times as long to make.
+# What a wide table has thousands of is a dict, as a model takes several times as long to make.
 class ColumnView(TypedDict):
     name: str
     kind: Kind
@@ -75,7 +75,7 @@ class Bucket(Answer):
     off: bool
 
 
-class HeatmapColumn(Answer):
+class HeatmapColumn(TypedDict):
     """A column's Cramér's V with the focus as `strength`, and its effect size and χ² in each stripe."""
 
     name: str

@@ -99,10 +99,6 @@ def _bucket_rules(analysis: Analysis, name: str) -> list[Rule]:
     return _RULES[partition]
 
 
-def _with_filter(state: State, added: Filter) -> State:
-    return replace(state, filters=tuple(dict.fromkeys([*state.filters, added])))
-
-
 class Message(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
@@ -125,7 +121,7 @@ def _using(state: State, rule: Rule, use: RuleUse) -> State:
     return (
         replace(state, focus=rule)
         if use == "show"
-        else _with_filter(state, Filter(rule=rule, keep=use == "keep"))
+        else state.with_filter(Filter(rule=rule, keep=use == "keep"))
     )
 
 
@@ -156,7 +152,7 @@ class Toggle(Command):
             raise StriateError(
                 "There are no active rows here. To get rows back, remove a rule in the bar above."
             )
-        return _with_filter(state, switch.filter)
+        return state.with_filter(switch.filter)
 
 
 class Unfilter(Command):

@@ -92,9 +92,7 @@ class Engine:
         found = self.distortions(state)
 
         def selected_when_off(rule: Rule) -> tuple[str, ...]:
-            return self.choice(
-                replace(state, filters=(*state.filters, Filter(rule=rule, keep=False)))
-            ).selected
+            return self.choice(state.with_filter(Filter(rule=rule, keep=False))).selected
 
         return [one.with_changes(self.choice(state).selected, selected_when_off(one.rule)) for one in found]
 

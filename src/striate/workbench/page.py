@@ -66,7 +66,7 @@ def report_page(engine: Engine, state: State) -> str:
         report("Writing the report", done, len(foci))
         focused = replace(context, state=replace(state, focus=focus))
         stripes = views.stripes(focused)
-        cells = [views.cells(focused, column.name) for column in stripes.columns]
+        cells = [views.cells(focused, column["name"]) for column in stripes.columns]
         pictures.append(Picture(stripes=stripes, likeness=views.likeness(focused), cells=cells))
     recording = Recording(
         overview=views.overview(context, foci=[focus for focus in foci if isinstance(focus, str)]),
