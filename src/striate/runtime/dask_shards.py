@@ -56,7 +56,7 @@ class DaskShards[Shard](Shards[Shard]):
         threads = sorted(
             (thread, worker["address"]) for worker in workers for thread in range(worker["nthreads"])
         )
-        name = _round_name("place")
+        name = _round_name("spread")
         spans = shares(len(values), len(threads))
         with warnings.catch_warnings():
             # Rows from this process go into the graph on purpose: scattered ones are lost with their worker.
