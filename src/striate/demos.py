@@ -1,6 +1,6 @@
 """Generated tables with known answers, to try Striate on."""
 
-from dataclasses import replace
+from copy import replace
 
 import numpy as np
 import pyarrow as pa

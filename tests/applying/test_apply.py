@@ -14,7 +14,8 @@ import pytest
 
 import striate
 from striate.cli import run
-from striate.data.files import delimited, parquet, text_columns
+from striate.data import source
+from striate.data.files import delimited, text_columns
 
 
 @pytest.fixture(scope="module")
@@ -270,7 +271,7 @@ def test_a_large_file_goes_part_by_part(files, tmp_path, monkeypatch):
     monkeypatch.setattr(text_columns, "MEMORY_BYTES", 1000)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 1000)
     monkeypatch.setattr(delimited, "BATCH_BYTES", 1000)
-    monkeypatch.setattr(parquet, "PART_ROWS", 500)
+    monkeypatch.setattr(source, "PART_ROWS", 500)
     parts = striate.apply(*files)
     parts.write(tmp_path / "parts.csv")
     assert max(part.num_rows for part in parts.parts()) <= 500
