@@ -21,7 +21,7 @@ def test_gains_equal_those_of_least_squares_on_the_rows(random, is_ordered):
         indicators = pd.get_dummies(frame[names].fillna(-1).astype(str), dtype=float).to_numpy()
         return np.square(indicators @ np.linalg.lstsq(indicators, scores)[0]).sum()
 
-    fit = AdditiveFit(analysis, analysis.table.place("y"))
+    fit = AdditiveFit(analysis, analysis.table.index_of("y"))
     fit.add(0)
     fit.add(1)
     gains, dof = fit.gains(np.array([2, 3, 4]))

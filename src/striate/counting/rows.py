@@ -170,7 +170,7 @@ def to_pattern(table: Table, rule: Rule) -> Pattern | None:
     for condition in rule.conditions:
         if condition.column not in names:
             return None
-        index = table.place(condition.column)
+        index = table.index_of(condition.column)
         column = table.columns[index]
         if condition.storage != column.type.storage or (codes := _codes_of(column, condition)) is None:
             return None

@@ -99,7 +99,7 @@ def prepare_with(data: Any, options: TableOptions, needed: Sequence[str] = ()) -
         data = replace(data, options=replace(data.options, drop_columns=kept))
     table = prepare(data, options if columns is None else replace(options, columns=[*columns, *needed]))
     for name in needed:
-        table.place(name)
+        table.index_of(name)
     return table
 
 

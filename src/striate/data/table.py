@@ -206,7 +206,7 @@ class Table:
     def _indices(self) -> dict[str, int]:
         return {column.name: index for index, column in enumerate(self.columns)}
 
-    def place(self, name: object) -> int:
+    def index_of(self, name: object) -> int:
         """The index of a column in use."""
         if str(name) in self.set_aside:
             raise StriateError(
@@ -239,7 +239,7 @@ class Table:
 
     def recoded(self, columns: Sequence[Column]) -> Table:
         """With these columns, which have other edges or levels, in place of their namesakes."""
-        slots = [int(self.slots[self.place(column.name)]) for column in columns]
+        slots = [int(self.slots[self.index_of(column.name)]) for column in columns]
         changed = {column.name: column for column in columns}
         return replace(
             self,

@@ -55,7 +55,7 @@ class Analysis:
         return cls(table, tuple(partitions), tuple(partitions), buckets, bucket_rows)
 
     def partition(self, name: object) -> Partition:
-        return self.partitions[self.table.place(name)]
+        return self.partitions[self.table.index_of(name)]
 
     def edited(self, edits: Iterable[Edit]) -> Analysis:
         """After the edits, in order. Only a boundary that is not yet an edge makes a column be read again."""
@@ -75,7 +75,7 @@ class Analysis:
             # Saved buckets may meet rows among which their column has nothing to tell apart.
             if str(edit["column"]) in table.set_aside and edit.get("op") == "set" and not edit.get("deleted"):
                 continue
-            index = table.place(edit["column"])
+            index = table.index_of(edit["column"])
             if edit.get("op") == "reset":
                 edit = self.defaults[index].to_edit()
             partitions[index] = apply_edit(partitions[index], edit, partial(code_counts, index))
@@ -147,7 +147,7 @@ class Analysis:
         return cross(self.rows, self.bucket_map[list(by)], self.bucket_map) * self.unit
 
     def bucket_patterns(self, name: object) -> list[Pattern]:
-        index, partition = self.table.place(name), self.partition(name)
+        index, partition = self.table.index_of(name), self.partition(name)
         return [(Selector(index, partition.codes(bucket)),) for bucket in range(len(partition))]
 
     def bucket_sizes(self, name: object, active: bool = True) -> list[int]:
@@ -157,7 +157,7 @@ class Analysis:
 
     def bin_weights(self, name: object) -> Floats:
         """The active weight in each of a column's micro bins, and last that of its missing values."""
-        return _bin_weights(self.rows, self.table.place(name))
+        return _bin_weights(self.rows, self.table.index_of(name))
 
     @property
     def notes(self) -> list[str]:

@@ -89,7 +89,7 @@ def distortions_of(
     if not 2 <= len(table.columns) <= MAX_PAIRED_COLUMNS or analysis.rows.count < 2 * _MIN_ROWS:
         return []
     rows, pairwise = Rows(table, analysis.rows.shards), missing == "pairwise"
-    bucket_map = analysis.bucket_map[[analysis.table.place(name) for name in table.names]]
+    bucket_map = analysis.bucket_map[[analysis.table.index_of(name) for name in table.names]]
     searched = sampled(rows, _SAMPLE_ROWS, table.options.seed)
     candidates: list[Candidate] = []
 

@@ -120,7 +120,7 @@ class Stepwise:
             return cls(analysis, None, method, Coverage(analysis, pairwise))
         analysis = with_target(analysis, target)
         return cls(
-            analysis, target, method, Relevance(analysis, pairwise, analysis.table.place(target), method)
+            analysis, target, method, Relevance(analysis, pairwise, analysis.table.index_of(target), method)
         )
 
     def candidates(self, choice: Choice) -> list[Addition]:
@@ -187,11 +187,11 @@ class Stepwise:
     def _indices(self, names: Sequence[str]) -> list[int]:
         if self.target in names:
             raise StriateError(f"Column {self.target!r} is the target, so it cannot be selected.")
-        return [self.analysis.table.place(name) for name in names]
+        return [self.analysis.table.index_of(name) for name in names]
 
     def _free(self, choice: Choice) -> Mask:
         free = self._criterion.is_usable.copy()
-        free[[self.analysis.table.place(name) for name in (*choice.selected, *choice.ban)]] = False
+        free[[self.analysis.table.index_of(name) for name in (*choice.selected, *choice.ban)]] = False
         return free
 
     def _after(self, choice: Choice) -> _SoFar:

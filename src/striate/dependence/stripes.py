@@ -193,7 +193,7 @@ def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: s
     notes = analysis.notes
     if names_a_column(focus):
         name, partition = str(focus), analysis.partition(focus)
-        observed = analysis.cross([analysis.table.place(focus)])[: len(partition)]
+        observed = analysis.cross([analysis.table.index_of(focus)])[: len(partition)]
         overall = observed.sum(axis=0)
         stripes = stripes_for(partition.rules, analysis.bucket_sizes(focus))
     else:

@@ -76,7 +76,7 @@ def select(data: Any, options: SelectOptions) -> Selection:
     """Select the columns that matter, with or without a target, and find the rows that distort the choice."""
     table = prepare_with(data, options, names_of(options.target))
     for name in (*(options.pin or ()), *(options.start or ())):
-        table.place(name)
+        table.index_of(name)
     for name in options.ban or ():
         table.type_of(name)
     whole = _analysis(table, options, options.target if options.binning == "flexi" else None)

@@ -131,7 +131,7 @@ class Focus(Command):
     change = None
 
     def apply(self, engine: Engine, state: State) -> State:
-        engine.table.place(self.column)
+        engine.table.index_of(self.column)
         return replace(state, focus=self.column)
 
 
@@ -270,14 +270,14 @@ class Retype(Command):
     change = "changing a type"
 
     def apply(self, engine: Engine, state: State) -> State:
-        first = engine.table.columns[engine.table.place(self.column)]
+        first = engine.table.columns[engine.table.index_of(self.column)]
         check_choice("type", self.kind, possible_kinds(first))
         plain = _untouched(state, self.column)
         if self.kind == first.kind:
             return plain
         kind = _order(engine.analysis(state), self.column) if self.kind == "ordinal" else self.kind
         retyped = replace(plain, types=(*plain.types, (self.column, kind)))
-        engine.typed(retyped).table.place(self.column)
+        engine.typed(retyped).table.index_of(self.column)
         return retyped
 
 
@@ -337,13 +337,13 @@ class SetGoal(Command):
 def _check_goal(engine: Engine, target: str | None, method: str | None) -> None:
     chosen_method(method, target)
     if target is not None:
-        engine.table.place(target)
+        engine.table.index_of(target)
 
 
 def _check_move(engine: Engine, state: State, move: Move) -> None:
     check_choice("move", move.move, AUTOMATIC if move.column is None else BY_HAND)
     if move.column is not None:
-        engine.table.place(move.column)
+        engine.table.index_of(move.column)
         if move.column == state.target:
             raise StriateError(f"Column {move.column!r} is the target, so it cannot be selected.")
 
@@ -507,7 +507,7 @@ def fitted(engine: Engine, state: State) -> State:
             raise StriateError("Its subgroups are damaged.")
         targets = state.found.search.targets if state.found else ()
         for name in (*targets, *(name for rule in state.subgroups for name in rule.columns)):
-            engine.table.place(name)
+            engine.table.index_of(name)
     except StriateError as error:
         raise StriateError(f"That analysis does not fit this table. {error}") from error
     return state

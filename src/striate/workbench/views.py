@@ -62,7 +62,7 @@ class ViewContext:
 
     def code_sizes(self, name: str) -> list[int]:
         """The active rows with each of a column's present codes."""
-        analysis, index = self.analysis, self.analysis.table.place(name)
+        analysis, index = self.analysis, self.analysis.table.index_of(name)
         if not analysis.table.weighted:  # Then weights are counts, and come in one pass.
             return [round(weight) for weight in analysis.bin_weights(name)[:-1].tolist()]
         codes = range(analysis.table.columns[index].bins)
@@ -164,7 +164,7 @@ def partition(context: ViewContext, name: str) -> answers.PartitionView:
     return answers.PartitionView(
         name=name,
         kind=column.kind,
-        kinds=possible_kinds(table.columns[table.place(name)]),
+        kinds=possible_kinds(table.columns[table.index_of(name)]),
         edited=name in dict(state.types) or any(edit["column"] == name for edit in state.edits),
         buckets=buckets,
     )
@@ -218,7 +218,7 @@ def likeness(context: ViewContext) -> list[str]:
 
 def cells(context: ViewContext, name: str) -> list[list[float]]:
     """For each stripe, its rows in each of the column's buckets."""
-    observed = context.engine.stripes(context.state).columns[context.analysis.table.place(name)].observed
+    observed = context.engine.stripes(context.state).columns[context.analysis.table.index_of(name)].observed
     return list(
         (observed.round(2) if context.analysis.table.weighted else observed.round().astype(int)).tolist()
     )
