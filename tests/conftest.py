@@ -10,10 +10,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-
-def pytest_collection_finish():
-    """Spares each garbage collection a scan of all the libraries that the tests have imported."""
-    gc.freeze()
+# Imports and compiling make many long-lived objects, which the default threshold would scan again and again.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
