@@ -8,8 +8,8 @@ from striate.options.table import FileOptions
 class Read:
     """A file's Source, read to its end."""
 
-    def __init__(self, path, as_text=(), **options):
-        self.source = open_file(path, FileOptions(**options), as_text)
+    def __init__(self, path, as_text=(), earlier=None, **options):
+        self.source = open_file(path, FileOptions(**options), as_text, earlier=earlier)
         self.table = pa.concat_tables(part(self.source.schema.names) for part in self.source.parts)
         assert self.table.schema.equals(self.source.schema)
         self.columns = self.table.to_pydict()

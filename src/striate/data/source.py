@@ -5,13 +5,14 @@ import math
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
 import pyarrow as pa
 
+from striate.data.reading import ColumnReading
 from striate.errors import StriateError
 from striate.runtime.shards import Shards
 
@@ -27,6 +28,7 @@ class Source:
     """A table as its parts in row order. `notes` tell the user what the reader decided or skipped.
 
     `held` are the numbered parts as shards, if they are already distributed, such as on Dask workers.
+    `readings` tell how each column was written, for those that were not stored as they are read.
     """
 
     name: str
@@ -34,6 +36,7 @@ class Source:
     parts: Sequence[Part]
     notes: tuple[str, ...] = ()
     held: Shards[tuple[int, Part]] | None = None
+    readings: Mapping[str, ColumnReading] = field(default_factory=dict)
 
     @classmethod
     def in_memory(cls, name: str, table: pa.Table, notes: Sequence[str] = ()) -> Source:

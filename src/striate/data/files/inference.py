@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,7 +28,9 @@ from striate.data.files.notation import (
     number_shape,
     shapes_of,
 )
+from striate.data.files.spellings import joined_labels, lookalikes
 from striate.data.missing import is_marker, markers_among_words
+from striate.data.reading import ColumnReading
 from striate.errors import StriateError
 
 _INT64_DIGITS = 18
@@ -60,13 +64,19 @@ def types_settled() -> Iterator[None]:
 
 @dataclass
 class TextColumn:
-    """A column whose type is being inferred. `texts` reads it again, where its shapes do not settle that."""
+    """A column whose type is being inferred. `texts` reads it again, where its shapes do not settle that.
+
+    `earlier` is how it was read in the file on which a result was found. That settles whatever is in doubt here.
+    With `keeps_spelling`, no labels are joined.
+    """
 
     name: str
     survey: ShapeCounts
     texts: Callable[[], Iterable[pa.StringArray]]
     locate: Callable[[str], str]
     usual_markers: bool
+    earlier: ColumnReading | None = None
+    keeps_spelling: bool = False
 
     @cached_property
     def filled(self) -> Counter[str]:
@@ -96,7 +106,58 @@ class TextColumn:
         if unseen or self.filled.total() < self.survey.shapes.total():
             missing.add("")
         normalize = unseen or not all(map(str.isascii, self.filled))
-        return Parser(pa.string(), self._is_padded, frozenset(missing), normalize=normalize, note=note)
+        if self.earlier:
+            missing = missing.union(self.earlier.missing).difference(self.earlier.spellings)
+        labels = replace(self.earlier or self._labels(missing), missing=tuple(sorted(missing)))
+        return Parser(
+            pa.string(), self._is_padded, frozenset(missing), labels=labels, normalize=normalize, note=note
+        )
+
+    def _labels(self, missing: set[str]) -> ColumnReading:
+        if self.survey.is_free_text:
+            return ColumnReading(is_exact=True)
+        counts: Counter[str] = Counter()
+        for shape, count in self.survey.shapes.items():
+            if shape.strip() not in missing:
+                counts[shape.strip(" ")] += count
+        shapes = list(counts)
+        if with_digits := [
+            shape for group in lookalikes(shapes) for shape in group if re.search("[09]", shape)
+        ]:
+            counts = Counter({shape: counts[shape] for shape in shapes if not re.search("[09]", shape)})
+            for text in (pc.ascii_trim(text, " ") for text in self.texts()):
+                cells, numbers = pc.value_counts(_with_shapes(text, with_digits)).flatten()
+                counts.update(dict(zip(cells.to_pylist(), numbers.to_pylist(), strict=True)))
+        joined, is_exact = joined_labels(counts, shapes, self.keeps_spelling)
+        kept = {
+            shape: [shape] for shape in markers_among_words(shapes, has_more_shapes=True) if shape in counts
+        }
+        return ColumnReading.model_validate({"spellings": kept | joined, "is_exact": is_exact})
+
+    def reading(self, parser: Parser, own_markers: Collection[str]) -> ColumnReading:
+        """What the parser does to this column. `own_markers` are those of the user's that occur in it."""
+        cells = {
+            shape.strip(" ") for shape in self.survey.shapes if shape and shape.strip() in parser.missing
+        }
+        found: dict[str, Any] = {
+            "is_padded": self.survey.is_free_text or any(s != s.strip(" ") for s in self.survey.shapes),
+            "missing": tuple(
+                sorted({*own_markers, *cells, *(parser.missing if self.survey.is_free_text else ())})
+            ),
+        }
+        if parser.labels:
+            return replace(parser.labels, **found)
+        is_iso = all(
+            re.fullmatch(r"%Y-%m-%d([T ]%H:%M(:%S(\.%[fn])?)?(Z|%z)?)?", f) for f in parser.date_formats
+        )
+        return ColumnReading(
+            kind="date" if parser.date_formats else "boolean" if parser.kind == pa.bool_() else "number",
+            decimal=parser.decimal or None,  # type: ignore[arg-type]
+            unit=parser.unit,
+            date_formats=parser.date_formats,
+            is_converted=not (parser.is_plain and is_iso),
+            **found,
+        )
 
     def cleaned(self) -> Iterator[pa.StringArray]:
         """The batches, trimmed and without their missing values."""
@@ -105,7 +166,7 @@ class TextColumn:
 
     def first_of(self, shapes: Collection[str]) -> str:
         """The first value with one of these shapes."""
-        found = (text.filter(pc.is_in(shapes_of(text), strings(shapes))) for text in self.cleaned())
+        found = (_with_shapes(text, shapes) for text in self.cleaned())
         return str(next(text for text in found if len(text))[0].as_py())
 
     def cite(self, value: str) -> str:
@@ -117,6 +178,10 @@ class TextColumn:
             f"Column {self.name!r} holds {holds}, but also {self.cite(value)}. Correct that cell; or, "
             f'if it means "missing", pass missing_values=[{value!r}] (--missing-values {value!r}).',
         )
+
+
+def _with_shapes(text: pa.StringArray, shapes: Collection[str]) -> pa.StringArray:
+    return text.filter(pc.is_in(shapes_of(text), strings(shapes)))
 
 
 def file_decimal_mark(
@@ -143,7 +208,7 @@ def number_parser(column: TextColumn, usual_decimal: str | None) -> Parser | Non
     strays = column.values.keys() - numbers.keys()
     if strays or not numbers:
         return _mixed_parser(column, strays)
-    if _are_codes(column, numbers):
+    if not column.earlier and _are_codes(column, numbers):
         return column.as_text("Kept as text, since numbers would lose leading zeros or digits: {}.")
 
     units = {number.unit: shape for shape, number in numbers.items()}
@@ -165,9 +230,17 @@ def number_parser(column: TextColumn, usual_decimal: str | None) -> Parser | Non
         decimal in n.whole and (is_plain or len(n.digits) <= _INT64_DIGITS) for n in numbers.values()
     )
     unit = next(iter(units))
+    if unit and column.earlier and column.earlier.unit not in ("", unit):
+        raise StriateError(
+            f"Column {column.name!r} has {column.cite(column.first_of([units[unit]]))}, but the result was "
+            f"found on numbers in {column.earlier.unit!r}. Write them in that unit."
+        )
+    is_mark_known = usual_decimal == "," or any(n.whole != ".," for n in numbers.values())
     return replace(
         column.typed(pa.int64() if is_whole else pa.float64()),
-        decimal="" if is_plain else decimal,
+        decimal=decimal if is_mark_known else "",
+        is_plain=is_plain,
+        unit=unit,
         note=f"Read as numbers without their {unit!r}: {{}}." if unit else "",
     )
 
@@ -250,7 +323,7 @@ def date_parsers(column: TextColumn, date_format: str | None) -> dict[str, Parse
     dates = {shape: date for shape in column.values if (date := date_shape(shape))}
     if date_format and column.values:
         # The format's order also settles the file's other dates, which may have a time or another gap.
-        order = "".join(re.findall("%-?([dmybB]|Y)", date_format)).lower().replace("b", "m")
+        order = _order_of(date_format)
         if len(dates) == len(column.values) and all(order in date.formats for date in dates.values()):
             return dict.fromkeys(ORDERS, _parsers_by_order(column, dates)[order])
         given = _date_parser(column, [date_format], has_zone="%z" in date_format)
@@ -265,7 +338,15 @@ def date_parsers(column: TextColumn, date_format: str | None) -> dict[str, Parse
     # Codes such as 20-45-77 have the shape of a date.
     if any("%y" in spelling for parser in parsers.values() for spelling in parser.date_formats):
         parsers = {order: parser for order, parser in parsers.items() if _parses_majority(column, parser)}
-    return _possible(column, parsers)
+    parsers = _possible(column, parsers)
+    for order in map(_order_of, column.earlier.date_formats if column.earlier else ()):
+        if order in parsers:
+            return dict.fromkeys(ORDERS, parsers[order])
+    return parsers
+
+
+def _order_of(date_format: str) -> str:
+    return "".join(re.findall("%-?([dmybB]|Y)", date_format)).lower().replace("b", "m")
 
 
 def settle_order(column: TextColumn, parsers: dict[str, Parser], file_orders: set[str]) -> Parser:

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 lazy import duckdb
 
 from striate.data.buffers import bytes_of, null_where_in
+from striate.data.reading import ColumnReading
 from striate.errors import StriateError
 
 _MAX_SHAPES = 5_000
@@ -239,14 +240,18 @@ def _strptime(text: pa.StringArray, formats: Collection[str]) -> pa.Int64Array:
 class Parser:
     """Converts one column of text to its type. Only the steps that it needs are taken, often just a cast.
 
-    `decimal` is set for numbers that a cast cannot read. `note` has a field, {}, for the names of the
-    columns that it is true of.
+    `decimal` is the mark of numbers, if one is known, and `is_plain` says that a cast reads them. `labels` is
+    set for text that has spellings to join or to keep. `note` has a field, {}, for the names of the columns
+    that it is true of.
     """
 
     kind: pa.DataType
     trim: bool = False
     missing: frozenset[str] = frozenset()
     decimal: str = ""
+    is_plain: bool = True
+    unit: str = ""
+    labels: ColumnReading | None = field(default=None, compare=False)
     date_formats: tuple[str, ...] = ()
     normalize: bool = False
     note: str = ""
@@ -257,11 +262,13 @@ class Parser:
         return null_where_in(text, self.missing) if self.missing else text
 
     def __call__(self, text: pa.StringArray) -> pa.Array:
+        if self.labels and self.labels.spellings:
+            return self.labels.labels_of(text)
         text = self.cleaned(text)
         if self.date_formats:
             return _parse_dates(text, self.date_formats, self.kind)
-        if self.decimal:
-            return _parse_numbers(text, self.decimal, self.kind)
+        if not self.is_plain:
+            return _parse_numbers(text, self.decimal or ".", self.kind)
         if self.normalize:  # labels that look alike must be one category
             return pc.utf8_normalize(pc.replace_substring(text, "\u00a0", " "), "NFC")
         return text.cast(self.kind)

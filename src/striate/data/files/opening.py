@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow as pa
 from striate.data.files.cells import Cells, concatenate
 from striate.data.files.inputs import File, local_files, no_table
 from striate.data.files.text_columns import type_cells
+from striate.data.reading import ColumnReading
 from striate.data.source import Source, spill
 from striate.errors import StriateError, listing
 from striate.options.table import DEFAULTS, FileOptions
@@ -35,10 +37,11 @@ def open_file(
     options: FileOptions = DEFAULTS,
     as_text: Container[str] = (),
     needed: Container[str] | None = None,
+    earlier: Mapping[str, ColumnReading] | None = None,
 ) -> Source:
     """Open a file, a glob, a folder of Parquet files, or "-" for standard input.
 
-    The columns in `as_text` keep their spelling, and nothing in them is refused. `type_cells` explains `needed`.
+    The columns in `as_text` keep their spelling, and nothing in them is refused. `type_cells` explains the rest.
     """
     path = os.fspath(path)
     name = "standard input" if path == "-" else Path(path).name or path
@@ -54,10 +57,12 @@ def open_file(
                 return open_parquet(name, files, as_text)
             tables = [_read(file, next(iter(formats)), options) for file in files]
             cells = tables[0] if len(files) == 1 else concatenate(files, tables)
-            typed = type_cells(cells, options, as_text, needed)
+            typed = type_cells(cells, options, as_text, needed, earlier)
             if typed.fits_in_memory:
-                return Source.in_memory(name, pa.Table.from_batches(typed.batches, typed.schema), typed.notes)
-            return Source(name, typed.schema, spill(typed.schema, typed.batches), tuple(typed.notes))
+                source = Source.in_memory(name, pa.Table.from_batches(typed.batches, typed.schema))
+            else:
+                source = Source(name, typed.schema, spill(typed.schema, typed.batches))
+            return replace(source, notes=tuple(typed.notes), readings=typed.readings)
     except OSError as error:
         raise StriateError(
             f"{name} cannot be read: {error}. Check that it is whole and that you may read it."

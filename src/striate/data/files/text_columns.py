@@ -1,7 +1,7 @@
 """Columns of text become numbers, dates, true/false values or tidy text, whatever file they come from."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -21,6 +21,7 @@ from striate.data.files.inference import (
     settle_order,
 )
 from striate.data.files.notation import ORDERS, Parser, ShapeCounts
+from striate.data.reading import ColumnReading
 from striate.data.source import PART_ROWS
 from striate.errors import StriateError, listing
 from striate.options.table import DEFAULTS, FileOptions
@@ -38,6 +39,7 @@ class TypedTable:
     batches: Iterator[pa.RecordBatch]
     notes: list[str]
     fits_in_memory: bool
+    readings: dict[str, ColumnReading]
 
 
 def parse_text_column(name: str, column: pa.ChunkedArray, options: FileOptions = DEFAULTS) -> pa.ChunkedArray:
@@ -61,19 +63,26 @@ def as_written(name: str) -> str:
 
 
 def type_cells(
-    cells: Cells, options: FileOptions, as_text: Container[str] = (), needed: Container[str] | None = None
+    cells: Cells,
+    options: FileOptions,
+    as_text: Container[str] = (),
+    needed: Container[str] | None = None,
+    earlier: Mapping[str, ColumnReading] | None = None,
 ) -> TypedTable:
     """Survey every row, then decide each column's type.
 
     `needed` is for a table that will be written again. Every column then also comes `as_written`, and one
-    that is not needed stays text where its type is in doubt or would lose something.
+    that is not needed stays text where its type is in doubt or would lose something. `earlier` are the
+    readings of another file, to be followed here.
     """
     names, name_notes = column_names(cells.names)
     surveys = [ShapeCounts() for _ in names]
+    own_markers: dict[int, set[str]] = defaultdict(set)
 
     def read() -> Iterator[Batch]:
         for batch in cells.batches():
-            yield [*_without_markers(batch, options.missing_values), *(() if needed is None else batch)]
+            blanked = _without_markers(batch, options.missing_values, own_markers)
+            yield [*blanked, *(() if needed is None else batch)]
 
     held, size = [], 0
     for batch in read():
@@ -93,7 +102,13 @@ def type_cells(
     usual_markers = options.missing_values != ()
     columns = {
         index: TextColumn(
-            name, surveys[index], partial(texts, index), partial(cells.locate, index), usual_markers
+            name,
+            surveys[index],
+            partial(texts, index),
+            partial(cells.locate, index),
+            usual_markers,
+            (earlier or {}).get(name),
+            keeps_spelling=True,
         )
         for index, name in enumerate(names)
     }
@@ -120,9 +135,9 @@ def type_cells(
         )
 
     notes = _notes({index: column for index, column in columns.items() if index not in unneeded}, parsers)
-    return TypedTable(
-        schema, map(convert_batch, batches()), [*cells.notes, *name_notes, *notes], fits_in_memory
-    )
+    notes = [*cells.notes, *name_notes, *notes]
+    readings = {names[index]: columns[index].reading(parsers[index], own_markers[index]) for index in columns}
+    return TypedTable(schema, map(convert_batch, batches()), notes, fits_in_memory, readings)
 
 
 def _parsers(
@@ -146,7 +161,8 @@ def _parsers(
     for index, column in columns.items():
         if index in cells.stored_labels:
             column.usual_markers = False
-        if index in cells.stored_labels or column.name in as_text or column.survey.is_free_text:
+        was_text = column.earlier and column.earlier.kind == "text"
+        if index in cells.stored_labels or column.name in as_text or was_text or column.survey.is_free_text:
             parsers[index] = column.as_text()
         elif {shape.casefold() for shape in column.values} in ({"true"}, {"false"}, {"true", "false"}):
             parsers[index] = column.typed(pa.bool_())
@@ -177,7 +193,8 @@ def _parsers(
     )
     for index, column in rest.items():
         with text_if_unneeded(index):
-            mark = "." if index in cells.stored_numbers else decimal
+            earlier = column.earlier.decimal if column.earlier else None
+            mark = "." if index in cells.stored_numbers else options.decimal or earlier or decimal
             parsers[index] = number_parser(column, mark) or column.as_text()
     return parsers | {index: columns[index].as_text() for index in unneeded if parsers[index].note}
 
@@ -192,12 +209,18 @@ def _notes(columns: dict[int, TextColumn], parsers: dict[int, Parser]) -> list[s
     return [note.format(listing(names, 5)) for note, names in names_by_note.items()]
 
 
-def _without_markers(batch: Batch, missing_values: Sequence[str] | None) -> Batch:
+def _without_markers(batch: Batch, missing_values: Sequence[str] | None, found: dict[int, set[str]]) -> Batch:
     """The user's own markers may hold digits, as -999 does, so they go before shapes are taken."""
     if not missing_values:
         return batch
     markers = strings(marker.strip() for marker in missing_values)
-    return [pc.if_else(pc.is_in(pc.utf8_trim_whitespace(text), markers), EMPTY, text) for text in batch]
+    blanked = []
+    for index, text in enumerate(batch):
+        trimmed = pc.utf8_trim_whitespace(text)
+        is_marker = pc.is_in(trimmed, markers)
+        found[index].update(trimmed.filter(is_marker).unique().to_pylist())
+        blanked.append(pc.if_else(is_marker, EMPTY, text))
+    return blanked
 
 
 def _map_columns[T](work: Callable[[Any, pa.StringArray], T], keys: Iterable[Any], batch: Batch) -> list[T]:
