@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from striate.arrays import Array, Codes
+from striate.data.calendar import CalendarPart
 from striate.data.labels import HASH_BITS, HASH_MULTIPLIER, Labels, to_labels
 from striate.data.storage import Numbers, Storage, Value, to_numbers
+from striate.data.tags import Tag
 from striate.runtime.kernel import inlined, kernel
 
 # A cell is stored as a one-byte code. numba compiles these constants into the kernels that import them and
@@ -53,6 +55,9 @@ class Column:
     A numeric or date column has `edges`: code c holds edges[c - 1] <= value < edges[c]. If each code
     holds one value, `distinct` lists them. Other columns have one code for each of their `levels`, and
     with `has_other` one more for all rarer values.
+
+    A column with a `derivation` is computed from the one that its type names. Its `distinct` lists the
+    codes that occur.
     """
 
     type: ColumnType
@@ -63,10 +68,21 @@ class Column:
     levels: tuple[Value, ...] = ()
     has_other: bool = False
     middles: Array | None = None  # Without `distinct`: the median of each code's sampled values.
+    derivation: CalendarPart | Tag | None = None
 
     @property
     def name(self) -> str:
+        return self.derivation.name(self.source) if self.derivation else self.source
+
+    @property
+    def source(self) -> str:
+        """The name of the source's column."""
         return self.type.name
+
+    @property
+    def is_cyclic(self) -> bool:
+        """Whether the first code follows the last, so that a run of codes may wrap around."""
+        return isinstance(self.derivation, CalendarPart)
 
     @property
     def kind(self) -> Kind:

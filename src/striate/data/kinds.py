@@ -71,7 +71,9 @@ def _categories(source: Source, field: pa.Field, storage: Storage) -> ColumnType
 
 
 def _declared(name: str, storage: Storage, choice: str | Sequence[Value]) -> ColumnType:
-    if choice == "nominal":
+    if choice == "tags" and storage != "text":
+        raise StriateError(f"Column {name!r} holds neither text nor lists, so it has no tags.")
+    if choice in ("nominal", "tags"):  # Only a search for subgroups takes the tags apart.
         return ColumnType(name, "nominal", storage, declared=True)
     if choice == "numeric":
         kind = "numeric" if storage == "text" else _natural_kind(storage)
@@ -81,7 +83,7 @@ def _declared(name: str, storage: Storage, choice: str | Sequence[Value]) -> Col
             f"To make {name!r} ordinal, give its levels in order, such as ['low', 'mid', 'high']."
         )
     if isinstance(choice, str):
-        raise unknown("column type", choice, ["numeric", "nominal"])
+        raise unknown("column type", choice, ["numeric", "nominal", "tags"])
     order = tuple(as_level(level, storage) for level in choice)
     if len(set(order)) < len(order):
         raise StriateError(f"The order of {name!r} lists a value twice. Give each level once.")

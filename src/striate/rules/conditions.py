@@ -1,13 +1,14 @@
-"""The three kinds of condition, each as text, as a mask and in the form that saved files hold.
+"""The kinds of condition, each as text, as a mask and in the form that saved files hold.
 
 A missing value satisfies only `Missing`.
 """
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, cast, get_args
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +16,10 @@ from pydantic import PlainSerializer, PlainValidator
 
 from striate.arrays import Mask
 from striate.data import buffers
+from striate.data.calendar import CYCLES, CalendarPart, Period, calendar_codes, offset_of
 from striate.data.labels import to_labels
-from striate.data.storage import FLOATS, NUMBERS, Storage, Value, storage_of, to_number, to_numbers
+from striate.data.storage import CALENDAR, FLOATS, NUMBERS, Storage, Value, storage_of, to_number, to_numbers
+from striate.data.tags import SEPARATORS, Splitting, Tag, is_tag_list, tag_codes
 from striate.errors import StriateError
 from striate.wording import printable
 
@@ -28,6 +31,7 @@ _DESCRIPTIONS: dict[Storage | None, str] = {
     "duration": "durations",
     "boolean": "true and false",
     "text": "text",
+    "list": "lists",
     None: "values that cannot be compared",
 }
 _STORAGES: dict[type, Storage] = {
@@ -131,7 +135,66 @@ class Missing:
         return ~missing if self.negated else missing
 
 
-Condition = Interval | ValueSet | Missing
+@dataclass(frozen=True)
+class CalendarRange:
+    """A part of the date lies from `first` to `last`, both included. If `last` is lower, the range wraps around.
+
+    Weekdays count from 1 for Monday, as in ISO 8601.
+    """
+
+    column: str
+    part: CalendarPart
+    first: int
+    last: int
+    storage: Storage = "datetime"
+
+    @property
+    def numbers(self) -> list[int]:
+        cycle = list(self.part.cycle.numbers)
+        turned = cycle[cycle.index(self.first) :] + cycle
+        return turned[: turned.index(self.last) + 1]
+
+    def __str__(self) -> str:
+        cycle, name = self.part.cycle, printable(self.part.name(self.column))
+        first, last = (cycle.names[cycle.numbers.index(end)] for end in (self.first, self.last))
+        zone = printable(f" ({self.part.zone})") if self.part.zone else ""
+        if self.part.period == "hour":
+            return f"{name} from {first}:00 to {last}:59{zone}"
+        if len(self.numbers) == 2:
+            return f"{name} in {{{first}, {last}}}{zone}"
+        return f"{name} = {first}{zone}" if first == last else f"{name} from {first} to {last}{zone}"
+
+    def mask(self, values: pa.ChunkedArray) -> Mask:
+        check_storage(self, values)
+        codes, cycle = np.empty((1, len(values)), np.uint8), self.part.cycle.numbers
+        calendar_codes(self.column, [self.part], values, codes)
+        return np.isin([*cycle, -1], self.numbers)[codes[0]]
+
+
+@dataclass(frozen=True)
+class HasTag:
+    """The cell is a list or a text with this tag, or with `negated` one without it."""
+
+    column: str
+    tag: Tag
+    negated: bool = False
+
+    @property
+    def storage(self) -> Storage:
+        return "text" if self.tag.splitting else "list"
+
+    def __str__(self) -> str:
+        verb = "does not contain" if self.negated else "contains"
+        return f"{printable(self.column)} {verb} {spell(self.tag.value)}"
+
+    def mask(self, values: pa.ChunkedArray) -> Mask:
+        check_storage(self, values)
+        codes = np.empty((1, len(values)), np.uint8)
+        tag_codes([self.tag], values, codes)
+        return np.asarray(codes[0] == (not self.negated))
+
+
+Condition = Interval | ValueSet | Missing | CalendarRange | HasTag
 
 
 def compared_as(condition: Condition) -> Storage:
@@ -155,9 +218,10 @@ def spell(value: Value | None) -> str:
 
 def check_storage(condition: Condition, values: pa.ChunkedArray) -> None:
     """Refuse a column that now holds another sort of value than the condition was made for."""
-    expected, found = (
-        _DESCRIPTIONS[storage] for storage in (compared_as(condition), storage_of(values.type))
-    )
+    held = "list" if is_tag_list(values.type) else storage_of(values.type)
+    expected, found = _DESCRIPTIONS[compared_as(condition)], _DESCRIPTIONS[held]
+    if {expected, found} == {"text", "lists"} and isinstance(condition, HasTag | Missing):
+        return
     if expected == found or (
         expected == "numbers" and found == "text" and not isinstance(condition, ValueSet)
     ):
@@ -224,6 +288,14 @@ def store_condition(condition: Condition) -> dict[str, Any]:
             stored["missing"] = not condition.negated
             if condition.is_number:
                 stored["is_number"] = True
+        case CalendarRange(part=part):
+            stored[part.period] = [condition.first, condition.last]
+            if part.zone:
+                stored["zone"] = part.zone
+        case HasTag(tag=tag):
+            stored["not_contains" if condition.negated else "contains"] = tag.value
+            if tag.splitting:
+                stored |= asdict(tag.splitting)
     return stored | {"storage": condition.storage}
 
 
@@ -233,7 +305,8 @@ def restore_condition(stored: Mapping[str, Any]) -> Condition:
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
         raise StriateError(
             f"{str(stored)[:200]} is not a condition. One has a 'column' and either 'at_least', 'below' or "
-            "'at_most'; a list under 'in' or 'not_in'; or 'missing'."
+            "'at_most'; a list under 'in' or 'not_in'; 'missing'; 'contains' or 'not_contains'; or the first "
+            "and the last 'weekday', 'hour', 'month' or 'day'."
         ) from error
 
 
@@ -245,6 +318,10 @@ def _restore(stored: Mapping[str, Any]) -> Condition:
         return Missing(
             column, not stored["missing"], stored.get("storage", "text"), bool(stored.get("is_number"))
         )
+    if keys & set(CYCLES):
+        return _restore_range(stored, keys)
+    if keys & {"contains", "not_contains"}:
+        return _restore_tag(stored, keys)
     if keys - {"ends"} in ({"in"}, {"not_in"}) and isinstance(
         listed := stored.get("in", stored.get("not_in")), list
     ):
@@ -264,6 +341,29 @@ def _restore(stored: Mapping[str, Any]) -> Condition:
     return Interval(
         column, bounds.get("at_least"), bounds.get("below", bounds.get("at_most")), "at_most" in keys, storage
     )
+
+
+def _restore_range(stored: Mapping[str, Any], keys: set[str]) -> CalendarRange:
+    [period], zone = keys - {"zone"}, stored.get("zone")
+    part, (first, last) = CalendarPart(cast(Period, period), zone), stored[period]
+    storage = stored.get("storage", "datetime-utc" if zone else "datetime")
+    if not all(type(end) is int and end in part.cycle.numbers for end in (first, last)):
+        raise ValueError
+    if storage not in (*CALENDAR, "time") or (storage == "datetime-utc") != (zone is not None):
+        raise ValueError
+    if zone is not None and offset_of(zone) is None:
+        ZoneInfo(zone)  # Refuses an unknown name.
+    return CalendarRange(stored["column"], part, first, last, storage)
+
+
+def _restore_tag(stored: Mapping[str, Any], keys: set[str]) -> HasTag:
+    [key], separator = keys - {"separator", "brackets"}, stored.get("separator")
+    splitting = None if separator is None else Splitting(separator, bool(stored.get("brackets")))
+    if type(tag := stored[key]) not in (str, int):
+        raise TypeError
+    if splitting and (separator not in list(SEPARATORS) or separator in str(tag) or not splitting.key(tag)):
+        raise ValueError
+    return HasTag(stored["column"], Tag(tag, splitting), key == "not_contains")
 
 
 def _likely_storage(value: Value) -> Storage:

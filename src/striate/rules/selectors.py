@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from striate.data.column import Column
+from striate.data.calendar import CalendarPart
+from striate.data.column import CODE_COUNT, Column
 from striate.data.storage import NUMBERS, from_number
 from striate.data.table import Table
-from striate.rules.conditions import Condition, Interval, Missing, ValueSet
+from striate.data.tags import Tag
+from striate.rules.conditions import CalendarRange, Condition, HasTag, Interval, Missing, ValueSet
 from striate.rules.rule import Rule
 
 
@@ -35,6 +37,15 @@ def code_span(codes: int) -> tuple[int, int]:
     return (codes & -codes).bit_length() - 1, codes.bit_length()
 
 
+def cyclic_span(codes: int, bins: int) -> tuple[int, int] | None:
+    """The first and the last code of a run that may wrap around. None if the codes are not one run."""
+    turned = (codes << 1 | codes >> bins - 1) & code_range(0, bins)
+    firsts, after_lasts = codes & ~turned, turned & ~codes
+    if firsts.bit_count() != 1:
+        return None
+    return firsts.bit_length() - 1, (after_lasts.bit_length() - 2) % bins
+
+
 def refine(pattern: Pattern, selector: Selector) -> Pattern:
     """The pattern with one more selector, which merges with an earlier one on its column."""
     column = selector.column
@@ -48,9 +59,11 @@ def refine(pattern: Pattern, selector: Selector) -> Pattern:
 
 
 def listed_count(column: Column, selector: Selector) -> int:
-    """How many values the selector's condition lists."""
-    if column.is_ordered or selector.codes >= code_range(0, column.bins):
+    """How many values the selector's condition lists. Two runs on a cycle have no condition, and count as too many."""
+    if selector.codes >= code_range(0, column.bins):
         return 0
+    if column.is_ordered:
+        return CODE_COUNT if column.is_cyclic and not cyclic_span(selector.codes, column.bins) else 0
     return column.bins - selector.codes.bit_count() if selector.negated else selector.codes.bit_count()
 
 
@@ -65,9 +78,14 @@ def to_condition(column: Column, selector: Selector, tiling: bool = False) -> Co
 
     With `tiling`, intervals run up to the next edge, so that neighbours leave no gap for new values.
     """
-    name, storage, codes = column.name, column.type.storage, selector.codes
+    name, storage, codes = column.source, column.type.storage, selector.codes
     if codes >> column.bins or codes == code_range(0, column.bins):
         return Missing(name, not codes >> column.bins, storage, storage == "text" and column.type.has_edges)
+    match column.derivation:
+        case CalendarPart() as part:
+            return _calendar_range(column, part, codes)
+        case Tag() as tag:
+            return HasTag(name, tag, negated=codes == 1)
     start, stop = code_span(codes)
     if column.type.has_edges:
         return _interval(column, start, stop, tiling)
@@ -84,6 +102,17 @@ def to_condition(column: Column, selector: Selector, tiling: bool = False) -> Co
     negated = selector.negated or (column.has_other and bool(codes >> len(levels)))
     values = tuple(level for code, level in enumerate(levels) if bool(codes >> code & 1) != negated)
     return ValueSet(name, values, negated, storage)
+
+
+def _calendar_range(column: Column, part: CalendarPart, codes: int) -> CalendarRange:
+    """It ends at values that occur, so that office hours do not start at midnight."""
+    span = cyclic_span(codes, column.bins)
+    assert span is not None
+    assert column.distinct is not None
+    present = [code for code in column.distinct.tolist() if codes >> code & 1]
+    present.sort(key=lambda code: (code - span[0]) % column.bins)
+    first, last = (part.cycle.numbers[code] for code in (present[0], present[-1]))
+    return CalendarRange(column.source, part, first, last, column.type.storage)
 
 
 def _interval(column: Column, start: int, stop: int, tiling: bool) -> Interval:

@@ -65,6 +65,34 @@ def _run_proposals(table: Table, histograms: Sums, runs: Integers) -> Proposals:
     )
 
 
+def wrapping_proposer(problem: Problem, goal: Goal) -> Proposer:
+    """Offers the best run that wraps around the end of each cyclic column, such as 22:00 to 04:59."""
+    table, whole = problem.table, problem.builder.whole
+    # Such a run is all codes but a gap, from its start up to its stop.
+    gaps = {
+        index: np.add(np.triu_indices(column.bins - 1, 1), 1)
+        for index, column in enumerate(table.columns)
+        if column.is_cyclic
+    }
+
+    def of_column(index: int, histograms: Sums) -> Proposals:
+        (starts, stops), parents = gaps[index], np.arange(len(histograms))
+        below = histograms.lanes[:, table.offsets[index] : table.offsets[index + 1] - 1].cumsum(axis=1)
+        bins = below.shape[1]
+        # The run is what lies before the gap and one more cycle, less what lies before the gap's end.
+        ends = np.concatenate([below, below + below[:, -1:]], axis=1)
+        ends = histograms.holding(ends.reshape(-1, below.shape[2]))
+        highs, lows = (2 * bins * parents[:, None] + at - 1 for at in (starts + bins, stops))
+        scores = problem.measure.difference_scores(ends, highs.ravel(), lows.ravel(), whole)
+        rows = ends.rows[highs] - ends.rows[lows]
+        best = np.where(rows >= goal.min_rows, goal.merits(scores).reshape(rows.shape), -np.inf).argmax(axis=1)
+        code_sets = _CODES_BELOW[bins] & ~code_runs(starts[best], stops[best])
+        sums = ends[highs[parents, best]] - ends[lows[parents, best]]
+        return Proposals(parents, np.full_like(parents, index), code_sets, 0 * parents, sums)
+
+    return lambda patterns, histograms: Proposals.joined([of_column(index, histograms) for index in gaps])
+
+
 def bin_proposer(problem: Problem, goal: Goal) -> Proposer:
     """Offers the bins of each ordered column, cut again within each pattern."""
     table = problem.table
