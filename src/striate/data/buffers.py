@@ -31,6 +31,14 @@ def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     return column.cast(pa.dictionary(column.type.index_type, values)).cast(values)
 
 
+def without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow cannot pick rows of string views, which is how Polars hands over text."""
+    kind = column.type
+    if pa.types.is_large_list(kind) and pa.types.is_string_view(kind.value_type):
+        return column.cast(pa.large_list(pa.large_string()))
+    return column.cast(pa.large_string()) if pa.types.is_string_view(kind) else column
+
+
 def view(array: pa.Array, dtype: DTypeLike, extra: int = 0) -> Array:
     """The array's fixed-width values, or with `extra=1` its string offsets. Nulls hold anything."""
     if len(array) == 0:

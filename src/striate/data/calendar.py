@@ -34,14 +34,22 @@ _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 CYCLES: dict[Period, Cycle] = {
     "weekday": Cycle(
-        range(1, 8), _WEEKDAYS, lambda times: pc.day_of_week(times, count_from_zero=False),
-        timedelta(8), timedelta(7),
+        range(1, 8),
+        _WEEKDAYS,
+        lambda times: pc.day_of_week(times, count_from_zero=False),
+        timedelta(8),
+        timedelta(7),
     ),
-    "hour": Cycle(range(24), [f"{hour:02}" for hour in range(24)], lambda times: pc.hour(times), timedelta(1.5)),
+    "hour": Cycle(
+        range(24), [f"{hour:02}" for hour in range(24)], lambda times: pc.hour(times), timedelta(1.5)
+    ),
     "month": Cycle(range(1, 13), _MONTHS, lambda times: pc.month(times), timedelta(330), timedelta(100)),
     "day": Cycle(
-        range(1, 32), [str(day) for day in range(1, 32)], lambda times: pc.day(times),
-        timedelta(55), timedelta(16),
+        range(1, 32),
+        [str(day) for day in range(1, 32)],
+        lambda times: pc.day(times),
+        timedelta(55),
+        timedelta(16),
     ),
 }
 

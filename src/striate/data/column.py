@@ -80,6 +80,12 @@ class Column:
         return self.type.name
 
     @property
+    def source_kind(self) -> str:
+        if isinstance(self.derivation, CalendarPart):
+            return "numeric" if self.type.storage == "time" else "date"
+        return "tags" if isinstance(self.derivation, Tag) else self.kind
+
+    @property
     def is_cyclic(self) -> bool:
         """Whether the first code follows the last, so that a run of codes may wrap around."""
         return isinstance(self.derivation, CalendarPart)

@@ -118,9 +118,11 @@ def _tag_candidates(table: Table) -> Iterator[str]:
     ids = [name for name, why in table.set_aside.items() if why == "id" and _may_be_tags(table.type_of(name))]
     if ids:
         heads = table.blocks.reduce(
-            lambda block: block.read(ids)[: _HEAD_ROWS - block.first_row].to_pylist()
-            if block.first_row < _HEAD_ROWS
-            else []
+            lambda block: (
+                block.read(ids)[: _HEAD_ROWS - block.first_row].to_pylist()
+                if block.first_row < _HEAD_ROWS
+                else []
+            )
         )
         texts |= {name: tuple(row[name] or "" for row in heads) for name in ids}
     for name in (*table.names, *table.set_aside):
@@ -128,7 +130,9 @@ def _tag_candidates(table: Table) -> Iterator[str]:
             joined = "".join(map(str, texts[name]))
             if any(mark in joined for mark in SEPARATORS):
                 yield name
-        elif _is_declared(declared.get(name)) or (name in table.set_aside and is_tag_list(schema.field(name).type)):
+        elif _is_declared(declared.get(name)) or (
+            name in table.set_aside and is_tag_list(schema.field(name).type)
+        ):
             yield name
 
 

@@ -37,7 +37,7 @@ class _KeptAsText:
 
     def __contains__(self, name: object) -> bool:
         options = self.options
-        if (options.types or {}).get(str(name)) == "nominal":
+        if (options.types or {}).get(str(name)) in ("nominal", "tags"):
             return True
         if self.also_needed is None or name in (*self.also_needed, options.weights):
             return False

@@ -24,6 +24,7 @@ Storage = Literal[
     "datetime-utc",
     "time",
     "duration",
+    "list",  # Only conditions on tags have it.
 ]
 Value = bool | int | float | str | date | datetime | time | timedelta
 

@@ -71,11 +71,7 @@ class Block:
         table = self.part(names)
         if self.kept is None:
             return table
-        # Arrow cannot filter string views, which is how Polars hands over text.
-        columns = [
-            column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
-            for column in table.columns
-        ]
+        columns = list(map(buffers.without_views, table.columns))
         return pa.Table.from_arrays(columns, table.column_names).filter(buffers.from_mask(self.kept))
 
     def values(self, types: Sequence[ColumnType]) -> list[Numbers | Labels]:
@@ -161,6 +157,7 @@ class Table:
     set_aside: dict[str, str]
     row_notes: Sequence[str]
     weighted: bool
+    column_notes: Sequence[str] = ()
 
     def __len__(self) -> int:
         return self.rows
@@ -184,12 +181,13 @@ class Table:
 
     @property
     def kinds(self) -> dict[str, int]:
-        """How many of the columns in use are of each kind."""
-        return dict(Counter(column.kind for column in self.columns).most_common())
+        """How many of the columns in use are of each kind. Derived ones count as their source."""
+        kinds = {column.source: column.source_kind for column in self.columns}
+        return dict(Counter(kinds.values()).most_common())
 
     @property
     def notes(self) -> list[str]:
-        notes = [*self.source.notes, *self.row_notes]
+        notes = [*self.source.notes, *self.row_notes, *self.column_notes]
         for reason, wording in _WHY_SET_ASIDE.items():
             if names := [name for name, why in self.set_aside.items() if why == reason]:
                 notes.append(f"Left out {listing(names, 20)}: {wording}.")

@@ -99,7 +99,7 @@ class TableOptions(FileOptions):
     drop_rows
         The rows to leave out, as an SQL condition or a Rule.
     types
-        For any column: numeric, nominal, or its levels in order, which makes it ordinal.
+        For any column: numeric, nominal, tags (for lists, or answers such as a;b), or its levels in order, which makes it ordinal.
     weights
         A column of relative row weights.
     seed

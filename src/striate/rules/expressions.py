@@ -5,8 +5,18 @@ import re
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
 
+from striate.data.calendar import offset_of
 from striate.data.storage import FLOATS, Storage, Value, to_number
-from striate.rules.conditions import Condition, Interval, Missing, ValueSet, compared_as
+from striate.data.tags import Splitting, Tag
+from striate.rules.conditions import (
+    CalendarRange,
+    Condition,
+    HasTag,
+    Interval,
+    Missing,
+    ValueSet,
+    compared_as,
+)
 
 # Each library would otherwise round the threshold to the column's precision, or refuse to compare with
 # categories, other units and other time zones.
@@ -57,6 +67,17 @@ def _polars_tests(condition: Condition) -> list[str]:
             return [f"{values}.is_{'not_' if negated else ''}null()"]
         case Interval():
             return _comparisons(values, condition, _polars_literal)
+        case CalendarRange(part=part):
+            if part.zone and (offset := offset_of(part.zone)) is not None:
+                values = f"({values} + {_polars_literal(offset)})"
+            elif part.zone:
+                values += f".dt.convert_time_zone({part.zone!r})"
+            return [f"{values}.dt.{part.period}().is_in({condition.numbers})"]
+        case HasTag(tag=Tag(value=tag, splitting=Splitting() as splitting)):
+            values += f".str.replace_many({list(splitting.ignored)}, '').str.split({splitting.separator!r})"
+            test = f"{values}.list.contains({splitting.key(tag)!r})"
+        case HasTag(tag=tag):
+            test = f"{values}.cast(pl.List(pl.String)).list.contains({str(tag.value)!r})"
         case ValueSet(values=listed) if listed and storage not in ("text", "boolean"):
             # `is_in` takes neither expressions nor numbers of another type than the column's.
             test = "(" + " | ".join(f"({values} == {_polars_literal(value)})" for value in listed) + ")"
@@ -76,6 +97,20 @@ def _pandas_tests(condition: Condition) -> list[str]:
             return [f"{values}.{'notna' if negated else 'isna'}()"]
         case Interval():
             return _comparisons(values, condition, _pandas_literal)
+        case CalendarRange(storage="time"):
+            return [f"{values}.map(lambda time: time.hour, na_action='ignore').isin({condition.numbers})"]
+        case CalendarRange(part=part):
+            values += f".dt.tz_convert({part.zone!r})" if part.zone else ""
+            number = (
+                f"({values}.dt.weekday + 1)" if part.period == "weekday" else f"{values}.dt.{part.period}"
+            )
+            return [f"{number}.isin({condition.numbers})"]
+        case HasTag(tag=Tag(value=tag, splitting=splitting), negated=negated):
+            if splitting:
+                values += f".str.translate(str.maketrans('', '', {splitting.ignored!r}))"
+                values, tag = f"{values}.str.split({splitting.separator!r})", splitting.key(tag)
+            test = f"lambda tags: {tag!r} {'not in' if negated else 'in'} list(tags)"
+            return [f"{values}.map({test}, na_action='ignore').eq(True)"]
         case ValueSet(values=listed, negated=negated):
             test = f"{values}.isin([{', '.join(map(_pandas_literal, listed))}])"
             return [f"{values}.notna()", f"~{test}"] if negated else [test]

@@ -12,7 +12,14 @@ from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern, Selector, listed_count, refine
 from striate.runtime.progress import report
 from striate.subgroups.goal import Goal, Hit
-from striate.subgroups.proposals import Proposals, Proposer, bin_proposer, fixed_proposer, roc_proposer
+from striate.subgroups.proposals import (
+    Proposals,
+    Proposer,
+    bin_proposer,
+    fixed_proposer,
+    roc_proposer,
+    wrapping_proposer,
+)
 from striate.subgroups.signed_proposals import signed_proposer
 from striate.subgroups.unsigned_proposals import unsigned_proposer
 
@@ -33,7 +40,9 @@ def _proposers(problem: Problem, goal: Goal) -> list[Proposer]:
         return unsigned_proposer(problem, goal, with_ordered)
 
     if options.binning == "best-interval" and options.local:
-        return [best_conditions(with_ordered=True)]
+        # An exact search cannot prove anything of ranges that wrap.
+        wraps = options.search == "beam" and any(column.is_cyclic for column in problem.table.columns)
+        return [best_conditions(with_ordered=True), *([wrapping_proposer(problem, goal)] if wraps else [])]
     if options.binning == "best-interval":
         binned = best_conditions(with_ordered=True)
     elif options.binning == "roc":

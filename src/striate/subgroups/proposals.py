@@ -85,7 +85,9 @@ def wrapping_proposer(problem: Problem, goal: Goal) -> Proposer:
         highs, lows = (2 * bins * parents[:, None] + at - 1 for at in (starts + bins, stops))
         scores = problem.measure.difference_scores(ends, highs.ravel(), lows.ravel(), whole)
         rows = ends.rows[highs] - ends.rows[lows]
-        best = np.where(rows >= goal.min_rows, goal.merits(scores).reshape(rows.shape), -np.inf).argmax(axis=1)
+        best = np.where(rows >= goal.min_rows, goal.merits(scores).reshape(rows.shape), -np.inf).argmax(
+            axis=1
+        )
         code_sets = _CODES_BELOW[bins] & ~code_runs(starts[best], stops[best])
         sums = ends[highs[parents, best]] - ends[lows[parents, best]]
         return Proposals(parents, np.full_like(parents, index), code_sets, 0 * parents, sums)

@@ -88,7 +88,7 @@ def _simplifications(pattern: Pattern, columns: Sequence[Column]) -> Iterator[_S
 
 def _simpler_codes(column: Column, selector: Selector) -> Iterator[int]:
     present = code_range(0, column.bins)
-    if selector.codes >= present:
+    if selector.codes >= present or column.is_cyclic:  # A cycle has no end to open.
         return
     if column.is_ordered:
         start, stop = code_span(selector.codes)

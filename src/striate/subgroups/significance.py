@@ -169,6 +169,8 @@ def _log_rivals(pattern: Pattern, columns: Sequence[Column], depth: int) -> floa
 def _log_conditions(column: Column, selector: Selector) -> float:
     if not column.is_ordered:
         return log(2 * (column.bins + 1)) + _log_choices(column.bins, listed_count(column, selector))
+    if column.is_cyclic:
+        return 2 * log(column.bins)
     start, stop = code_span(selector.codes)
     is_open = start == 0 or stop >= column.bins  # So are "missing" and "not missing".
     return log(2) + (log(2 * column.bins) if is_open else _log_choices(column.bins - 1, 2))
