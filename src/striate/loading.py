@@ -82,7 +82,7 @@ def _restore(stored: Any, path: str | os.PathLike[str]) -> Result:
         raise _Unreadable(
             f"{path} is of the kind {str(stored['kind'])[:40]!r}, which this Striate cannot open."
         )
-    if stored["format"] != FORMAT:
+    if stored["format"] not in range(1, FORMAT + 1):
         raise ValueError(stored["format"])
     result = _CLASSES[stored["kind"]].from_dict(stored)
     # The model checks each value's type. Values that do not fit together fail now, not when the result is used.

@@ -172,7 +172,11 @@ def to_pattern(table: Table, rule: Rule) -> Pattern | None:
             return None
         index = table.index_of(condition.column)
         column = table.columns[index]
-        if condition.storage != column.type.storage or (codes := _codes_of(column, condition)) is None:
+        if (
+            column.groups
+            or condition.storage != column.type.storage
+            or (codes := _codes_of(column, condition)) is None
+        ):
             return None
         pattern = refine(pattern, Selector(index, codes))
     return pattern

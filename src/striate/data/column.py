@@ -1,5 +1,6 @@
 """What a column's byte codes stand for, and how its values become them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -54,7 +55,7 @@ class Column:
 
     A numeric or date column has `edges`: code c holds edges[c - 1] <= value < edges[c]. If each code
     holds one value, `distinct` lists them. Other columns have one code for each of their `levels`, and
-    with `has_other` one more for all rarer values.
+    with `has_other` one more for all rarer values. With `groups`, each level stands for all values of its group.
 
     A column with a `derivation` is computed from the one that its type names. Its `distinct` lists the
     codes that occur.
@@ -68,7 +69,19 @@ class Column:
     levels: tuple[Value, ...] = ()
     has_other: bool = False
     middles: Array | None = None  # Without `distinct`: the median of each code's sampled values.
+    groups: tuple[tuple[Value, ...], ...] = ()
     derivation: CalendarPart | Tag | None = None
+
+    def grouped(self, groups: Sequence[Sequence[Value]]) -> Column:
+        """As a nominal column with a code for each group of values, and one for all others."""
+        kept = tuple(tuple(sorted(group)) for group in groups)
+        nominal = ColumnType(self.source, "nominal", self.type.storage, declared=self.type.declared)
+        levels = tuple(group[0] for group in kept)
+        return Column(nominal, self.has_missing, levels=levels, has_other=True, groups=kept)
+
+    def values_of(self, code: int) -> tuple[Value, ...]:
+        """What the code of a level stands for."""
+        return self.groups[code] if self.groups else (self.levels[code],)
 
     @property
     def name(self) -> str:
@@ -108,7 +121,9 @@ class Column:
             if values.missing is not None:
                 np.putmask(codes, values.missing, self.bins)
         else:
-            known: dict[Value | None, int] = {level: code for code, level in enumerate(self.levels)}
+            known: dict[Value | None, int] = {
+                value: code for code in range(len(self.levels)) for value in self.values_of(code)
+            }
             known[None] = self.bins
             other = len(self.levels)
             codes[:] = values.translate(

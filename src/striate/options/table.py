@@ -99,7 +99,8 @@ class TableOptions(FileOptions):
     drop_rows
         The rows to leave out, as an SQL condition or a Rule.
     types
-        For any column: numeric, nominal, tags (for lists, or answers such as a;b), or its levels in order, which makes it ordinal.
+        For any column: numeric, nominal, tags (for lists, or answers such as a;b), or its levels in order, which
+        makes it ordinal.
     weights
         A column of relative row weights.
     seed

@@ -23,6 +23,7 @@ from striate.data.tags import SEPARATORS, Splitting, Tag, is_tag_list, tag_codes
 from striate.errors import StriateError
 from striate.wording import printable
 
+_MAX_PRINTED, _PRINTED_OF_MANY = 12, 3
 _DESCRIPTIONS: dict[Storage | None, str] = {
     **dict.fromkeys(NUMBERS, "numbers"),
     **dict.fromkeys(("date", "datetime"), "dates"),
@@ -103,7 +104,10 @@ class ValueSet:
             return f"{printable(self.column)} {'!=' if self.negated else '='} {spell(self.values[0])}"
         if self.ends:
             return str(Interval(self.column, *self.ends, includes_high=True))
-        listed = ", ".join(spell(value) for value in self.values)
+        shown = self.values if len(self.values) <= _MAX_PRINTED else self.values[:_PRINTED_OF_MANY]
+        listed = ", ".join(map(spell, shown))
+        if rest := len(self.values) - len(shown):
+            listed += f" and {rest:,} more"
         return f"{printable(self.column)} {'not in' if self.negated else 'in'} {{{listed}}}"
 
     def mask(self, values: pa.ChunkedArray) -> Mask:

@@ -18,6 +18,7 @@ from striate.rules.conditions import (
     compared_as,
 )
 
+_MAX_COMPARISONS = 12
 # Each library would otherwise round the threshold to the column's precision, or refuse to compare with
 # categories, other units and other time zones.
 _POLARS_VALUES: dict[Storage, str] = {
@@ -78,6 +79,9 @@ def _polars_tests(condition: Condition) -> list[str]:
             test = f"{values}.list.contains({splitting.key(tag)!r})"
         case HasTag(tag=tag):
             test = f"{values}.cast(pl.List(pl.String)).list.contains({str(tag.value)!r})"
+        case ValueSet(values=listed) if storage == "integer" and len(listed) > _MAX_COMPARISONS:
+            # Python cannot compile a chain of thousands of comparisons.
+            test = f"{values}.cast(pl.String).is_in({list(map(str, listed))})"
         case ValueSet(values=listed) if listed and storage not in ("text", "boolean"):
             # `is_in` takes neither expressions nor numbers of another type than the column's.
             test = "(" + " | ".join(f"({values} == {_polars_literal(value)})" for value in listed) + ")"

@@ -58,6 +58,15 @@ class Rule:
     conditions: tuple[Condition, ...] = ()
     reading: Mapping[str, Any] | None = field(default=None, compare=False)
 
+    def __post_init__(self) -> None:
+        given: Any = self.conditions
+        if not (isinstance(given, tuple | list) and all(isinstance(part, Condition) for part in given)):
+            raise StriateError(
+                f"A Rule cannot be made of {str(given)[:80]!r}. Use `Rule.from_conditions`, as in "
+                '[{"column": "age", "at_least": 30}], or give SQL such as "age >= 30" in place of the Rule.'
+            )
+        object.__setattr__(self, "conditions", tuple(given))
+
     @classmethod
     def from_conditions(cls, conditions: Iterable[Mapping[str, Any]]) -> Rule:
         """From the stored form, such as `[{"column": "age", "at_least": 30}, {"column": "job", "in": ["admin"]}]`."""
@@ -120,6 +129,10 @@ class Rule:
 
     def __and__(self, other: Rule) -> Rule:
         return Rule(tuple(dict.fromkeys(self.conditions + other.conditions)), self.reading or other.reading)
+
+    def __bool__(self) -> bool:
+        """Without conditions it is all rows, and so no less a rule."""
+        return True
 
     def __len__(self) -> int:
         return len(self.conditions)

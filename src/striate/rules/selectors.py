@@ -100,7 +100,8 @@ def to_condition(column: Column, selector: Selector, tiling: bool = False) -> Co
             name, values, False, storage, (values[0] if start else None, None if is_last else values[-1])
         )
     negated = selector.negated or (column.has_other and bool(codes >> len(levels)))
-    values = tuple(level for code, level in enumerate(levels) if bool(codes >> code & 1) != negated)
+    listed = [code for code in range(len(levels)) if bool(codes >> code & 1) != negated]
+    values = tuple(sorted(value for code in listed for value in column.values_of(code)))
     return ValueSet(name, values, negated, storage)
 
 
