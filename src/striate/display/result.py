@@ -17,7 +17,7 @@ from striate.errors import check_choice, import_extra
 from striate.model import Model
 from striate.wording import printable
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Result(Model):

@@ -414,18 +414,22 @@ class EditCondition(Command):
     change = "editing a condition"
 
     def apply(self, engine: Engine, state: State) -> State:
-        column = engine.typed(state).partition(self.column).column
         rule = _at(state.subgroups, self.subgroup)
-        conditions = {condition.column: condition for condition in rule.conditions}
+        conditions = list(rule.conditions)
+        # A date or a column of tags may have several conditions. The editor shows the first.
+        at = next((at for at, old in enumerate(conditions) if old.column == self.column), len(conditions))
         if self.edit == "remove":
-            conditions.pop(self.column, None)
-        elif isinstance(self.edit, Range):
-            conditions[self.column] = _interval(column, self.edit, conditions.get(self.column))
-        elif isinstance(self.edit, Codes):
-            conditions[self.column] = _value_set(column, self.edit.codes)
+            del conditions[at : at + 1]
         else:
-            conditions[self.column] = _presence(column, self.edit == "present")
-        return _with_rule(state, self.subgroup, replace(rule, conditions=tuple(conditions.values())))
+            column = engine.typed(state).partition(self.column).column
+            if isinstance(self.edit, Range):
+                new = _interval(column, self.edit, conditions[at] if at < len(conditions) else None)
+            elif isinstance(self.edit, Codes):
+                new = _value_set(column, self.edit.codes)
+            else:
+                new = _presence(column, self.edit == "present")
+            conditions[at : at + 1] = [new]
+        return _with_rule(state, self.subgroup, replace(rule, conditions=tuple(conditions)))
 
 
 def _with_rule(state: State, index: int, rule: Rule) -> State:
@@ -506,8 +510,10 @@ def fitted(engine: Engine, state: State) -> State:
         if len(state.subgroups) != len(state.found.result if state.found else ()):
             raise StriateError("Its subgroups are damaged.")
         targets = state.found.search.targets if state.found else ()
-        for name in (*targets, *(name for rule in state.subgroups for name in rule.columns)):
+        for name in targets:
             engine.table.index_of(name)
+        for name in (name for rule in state.subgroups for name in rule.columns):
+            check_choice("column", name, engine.table.types)
     except StriateError as error:
         raise StriateError(f"That analysis does not fit this table. {error}") from error
     return state

@@ -22,7 +22,7 @@ from striate.measures.evaluator import RuleEvaluator
 from striate.measures.finding import ShownTarget
 from striate.measures.profiles import Profile
 from striate.options.selection import Method
-from striate.rules.conditions import Condition, Interval, Missing, ValueSet, spell
+from striate.rules.conditions import CalendarRange, Condition, HasTag, Interval, Missing, ValueSet, spell
 from striate.rules.rule import Rule
 from striate.rules.selectors import Selector
 from striate.subgroups.result import Subgroup
@@ -370,11 +370,18 @@ def _all_named(context: ViewContext, evaluator: RuleEvaluator) -> bool:
 
 
 def _condition(context: ViewContext, condition: Condition) -> answers.ConditionView:
+    if isinstance(condition, CalendarRange | HasTag) or condition.column not in context.analysis.table.names:
+        return answers.ConditionView(
+            column=condition.column, text=context.condition_text(condition), has_missing=False
+        )
     column = context.analysis.partition(condition.column).column
     shown = answers.ConditionView(
         column=condition.column, text=context.condition_text(condition), has_missing=column.has_missing
     )
-    if context.is_report:
+    # No editor can show a list of values that the column's codes do not tell apart.
+    if context.is_report or (
+        isinstance(condition, ValueSet) and not {*condition.values} <= {*column.type.order, *column.levels}
+    ):
         return shown
     if column.type.has_edges:
         ends = condition if isinstance(condition, Interval) else Interval(column.name)
