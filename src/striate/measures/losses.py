@@ -78,7 +78,8 @@ def _truth_and_form(reader: TargetReader, positive: Any, loss: str | None) -> tu
     actual, predicted = reader.summaries
     name, are_numbers = actual.type.name, predicted.type.kind == "numeric"
     are_labels = None not in (actual.levels, predicted.levels) and (predicted.is_whole or not are_numbers)
-    wants = "numbers" if loss in _DISTANCES or not are_labels else "classes" if loss == "error" else None
+    are_classes = are_labels and loss not in _DISTANCES and (loss == "error" or actual.may_be_codes)
+    wants = "classes" if are_classes else "numbers"
     [truth] = reader.columns(1, positive, wants)
     if truth.kind == "binary" and not _are_among(predicted, actual.levels):
         if _are_among(predicted, frozenset(_FLAG.levels)):

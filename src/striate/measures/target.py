@@ -16,6 +16,7 @@ from striate.data.labels import Labels
 from striate.data.storage import TEMPORAL, Numbers, Value, from_number, to_number
 from striate.data.table import Table
 from striate.errors import StriateError, unknown
+from striate.measures.class_codes import are_class_codes
 from striate.model import Model
 from striate.rules.conditions import StoredValue, spell
 from striate.runtime.shards import Shards
@@ -187,6 +188,12 @@ class ValueSummary:
     def is_whole(self) -> bool:
         return self.levels is not None and all(isinstance(level, int) for level in self.levels)
 
+    @property
+    def may_be_codes(self) -> bool:
+        """Whether these are so few whole numbers that they could stand for classes."""
+        is_few = 2 < len(self.levels or ()) <= min(_FEW_CODES, self.present // 2)
+        return is_few and self.is_whole and self.type.has_edges and not self.type.declared
+
     def check_varies(self) -> None:
         name = self.type.name
         if not self.present:
@@ -199,7 +206,7 @@ class ValueSummary:
             )
 
     def kind(self, wants: str | None) -> TargetKind:
-        """`wants` tells how to read whole numbers: as numbers, as classes, or else by how few they are."""
+        """`wants` tells how to read whole numbers: as classes, or else as numbers."""
         count = len(self.levels or ())
         if count == 2:
             return "binary"
@@ -210,10 +217,7 @@ class ValueSummary:
                 f"The target {self.type.name!r} holds dates or times. Derive a number or a class from it, "
                 "and explain that."
             )
-        may_be_codes = (
-            wants is None and not self.type.declared and count <= min(_FEW_CODES, self.present // 2)
-        )
-        return "nominal" if self.is_whole and (wants == "classes" or may_be_codes) else "numeric"
+        return "nominal" if self.is_whole and wants == "classes" else "numeric"
 
     def binary(self, positive: Any) -> TargetColumn:
         """One class against the rest; of an ordinal column, that level or above."""
@@ -252,8 +256,9 @@ class TargetReader:
             summary.check_varies()
         if positive is not None:
             return (summaries[0].binary(positive),)
-        if wants is None and any(summary.kind(None) == "numeric" for summary in summaries):
-            wants = "numbers"
+        if wants is None:
+            numeric = [index for index, summary in enumerate(summaries) if summary.kind(None) == "numeric"]
+            wants = "classes" if all(map(self._holds_codes, numeric)) else "numbers"
         columns = []
         for index, summary in enumerate(summaries):
             name, kind = summary.type.name, summary.kind(wants)
@@ -290,6 +295,18 @@ class TargetReader:
             columns, rows, (f"Left out {count_of(left_out, 'row')} with {lacking}.",) if left_out else ()
         )
 
+    def _holds_codes(self, index: int) -> bool:
+        if not (summary := self.summaries[index]).may_be_codes:
+            return False
+        numbers = [int(to_number(level)) for level in summary.ordered_levels]
+        column = TargetColumn("", "nominal", "", summary.ordered_levels)
+
+        def counts(loaded: Loaded) -> Floats:
+            classes = outcome(column, loaded[1][index])
+            return np.bincount(classes[classes >= 0].astype(int), minlength=len(numbers)).astype(float)
+
+        return are_class_codes(summary.type.name, numbers, self.loaded.reduce(counts))
+
     def _default_positive(self, index: int) -> Value:
         summary = self.summaries[index]
         levels = summary.ordered_levels
@@ -313,10 +330,14 @@ def read_target(table: Table, names: Sequence[str], positive: Any, wants: str | 
         columns, lambda values: [outcome(*pair) for pair in zip(columns, values, strict=True)], lacking
     )
     codes = [
-        f"The few whole numbers in {column.name!r} are taken as classes. To average them, "
-        f"name the measure {'contrast' if len(columns) == 1 else 'quadratic'}."
+        f"The few whole numbers in {column.name!r} are "
+        + (
+            "averaged. If they are codes of classes, make the column nominal with `types`."
+            if column.kind == "numeric"
+            else "taken as classes. To average them, make the column numeric with `types`."
+        )
         for column, summary in zip(columns, reader.summaries, strict=True)
-        if wants is None and column.kind == "nominal" and summary.type.has_edges
+        if wants is None and column.kind != "binary" and summary.may_be_codes
     ]
     return replace(target, notes=(*target.notes, *codes[:1]))
 
