@@ -5,7 +5,15 @@ from itertools import batched
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, PlainSerializer, PlainValidator, computed_field, field_serializer, model_validator
+from pydantic import (
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    WrapValidator,
+    computed_field,
+    field_serializer,
+    model_validator,
+)
 from scipy.special import chdtri
 lazy from matplotlib.figure import Figure
 lazy from scipy.cluster.hierarchy import leaves_list, linkage
@@ -41,6 +49,10 @@ def _counts(counts: Floats) -> Any:
 _AS_ARRAY = PlainValidator(lambda given: np.asarray(given, float))
 _Figures = Annotated[Floats, _AS_ARRAY, PlainSerializer(np.ndarray.tolist, list[float])]
 _Histograms = Annotated[Floats, _AS_ARRAY, PlainSerializer(_counts, list[list[int | float]])]
+# A tuple is a partition's own. Checking each of its rules would slow a wide table's heat map.
+_Rules = Annotated[
+    tuple[Rule, ...], WrapValidator(lambda given, check: given if isinstance(given, tuple) else check(given))
+]
 
 
 class Stripe(RuleModel):
@@ -66,7 +78,7 @@ class StripeColumn(Model):
     """
 
     name: str
-    buckets: tuple[Rule, ...]
+    buckets: _Rules
     overall: _Figures = Field(exclude=True)  # Saved as the `size` of each bucket.
     chi2: _Figures
     g: _Figures

@@ -222,7 +222,7 @@ class State(Model):
     def kept(self) -> list[Rule]:
         return [entry.rule for entry in self.filters if entry.keep]
 
-    def with_filter(self, added: Filter) -> Self:
+    def with_filter(self, added: Filter) -> State:
         return replace(self, filters=tuple(dict.fromkeys([*self.filters, added])))
 
     # What each stage of the work depends on.
