@@ -1,12 +1,14 @@
 """How far the default findings can be trusted: held-out R², false findings, and planted subgroups.
 
-python -m benchmarks.trust DATA_FOLDER [--runs 200] [--parts r2 noise power planted]
+python -m benchmarks.trust DATA_FOLDER [--runs 200] [--parts r2 noise power planted dependent intervals]
 """
 
 import argparse
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
+from scipy.signal import lfilter
 
 import striate
 from benchmarks.tasks import load_task
@@ -96,11 +98,100 @@ def held_out_r2(task):
     return 1 - np.mean((target[1::2] - design[1::2] @ fit) ** 2) / target[1::2].var()
 
 
+def customers(random, months=12, effect=0.0, loyalty=1.0, count=500):
+    """Rows for each customer and month. With `loyalty` 1 the target is one coin for each customer."""
+    fixed = {
+        "customer": np.char.add("c", np.arange(count).astype(str)),
+        "age": random.integers(18, 80, count),
+        "region": random.choice(list("nesw"), count),
+        "income": random.lognormal(10, 0.5, count).round(),
+    }
+    own = np.repeat(np.arange(count), months)
+    table = {name: values[own] for name, values in fixed.items()} | {"usage": random.random(len(own))}
+    luck = np.sqrt(loyalty) * random.normal(size=count)[own] + np.sqrt(1 - loyalty) * random.normal(
+        size=len(own)
+    )
+    return table | {"y": luck + effect * (table["age"] >= 55) > 0.5}
+
+
+def without(table, name):
+    return {key: values for key, values in table.items() if key != name}
+
+
+def repeated(random, copies):
+    table = noise_columns(random, len(copies)) | {"y": random.random(len(copies)) < 0.3}
+    return {name: values.repeat(copies) for name, values in table.items()}
+
+
+def drifting(random, memory, days=1_000):
+    """A date, and independent series with that much memory of the day before: random walks, for 1."""
+    series = lfilter([1], [1, -memory], random.normal(size=(4, days)))
+    return {"date": np.datetime64("2020-01-01") + np.arange(days), **dict(zip("abcy", series, strict=True))}
+
+
+# Each gives a table in which no column tells anything about y, and the options to read it with.
+DEPENDENT_NOISE = {
+    "customers, with their id": lambda random: (customers(random), {}),
+    "customers, id dropped": lambda random: (customers(random), {"drop_columns": "customer"}),
+    "customers, no id": lambda random: (without(customers(random), "customer"), {}),
+    "1 to 30 rows a customer, partly alike": lambda random: (
+        customers(random, random.integers(1, 31, 300), loyalty=0.3, count=300),
+        {},
+    ),
+    "every row doubled": lambda random: (repeated(random, np.full(1_000, 2)), {}),
+    "a fifth of the rows copied": lambda random: (repeated(random, 1 + (random.random(1_500) < 0.25)), {}),
+    "random walks": lambda random: (drifting(random, 1), {}),
+    "series with a memory of 0.9": lambda random: (drifting(random, 0.9), {}),
+}
+
+
+def finds_in(kind, seed):
+    table, options = DEPENDENT_NOISE[kind](np.random.default_rng(seed))
+    return len(striate.find(table, "y", top=1, seed=seed, **options)) > 0
+
+
+def selects_in(kind, seed):
+    table, options = DEPENDENT_NOISE[kind](np.random.default_rng(seed))
+    return len(striate.select(table, "y", seed=seed, diagnose=False, **options).columns) > 0
+
+
+def finds_age(months, seed):
+    found = striate.find(customers(np.random.default_rng(seed), months, effect=0.55), "y", top=1, seed=seed)
+    return any("age" in subgroup.rule.columns for subgroup in found)
+
+
+def interval_of(effect, is_binary, seed, rows=2_000):
+    """Whether the first subgroup's interval covers its rows' true mean, and its width over the plain one's."""
+    random = np.random.default_rng([seed, is_binary])
+    table = noise_columns(random, rows)
+    truth = effect * ((table["x0"] > 0.4371) & np.isin(table["few"], ["a", "c"]))
+    truth = 0.2 + 0.45 * truth if is_binary else truth
+    table["y"] = random.random(rows) < truth if is_binary else truth + random.normal(size=rows)
+    for subgroup in striate.find(table, "y", top=1, seed=seed):
+        inside, (low, high) = subgroup.rule.mask(table), subgroup.interval
+        plain = 2 * 1.96 * table["y"][inside].std() / inside.sum() ** 0.5
+        return low <= truth[inside].mean() <= high, (high - low) / plain
+    return None
+
+
+def print_intervals(runs):
+    rows = []
+    for (name, effect), is_binary in product({"only just found": 0.2, "strong": 0.5}.items(), (True, False)):
+        listed = list(
+            islice(filter(None, (interval_of(effect, is_binary, seed) for seed in range(20 * runs))), runs)
+        )
+        covers, widths = np.mean(listed, axis=0)
+        rows.append([f"{name}, {'a rate' if is_binary else 'a mean'}", f"{covers:.1%}", f"{widths:.2f}"])
+    print_table(["finding", "interval covers", "width over the plain one"], rows)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--parts", nargs="+", default=["r2", "noise", "power", "planted"])
+    parser.add_argument(
+        "--parts", nargs="+", default=["r2", "noise", "power", "planted", "dependent", "intervals"]
+    )
     arguments = parser.parse_args()
     runs = arguments.runs
     if "r2" in arguments.parts:
@@ -120,6 +211,24 @@ def main():
         print(
             f"All three planted subgroups came back for {sum(map(recovers_planted, range(20)))} of 20 seeds."
         )
+    if "dependent" in arguments.parts:
+        rates = [
+            [
+                kind,
+                *(
+                    f"{np.mean([lists(kind, run) for run in range(runs)]):.1%}"
+                    for lists in (finds_in, selects_in)
+                ),
+            ]
+            for kind in DEPENDENT_NOISE
+        ]
+        print_table(["dependent noise: runs that list anything", "find", "select"], rates)
+        rates = [
+            [months, f"{np.mean([finds_age(months, run) for run in range(runs)]):.1%}"] for months in (1, 12)
+        ]
+        print_table(["rows for each customer", "runs that find a real effect"], rates)
+    if "intervals" in arguments.parts:
+        print_intervals(runs)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -232,7 +233,14 @@ def _open_rows(data: Any, given: ApplyOptions, recipe: _Recipe) -> _NewRows:
         return _NewRows(replace(open_source(rows, TableOptions(**options)), notes=()))
     options |= {**(recipe.reading or {}), **given.conventions}
     labels, info = _known_labels(recipe), recipe.target_info
-    needed = [*recipe.columns, *([*info.source_columns, info.weights or ""] if info else [])]
+    needed = [
+        *recipe.columns,
+        *(
+            [*info.source_columns, info.weights or "", info.counts or "", *chain(*info.groupings)]
+            if info
+            else []
+        ),
+    ]
     with types_settled(), some_threads():
         source = open_file(data, FileOptions(**options), labels, needed)
     names = set(source.schema.names)

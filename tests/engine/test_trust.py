@@ -7,7 +7,7 @@ from messy import messy_table
 
 import striate
 from benchmarks.trust import TARGETS, listed_on_noise, noise_columns, recovers_planted
-from striate.counting import shuffling
+from striate.sampling import shuffling
 
 
 @pytest.mark.parametrize("planted", [False, True])
@@ -116,15 +116,17 @@ def test_held_out_rows_are_counted_apart_and_never_searched():
     )
 
 
-def test_intervals_agree_with_scipy():
+def test_a_strong_finding_has_the_plain_interval():
     from scipy import stats
 
-    table = messy_table(5, 900)
-    rate, mean = (striate.find(table, target, columns=["x", "job"])[0] for target in ("y", "amount"))
-    hits = int(table["y"].to_numpy()[rate.rule.mask(table)].sum())
-    assert rate.interval == pytest.approx(stats.binomtest(hits, rate.size).proportion_ci(method="wilson"))
+    random = np.random.default_rng(0)
+    flag = random.random(4_000) < 0.3
+    table = {"flag": flag, "y": random.random(4_000) < 0.2 + 0.5 * flag, "amount": random.normal(2 * flag)}
+    rate, mean = (striate.find(table, target, columns=["flag"])[0] for target in ("y", "amount"))
+    wilson = stats.binomtest(int(table["y"][flag].sum()), rate.size).proportion_ci(method="wilson")
+    assert rate.interval == pytest.approx(tuple(wilson))
     assert mean.interval == pytest.approx(
-        stats.ttest_1samp(table["amount"].to_numpy()[mean.rule.mask(table)], 0).confidence_interval()
+        tuple(stats.ttest_1samp(table["amount"][mean.rule.mask(table)], 0).confidence_interval())
     )
 
 
@@ -233,5 +235,6 @@ def test_very_uneven_weights_are_noted():
         table = {"x": np.arange(500), "y": np.arange(500) % 2, "w": weights}
         return striate.find(table, "y", weights="w").notes
 
-    assert notes(1 + np.arange(500) % 3) == []
-    assert "as much as 2 of equal weight" in notes(np.where(np.arange(500), 1, 1_000))[0]
+    assert notes(1.5 + np.arange(500) % 3) == []
+    assert "`counts`" in notes(1 + np.arange(500) % 3)[0]
+    assert "as much as 2 of equal weight" in notes(np.where(np.arange(500), 0.5, 500))[0]

@@ -7,11 +7,11 @@ import pytest
 
 import striate
 from striate import StriateError
-from striate.counting import shuffling
 from striate.data import source, streams
 from striate.data.table import Block
 from striate.measures.target import read_target
 from striate.runtime.shards import LocalShards
+from striate.sampling import shuffling
 
 OPTIONS = {"target": "spend", "top": 2, "drop_columns": ["grade"]}
 

@@ -24,6 +24,7 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
     target, kind = resolve_for_binning(data, options, preferred=("wracc", "zscore"))
     if options.measure is None and METHODS[options.binning].is_scored and _has_far_outliers(target):
         kind = MEASURES["contrast"]  # It clips them, where the z-score would give them a bin in every column.
+    target = target.with_design()
     problem = Problem.of(target, kind.fit(target))
     table, root = problem.table, problem.builder.root
     ordered = [index for index, column in enumerate(table.columns) if column.is_ordered]
@@ -49,7 +50,7 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
         )
         bins[selector.column].append(Bin(rule=rule, quality=quality, **dict(figures)))
 
-    notes = problem.notes
+    notes = problem.notes + target.design.notes
     if unordered := [column.name for column in table.columns if not column.is_ordered]:
         notes.append(f"Not binned, as their values have no order: {listing(unordered, 20)}.")
     columns = tuple(
@@ -57,7 +58,12 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
         for index, outline in zip(ordered, outlines, strict=True)
     )
     return Binning(
-        rows=overall.size, notes=notes, target_info=target_info, binning=options.binning, columns=columns
+        rows=overall.size,
+        unit=target.design.unit,
+        notes=notes,
+        target_info=target_info,
+        binning=options.binning,
+        columns=columns,
     )
 
 

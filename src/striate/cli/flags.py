@@ -62,6 +62,7 @@ _SPECIAL = {
     "where": _Syntax(str, str, "SQL"),
     "drop_rows": _Syntax(str, str, "SQL"),
     "edits": _Syntax(str, str, "TEXT"),
+    "unit": _Syntax(str, lambda name: False if name is None else name, "NAME"),  # None is --no-unit.
     "progress": _Syntax(bool, bool),
 }
 
@@ -85,7 +86,7 @@ def _flag(option: inspect.Parameter) -> inspect.Parameter:
         metavar=metavar,
         consume_multiple=kind == list[str],
         negative_iterable=(),
-        negative_none=(),
+        negative_none=("no-",) if option.name == "unit" else (),
         json_list=False,
     )
     # cyclopts checks even a default against the flag's type.

@@ -23,13 +23,18 @@ from striate.runtime.shards import LocalShards, Shards
 
 @dataclass(frozen=True)
 class RowBlock:
-    """Only `active` rows count. `outcomes` is (rows, targets); `cells` numbers groups of rows from 0."""
+    """A block with what is known of its rows, of which only the `active` ones count.
+
+    `outcomes` is (rows, targets). `cells` numbers groups of rows from 0. `clusters` has, for each way in which
+    rows belong together, each row's label.
+    """
 
     block: Block
     active: Bits
     weights: Floats
     outcomes: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     cells: Array = field(default_factory=lambda: np.zeros(0, np.uint16))
+    clusters: tuple[Array, ...] = ()
 
     @property
     def is_active(self) -> Mask:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from striate.data.column import Column
+from striate.data.counts import expanded
 from striate.data.encoding import encode
 from striate.data.filters import filter_columns, mentions, row_filters
 from striate.data.frames import frame_source, is_dask_frame, is_stream, to_arrow
@@ -39,7 +40,12 @@ class _KeptAsText:
         options = self.options
         if (options.types or {}).get(str(name)) in ("nominal", "tags"):
             return True
-        if self.also_needed is None or name in (*self.also_needed, options.weights):
+        if self.also_needed is None or name in (
+            *self.also_needed,
+            options.weights,
+            options.counts,
+            options.unit,
+        ):
             return False
         is_listed = options.columns is None or name in options.columns
         is_chosen = is_listed and name not in (options.drop_columns or ())
@@ -71,13 +77,15 @@ def prepare(data: Any, options: TableOptions, reserved: Collection[str] | None =
     report("Reading")
     source, reserved = open_source(data, options, reserved), reserved or ()
     _check_names(source.schema, [*reserved, *(options.columns or ()), *(options.drop_columns or ())])
+    _check_names(source.schema, [name for name in (options.counts, options.unit) if name])
     if not isinstance(data, Table):
         return _build(source, options, reserved)
     combined = _combine(data.options, options)
     if cluster and cluster.is_same(data.options.client):
         combined = replace(combined, client=data.options.client)
     same_rows = combined.client is data.options.client and all(
-        value is None for value in (options.where, options.drop_rows, options.types, options.weights)
+        value is None
+        for value in (options.where, options.drop_rows, options.types, options.weights, options.counts)
     )
     wanted = set(_chosen_names(source, combined, reserved))
     if same_rows and wanted <= {*data.names, *data.set_aside}:
@@ -87,8 +95,9 @@ def prepare(data: Any, options: TableOptions, reserved: Collection[str] | None =
 
 def prepare_with(data: Any, options: TableOptions, needed: Sequence[str] = ()) -> Table:
     """The `needed` columns are in use, whatever `columns` and `drop_columns` say."""
-    if options.weights in needed:
-        raise StriateError(f"Column {options.weights!r} is needed here, so it cannot be the `weights`.")
+    for option, name in (("weights", options.weights), ("counts", options.counts)):
+        if name in needed:
+            raise StriateError(f"Column {name!r} is needed here, so it cannot be the `{option}`.")
     options = replace(
         options, drop_columns=[name for name in options.drop_columns or () if name not in needed]
     )
@@ -128,6 +137,7 @@ def _check_names(schema: pa.Schema, names: Sequence[str]) -> None:
 def _combine(earlier: TableOptions, later: TableOptions) -> TableOptions:
     """The options of a prepared table, narrowed by those of a later call."""
     given = {name: value for name in TableOptions.model_fields if (value := getattr(later, name)) is not None}
+    given["seed"] = later.seed if "seed" in later.model_fields_set else earlier.seed
     given["where"], given["drop_rows"] = [earlier.where, later.where], [earlier.drop_rows, later.drop_rows]
     given["drop_columns"] = [*(earlier.drop_columns or ()), *(later.drop_columns or ())]
     given["types"] = {**(earlier.types or {}), **(later.types or {})}
@@ -135,7 +145,7 @@ def _combine(earlier: TableOptions, later: TableOptions) -> TableOptions:
 
 
 def _chosen_names(source: Source, options: TableOptions, reserved: Collection[str]) -> list[str]:
-    unwanted = {*reserved, *(options.drop_columns or ()), options.weights}
+    unwanted = {*reserved, *(options.drop_columns or ()), options.weights, options.counts}
     wanted = set(source.schema.names if options.columns is None else options.columns) - unwanted
     return [name for name in source.schema.names if name in wanted]
 
@@ -147,6 +157,7 @@ def _build(source: Source, options: TableOptions, reserved: Collection[str]) -> 
             f"The table has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}. Choose some with `columns`."
         )
     types = column_types(source, options.types or {})
+    source = expanded(source, options.counts) if options.counts else source
     blocks, rows, notes, weighted = _choose_rows(source, options)
     readable = [column_type for name in names if (column_type := types[name])]
     check_codes_fit(rows, len(readable), options.client)
@@ -186,14 +197,20 @@ def _choose_rows(source: Source, options: TableOptions) -> tuple[Shards[Block], 
 
     def totals(block: Block) -> list[tuple[Any, ...]]:
         low, high = block.weights.min(initial=np.inf), block.weights.max(initial=0)
-        return [(block.rows, block.filtered_out, block.weightless, low, high)]
+        return [(block.rows, block.filtered_out, block.weightless, low, high, (block.weights % 1 == 0).all())]
 
-    sizes, filtered_out, weightless, min_weights, max_weights = zip(*blocks.reduce(totals), strict=True)
+    sizes, filtered_out, weightless, min_weights, max_weights, are_whole = zip(
+        *blocks.reduce(totals), strict=True
+    )
     notes = []
     if sum(filtered_out):
         notes.append(f"Left out {count_of(sum(filtered_out), 'row')}, as asked.")
     if sum(weightless):
         notes.append(f"Left out {count_of(sum(weightless), 'row')} whose weight is zero or missing.")
+    if all(are_whole) and max(max_weights) > 1:
+        notes.append(
+            f"The weights in {weights!r} are whole numbers. If they count cases, name them with `counts`."
+        )
     if not sum(sizes):
         remedy = "Check `where`, `drop_rows` and `weights`." if notes else "Give a table with data in it."
         raise StriateError(f"There are no rows {'left ' if notes else ''}in {source.name}. {remedy}")

@@ -28,6 +28,7 @@ class Source:
     """A table as its parts in row order. `notes` tell the user what the reader decided or skipped.
 
     `held` are the numbered parts as shards, if they are already distributed, such as on Dask workers.
+    `counts` names the column by which its rows have been repeated, if they have.
     `readings` tell how each column was written, for those that were not stored as they are read.
     """
 
@@ -36,6 +37,7 @@ class Source:
     parts: Sequence[Part]
     notes: tuple[str, ...] = ()
     held: Shards[tuple[int, Part]] | None = None
+    counts: str | None = None
     readings: Mapping[str, ColumnReading] = field(default_factory=dict)
 
     @classmethod

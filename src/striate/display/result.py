@@ -23,12 +23,14 @@ FORMAT = 2
 class Result(Model):
     """Plain data: it holds no table, and is the same after saving and loading.
 
-    `rows` counts the rows used. `notes` say which rows and columns were left out, and why.
+    `rows` counts the rows used. `notes` say which rows and columns were left out, and why. `unit` is the
+    column that was taken to tell which rows belong together.
     """
 
     kind: ClassVar[str]
     rows: int
     notes: Annotated[Sequence[str], AfterValidator(list)]
+    unit: str | None = None
 
     @abstractmethod
     def _records(self) -> dict[str, list[Any]]:

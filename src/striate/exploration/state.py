@@ -23,7 +23,7 @@ from striate.runtime.progress import report
 from striate.subgroups.result import Subgroups
 
 _READING = tuple(FileOptions.model_fields)
-_OF_TABLE = ("columns", "drop_columns", "where", "drop_rows", "types", "weights", "seed")
+_OF_TABLE = ("columns", "drop_columns", "where", "drop_rows", "types", "weights", "counts", "unit", "seed")
 _DEFAULTS = {name: WorkbenchOptions.model_fields[name].default for name in (*_READING, *_OF_TABLE, "buckets")}
 
 _TYPES = TypeAdapter(dict[str, str | tuple[StoredValue, ...]])
@@ -92,6 +92,8 @@ class Setup(Flattening):
             "drop_rows": conditions(given.drop_rows),
             "types": given.types or None,
             "weights": given.weights,
+            "counts": given.counts,
+            "unit": given.unit,
             "seed": given.seed,
             "buckets": buckets,
         }

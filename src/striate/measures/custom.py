@@ -93,6 +93,9 @@ class _SumMeasure(Measure):
         scores[is_proper] = finite(given)
         return scores
 
+    def reach(self, builder: HistogramBuilder, means: Floats) -> None:
+        return None
+
     def _totals(self, sums: Sums) -> Totals:
         return Totals(sums.weight * self.rows_per_weight, sums.statistics * self.rows_per_weight)
 

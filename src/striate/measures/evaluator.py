@@ -11,9 +11,11 @@ from striate.data.table import Table
 from striate.errors import StriateError, listing
 from striate.measures.finding import TargetInfo, shown_targets
 from striate.measures.losses import read_loss
+from striate.measures.missing_codes import without_codes
 from striate.measures.profiles import Figures, figures_of
 from striate.measures.target import LossOf, Target, TargetColumn, TargetReader, outcome
 from striate.rules.rule import Rule
+from striate.sampling.design import declared
 
 
 class RuleEvaluator:
@@ -48,6 +50,13 @@ def _within(index: int, members: tuple[RowBlock, Bits]) -> RowBlock:
 
 
 def read_target_again(table: Table, target_info: TargetInfo) -> Target:
+    """The targets of a search in other rows, which are taken to belong together as the searched ones did."""
+    known = [declared(table, names) for names in target_info.groupings if set(names) <= set(table.types)]
+    target = _read_target(table, target_info)
+    return (target if target.loss_of else without_codes(target)).with_design(known)
+
+
+def _read_target(table: Table, target_info: TargetInfo) -> Target:
     """With the classes and the positive class that it had, whichever of them these rows hold."""
     if target_info.loss_of:
         return _read_loss(table, target_info.loss_of, target_info.targets[0].column)

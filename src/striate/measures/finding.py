@@ -98,7 +98,8 @@ class TargetInfo(Model):
     """What was asked, of which columns.
 
     `reading` holds the file options that gave the values their meaning, and so hold for new files too.
-    `filters` holds the SQL of `where` and `drop_rows`, so that new rows are compared with their like.
+    `filters` holds the SQL of `where` and `drop_rows`, so that new rows are compared with their like. `groupings`
+    holds the columns by which rows were taken to belong together.
     """
 
     measure: str
@@ -110,6 +111,8 @@ class TargetInfo(Model):
         Annotated[Mapping[str, Any], AfterValidator(lambda given: FileOptions(**given).conventions)] | None
     ) = None
     filters: Mapping[str, list[str]] = {}
+    counts: str | None = None
+    groupings: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def of(cls, problem: Problem, overall: Sequence[Profile]) -> TargetInfo:
@@ -127,6 +130,8 @@ class TargetInfo(Model):
             loss_of=problem.target.loss_of,
             reading=table.reading,
             filters=filters,
+            counts=table.options.counts,
+            groupings=tuple(grouping.columns for grouping in problem.target.design.groupings),
         )
 
     @property

@@ -80,8 +80,11 @@ class Measure(ABC):
             )
         return None
 
-    def reach(self, builder: HistogramBuilder, means: Floats) -> Floats:
-        """How far from any of the (cells, statistics) `means` a row's statistics can lie."""
+    def reach(self, builder: HistogramBuilder, means: Floats) -> Floats | None:
+        """How far from any of the (cells, statistics) `means` a row's statistics can lie.
+
+        None if a change in the statistics' means need not be one in the score, so that no bound on those tests it.
+        """
         return np.asarray(np.abs(builder.extremes()[:, None] - means).max(axis=(0, 1)))
 
     def qualities(self, builder: HistogramBuilder, patterns: Sequence[Pattern]) -> Floats:

@@ -11,6 +11,7 @@ from striate.errors import StriateError, check_choice, listing
 from striate.measures.divergences import DivergenceKind, class_labels
 from striate.measures.losses import read_loss
 from striate.measures.measure import Measure, MeasureKind
+from striate.measures.missing_codes import without_codes
 from striate.measures.quadratic import QuadraticKind
 from striate.measures.signed import SignedKind
 from striate.measures.target import Target, read_target
@@ -78,7 +79,7 @@ def resolve_target(
         check_choice("measure", asked, MEASURES)
         asked = MEASURES[asked]
     if options.prediction is None:
-        target = read_target(table, options.targets, options.positive, asked and asked.wants)
+        target = without_codes(read_target(table, options.targets, options.positive, asked and asked.wants))
     else:
         target = read_loss(table, options.targets[0], options.prediction, options.positive, options.loss)
     fitting = [name for name in dict.fromkeys([*preferred, *MEASURES]) if MEASURES[name].fits(target)]

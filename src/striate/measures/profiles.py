@@ -18,6 +18,7 @@ from striate.rules.selectors import Pattern
 
 _CONFIDENCE = 0.95
 _HISTOGRAM_BINS = 24
+_SIDES = np.array([-1.0, 1.0])
 
 
 class Profile(Model):
@@ -65,18 +66,25 @@ def histogram_edges(target: Target, index: int) -> Floats:
     return np.linspace(low, high, _HISTOGRAM_BINS + 1)
 
 
-def figures_of(target: Target, patterns: Sequence[Pattern], rows: Rows | None = None) -> list[Figures]:
-    """The figures of each pattern among `rows`, which by default are all of the target's."""
+def figures_of(
+    target: Target, patterns: Sequence[Pattern], rows: Rows | None = None, stretches: Floats | None = None
+) -> list[Figures]:
+    """The figures of each pattern among `rows`, which by default are all of the target's.
+
+    `stretches` has, for each pattern, factors on how many standard errors its intervals reach down and up.
+    """
     rows = rows or target.rows
+    stretches = np.ones((len(patterns), 2)) if stretches is None else stretches
     by_target, effective = [], None
     for index, column in enumerate(target.columns):
         builder = HistogramBuilder.of(rows, _statistics(target, index), once=True)
         sums = builder.totals(patterns)
         if effective is None:
             effective = effective_sizes(builder, patterns, sums)
+            stretches = stretches * np.sqrt(target.design.mean_effects(rows, patterns))[:, None]
         means = sums.statistics / np.maximum(sums.weight, 1e-300)[:, None]
         if column.kind == "binary":
-            found = _rates(means[:, 0], effective)
+            found = _rates(means[:, 0], effective, stretches)
         elif column.kind == "numeric":
             shares = HistogramBuilder.of(
                 rows, _bin_labels(histogram_edges(target, index), index), once=True
@@ -86,6 +94,7 @@ def figures_of(target: Target, patterns: Sequence[Pattern], rows: Rows | None = 
                 index,
                 means,
                 effective,
+                stretches,
                 shares.statistics / np.maximum(shares.weight, 1e-300)[:, None],
             )
         else:
@@ -149,18 +158,20 @@ def effective_sizes(builder: HistogramBuilder, patterns: Sequence[Pattern], sums
     return np.asarray(np.clip(sums.weight**2 / np.maximum(squares, 1e-300), 1, np.maximum(sums.rows, 1)))
 
 
-def _rates(rates: Floats, sizes: Floats) -> list[Profile]:
+def _rates(rates: Floats, sizes: Floats, stretches: Floats) -> list[Profile]:
     """With Wilson's interval, which holds for rates near 0 and 1 too."""
-    pull = NormalDist().inv_cdf((1 + _CONFIDENCE) / 2) ** 2 / sizes
-    centre, reach = (
-        (rates + pull / 2) / (1 + pull),
-        np.sqrt(pull * (rates * (1 - rates) + pull / 4)) / (1 + pull),
+    pull, own = (
+        (NormalDist().inv_cdf((1 + _CONFIDENCE) / 2) * stretches) ** 2 / sizes[:, None],
+        rates[:, None],
     )
-    figures = np.stack([rates, (centre - reach).clip(0, rates), (centre + reach).clip(rates, 1)], axis=1)
+    ends = (own + pull / 2 + _SIDES * np.sqrt(pull * (own * (1 - own) + pull / 4))) / (1 + pull)
+    figures = np.stack([rates, ends[:, 0].clip(0, rates), ends[:, 1].clip(rates, 1)], axis=1)
     return [Profile(mean=rate, interval=(low, high)) for rate, low, high in figures.tolist()]
 
 
-def _means(target: Target, index: int, powers: Floats, sizes: Floats, shares: Floats) -> list[Profile]:
+def _means(
+    target: Target, index: int, powers: Floats, sizes: Floats, stretches: Floats, shares: Floats
+) -> list[Profile]:
     """With Student's interval."""
     near_unit, far_unit = _units(target, index)
     offsets = powers[:, 0] * near_unit + powers[:, 2] * far_unit
@@ -168,13 +179,13 @@ def _means(target: Target, index: int, powers: Floats, sizes: Floats, shares: Fl
     deviations = np.sqrt(np.maximum(roots - offsets, 0)) * np.sqrt(np.maximum(roots + offsets, 0))
     dof = np.maximum(sizes - 1, 1)
     reaches = stdtrit(dof, (1 + _CONFIDENCE) / 2) * deviations / np.sqrt(dof)
-    figures = np.stack([target.spread.median[index] + offsets, reaches, deviations, sizes], axis=1)
+    means = target.spread.median[index] + offsets
+    figures = np.column_stack(
+        [means, means[:, None] + _SIDES * reaches[:, None] * stretches, deviations, sizes]
+    )
     return [
-        Profile(
-            mean=mean,
-            interval=(mean - reach, mean + reach) if size >= 2 else None,
-            deviation=deviation,
-            shares=histogram,
+        Profile(mean=mean, interval=(low, high) if size >= 2 else None, deviation=deviation, shares=histogram)
+        for (mean, low, high, deviation, size), histogram in zip(
+            figures.tolist(), shares.tolist(), strict=True
         )
-        for (mean, reach, deviation, size), histogram in zip(figures.tolist(), shares.tolist(), strict=True)
     ]

@@ -1,7 +1,7 @@
 """What is to be explained, as one number for each row and target."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -20,6 +20,8 @@ from striate.measures.class_codes import are_class_codes
 from striate.model import Model
 from striate.rules.conditions import StoredValue, spell
 from striate.runtime.shards import Shards
+from striate.sampling.design import Design, with_design
+from striate.sampling.groupings import Grouping
 from striate.wording import count_of
 
 TargetKind = Literal["binary", "numeric", "nominal", "ordinal"]
@@ -78,6 +80,17 @@ class Target:
     rows: Rows
     notes: tuple[str, ...] = ()
     loss_of: LossOf | None = None
+    design: Design = field(default_factory=Design)
+
+    def with_design(self, known: Sequence[Grouping] | None = None) -> Target:
+        """Having found out which rows belong together."""
+        names = (
+            [self.loss_of.target, self.loss_of.prediction]
+            if self.loss_of
+            else [own.name for own in self.columns]
+        )
+        rows, design = with_design(self.rows, names, known)
+        return replace(self, rows=rows, design=design)
 
     @property
     def kinds(self) -> list[TargetKind]:
@@ -123,6 +136,10 @@ class Target:
 
 def _fences(ordered: Floats) -> tuple[float, float]:
     """As far beyond the 1st and 99th percentiles as those are apart."""
+    # One far value that repeats too often to be skipped must not set the scale.
+    inner = ordered[(ordered > ordered[0]) & (ordered < ordered[-1])]
+    if 2 * len(inner) > len(ordered) and (reach := 10 * (inner[-1] - inner[0])):
+        ordered = ordered[(ordered >= inner[0] - reach) & (ordered <= inner[-1] + reach)]
     # A value that nearly all rows share, such as a claim of 0, says nothing of the others' scale.
     usual = ordered[len(ordered) // 2]
     for values in (ordered, np.sort(np.append(ordered[ordered != usual], usual))):

@@ -58,7 +58,7 @@ def names_of(given: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(str(name) for name in given))
 
 
-def _check_name(option: str, given: Any) -> str:
+def check_name(option: str, given: Any) -> str:
     if len(names := names_of(given)) != 1:
         raise StriateError(f"`{option}` must be the name of one column.")
     return names[0]
@@ -85,7 +85,7 @@ def whole(low: int = 1, *high: int) -> BeforeValidator:
 
 Flag = Annotated[bool, checked(_check_flag)]
 Share = Annotated[float | None, checked(check_share)]
-Name = Annotated[str | None, checked(_check_name)]
+Name = Annotated[str | None, checked(check_name)]
 Names = Annotated[Sequence[str] | None, checked(lambda _, given: names_of(given))]
 
 

@@ -11,6 +11,7 @@ from striate.options.base import (
     Name,
     Names,
     Options,
+    check_name,
     checked,
     whole,
 )
@@ -85,6 +86,10 @@ def _check_types(option: str, given: Any) -> dict[str, Any]:
     return {str(name): kind for name, kind in given.items()}
 
 
+def _check_unit(option: str, given: Any) -> str | Literal[False] | None:
+    return (None if given else False) if isinstance(given, bool) else check_name(option, given)
+
+
 class TableOptions(FileOptions):
     """Which part of the data is used, and where the work runs.
 
@@ -103,6 +108,11 @@ class TableOptions(FileOptions):
         makes it ordinal.
     weights
         A column of relative row weights.
+    counts
+        A column of how many cases each row stands for. The result is that of the table of all cases.
+    unit
+        The column that tells which rows belong together, such as a customer's id or a date. By default it is
+        looked for. False takes every row as independent.
     seed
         Fixes every random draw.
     threads
@@ -119,6 +129,8 @@ class TableOptions(FileOptions):
     drop_rows: Any = None
     types: Annotated[Mapping[str, Any] | None, checked(_check_types)] = None
     weights: Name = None
+    counts: Name = None
+    unit: Annotated[str | Literal[False] | None, checked(_check_unit)] = None
     seed: Annotated[int, whole(0)] = 0
     threads: Annotated[int | None, whole(1, 1024)] = None
     client: Any = None

@@ -15,6 +15,7 @@ from striate.counting.rows import RowBlock
 from striate.counting.sums import Moments
 from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern
+from striate.sampling.design import Design
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,12 @@ class RuleCells:
     @cached_property
     def moments(self) -> Moments:
         return self.moments_of([()])[0]
+
+    @cached_property
+    def design(self) -> Design:
+        """The sampling design, given what the listed rules explain."""
+        design, rows = self.problem.target.design, self.problem.builder.rows
+        return design.fitted(rows, len(self), 1 + len(self.listed)) if self.listed else design
 
     def split(self, pattern: Pattern) -> RuleCells:
         """With one more rule listed."""

@@ -170,10 +170,13 @@ def check_subgroups(found: Subgroups, source: Source) -> Check | None:
     if not set(searched.source_columns) <= set(names):
         return None
     weights = searched.weights if searched.weights in names else None
+    counts = searched.counts if searched.counts in names else None
     where, drop_rows = searched.filters.get("where"), searched.filters.get("drop_rows")
-    options = TableOptions(columns=[], weights=weights, where=where, drop_rows=drop_rows)
+    options = TableOptions(columns=[], weights=weights, counts=counts, where=where, drop_rows=drop_rows)
     table = prepare(source, options, searched.source_columns)
-    evaluator = RuleEvaluator(replace(searched, weights=weights), read_target_again(table, searched))
+    evaluator = RuleEvaluator(
+        replace(searched, weights=weights, counts=counts), read_target_again(table, searched)
+    )
     measured = evaluator.measure([subgroup.rule for subgroup in found])
 
     notes = [*table.row_notes, *evaluator.target.notes]
@@ -181,7 +184,8 @@ def check_subgroups(found: Subgroups, source: Source) -> Check | None:
         notes.append(f"The new rows have no weights in {searched.weights!r}, so all count the same.")
     return Check(
         rows=evaluator.overall.size,
-        notes=tuple(notes),
+        notes=notes,
+        unit=evaluator.target.design.unit,
         target_info=evaluator.target_info,
         before=Figures(size=found.rows, profiles=tuple(shown.overall for shown in searched.targets)),
         subgroups=tuple(

@@ -1,10 +1,15 @@
 """`striate.find`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from striate.arrays import Floats
 from striate.binning.methods import resolve_for_binning
 from striate.counting.rows import Rows
+from striate.data.table import Table
 from striate.data.verb import verb
 from striate.errors import StriateError
 from striate.measures.evaluator import RuleEvaluator
@@ -14,11 +19,11 @@ from striate.measures.profiles import effective_sizes, figures_of
 from striate.measures.target import Target
 from striate.options.search import FindOptions
 from striate.rules.selectors import to_rules
-from striate.runtime.draws import uniform
 from striate.subgroups.goal import Goal
 from striate.subgroups.leaks import leak_notes
-from striate.subgroups.rankings import Searcher, list_subgroups
+from striate.subgroups.rankings import Listed, Searcher, list_subgroups
 from striate.subgroups.result import Subgroup, Subgroups
+from striate.subgroups.significance import interval_stretch
 
 _UNEVEN = 0.25
 
@@ -27,15 +32,19 @@ _UNEVEN = 0.25
 def find(data: Any, options: FindOptions) -> Subgroups:
     """Find the groups of rows in which the target behaves differently, and describe each by a short rule."""
     target, kind = resolve_for_binning(data, options, preferred=("contrast",))
+    if options.alpha or options.prune or options.unit:  # Otherwise nothing is tested.
+        target = target.with_design()
     searched, held_out = _split(target, options)
     problem = Problem.of(searched, kind.fit(searched))
     goal = Goal.of(problem, options)
     searcher = Searcher(goal)
-    listed = list_subgroups(problem.measure, problem, searcher)
+    listed, design = list_subgroups(problem.measure, problem, searcher)
+    target = replace(target, design=design)
 
     patterns = [entry.pattern for entry in listed]
     qualities = problem.measure.qualities(problem.builder, patterns)
-    overall, *seen = figures_of(target, [(), *patterns], searched.rows)
+    stretches = np.vstack([np.ones(2), _stretches(listed, qualities, goal, problem.table)])
+    overall, *seen = figures_of(target, [(), *patterns], searched.rows, stretches)
     target_info = TargetInfo.of(replace(problem, target=target), overall.profiles)
     rules = to_rules(problem.table, patterns)
     unseen = held_out and RuleEvaluator(target_info, replace(target, rows=held_out))
@@ -58,9 +67,10 @@ def find(data: Any, options: FindOptions) -> Subgroups:
         subgroups = [subgroups[index] for index in (-goal.merits(qualities)).argsort(kind="stable")]
     return Subgroups(
         rows=overall.size,
-        notes=(*problem.notes, *_weight_notes(problem), *leak_notes(problem)),
+        unit=design.unit,
+        notes=(*problem.notes, *design.notes, *_weight_notes(problem), *leak_notes(problem)),
         target_info=target_info,
-        settings=options.settings | {"direction": goal.direction},
+        settings=options.settings | {"direction": goal.direction, "seed": problem.table.options.seed},
         subgroups=tuple(subgroups),
         holdout=unseen.overall if unseen else None,
         proof=searcher.proof,
@@ -69,30 +79,28 @@ def find(data: Any, options: FindOptions) -> Subgroups:
 
 def _split(target: Target, options: FindOptions) -> tuple[Target, Rows | None]:
     """The target on the rows to search, and the rows held out."""
-    share, seed = options.holdout, options.seed
-    if share is None:
+    if (share := options.holdout) is None:
         return target, None
-
-    def side(is_held: bool) -> Rows:
-        return target.rows.map(
-            lambda shard: shard.keeping(
-                (uniform(shard.block.row_numbers, seed, "holdout") < share) == is_held
-            )
-        )
-
-    searched, held_out = side(False), side(True)
+    searched, held_out = target.design.split(target.rows, share)
     if searched.count < 2 or not held_out.count:
         raise StriateError(
             f"A `holdout` of {share} splits the {target.rows.count:,} rows into {searched.count:,} and "
             f"{held_out.count:,}. Choose another share, or none."
         )
-    kept = replace(target, rows=searched)
+    kept = replace(target, rows=searched, design=target.design.fitted(searched))
     if (kept.spread.low == kept.spread.high).all() and (target.spread.low < target.spread.high).any():
         raise StriateError(
             f"A `holdout` of {share} leaves rows to search that all have the same target. "
             "Choose a smaller share, or none."
         )
     return kept, held_out
+
+
+def _stretches(listed: Sequence[Listed], qualities: Floats, goal: Goal, table: Table) -> Floats:
+    """Each interval is stretched towards the overall figure; both ways, if the measure has no sign."""
+    stretch = interval_stretch(np.array([entry.z for entry in listed]), table.columns)
+    is_inner = np.column_stack([qualities > 0, qualities < 0]) if goal.direction else True
+    return np.broadcast_to(np.where(is_inner, stretch[:, None], 1.0), (len(listed), 2))
 
 
 def _weight_notes(problem: Problem) -> list[str]:

@@ -12,6 +12,9 @@ from striate.measures.problem import Problem
 from striate.options.search import FindOptions
 from striate.rules.selectors import Pattern
 
+# Neighbouring cuts select nearly the same rows, so an ordered column offers about this many independent choices.
+CHOICES_IN_A_COLUMN = 20
+
 
 class Hit(NamedTuple):
     """A pattern that a search found. `merit` is its quality in the direction asked, so higher is better."""

@@ -11,16 +11,14 @@ from striate.arrays import Floats
 from striate.counting.sums import Moments
 from striate.data.column import Column
 from striate.rules.selectors import Pattern, Selector, code_range, code_span, listed_count
+from striate.sampling.design import NO_ROWS, Side
 from striate.subgroups.beam import Sift
 from striate.subgroups.cells import Residuals, RuleCells
-from striate.subgroups.goal import Goal, Hit
+from striate.subgroups.goal import CHOICES_IN_A_COLUMN, Goal, Hit
 
 _USUAL_ALPHA = 0.05
-# Neighbouring cuts select nearly the same rows, so an ordered column offers about this many independent choices.
-_CHOICES_IN_A_COLUMN = 20
 # On a large table everything is significant, even a condition that adds this share of the merit.
 _NEGLIGIBLE = 0.005
-_NO_ROWS: Pattern = (Selector(0, codes=0),)
 
 
 class _Simpler(NamedTuple):
@@ -30,8 +28,8 @@ class _Simpler(NamedTuple):
     """
 
     pattern: Pattern
-    kept: tuple[Pattern, Pattern]
-    other: tuple[Pattern, Pattern]
+    kept: Side
+    other: Side
     choices: int
     is_value: bool = False
 
@@ -69,17 +67,17 @@ def _simplifications(pattern: Pattern, columns: Sequence[Column]) -> Iterator[_S
     for index, selector in enumerate(pattern):
         column, before, after = columns[selector.column], pattern[:index], pattern[index + 1 :]
         parent = before + after
-        choices = min(column.bins, _CHOICES_IN_A_COLUMN) if column.is_ordered else column.bins
+        choices = min(column.bins, CHOICES_IN_A_COLUMN) if column.is_ordered else column.bins
         if parent:
-            yield _Simpler(parent, (pattern, _NO_ROWS), (parent, pattern), choices * len(columns))
+            yield _Simpler(parent, (pattern, NO_ROWS), (parent, pattern), choices * len(columns))
         for codes in _simpler_codes(column, selector):
             simpler = (*before, selector._replace(codes=codes), *after)
             if codes > selector.codes:
                 yield _Simpler(
                     simpler,
-                    (pattern, _NO_ROWS),
+                    (pattern, NO_ROWS),
                     (simpler, pattern),
-                    choices * _CHOICES_IN_A_COLUMN**column.is_ordered,
+                    choices * CHOICES_IN_A_COLUMN**column.is_ordered,
                     not column.is_ordered,
                 )
             else:
@@ -124,9 +122,9 @@ def _contrasts(simpler: Sequence[_Simpler], cells: RuleCells, sign: float | None
     differences = (precision * (means[::2] - means[1::2])).sum(axis=1)
     t = differences / np.sqrt(np.maximum((precision * pooled).sum(axis=1), 1e-18))
     strongest = (np.abs(t) if sign is None else sign * t).max(axis=1)
-    return np.array(
-        list(map(_tempered, strongest.tolist(), precision.sum(axis=(1, 2)).tolist(), strict=False))
-    )
+    tempered = list(map(_tempered, strongest.tolist(), precision.sum(axis=(1, 2)).tolist(), strict=True))
+    effects = cells.design.effects(cells.problem.builder.rows, [(step.kept, step.other) for step in simpler])
+    return np.asarray(tempered / np.sqrt(effects))
 
 
 def _tempered(t: float, rows: float) -> float:

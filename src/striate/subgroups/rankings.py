@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from decimal import ROUND_CEILING, Context
 from functools import reduce, singledispatch
 from itertools import islice
@@ -13,13 +14,15 @@ from striate.arrays import Mask
 from striate.counting.rows import Rows
 from striate.measures.measure import Measure
 from striate.measures.problem import Problem
+from striate.measures.signed import Signed
 from striate.rules.selectors import Pattern, refine
 from striate.runtime.progress import report, step
+from striate.sampling.design import Design
 from striate.subgroups.beam import Refiner, RowSets, Sift, beam_search, polish
 from striate.subgroups.cells import Residuals, RuleCells
 from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.pruning import prune
-from striate.subgroups.significance import Evidence, by_bound, by_shuffles, is_hopeless
+from striate.subgroups.significance import Evidence, Excess, ShuffleTest, by_bound, is_hopeless
 from striate.wording import count_of
 lazy from striate.subgroups.exact import exact_search
 
@@ -131,10 +134,20 @@ _RULES_PRUNED_FOR_EACH = 5
 
 
 class Listed(NamedTuple):
+    """One entry of a list. `z` is its excess in standard errors, given the entries before it."""
+
     pattern: Pattern
     evidence: Evidence
+    z: float = np.inf
     gain: float | None = None
     new_rows: int | None = None
+
+
+class Listing(NamedTuple):
+    """The entries, and the sampling design given what they explain."""
+
+    entries: list[Listed]
+    design: Design
 
 
 class _Candidate(NamedTuple):
@@ -145,12 +158,12 @@ class _Candidate(NamedTuple):
 
 
 @singledispatch
-def list_subgroups(measure: Measure, problem: Problem, searcher: Searcher) -> list[Listed]:
+def list_subgroups(measure: Measure, problem: Problem, searcher: Searcher) -> Listing:
     """The subgroups to show. A measure that has no sums registers a search of its own."""
     return (distinct if searcher.goal.options.ranking == "distinct" else by_quality)(problem, searcher)
 
 
-def by_quality(problem: Problem, searcher: Searcher) -> list[Listed]:
+def by_quality(problem: Problem, searcher: Searcher) -> Listing:
     goal, cells = searcher.goal, RuleCells.whole(problem)
     options = goal.options
     hits = searcher.top(problem, options.top * (_RULES_PRUNED_FOR_EACH if options.prune else 1))
@@ -158,12 +171,16 @@ def by_quality(problem: Problem, searcher: Searcher) -> list[Listed]:
         hits = _best_pruned(hits, cells.residuals(), searcher)
     evidence = by_bound(cells, goal, [hit.pattern for hit in hits]) if hits else []
     if open_cases := [index for index, found in enumerate(evidence) if found is None]:
-        tested = by_shuffles(
-            cells, goal, [hits[index].merit for index in open_cases], lambda null: searcher.top(null, 1)
+        tested = ShuffleTest(goal, lambda null: searcher.top(null, 1))(
+            cells, [hits[index].merit for index in open_cases]
         )
         for index, found in zip(open_cases, tested, strict=True):
             evidence[index] = found
-    return [Listed(hit.pattern, found) for hit, found in zip(hits, evidence, strict=True) if found]
+    z = Excess.of(cells, [hit.pattern for hit in hits], cells.design).z.tolist() if hits else []
+    entries = [
+        Listed(hit.pattern, found, own) for hit, found, own in zip(hits, evidence, z, strict=True) if found
+    ]
+    return Listing(entries, cells.design)
 
 
 def _best_pruned(hits: list[Hit], residuals: Residuals, searcher: Searcher) -> list[Hit]:
@@ -178,41 +195,67 @@ def _best_pruned(hits: list[Hit], residuals: Residuals, searcher: Searcher) -> l
     return best
 
 
-def distinct(problem: Problem, searcher: Searcher) -> list[Listed]:
+def distinct(problem: Problem, searcher: Searcher) -> Listing:
     """Each next subgroup is the best on what the earlier ones leave unexplained."""
     goal, cells, uncovered = searcher.goal, RuleCells.whole(problem), problem.builder.rows
     listed: list[Listed] = []
-    while len(listed) < goal.options.top:
-        found = _next(problem, [entry.pattern for entry in listed], cells, searcher)
+    shuffle_test = ShuffleTest(goal, searcher.best)
+    while len(listed) < goal.options.top and not (listed and cells.explained > 1 - 1e-9):
+        with step("Searching", len(listed), goal.options.top):
+            found = _next(problem, cells, searcher, shuffle_test)
         if found is None:
             break
-        pattern, evidence = found
-        evidence = evidence.after(listed[-1].evidence) if listed else evidence
-        before, uncovered = uncovered.count, uncovered.outside([pattern])
-        explained, cells = cells.explained, cells.split(pattern)
-        listed.append(
-            Listed(pattern, evidence, max(cells.explained - explained, 0), before - uncovered.count)
-        )
-    return listed
+        evidence = found.evidence.after(listed[-1].evidence) if listed else found.evidence
+        before, uncovered = uncovered.count, uncovered.outside([found.pattern])
+        explained, cells = cells.explained, cells.split(found.pattern)
+        gain = max(cells.explained - explained, 0)
+        listed.append(found._replace(evidence=evidence, gain=gain, new_rows=before - uncovered.count))
+    return Listing(listed, cells.design)
 
 
-def _next(
-    problem: Problem, listed: list[Pattern], cells: RuleCells, searcher: Searcher
-) -> tuple[Pattern, Evidence] | None:
-    goal, candidate = searcher.goal, None
-    if listed and cells.explained > 1 - 1e-9:
-        return None
+def _next(problem: Problem, cells: RuleCells, searcher: Searcher, shuffle_test: ShuffleTest) -> Listed | None:
+    goal, candidate, design = searcher.goal, None, cells.design
+
+    def entry(pattern: Pattern, evidence: Evidence, design: Design) -> Listed:
+        return Listed(pattern, evidence, Excess.of(cells, [pattern], design).z.item())
+
     # What an additive fit leaves makes the better list. But its best rule may only repeat how the listed
     # ones overlap, which is no finding, and then the cells' own means show whether anything else is left.
     for exact in (False,) if cells.is_fit_exact else (False, True):
         residuals = cells.residuals(exact)
-        with step("Searching", len(listed), goal.options.top):
-            candidate = _best_novel(residuals, Novelty(problem, listed, residuals, goal), searcher)
-        if candidate and (evidence := by_bound(cells, goal, [candidate.pattern])[0]):
-            return candidate.pattern, evidence
-    if candidate and (evidence := by_shuffles(cells, goal, [candidate.merit], searcher.best)[0]):
-        return candidate.pattern, evidence
+        novelty = Novelty(problem, cells.listed, residuals, goal)
+        if candidate := _best_novel(residuals, novelty, searcher):
+            design = _design_for(cells, candidate.pattern)
+            if evidence := by_bound(cells, goal, [candidate.pattern], design)[0]:
+                return entry(candidate.pattern, evidence, design)
+    for pattern in _best_within_clusters(residuals, novelty, searcher):
+        if evidence := by_bound(cells, goal, [pattern])[0]:
+            return entry(pattern, evidence, cells.design)
+    if candidate and (evidence := shuffle_test(cells, [candidate.merit], design)[0]):
+        return entry(candidate.pattern, evidence, design)
     return None
+
+
+def _design_for(cells: RuleCells, pattern: Pattern) -> Design:
+    """One shop or one week that stands out makes its rows alike, which must not be held against that finding."""
+    design = cells.design
+    if design.correlations and design.may_be_due_to(cells.problem.table, pattern):
+        after = cells.split(pattern).design
+        return design if after.correlations else after
+    return design
+
+
+def _best_within_clusters(residuals: Residuals, novelty: Novelty, searcher: Searcher) -> Iterator[Pattern]:
+    """Chance differences between customers can drown a real one between the rows of each, so look there too."""
+    cells, goal = residuals.cells, searcher.goal
+    if not (cells.design.correlations and goal.direction):
+        return
+    rows = cells.problem.builder.rows
+    measure = Signed("contrast", cells.design.within(rows, len(cells)))
+    refiner = Refiner(Problem.of(replace(cells.problem.target, rows=rows), measure), goal)
+    for hit in beam_search(refiner, 1):
+        pruned = prune(polish(refiner, hit), Residuals(cells, refiner.problem), goal)
+        yield from (novel.pattern for novel in novelty.filter([pruned]))
 
 
 def _best_novel(residuals: Residuals, novelty: Novelty, searcher: Searcher) -> _Candidate | None:

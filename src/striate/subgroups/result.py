@@ -163,11 +163,6 @@ def _explanations(found: Subgroups) -> list[str]:
             f"The held-out figures{' and intervals' if target else ''} come from {unseen} that the search never "
             f"saw{usual}; all others from the rows searched."
         )
-    else:
-        lines.append(
-            "The figures come from the rows searched, so they overstate the differences. "
-            "`holdout` measures them on other rows."
-        )
     if found.proof:
         lines.append(found.proof["text"])
     return lines

@@ -30,8 +30,8 @@ from striate.subgroups.beam import Refiner, beam_search, polish
 from striate.subgroups.cells import RuleCells
 from striate.subgroups.exact import checked_parabola
 from striate.subgroups.goal import Goal, Hit
-from striate.subgroups.rankings import Listed, Searcher, differ, list_subgroups
-from striate.subgroups.significance import UNTESTED, Evidence, by_shuffles
+from striate.subgroups.rankings import Listed, Listing, Searcher, differ, list_subgroups
+from striate.subgroups.significance import Evidence, ShuffleTest
 
 
 def row_measure(score: Callable[..., float], name: str | None = None) -> MeasureKind:
@@ -180,15 +180,16 @@ class _RowRefiner(Refiner):
 
 
 @list_subgroups.register
-def _list_by_rows(measure: _RowMeasure, problem: Problem, searcher: Searcher) -> list[Listed]:
+def _list_by_rows(measure: _RowMeasure, problem: Problem, searcher: Searcher) -> Listing:
     """In a distinct ranking, each next subgroup is the best among the rows that no earlier one covers."""
     goal, options, all_rows = searcher.goal, searcher.goal.options, problem.builder.rows
+    design = problem.target.design
     if options.search == "exact":
         checked_parabola(problem, options)
     if options.ranking == "quality":
         hits = beam_search(_RowRefiner(problem, goal), options.top)
         tested = zip(hits, _test(problem, goal, hits), strict=True)
-        return [Listed(hit.pattern, evidence) for hit, evidence in tested if evidence]
+        return Listing([Listed(hit.pattern, evidence, 0) for hit, evidence in tested if evidence], design)
 
     listed: list[Listed] = []
     left = problem
@@ -203,11 +204,15 @@ def _list_by_rows(measure: _RowMeasure, problem: Problem, searcher: Searcher) ->
             break
         listed.append(
             Listed(
-                patterns[0], evidence.after(listed[-1].evidence) if listed else evidence, None, hits[0].rows
+                patterns[0],
+                evidence.after(listed[-1].evidence) if listed else evidence,
+                0,
+                None,
+                hits[0].rows,
             )
         )
         left = Problem.of(replace(problem.target, rows=left.builder.rows.outside(patterns)), measure)
-    return listed
+    return Listing(listed, design)
 
 
 def _best(problem: Problem, goal: Goal) -> list[Hit]:
@@ -216,8 +221,5 @@ def _best(problem: Problem, goal: Goal) -> list[Hit]:
 
 
 def _test(problem: Problem, goal: Goal, hits: Sequence[Hit]) -> Sequence[Evidence | None]:
-    if goal.options.alpha is None or not hits:
-        return [UNTESTED] * len(hits)
-    return by_shuffles(
-        RuleCells.whole(problem), goal, [hit.merit for hit in hits], lambda null: _best(null, goal)
-    )
+    test = ShuffleTest(goal, lambda null: _best(null, goal))
+    return test(RuleCells.whole(problem), [hit.merit for hit in hits]) if hits else []

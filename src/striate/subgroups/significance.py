@@ -6,28 +6,32 @@ two tests share `alpha`, so that together they keep to it.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from math import ceil, lgamma, log
+from functools import cache
+from math import lgamma, log
 from typing import NamedTuple
 
 import numpy as np
 
 from striate.arrays import Floats
-from striate.counting.shuffling import Pool
 from striate.data.column import Column
 from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern, Selector, code_span, listed_count
+from striate.runtime.draws import uniform
 from striate.runtime.progress import step
+from striate.sampling.design import NO_ROWS, Design
+from striate.sampling.shuffling import Pool
 from striate.subgroups.cells import Residuals, RuleCells
-from striate.subgroups.goal import Goal, Hit
+from striate.subgroups.goal import CHOICES_IN_A_COLUMN, Goal, Hit
 
 # The rest of `alpha` is a margin for later subgroups, whose null is built from what was found before.
-_BOUND_SHARE, _SHUFFLES_SHARE = 0.2, 0.5
-_MAX_SHUFFLES = 4_000
-_SHUFFLES_FOR_A_SPREAD = 4
-_SMALL_TABLE_CELLS = 2_000_000
+_BOUND_SHARE, _SHUFFLES_SHARE = 0.2, 0.7
+_MIN_SHUFFLES, _MAX_SHUFFLES = 4, 30
+_MIN_SPREAD = 0.04  # Of the shuffles' mean. On a few rows, all of them may reach the same merit.
 _LARGE_SUBGROUP_ROWS = 40_000
 _BELL_SHAPED_VARIANCE = 100
 _FAINT_DEVIATIONS = 0.05
+
+type Search = Callable[[Problem], list[Hit]]
 
 
 class Evidence(NamedTuple):
@@ -44,52 +48,134 @@ class Evidence(NamedTuple):
 UNTESTED = Evidence(None, None)
 
 
-def by_bound(cells: RuleCells, goal: Goal, patterns: Sequence[Pattern]) -> list[Evidence | None]:
+class Excess(NamedTuple):
+    """For patterns and statistics: the sum of deviations from the cells' means, and its variance by chance.
+
+    `effects` are the patterns' design effects, which `variance` does not include.
+    """
+
+    sums: Floats
+    variance: Floats
+    effects: Floats
+
+    @classmethod
+    def of(cls, cells: RuleCells, patterns: Sequence[Pattern], design: Design) -> Excess:
+        overall, inside = cells.moments, cells.moments_of(patterns)
+        sums = (inside.sums - inside.weight[..., None] * overall.mean).sum(axis=1)
+        if cells.problem.table.weighted:
+            # Weights may go with the columns, as in a survey, or with the target. The larger variance covers both.
+            with_columns = cells.moments_of(patterns, power=2).weight @ overall.variance
+            rows = cells.moments_of([(), *patterns], power=0).weight
+            with_target = rows[1:] / rows[0] @ cells.moments_of([()], power=2)[0].squares_about(overall.mean)
+            variance = np.maximum(with_columns, with_target)
+        else:  # Within a cell the rows outside the rule have the opposite excess, so the fewer rows serve.
+            variance = np.minimum(inside.weight, overall.weight - inside.weight) @ overall.variance
+        contrasts = [((pattern, NO_ROWS), ((), pattern)) for pattern in patterns]
+        return cls(sums, variance, design.effects(cells.problem.builder.rows, contrasts))
+
+    @property
+    def z(self) -> Floats:
+        """The size of each pattern's most telling excess, in standard errors."""
+        return np.sqrt((self.sums**2 / np.maximum(self.variance, 1e-300)).max(axis=1) / self.effects)
+
+
+def by_bound(
+    cells: RuleCells, goal: Goal, patterns: Sequence[Pattern], design: Design | None = None
+) -> list[Evidence | None]:
     """None for each pattern that the bound leaves open."""
     alpha = goal.options.alpha
     if alpha is None:
         return [UNTESTED] * len(patterns)
-    p_values = bounded_p(cells, goal, patterns) / _BOUND_SHARE
+    p_values = _bounded_p(cells, goal, patterns, design or cells.design) / _BOUND_SHARE
     return [Evidence(p, "bound") if p <= alpha else None for p in p_values.tolist()]
 
 
-def by_shuffles(
-    cells: RuleCells, goal: Goal, merits: Sequence[float], search: Callable[[Problem], list[Hit]]
-) -> list[Evidence | None]:
-    """None for each merit that is not significant. `search` found them on what the cells' means leave."""
-    table, alpha = cells.problem.table, goal.options.alpha
-    assert alpha is not None
-    # The test fails once so many shuffles do as well. More make it sharper, and slower.
-    exceedances = 2 if table.rows * len(table.columns) <= _SMALL_TABLE_CELLS else 1
-    shuffles = ceil(exceedances / max(alpha * _SHUFFLES_SHARE, 1e-9) - 1e-9) - 1
-    if shuffles > _MAX_SHUFFLES or goal.options.search == "exact" or _bound_suffices(cells, goal):
-        return [None] * len(merits)
+class ShuffleTest:
+    """Tests merits against the best ones that `search` finds on shuffled targets.
 
-    pool, as_good = Pool.of(cells.problem.builder.rows), np.zeros(len(merits))
-    observed: Floats = np.array(merits) * (1 - 1e-9)  # A tie counts against the finding.
-    # Weights may belong to the columns, as in a survey, or to the target. A finding must stand either way.
-    for with_weights in (False, True) if table.weighted else (False,):
-        by_chance: list[float] = []
-        for number in range(shuffles):
-            with step("Testing against shuffled targets", number, shuffles):
-                by_chance.append(_best_by_chance(cells, pool, number, with_weights, search))
-            count = (np.array(by_chance)[:, None] >= observed).sum(axis=0)
-            if count.min() >= exceedances or _is_futile(observed.max(), by_chance, exceedances / shuffles):
-                return [None] * len(merits)
-        as_good = np.maximum(as_good, count)
-    p_values = np.minimum((as_good + 1) / (shuffles + 1) / _SHUFFLES_SHARE, alpha)
-    return [
-        Evidence(p, "shuffles") if count < exceedances else None
-        for p, count in zip(p_values.tolist(), as_good, strict=True)
-    ]
+    Those have a tail no longer than Gumbel's, so a few give a p-value. More are drawn only while it is close.
+    """
+
+    def __init__(self, goal: Goal, search: Search) -> None:
+        self._goal, self._search = goal, search
+        self._earlier: dict[bool, list[float]] = {}
+
+    def __call__(
+        self, cells: RuleCells, merits: Sequence[float], design: Design | None = None
+    ) -> list[Evidence | None]:
+        """None for each merit that is not significant. They were found on what the cells' means leave."""
+        goal, alpha = self._goal, self._goal.options.alpha
+        if alpha is None:
+            return [UNTESTED] * len(merits)
+        if goal.options.search == "exact" or _bound_suffices(cells, goal):
+            return [None] * len(merits)
+        observed, p_values = np.array(merits), np.zeros(len(merits))
+        pool = cache(lambda: Pool.of(cells.problem.builder.rows, design or cells.design))
+        # Weights may belong to the columns, as in a survey, or to the target. A finding must stand either way.
+        for with_weights in (False, True) if cells.problem.table.weighted else (False,):
+            if (p_values <= alpha).any():
+                own = self._p_values(cells, pool, observed, with_weights, alpha * _SHUFFLES_SHARE)
+                p_values = np.maximum(p_values, own / _SHUFFLES_SHARE)
+        return [Evidence(p, "shuffles") if p <= alpha else None for p in p_values.tolist()]
+
+    def _p_values(
+        self, cells: RuleCells, pool: Callable[[], Pool], observed: Floats, with_weights: bool, level: float
+    ) -> Floats:
+        # Each listed rule leaves less variance, so the shuffles for an earlier one err on the safe side.
+        if len(earlier := self._earlier.get(with_weights, [])) >= _MIN_SHUFFLES:
+            p_values = gumbel_p(observed, earlier)
+            if (p_values <= level * (len(earlier) / _MAX_SHUFFLES) ** 2).all():
+                return p_values
+        by_chance = self._earlier[with_weights] = []
+        for count in range(1, _MAX_SHUFFLES + 1):
+            with step("Testing against shuffled targets", count - 1, _MAX_SHUFFLES):
+                by_chance.append(_best_by_chance(cells, pool(), count, with_weights, self._search))
+            if not np.isfinite(by_chance[-1]):
+                by_chance.clear()
+                return np.ones(len(observed))
+            if count >= _MIN_SHUFFLES:
+                p_values, done = gumbel_p(observed, by_chance), count / _MAX_SHUFFLES
+                is_passed, is_failed = p_values <= level * done**2, p_values > level + 0.06 * (1 / done - 1)
+                if (is_passed | is_failed).all():
+                    break
+        return p_values
 
 
-def _is_futile(merit: float, by_chance: Sequence[float], level: float) -> bool:
-    """Whether a merit is too close to those of the first shuffles to be worth more. This can only fail a test."""
-    if len(by_chance) < _SHUFFLES_FOR_A_SPREAD or level > 0.05 or not np.isfinite(by_chance).all():
-        return False
-    # One that passes lies over two standard deviations above their mean.
-    return bool(merit < np.mean(by_chance) + 1.5 * np.std(by_chance))
+def gumbel_p(observed: Floats, by_chance: Sequence[float]) -> Floats:
+    """The chance that one more Gumbel draw lies as many of these draws' deviations above their mean."""
+    mean, spread = np.mean(by_chance), np.std(by_chance, ddof=1)
+    distances = (observed * (1 - 1e-9) - mean) / max(spread, _MIN_SPREAD * abs(mean), 1e-300)
+    means, spreads = _gumbel_samples(len(by_chance))
+    heights = (means + distances.clip(-50, 1e6)[:, None] * spreads).clip(min=-50)
+    return np.asarray(np.maximum(-np.expm1(-np.exp(-heights)).mean(axis=1), 1e-300))
+
+
+@cache
+def _gumbel_samples(size: int) -> tuple[Floats, Floats]:
+    """The means and deviations of many samples. They are the same for every Gumbel distribution, but for its scale."""
+    draws = -np.log(-np.log(uniform(np.arange(4_000 * size), 0, "gumbel").clip(1e-16))).reshape(-1, size)
+    return draws.mean(axis=1), draws.std(axis=1, ddof=1)
+
+
+def _best_by_chance(cells: RuleCells, pool: Pool, number: int, with_weights: bool, search: Search) -> float:
+    problem = cells.problem
+    target = replace(problem.target, rows=pool.permute(problem.builder.rows, number, with_weights))
+    shuffled = replace(cells, problem=Problem.of(target, problem.measure))
+    hits = search(shuffled.residuals(exact=True).problem)
+    # Draws from a sample, unlike a permutation, vary in spread.
+    scale = cells.deviation / shuffled.deviation if shuffled.deviation else np.inf
+    return max(hits[0].merit if hits else 0.0, 1e-300) * scale**problem.measure.spread_power
+
+
+def interval_stretch(z: Floats, columns: Sequence[Column]) -> Floats:
+    """The factor on the inner half of a found subgroup's interval, for the luck that the search picks up.
+
+    One that was only just found may owe nearly all of its `z` to luck, so its interval reaches as far as the
+    best rule on noise would. From three times that height on, nothing is added.
+    """
+    choices = sum(min(column.bins - 1, CHOICES_IN_A_COLUMN) for column in columns)
+    by_luck = np.sqrt(6 + 3.2 * log(max(choices, 1)))
+    return np.asarray(1 + (by_luck / 1.96 - 1) * ((3 - z / by_luck) / 2).clip(0, 1) ** 2)
 
 
 def is_hopeless(residuals: Residuals, goal: Goal, best: Pattern) -> bool:
@@ -108,56 +194,39 @@ def _bound_suffices(cells: RuleCells, goal: Goal) -> bool:
     Each shuffle would cost a whole search of a huge table.
     The bound is loose for a rare class or a long tail, whose sums have little variance for their range.
     """
-    if goal.min_rows < _LARGE_SUBGROUP_ROWS:
-        return False
     builder = cells.problem.builder
+    if (
+        goal.min_rows < _LARGE_SUBGROUP_ROWS
+        or cells.problem.measure.reach(builder, cells.moments.mean) is None
+    ):
+        return False
     variance = cells.moments.weight @ cells.moments.variance * goal.min_rows / builder.rows.count
     return bool((variance >= _BELL_SHAPED_VARIANCE * builder.bounds**2).all())
 
 
-def _best_by_chance(
-    cells: RuleCells, pool: Pool, number: int, with_weights: bool, search: Callable[[Problem], list[Hit]]
-) -> float:
-    problem = cells.problem
-    target = replace(problem.target, rows=pool.permute(problem.builder.rows, number, with_weights))
-    shuffled = replace(cells, problem=Problem.of(target, problem.measure))
-    hits = search(shuffled.residuals(exact=True).problem)
-    merit = hits[0].merit if hits else 0.0
-    # Draws from a pool, unlike a permutation, vary in spread.
-    scale = cells.deviation / shuffled.deviation if shuffled.deviation else np.inf
-    return max(merit, 1e-300) * scale**problem.measure.spread_power
-
-
-def bounded_p(cells: RuleCells, goal: Goal, patterns: Sequence[Pattern]) -> Floats:
+def _bounded_p(cells: RuleCells, goal: Goal, patterns: Sequence[Pattern], design: Design) -> Floats:
     """A p-value that holds for any sample size and any distribution, and for the best of all possible rules.
 
     The null hypothesis is that, within each cell, the target is unrelated to the columns. A rule's rows are
     then a draw without replacement from each cell, and Bennett's inequality bounds the tail of their sum.
     The error is shared out among all rules beforehand, more to simple ones.
     """
-    problem, overall = cells.problem, cells.moments
-    inside = cells.moments_of(patterns)
-    excess = (inside.sums - inside.weight[..., None] * overall.mean).sum(axis=1)
-    if problem.table.weighted:
-        # Weights may go with the columns, as in a survey, or with the target. The larger variance covers both.
-        with_columns = cells.moments_of(patterns, power=2).weight @ overall.variance
-        rows = cells.moments_of([(), *patterns], power=0).weight
-        with_target = rows[1:] / rows[0] @ cells.moments_of([()], power=2)[0].squares_about(overall.mean)
-        variance = np.maximum(with_columns, with_target)
-    else:  # Within a cell the rows outside the rule have the opposite excess, so the fewer rows serve.
-        variance = np.minimum(inside.weight, overall.weight - inside.weight) @ overall.variance
-    reach = problem.measure.reach(problem.builder, overall.mean)
+    problem = cells.problem
+    if (reach := problem.measure.reach(problem.builder, cells.moments.mean)) is None:
+        return np.ones(len(patterns))
+    sums, variance, effects = Excess.of(cells, patterns, design)
     ratio = (
         reach
-        * np.maximum(goal.merits(excess) if goal.direction else np.abs(excess), 0)
+        * np.maximum(goal.merits(sums) if goal.direction else np.abs(sums), 0)
         / np.maximum(variance, 1e-300)
     )
     surprise = np.where(
         variance > 0, variance / np.maximum(reach, 1e-150) ** 2 * ((1 + ratio) * np.log1p(ratio) - ratio), 0
     )
-    tests = log(len(goal.signs) * excess.shape[1])
+    tests = log(len(goal.signs) * sums.shape[1])
     rivals = [_log_rivals(pattern, problem.table.columns, goal.options.depth) for pattern in patterns]
-    return np.asarray(np.exp(np.minimum(np.array(rivals) + tests - surprise.max(axis=1), 0)))
+    # Rows that belong together tell only as much as so many times fewer independent ones.
+    return np.asarray(np.exp(np.minimum(np.array(rivals) + tests - surprise.max(axis=1) / effects, 0)))
 
 
 def _log_rivals(pattern: Pattern, columns: Sequence[Column], depth: int) -> float:

@@ -1,0 +1,276 @@
+"""The sampling design, from which tests, pruning, intervals and the holdout take their variance and their split."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+lazy from scipy.special import stdtrit
+
+from striate.arrays import Array, Floats, Integers
+from striate.counting.histograms import HistogramBuilder, Statistics
+from striate.counting.rows import RowBlock, Rows
+from striate.data.storage import CALENDAR
+from striate.data.table import Table
+from striate.rules.selectors import Pattern, Selector
+from striate.runtime.draws import uniform
+from striate.sampling.correlation import ALL_BUT_CONSTANT, ClusterSums, Correlation
+from striate.sampling.detection import Probe, excess_variance, named_ids, time_candidates, unit_candidates
+from striate.sampling.groupings import Clusters, Grouping, joined_keys, with_clusters
+
+NO_ROWS: Pattern = (Selector(0, codes=0),)
+_MAX_SORTED_ROWS = 1 << 16
+_UNITS_FOR_A_SANDWICH = 30
+_CONTRASTS_AT_ONCE = 16
+_CALENDAR_NAME = re.compile(r"year|yr|quarter|season|month|mnth|week|day|date|hour", re.IGNORECASE)
+
+type Side = tuple[Pattern, Pattern]  # The rows of the first pattern without those of the second.
+
+
+class Signal(NamedTuple):
+    """The one number for each row, between 0 and 1, whose dependence is measured: one target, clipped."""
+
+    target: int = 0
+    low: float = 0.0
+    high: float = 1.0
+
+    def of(self, outcomes: Floats) -> Floats:
+        return (outcomes[:, self.target].clip(self.low, self.high) - self.low) / max(
+            self.high - self.low, 1e-300
+        )
+
+
+@dataclass(frozen=True)
+class Design:
+    """Which rows belong together, and how alike they are. Without `correlations`, rows are independent.
+
+    `candidates` are the groupings that the columns suggest. A correlation is kept for each one in which the
+    target clearly is alike too, beyond the cells that the design was last `fitted` to.
+    """
+
+    candidates: tuple[Clusters, ...] = ()
+    signal: Signal = field(default_factory=Signal)
+    correlations: tuple[Correlation, ...] = ()
+
+    @property
+    def groupings(self) -> list[Grouping]:
+        """Those that the user named, or that are in force."""
+        in_force = [correlation.clusters for correlation in self.correlations]
+        return [own.grouping for own in self.candidates if own in in_force or own.grouping.is_declared]
+
+    @property
+    def unit(self) -> str | None:
+        return next((grouping.name for grouping in self.groupings if grouping.name), None)
+
+    @property
+    def notes(self) -> list[str]:
+        return [grouping.note for grouping in self.groupings if not grouping.is_declared]
+
+    def fitted(self, rows: Rows, cells: int = 1, parameters: int = 1) -> Design:
+        """With the correlations that the means of the rows' cells leave."""
+        if not self.candidates:
+            return self
+        residual = self._residual(rows, cells)
+        found = (
+            Correlation.of(own, _sums(rows, own, residual, [()], index=0), parameters)
+            for own in self.candidates
+        )
+        return replace(self, correlations=tuple(own for own in found if own.is_clear))
+
+    def may_be_due_to(self, table: Table, pattern: Pattern) -> bool:
+        """Whether the pattern picks particular units or times, whose rows vary enough to show that they differ."""
+
+        def is_picked_by(name: str, own: Correlation) -> bool:
+            grouping = own.clusters.grouping
+            if grouping.is_time:
+                return name == grouping.name or bool(_CALENDAR_NAME.search(name))
+            return name == grouping.name and own.share < ALL_BUT_CONSTANT
+
+        names = [table.columns[selector.column].name for selector in pattern]
+        return all(any(is_picked_by(name, own) for own in self.correlations) for name in names)
+
+    def effects(self, rows: Rows, contrasts: Sequence[tuple[Side, Side]]) -> Floats:
+        """The design effect of each difference between two sides' means: its variance over that of independent rows."""
+        effects = np.ones(len(contrasts))
+        for own in self.correlations:
+            builder = _by_cluster(rows, own.clusters, lambda shard: np.zeros(shard.block.rows))
+            for start in range(0, len(contrasts), _CONTRASTS_AT_ONCE):
+                batch = contrasts[start : start + _CONTRASTS_AT_ONCE]
+                patterns = list(dict.fromkeys(part for sides in batch for side in sides for part in side))
+                at = np.array([[list(map(patterns.index, side)) for side in sides] for sides in batch])
+                weights = builder.moments(patterns, own.clusters.count).weight
+                squares = (
+                    builder.moments(patterns, own.clusters.count, 2).weight
+                    if rows.table.weighted
+                    else weights
+                )
+                weights, squares = (sums[at[..., 0]] - sums[at[..., 1]] for sums in (weights, squares))
+                scales = 1 / np.maximum(weights.sum(axis=2, keepdims=True), 1e-100)
+                totals = (weights * scales)[:, 0] - (weights * scales)[:, 1]
+                squares = (squares * scales**2).sum(axis=1)
+                added = own.added_variance(totals, squares) / np.maximum(squares.sum(axis=1), 1e-300)
+                effects[start : start + len(batch)] += np.maximum(added, 0)
+        return effects
+
+    def mean_effects(self, rows: Rows, patterns: Sequence[Pattern]) -> Floats:
+        """The factor on the variance of each pattern's mean, for its 95% interval.
+
+        With enough units this is the cluster-robust variance. With few it is at least what the correlation gives.
+        """
+        effects, signal = np.ones(len(patterns)), self.signal
+        for own in self.correlations:
+            for start in range(0, len(patterns), _CONTRASTS_AT_ONCE):
+                batch = slice(start, start + _CONTRASTS_AT_ONCE)
+                sums = _sums(rows, own.clusters, lambda shard: signal.of(shard.outcomes), patterns[batch])
+                effects[batch] += np.maximum(_mean_effects(own, sums) - 1, 0)
+        return effects
+
+    def within(self, rows: Rows, cells: int) -> Statistics:
+        """What the means of the cells and the levels of the clusters leave of the signal."""
+        residual = self._residual(rows, cells)
+        levels = [(own.clusters.slot, np.append(own.levels.clip(-1, 1), 0)) for own in self.correlations]
+
+        def of_rows(shard: RowBlock) -> Floats:
+            shared = sum(own.take(shard.clusters[slot], mode="clip") for slot, own in levels)
+            return (residual(shard) - shared).clip(-1, 1)[:, None]
+
+        return Statistics(np.ones(1), of_rows)
+
+    def split(self, rows: Rows, share: float) -> tuple[Rows, Rows]:
+        """The rows outside and inside a random share. Units stay whole, and so do runs of time."""
+        seed, numbers = rows.table.options.seed, row_numbers(rows)
+        own = next(iter(self.correlations), None)
+        declared = next((own.slot for own in self.candidates if own.grouping.is_declared), None)
+
+        def is_held(shard: RowBlock) -> Array:
+            if own:
+                keys = own.blocks(shard.clusters[own.clusters.slot])
+            else:
+                keys = numbers(shard) if declared is None else shard.clusters[declared]
+            return uniform(keys.astype(np.int64), seed, "holdout") < share
+
+        return rows.map(lambda shard: shard.keeping(~is_held(shard))), rows.map(
+            lambda shard: shard.keeping(is_held(shard))
+        )
+
+    def _residual(self, rows: Rows, cells: int) -> Callable[[RowBlock], Floats]:
+        signal = self.signal
+        statistics = Statistics(np.ones(1), lambda shard: signal.of(shard.outcomes)[:, None])
+        means = HistogramBuilder.of(rows, statistics, once=True).moments([()], cells).mean[0, :, 0]
+        return lambda shard: signal.of(shard.outcomes) - (means[shard.cells] if cells > 1 else means[0])
+
+
+def with_design(
+    rows: Rows, targets: Sequence[str], known: Sequence[Grouping] | None = None
+) -> tuple[Rows, Design]:
+    """Rows with outcomes, labelled with their clusters, and their design. `targets` name the outcomes' columns.
+
+    Unless the groupings are `known`, they come from the table's `unit` option, or are looked for.
+    """
+    table, unit = rows.table, rows.table.options.unit
+    if unit is False or (known is not None and not known):
+        return rows, Design()
+    probe = Probe.of(rows, targets)
+    if not probe.outcomes.size:
+        return rows, Design()
+    signals = [_signal(index, values) for index, values in enumerate(probe.outcomes.T)]
+    signal = signals[0]
+    if known is None:
+        if unit is not None:
+            known = [declared(table, [unit])]
+        else:
+            known, signal = _strongest(probe, signals) or (named_ids(table, targets)[:1], signal)
+        if not any(grouping.is_time for grouping in known):
+            times = [*time_candidates(probe)][:1]
+            known = [own for own in known if not (times and own.columns == times[0].columns)] + times
+    rows, clusters = with_clusters(rows, known)
+    return rows, Design(tuple(clusters), signal).fitted(rows)
+
+
+def declared(table: Table, columns: Sequence[str]) -> Grouping:
+    is_time = len(columns) == 1 and table.type_of(columns[0]).storage in CALENDAR
+    return Grouping(tuple(columns), is_time and table.type_of(columns[0]).has_edges, is_declared=True)
+
+
+def _signal(target: int, values: Floats) -> Signal:
+    low, high = np.quantile(values, [0.005, 0.995], method="nearest").tolist()
+    return Signal(target, low, high) if low < high else Signal(target, values.min(), values.max())
+
+
+def _strongest(probe: Probe, signals: Sequence[Signal]) -> tuple[list[Grouping], Signal] | None:
+    """The candidate, and the target, whose groups add the most variance. A later one must add clearly more."""
+    best, found = 0.0, None
+    for grouping in dict.fromkeys(unit_candidates(probe)):
+        groups = probe.groups(grouping)
+        for signal in signals:
+            excess = excess_variance(signal.of(probe.outcomes), groups) * (1 if grouping.is_shared else 0.5)
+            if excess > 1.5 * best:
+                best, found = excess, ([grouping], signal)
+    return found
+
+
+def row_numbers(rows: Rows) -> Callable[[RowBlock], Integers]:
+    """Numbers for random draws. In a table of up to 65,536 rows they follow the rows' content, and not their order."""
+    table = rows.table
+    if table.rows > _MAX_SORTED_ROWS:
+        return lambda shard: shard.block.row_numbers
+    slots, factors = table.slots, joined_keys([np.arange(1, len(table.slots) + 1)]) | 1
+
+    def content(shard: RowBlock) -> list[Integers]:
+        codes = np.einsum("c,cr->r", factors, shard.block.codes[slots, : shard.block.rows])
+        numbers = [*shard.outcomes.T, *([shard.weights] if len(shard.weights) else [])]
+        return [
+            joined_keys([codes, shard.is_active, *shard.clusters, *(own.view(np.int64) for own in numbers)])
+        ]
+
+    ranks = np.argsort(np.argsort(np.concatenate(rows.shards.reduce(content))))
+    return lambda shard: ranks[shard.block.row_numbers]
+
+
+def _by_cluster(rows: Rows, clusters: Clusters, value: Callable[[RowBlock], Floats]) -> HistogramBuilder:
+    """Its moments are by cluster, of the rows whose clusters are measured."""
+    slot, count = clusters.slot, clusters.count
+
+    def regrouped(shard: RowBlock) -> RowBlock:
+        labels = shard.clusters[slot]
+        return replace(shard.keeping(labels < count), cells=np.minimum(labels, count - 1).astype(np.uint16))
+
+    return HistogramBuilder.of(rows, Statistics(np.ones(1), lambda shard: value(shard)[:, None])).regrouped(
+        regrouped
+    )
+
+
+def _sums(
+    rows: Rows,
+    clusters: Clusters,
+    value: Callable[[RowBlock], Floats],
+    patterns: Sequence[Pattern],
+    index: int | slice = slice(None),
+) -> ClusterSums:
+    builder = _by_cluster(rows, clusters, value)
+    plain = builder.moments(patterns, clusters.count)[index]
+    squared = builder.moments(patterns, clusters.count, 2)[index] if rows.table.weighted else plain
+    return ClusterSums(
+        plain.weight, squared.weight, plain.sums[..., 0], squared.sums[..., 0], squared.squares[..., 0]
+    )
+
+
+def _mean_effects(correlation: Correlation, sums: ClusterSums) -> Floats:
+    square_weights = np.maximum(sums.square_weight.sum(axis=1), 1e-300)
+    modelled = 1 + correlation.added_variance(sums.weight, sums.square_weight) / square_weights
+    if correlation.clusters.grouping.is_time:
+        return modelled
+    units = np.count_nonzero(sums.weight, axis=1)
+    means = (sums.residual.sum(axis=1) / np.maximum(sums.weight.sum(axis=1), 1e-300))[:, None]
+    apart = (sums.squares - 2 * means * sums.square_weighted + means**2 * sums.square_weight).sum(axis=1)
+    together = ((sums.residual - means * sums.weight) ** 2).sum(axis=1) * units / np.maximum(units - 1, 1)
+    varies = apart > 1e-9 * square_weights
+    robust = np.where(varies, together / np.maximum(apart, 1e-300), modelled)
+    effects = np.where(units >= _UNITS_FOR_A_SANDWICH, robust, np.maximum(robust, modelled))
+    # The figure of one unit is that unit's own. Among few units, Student's t widens the interval.
+    return np.where(
+        units > 1,
+        effects * (stdtrit(np.maximum(units - 1, 1), 0.975) / 1.959964) ** 2,
+        np.where(varies, 1, modelled),
+    )

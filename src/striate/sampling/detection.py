@@ -1,0 +1,256 @@
+"""Finding out from a table's columns which rows may belong together.
+
+A grouping can mislead a search only if some columns in use are alike within its groups. That is decided
+here. Whether the target is alike within them too is measured in `correlation.py`.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from striate.arrays import Array, Floats, Integers
+from striate.counting.rows import RowBlock, Rows
+from striate.data.column import ColumnType
+from striate.data.storage import CALENDAR
+from striate.data.table import Table
+from striate.runtime.draws import sample_rows
+from striate.sampling.groupings import MISSING, Grouping, joined_keys, sort_keys
+
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|ids|key|no|nr|num|number|uuid|guid)$|^id[\W_]|^(customer|client|user|account|member|patient|subject"
+    r"|person|participant|respondent|employee|student|household|device|machine|session|shop|store|school)s?$"
+    r"|(customer|cust|client|user|account|patient|subject|store|device)id$)|[a-z](Id|ID)$"
+)
+_PROBED_START, _WHOLE_ROWS, _SAMPLE_ROWS, _COMPARED_ROWS = 1 << 20, 1 << 16, 1 << 15, 1 << 12
+_MAX_COLUMNS, _MAX_IDS, _SEEDS, _MAX_KEY_STEPS = 64, 16, 3, 5
+_MIN_GROUPS, _MIN_TIMES, _RUNS = 20, 30, 32
+_FIXED = 0.9  # Cohen's kappa, from which a column counts as fixed within groups.
+_CLEAR_Z = 5.0
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Some rows' `sort_keys`, as (columns, rows), and their outcomes. The first `in_use` columns can be in rules."""
+
+    types: Sequence[ColumnType]
+    in_use: int
+    keys: Integers
+    outcomes: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, targets: Sequence[str]) -> Probe:
+        """From the table's first million rows, so that a huge table is not read again."""
+        table = rows.table
+        # Columns that Striate derives from another one, such as a date's weekday, are no evidence.
+        columns = [column for column in table.columns if column.name in table.types][:_MAX_COLUMNS]
+        names = {column.name for column in columns}
+        others = [
+            own
+            for name, own in table.types.items()
+            if own and name not in (*names, *targets) and _may_be_id(own, table)
+        ]
+        others = sorted(others, key=lambda own: not _ID_NAME.search(own.name))[:_MAX_IDS]
+        types = [*(column.type for column in columns), *others]
+        slots = {
+            column.name: table.slots[table.index_of(column.name)]
+            for column in columns
+            if column.distinct is not None or not (column.type.has_edges or column.has_other)
+        }
+        unread = [own for own in types if own.name not in slots]
+        size = table.rows if table.rows <= _WHOLE_ROWS else _SAMPLE_ROWS
+        numbers = sample_rows(min(table.rows, _PROBED_START), size, table.options.seed)
+
+        def take(shard: RowBlock) -> list[tuple[Integers, Floats]]:
+            indices = shard.block.own_rows(numbers)
+            if not len(indices := indices[shard.is_active[indices]]):
+                return []
+            keys = {name: shard.block.codes[slot, indices] for name, slot in slots.items()}
+            read = shard.block.values(unread) if unread else []
+            keys |= {own.name: sort_keys(values)[indices] for own, values in zip(unread, read, strict=True)}
+            outcomes = shard.outcomes[indices] if len(shard.outcomes) else np.zeros((len(indices), 0))
+            return [
+                (np.array([keys[own.name] for own in types], np.int64).reshape(-1, len(indices)), outcomes)
+            ]
+
+        taken = rows.shards.reduce(take) or [(np.zeros((len(types), 0), np.int64), np.zeros((0, 0)))]
+        keys = np.concatenate([keys for keys, _ in taken], axis=1)
+        outcomes = np.concatenate([outcomes for _, outcomes in taken])
+        # An order that depends on the rows' content alone.
+        factors = joined_keys([np.arange(1, len(keys) + 2)]) | 1
+        order = np.argsort(joined_keys([factors[1:] @ keys, *outcomes.T.view(np.int64)[:1]]))
+        return cls(types, len(columns), keys.take(order, axis=1), outcomes[order])
+
+    @cached_property
+    def repeats(self) -> list[tuple[int, int]]:
+        """For each column, the count of its different values, and of those that repeat."""
+        ordered = np.sort(self.keys, axis=1)
+        same = ordered[:, 1:] == ordered[:, :-1]
+        repeating = (same[:, 1:] & ~same[:, :-1]).sum(axis=1) + same[:, :1].sum(axis=1)
+        return list(zip((ordered.shape[1] - same.sum(axis=1)).tolist(), repeating.tolist(), strict=True))
+
+    def groups(self, grouping: Grouping) -> Integers:
+        """Each row's unit, numbered from 0."""
+        names = [own.name for own in self.types]
+        keys = joined_keys(self.keys[[names.index(name) for name in grouping.columns]])
+        return np.unique(keys, return_inverse=True)[1]
+
+
+def _may_be_id(own: ColumnType, table: Table) -> bool:
+    is_spoken_for = own.name in (table.options.weights, table.options.counts)
+    is_label = own.storage in ("text", "integer", *CALENDAR) or bool(_ID_NAME.search(own.name))
+    return is_label and not is_spoken_for and table.set_aside.get(own.name, "id") == "id"
+
+
+def unit_candidates(probe: Probe) -> Iterator[Grouping]:
+    """Ids first, and then sets of columns that are fixed together, as those of a customer are."""
+    repeating = [index for index, (_, groups) in enumerate(probe.repeats) if groups >= _MIN_GROUPS]
+    for index in repeating:
+        name = probe.types[index].name
+        if _ID_NAME.search(name):
+            yield Grouping((name,), is_shared=_is_shared(probe, index))
+        elif index >= probe.in_use and _Neighbours.of(probe, [index]).are_fixed:
+            yield Grouping((name,))
+    finest = sorted(range(probe.in_use), key=lambda index: -probe.repeats[index][0])
+    starts = [[index] for index in finest if index in repeating][:_SEEDS]
+    if (
+        len(finest) > 4
+    ):  # Copies of rows whose columns are all coarse show only when most columns are compared.
+        starts.append(finest[3:])
+    for key in starts:
+        if grouping := _fixed_together(probe, key):
+            yield grouping
+
+
+def named_ids(table: Table, targets: Sequence[str]) -> list[Grouping]:
+    """Of a table so large that its first rows need not show any id twice."""
+    if table.rows <= _PROBED_START:
+        return []
+    types = [
+        own for name, own in table.types.items() if own and name not in targets and _may_be_id(own, table)
+    ]
+    return [Grouping((own.name,)) for own in types if _ID_NAME.search(own.name)]
+
+
+def _fixed_together(probe: Probe, key: list[int]) -> Grouping | None:
+    """Add to the key the column that it fixes best, until the key fixes others."""
+    for _ in range(_MAX_KEY_STEPS):
+        neighbours = _Neighbours.of(probe, key)
+        if neighbours.groups < _MIN_GROUPS:
+            return None
+        if neighbours.are_fixed:
+            # One column that fixes the others by itself names the unit, if its values are labels.
+            is_label = len(key) == 1 and probe.types[key[0]].storage == "text"
+            chosen = key if is_label else sorted([*key, *np.flatnonzero(neighbours.is_fixed).tolist()])
+            return Grouping(
+                tuple(probe.types[index].name for index in chosen), are_copies=neighbours.are_copies
+            )
+        kappas = np.where((neighbours.z > _CLEAR_Z / 2) & ~neighbours.is_fixed, neighbours.kappas, 0)
+        if not kappas.any():
+            return None
+        key = [*key, int(kappas.argmax())]
+    return None
+
+
+@dataclass(frozen=True)
+class _Neighbours:
+    """How often rows that are neighbours in a key agree in each column: `within` a group, and `across` two.
+
+    Rows across a border nearly share the key. So a column that merely follows the key, as a price follows
+    a size, agrees across borders too, while a customer's age does not.
+    """
+
+    groups: int
+    pairs: int
+    within: Floats
+    across: Floats
+
+    @classmethod
+    def of(cls, probe: Probe, key: Sequence[int]) -> _Neighbours:
+        first = probe.keys[key[0]] if len(key) <= _MAX_KEY_STEPS else joined_keys(probe.keys[key])
+        rows = np.flatnonzero(first != MISSING)
+        if len(rows) > 2 * _COMPARED_ROWS:  # A run of the key's values keeps groups whole.
+            ordered, middle = np.sort(first[rows]), len(rows) // 2
+            low, high = ordered[middle - _COMPARED_ROWS], ordered[middle + _COMPARED_ROWS - 1]
+            rows = rows[(first[rows] >= low) & (first[rows] <= high)][: 4 * _COMPARED_ROWS]
+        later = [probe.keys[index, rows] for index in key[:0:-1]] if len(key) <= _MAX_KEY_STEPS else []
+        keys = probe.keys.take(rows[np.lexsort([*later, first[rows]])], axis=1)
+        agree = keys[:, 1:] == keys[:, :-1]
+        same = agree[key].all(axis=0)
+        pairs, used = int(same.sum()), agree[: probe.in_use]
+        inside = np.count_nonzero(used & same, axis=1)
+        within, across = (
+            inside / max(pairs, 1),
+            (np.count_nonzero(used, axis=1) - inside) / max(len(same) - pairs, 1),
+        )
+        across[[index for index in key if index < probe.in_use]] = 1
+        return cls(int((same[1:] & ~same[:-1]).sum()), pairs, within, across)
+
+    @cached_property
+    def kappas(self) -> Floats:
+        """0 for a column that hardly varies."""
+        return np.where(self.across < 0.9, (self.within - self.across) / np.maximum(1 - self.across, 0.1), 0)
+
+    @property
+    def z(self) -> Floats:
+        pooled = (self.within + self.across) / 2
+        variance = pooled * (1 - pooled) * (1 / max(self.pairs, 1) + 1 / max(self.groups, 1))
+        return np.asarray((self.within - self.across) / np.sqrt(np.maximum(variance, 1e-12)))
+
+    @property
+    def is_fixed(self) -> Array:
+        return self.kappas >= _FIXED
+
+    @property
+    def are_fixed(self) -> bool:
+        """Two columns, or one of so many values that agreement in it is telling."""
+        return bool(self.is_fixed.sum() >= 2 or (self.across[self.is_fixed] < 0.1).any())
+
+    @property
+    def are_copies(self) -> bool:
+        return bool((self.within >= _FIXED).all())
+
+
+def time_candidates(probe: Probe) -> Iterator[Grouping]:
+    """The date columns in use along which some other column drifts."""
+    used = range(probe.in_use)
+    dates = [
+        index for index in used if probe.types[index].storage in CALENDAR and probe.types[index].has_edges
+    ]
+    others = [index for index in used if index not in dates]
+    for index in dates:
+        if probe.repeats[index][0] >= _MIN_TIMES and others:
+            order = np.argsort(probe.keys[index], kind="stable")
+            runs = np.empty(len(order), np.int64)
+            runs[order] = np.arange(len(order)) * min(_RUNS, len(order) // 5) // len(order)
+            if any(_clusters_in(_halves(probe.keys[other]), runs) for other in others):
+                yield Grouping((probe.types[index].name,), is_time=True)
+
+
+def _halves(keys: Integers) -> Floats:
+    """Whether each value is in the upper half."""
+    median = np.partition(keys, len(keys) // 2)[len(keys) // 2]
+    return (keys > median) + (keys == median) / 2
+
+
+def excess_variance(values: Floats, groups: Integers) -> float:
+    """How many times the variance of the groups' sums exceeds that of independent rows, less 1."""
+    centred = values - values.mean()
+    return float((np.bincount(groups, centred) ** 2).sum() / max((centred**2).sum(), 1e-300) - 1)
+
+
+def _clusters_in(values: Floats, groups: Integers) -> bool:
+    sizes = np.bincount(groups)
+    return bool(
+        excess_variance(values, groups) > _CLEAR_Z * np.sqrt(2.0 * (sizes @ (sizes - 1))) / len(groups) + 0.2
+    )
+
+
+def _is_shared(probe: Probe, index: int) -> bool:
+    """Whether some column in use lies around a level of each unit's own."""
+    groups = np.unique(probe.keys[index], return_inverse=True)[1]
+    return any(
+        _clusters_in(_halves(probe.keys[other]), groups) for other in range(probe.in_use) if other != index
+    )
