@@ -17,6 +17,7 @@ lazy from striate.errors import StriateError
 lazy from striate.exploration.result import Exploration
 lazy from striate.loading import load_result
 lazy from striate.measures.custom import sum_measure
+lazy from striate.measures.estimate import Estimate
 lazy from striate.rules.rule import Rule
 lazy from striate.subgroups.check import Check
 lazy from striate.subgroups.find import find
@@ -31,6 +32,7 @@ __all__ = [
     "Binning",
     "Check",
     "Choice",
+    "Estimate",
     "Exploration",
     "Rule",
     "Selection",

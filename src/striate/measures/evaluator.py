@@ -25,7 +25,9 @@ class RuleEvaluator:
         self.target = target
         self._known: dict[Rule, Figures] = {}
         [self.overall] = figures_of(target, [()])
-        self.target_info = replace(searched, targets=shown_targets(target, self.overall.profiles))
+        self.target_info = replace(
+            searched, targets=shown_targets(target, self.overall.profiles), overall=self.overall.estimate
+        )
 
     def measure(self, rules: Sequence[Rule]) -> list[Figures]:
         if new := [rule for rule in rules if rule not in self._known]:

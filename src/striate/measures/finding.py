@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from striate.data.filters import row_filters
 from striate.display.sheet import Bar, Cell, Heading, Remarked, figure, percent
+from striate.measures.estimate import Estimate
 from striate.measures.measure import MeasureKind
 from striate.measures.problem import MEASURES, Problem
-from striate.measures.profiles import Figures, Profile, histogram_edges
+from striate.measures.profiles import Figures, Profile, histogram_edges, plain_estimate
 from striate.measures.target import LossOf, Target, TargetColumn
 from striate.model import Flattening, Model
 from striate.options.table import FileOptions
@@ -104,6 +105,9 @@ class TargetInfo(Model):
 
     measure: str
     targets: tuple[ShownTarget, ...]
+    overall: Estimate = Field(
+        default_factory=lambda given: plain_estimate([target.overall for target in given["targets"]])
+    )
     column_kinds: Mapping[str, int]
     weights: str | None = None
     loss_of: LossOf | None = None

@@ -5,13 +5,14 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from pydantic import SerializerFunctionWrapHandler, model_serializer
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 lazy from scipy.special import stdtrit
 
 from striate.arrays import Floats
 from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Sums
+from striate.measures.estimate import Estimate
 from striate.measures.target import Target
 from striate.model import Model
 from striate.rules.selectors import Pattern
@@ -39,11 +40,21 @@ class Profile(Model):
         return {key: value for key, value in dump(self).items() if value is not None}
 
 
+def plain_estimate(profiles: Sequence[Profile]) -> Estimate:
+    """The rate or mean of a sole target."""
+    if len(profiles) != 1 or (profiles[0].mean is None and profiles[0].shares):
+        return Estimate(name="distribution")
+    [own] = profiles
+    is_rate = own.mean is not None and own.deviation is None
+    return Estimate(name="rate" if is_rate else "mean", value=own.mean, interval=own.interval)
+
+
 class Figures(Model):
-    """A set of rows: how many, and a profile of each target."""
+    """A set of rows: how many, a profile of each target, and the figure that was asked for."""
 
     size: int
     profiles: tuple[Profile, ...]
+    estimate: Estimate = Field(default_factory=lambda given: plain_estimate(given["profiles"]))
 
     @property
     def mean(self) -> float | None:

@@ -12,6 +12,7 @@ from striate.display.figures import label, new_figure
 from striate.display.rendering import HIGH_COLOUR
 from striate.display.result import Result
 from striate.display.sheet import Cell, Heading, Remarked, Sheet, percent
+from striate.measures.estimate import Estimate
 from striate.measures.evaluator import RuleEvaluator, read_target_again
 from striate.measures.finding import TargetInfo
 from striate.measures.profiles import Figures
@@ -44,6 +45,11 @@ class Check(Result, Flattening):
     target_info: TargetInfo
     before: Figures
     subgroups: tuple[CheckedSubgroup, ...]
+
+    @property
+    def overall(self) -> Estimate:
+        """The figure of all rows used."""
+        return self.target_info.overall
 
     def __len__(self) -> int:
         return len(self.subgroups)

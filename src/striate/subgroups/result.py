@@ -8,6 +8,7 @@ lazy from matplotlib.figure import Figure
 
 from striate.display.result import Result
 from striate.display.sheet import Cell, Heading, Sheet, figure, percent
+from striate.measures.estimate import Estimate
 from striate.measures.finding import Finding, ShownTarget, TargetCells, TargetInfo
 from striate.measures.profiles import Figures, Profile
 from striate.model import Flattening
@@ -45,6 +46,11 @@ class Subgroups(Result, Flattening):
     subgroups: tuple[Subgroup, ...]
     holdout: Figures | None = None
     proof: Mapping[str, Any] | None = None
+
+    @property
+    def overall(self) -> Estimate:
+        """The figure of all rows used."""
+        return self.target_info.overall
 
     def __len__(self) -> int:
         return len(self.subgroups)
