@@ -42,7 +42,7 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
     patterns: list[Pattern] = [(selector,) for selector in selectors]
     overall, *bin_figures = figures_of(target, [(), *patterns])
     qualities = problem.measure.qualities(problem.builder, patterns).tolist()
-    target_info = TargetInfo.of(problem, overall.profiles)
+    target_info = TargetInfo.of(problem, overall)
     bins: dict[int, list[Bin]] = {index: [] for index in ordered}
     for selector, quality, figures in zip(selectors, qualities, bin_figures, strict=True):
         rule = Rule(

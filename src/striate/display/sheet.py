@@ -77,3 +77,7 @@ def figure(number: float, digits: int = 3) -> str:
 
 def percent(share: float) -> str:
     return f"{share:.1%}" if share == 0 or abs(share) >= 0.00995 else f"{100 * share:.2g}%"
+
+
+def times(factor: float) -> str:
+    return f"{factor:.2f}×" if factor < 9.995 else f"{figure(factor)}×"

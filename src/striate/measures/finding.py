@@ -2,15 +2,17 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
 from striate.data.filters import row_filters
-from striate.display.sheet import Bar, Cell, Heading, Remarked, figure, percent
+from striate.display.sheet import Bar, Cell, Heading, Remarked, figure, percent, times
 from striate.measures.estimate import Estimate
 from striate.measures.measure import MeasureKind
+from striate.measures.presentation import Presentation
 from striate.measures.problem import MEASURES, Problem
 from striate.measures.profiles import Figures, Profile, histogram_edges, plain_estimate
 from striate.measures.target import LossOf, Target, TargetColumn
@@ -95,6 +97,41 @@ def shown_targets(target: Target, overall: Sequence[Profile]) -> tuple[ShownTarg
     )
 
 
+@dataclass(frozen=True)
+class MeanPresentation(Presentation):
+    """For the plain question: a rate or a mean, or else how classes or several targets are distributed."""
+
+    targets: tuple[ShownTarget, ...]
+
+    @property
+    def _is_rate(self) -> bool:
+        return self.targets[0].column.kind == "binary"
+
+    @property
+    def comparatives(self) -> tuple[str, str]:
+        return ("more common", "less common") if self._is_rate else ("higher", "lower")
+
+    def title(self, direction: str | None) -> str:
+        return f"Where {self.label} differ" if len(self.targets) > 1 else super().title(direction)
+
+    def level(self, value: float | None) -> str:
+        return self.targets[0].level(value)
+
+    def cells(self, estimate: Estimate) -> dict[Heading, str]:
+        if self.usual is None:
+            return {}
+        if "lift" not in self.overall.details:
+            shift = None if estimate.value is None else estimate.value - self.usual
+            return {Heading("difference", True): "–" if shift is None else "+" * (shift > 0) + figure(shift)}
+        lift, held = estimate.details.get("lift"), estimate.details.get("share_of_total")
+        return {
+            Heading("lift", True): "–" if lift is None else times(lift),
+            Heading("of positives" if self._is_rate else "of total", True): (
+                "–" if held is None else percent(held)
+            ),
+        }
+
+
 class TargetInfo(Model):
     """What was asked, of which columns.
 
@@ -119,7 +156,7 @@ class TargetInfo(Model):
     groupings: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
-    def of(cls, problem: Problem, overall: Sequence[Profile]) -> TargetInfo:
+    def of(cls, problem: Problem, overall: Figures) -> TargetInfo:
         table = problem.table
         filters = {
             option: [rule.sql() for rule in rules]
@@ -128,7 +165,8 @@ class TargetInfo(Model):
         }
         return cls(
             measure=problem.measure.name,
-            targets=shown_targets(problem.target, overall),
+            targets=shown_targets(problem.target, overall.profiles),
+            overall=overall.estimate,
             column_kinds=table.kinds,
             weights=table.options.weights,
             loss_of=problem.target.loss_of,
@@ -137,6 +175,10 @@ class TargetInfo(Model):
             counts=table.options.counts,
             groupings=tuple(grouping.columns for grouping in problem.target.design.groupings),
         )
+
+    @property
+    def presentation(self) -> Presentation:
+        return MeanPresentation(self.label, self.overall, self.targets)
 
     @property
     def measure_kind(self) -> MeasureKind | type[MeasureKind]:

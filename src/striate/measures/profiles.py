@@ -1,6 +1,6 @@
 """What the target looks like within subgroups: the figures that are shown, whatever the measure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 from typing import Any
 
@@ -40,13 +40,15 @@ class Profile(Model):
         return {key: value for key, value in dump(self).items() if value is not None}
 
 
-def plain_estimate(profiles: Sequence[Profile]) -> Estimate:
+def plain_estimate(profiles: Sequence[Profile], details: Mapping[str, float] | None = None) -> Estimate:
     """The rate or mean of a sole target."""
     if len(profiles) != 1 or (profiles[0].mean is None and profiles[0].shares):
         return Estimate(name="distribution")
     [own] = profiles
     is_rate = own.mean is not None and own.deviation is None
-    return Estimate(name="rate" if is_rate else "mean", value=own.mean, interval=own.interval)
+    return Estimate(
+        name="rate" if is_rate else "mean", value=own.mean, interval=own.interval, details=details or {}
+    )
 
 
 class Figures(Model):
@@ -89,7 +91,8 @@ def figures_of(
     by_target, effective = [], None
     for index, column in enumerate(target.columns):
         builder = HistogramBuilder.of(rows, _statistics(target, index), once=True)
-        sums = builder.totals(patterns)
+        totals = builder.totals([(), *patterns])
+        sums = totals[1:]
         if effective is None:
             effective = effective_sizes(builder, patterns, sums)
             stretches = stretches * np.sqrt(target.design.mean_effects(rows, patterns))[:, None]
@@ -114,7 +117,31 @@ def figures_of(
             [profile if weight else Profile() for profile, weight in zip(found, sums.weight, strict=True)]
         )
     sizes = sums.rows.astype(int).tolist()
-    return [Figures(size=size, profiles=tuple(own)) for size, *own in zip(sizes, *by_target, strict=True)]
+    return [
+        Figures(size=size, profiles=tuple(own), estimate=plain_estimate(own, details))
+        for size, details, *own in zip(sizes, _lifts(target, totals), *by_target, strict=True)
+    ]
+
+
+def _lifts(target: Target, totals: Sums) -> list[dict[str, float]]:
+    """For each set of rows but the first, which is all: its mean over theirs, and its share of their total.
+
+    Neither means anything for a target that can be negative.
+    """
+    amounts = np.zeros(len(totals))
+    if target.is_one("binary"):
+        amounts = totals.statistics[:, 0]
+    elif target.is_one("numeric") and target.spread.low[0] >= 0:
+        near_unit, far_unit = _units(target, 0) / max(target.spread.high[0], 1e-300)
+        centre = target.spread.median[0] / max(target.spread.high[0], 1e-300)
+        amounts = totals.weight * centre + totals.statistics @ [near_unit, 0, far_unit, 0]
+    if amounts[0] <= 0:
+        return [{}] * (len(totals) - 1)
+    shares, weights = (amounts[1:] / amounts[0]).clip(0, 1), totals.weight[1:] / totals.weight[0]
+    return [
+        {"lift": share / weight, "share_of_total": share} if weight else {}
+        for share, weight in zip(shares.tolist(), weights.tolist(), strict=True)
+    ]
 
 
 def _statistics(target: Target, index: int) -> Statistics:

@@ -45,7 +45,7 @@ def find(data: Any, options: FindOptions) -> Subgroups:
     qualities = problem.measure.qualities(problem.builder, patterns)
     stretches = np.vstack([np.ones(2), _stretches(listed, qualities, goal, problem.table)])
     overall, *seen = figures_of(target, [(), *patterns], searched.rows, stretches)
-    target_info = TargetInfo.of(replace(problem, target=target), overall.profiles)
+    target_info = TargetInfo.of(replace(problem, target=target), overall)
     rules = to_rules(problem.table, patterns)
     unseen = held_out and RuleEvaluator(target_info, replace(target, rows=held_out))
     checks = unseen.measure(rules) if unseen else [None] * len(rules)
