@@ -12,7 +12,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from striate.display.sheet import Bar, Cell, HeatMap, Remarked, Sheet, percent
+from striate.display.sheet import Bar, Cell, HeatMap, Remarked, Sheet, Strip, percent
 from striate.wording import count_of, printable
 
 HIGH_COLOUR, LOW_COLOUR = "#2b7bba", "#e08214"
@@ -20,7 +20,8 @@ _HIGH_STYLE, _LOW_STYLE = "dodger_blue2", "dark_orange"
 _SHADES = " ·░▒▓█"
 _SHADE_FROM = (0.0, 0.03, 0.1, 0.25, 0.45, 0.7)
 _MAX_IN_TERMINAL, _MAX_IN_NOTEBOOK = 40, 100  # Columns of a heat map.
-_BAR_WIDTH = 12
+_BAR_WIDTH, _STRIP_WIDTH = 12, 24
+_HEIGHTS = "▁▂▃▄▅▆▇"
 _TEXT_WIDTH, _MIN_TEXT_WIDTH = 36, 18
 
 
@@ -103,7 +104,19 @@ def _text_cell(cell: Cell) -> Text:
             return Text(bar[:_BAR_WIDTH].ljust(_BAR_WIDTH), _LOW_STYLE if is_low else _HIGH_STYLE)
         case Remarked(text, remark):
             return Text.assemble(printable(text), ("\n" + printable(remark), "dim"))
+        case Strip():
+            return _text_strip(cell)
     return Text(printable(cell))
+
+
+def _text_strip(strip: Strip) -> Text:
+    """Height tells the direction too, for text without colours. The thinnest band still gets a character."""
+    text, spare, before = Text(), max(_STRIP_WIDTH - len(strip.bands), 0), 0.0
+    for _, share, strength in strip.bands:
+        width, level = 1 + round((before + share) * spare) - round(before * spare), round(3 * strength)
+        text.append(_HEIGHTS[3 + level] * width, _HIGH_STYLE if level > 0 else _LOW_STYLE if level else "dim")
+        before += share
+    return text
 
 
 def _text_heat_map(heat: HeatMap, width: int) -> Iterator[Text]:
@@ -182,7 +195,18 @@ def _html_cell(cell: Cell) -> str:
             return f'<div style="width:8em"><div style="{shape};background:{colour}"></div></div>'
         case Remarked(text, remark):
             return escape(text) + _dimmed(remark)
+        case Strip(bands):
+            parts = "".join(
+                f'<div title="{escape(label)}" style="flex:{share:.4f};min-width:2px;'
+                f'background:{band_colour(strength)}"></div>'
+                for label, share, strength in bands
+            )
+            return f'<div style="display:flex;gap:1px;width:16em;height:1.2em">{parts}</div>'
     return escape(cell)
+
+
+def band_colour(strength: float) -> str:
+    return f"{LOW_COLOUR if strength < 0 else HIGH_COLOUR}{round(20 + 235 * abs(strength)):02x}"
 
 
 def _html_heat_map(heat: HeatMap) -> str:

@@ -13,6 +13,20 @@ class Bar(NamedTuple):
     is_low: bool = False
 
 
+class Band(NamedTuple):
+    """`strength` runs from -1, far below the overall figure, to 1, far above it."""
+
+    label: str
+    share: float
+    strength: float
+
+
+class Strip(NamedTuple):
+    """Bands side by side, each as wide as its share."""
+
+    bands: Sequence[Band]
+
+
 class HeatMap(NamedTuple):
     """A grid of shaded cells, with a label for each row and column.
 
@@ -41,7 +55,7 @@ class Remarked(NamedTuple):
     remark: str
 
 
-Cell = str | Bar | Remarked
+Cell = str | Bar | Remarked | Strip
 
 
 class Heading(NamedTuple):
