@@ -75,7 +75,7 @@ METHODS = {
 
 
 def resolve_for_binning(
-    data: Any, options: BinningOptions, preferred: tuple[str, ...]
+    data: Any, options: BinningOptions, preferred: tuple[str, ...], derived: bool = False
 ) -> tuple[Target, MeasureKind]:
     """Like `resolve_target`, on a table that is encoded as the binning needs, and for a target that it fits."""
     check_choice("binning", options.binning, METHODS)
@@ -85,7 +85,7 @@ def resolve_for_binning(
         raise StriateError(
             f"The binning {options.binning!r} takes no `bins`. Leave it out, or use {listing(takers)}."
         )
-    table = method.prepare(prepare_table(data, options), options)
+    table = method.prepare(prepare_table(data, options, derived), options)
     target, kind = resolve_target(table, options, preferred)
     if not method.fits(target):
         fitting = [name for name, other in METHODS.items() if other.fits(target)]

@@ -1,6 +1,6 @@
 """The rows that an analysis looks at, with what it knows of each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -70,6 +70,27 @@ class Rows:
 
     def map(self, change: Callable[[RowBlock], RowBlock]) -> Rows:
         return Rows(self.table, self.shards.map(change))
+
+    def with_columns(self, columns: Mapping[int, Column]) -> Rows:
+        """With these columns, encoded from the source, at their indices in the table or after its end."""
+        table, new = self.table, list(columns.values())
+        old = table.slots.tolist()
+        slots = dict(enumerate(range(len(old)))) | {index: len(old) + at for at, index in enumerate(columns)}
+
+        def recoded(shard: RowBlock) -> RowBlock:
+            codes = shard.block.blank_codes(len(old) + len(new))
+            for slot, own in enumerate(old):
+                codes[slot] = shard.block.codes[own]
+            return replace(shard, block=shard.block.with_codes(new, range(len(old), len(codes)), codes))
+
+        shards = self.shards.map(recoded)
+        table = replace(
+            table,
+            blocks=shards.map(lambda shard: shard.block),
+            columns=list((dict(enumerate(table.columns)) | dict(columns)).values()),
+            slots=np.array(list(slots.values()), np.int64),
+        )
+        return Rows(table, shards)
 
     def sample[Taken](self, size: int, seed: int, take: Callable[[RowBlock, Integers], Taken]) -> list[Taken]:
         """What `take` makes of each block's indices among about `size` active rows, whatever the partitions."""

@@ -211,7 +211,7 @@ def _summarise(values: Numbers | Labels, sampled: Integers, alone: bool) -> _Num
 
 def _edges_between(distinct: Array, storage: Storage) -> Array:
     """The roundest edge between each two neighbouring values."""
-    return _round_edges(distinct[:-1], distinct[1:], distinct[1:], storage)
+    return round_edges(distinct[:-1], distinct[1:], distinct[1:], storage)
 
 
 def _quantile_edges(ordered: Array, bins: int, storage: Storage) -> Array:
@@ -225,7 +225,7 @@ def _quantile_edges(ordered: Array, bins: int, storage: Storage) -> Array:
     lone = firsts == lasts
     fixed = lone[:-1] | lone[1:]
     above, upto = np.where(fixed, lasts[:-1], middles[:-1]), np.where(fixed, firsts[1:], middles[1:])
-    return _round_edges(above, upto, firsts[1:], storage)
+    return round_edges(above, upto, firsts[1:], storage)
 
 
 @kernel
@@ -249,7 +249,7 @@ def _equal_groups(bounds: Integers, max_groups: int) -> Integers:
         size = min((too_small + enough + 1) // 2, size + size // 8 + 1)
 
 
-def _round_edges(above: Array, upto: Array, near: Array, storage: Storage) -> Array:
+def round_edges(above: Array, upto: Array, near: Array, storage: Storage) -> Array:
     """For each range (above, upto], its roundest number; among equally round ones, one next to `near`."""
     if storage in TEMPORAL:
         return _round_times(above, upto, "YMDhms" if storage in CALENDAR else "Dhms")

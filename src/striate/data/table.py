@@ -158,6 +158,7 @@ class Table:
     row_notes: Sequence[str]
     weighted: bool
     column_notes: Sequence[str] = ()
+    searched_values: Collection[str] = ()  # Columns of which a search saw every value, with a code or not.
 
     def __len__(self) -> int:
         return self.rows
@@ -191,7 +192,8 @@ class Table:
         for reason, wording in _WHY_SET_ASIDE.items():
             if names := [name for name, why in self.set_aside.items() if why == reason]:
                 notes.append(f"Left out {listing(names, 20)}: {wording}.")
-        if crowded := [column.name for column in self.columns if column.has_other]:
+        crowded = [column.name for column in self.columns if column.has_other]
+        if crowded := [name for name in crowded if name not in self.searched_values]:
             notes.append(f"Only the most frequent values of {listing(crowded, 20)} are told apart.")
         return notes
 

@@ -1,10 +1,12 @@
 """A table, a target and a measure that suit each other, ready for counting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from striate.counting.histograms import HistogramBuilder
+from striate.counting.rows import Rows
+from striate.data.derived import with_derived
 from striate.data.preparing import prepare
 from striate.data.table import Table
 from striate.errors import StriateError, check_choice, listing
@@ -41,6 +43,10 @@ class Problem:
     def of(cls, target: Target, measure: Measure) -> Problem:
         return cls(target, measure, HistogramBuilder.of(target.rows, measure.statistics))
 
+    def on(self, rows: Rows) -> Problem:
+        """On the same rows with other columns."""
+        return Problem.of(replace(self.target, rows=rows), self.measure)
+
     @property
     def table(self) -> Table:
         return self.builder.table
@@ -55,8 +61,10 @@ class Problem:
         return [*self.table.notes, *self.target.notes, *self.measure.notes]
 
 
-def prepare_table(data: Any, options: TargetOptions) -> Table:
+def prepare_table(data: Any, options: TargetOptions, derived: bool = False) -> Table:
+    """With `derived`, the parts of dates and tags are among its columns."""
     table = prepare(data, options, options.reserved)
+    table = with_derived(table) if derived else table
     if not table.columns:
         for name in options.targets:  # A useless target is the more telling mistake.
             read_target(table, [name], None, None)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 lazy from scipy.special import stdtrit
 
-from striate.arrays import Array, Floats, Integers
+from striate.arrays import Floats, Integers
 from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.rows import RowBlock, Rows
 from striate.data.storage import CALENDAR
@@ -137,21 +137,26 @@ class Design:
 
         return Statistics(np.ones(1), of_rows)
 
-    def split(self, rows: Rows, share: float) -> tuple[Rows, Rows]:
-        """The rows outside and inside a random share. Units stay whole, and so do runs of time."""
+    def draws(self, rows: Rows, purpose: str) -> Callable[[RowBlock], Floats]:
+        """A number from 0 to 1 for each row, which is the same throughout a unit or a run of time."""
         seed, numbers = rows.table.options.seed, row_numbers(rows)
         own = next(iter(self.correlations), None)
         declared = next((own.slot for own in self.candidates if own.grouping.is_declared), None)
 
-        def is_held(shard: RowBlock) -> Array:
+        def draw(shard: RowBlock) -> Floats:
             if own:
                 keys = own.blocks(shard.clusters[own.clusters.slot])
             else:
                 keys = numbers(shard) if declared is None else shard.clusters[declared]
-            return uniform(keys.astype(np.int64), seed, "holdout") < share
+            return uniform(keys.astype(np.int64), seed, purpose)
 
-        return rows.map(lambda shard: shard.keeping(~is_held(shard))), rows.map(
-            lambda shard: shard.keeping(is_held(shard))
+        return draw
+
+    def split(self, rows: Rows, share: float) -> tuple[Rows, Rows]:
+        """The rows outside and inside a random share. Units stay whole, and so do runs of time."""
+        draw = self.draws(rows, "holdout")
+        return rows.map(lambda shard: shard.keeping(draw(shard) >= share)), rows.map(
+            lambda shard: shard.keeping(draw(shard) < share)
         )
 
     def _residual(self, rows: Rows, cells: int) -> Callable[[RowBlock], Floats]:

@@ -98,6 +98,10 @@ class Probe:
         return np.unique(keys, return_inverse=True)[1]
 
 
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
+
+
 def _may_be_id(own: ColumnType, table: Table) -> bool:
     is_spoken_for = own.name in (table.options.weights, table.options.counts)
     is_label = own.storage in ("text", "integer", *CALENDAR) or bool(_ID_NAME.search(own.name))
