@@ -145,7 +145,9 @@ def test_two_cold_processes_fill_one_cache_and_a_third_loads_no_compiler(tmp_pat
 
     def start(second):
         command, cache = [sys.executable, "-c", script.format(second)], {"NUMBA_CACHE_DIR": str(tmp_path)}
-        return subprocess.Popen(command, cwd=tmp_path, env=os.environ | cache, stdout=subprocess.PIPE, text=True)
+        return subprocess.Popen(
+            command, cwd=tmp_path, env=os.environ | cache, stdout=subprocess.PIPE, text=True
+        )
 
     for process in [start("1.5"), start("True")]:
         assert process.communicate()[0].split()[0] == str(ANSWER)
