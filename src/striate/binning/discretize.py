@@ -68,7 +68,7 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
 
 
 def _has_far_outliers(target: Target) -> bool:
-    if not target.is_one("numeric"):
+    if target.has_residuals or not target.is_one("numeric"):
         return False
     spread = target.spread
     return bool(spread.low < spread.low_fence or spread.high > spread.high_fence)

@@ -26,7 +26,7 @@ class RowBlock:
     """A block with what is known of its rows, of which only the `active` ones count.
 
     `outcomes` is (rows, targets). `cells` numbers groups of rows from 0. `clusters` has, for each way in which
-    rows belong together, each row's label.
+    rows belong together, each row's label. If the outcomes were derived, `observed` has the values behind them.
     """
 
     block: Block
@@ -35,6 +35,7 @@ class RowBlock:
     outcomes: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     cells: Array = field(default_factory=lambda: np.zeros(0, np.uint16))
     clusters: tuple[Array, ...] = ()
+    observed: tuple[Array, ...] = ()
 
     @property
     def is_active(self) -> Mask:

@@ -54,6 +54,8 @@ def _within(index: int, members: tuple[RowBlock, Bits]) -> RowBlock:
 def read_target_again(table: Table, target_info: TargetInfo) -> Target:
     """The targets of a search in other rows, which are taken to belong together as the searched ones did."""
     known = [declared(table, names) for names in target_info.groupings if set(names) <= set(table.types)]
+    if target_info.question:
+        return target_info.question.read(table).with_design(known)
     target = _read_target(table, target_info)
     return (target if target.loss_of else without_codes(target)).with_design(known)
 

@@ -15,6 +15,7 @@ from striate.measures.measure import MeasureKind
 from striate.measures.presentation import Presentation
 from striate.measures.problem import MEASURES, Problem
 from striate.measures.profiles import Figures, Profile, histogram_edges, plain_estimate
+from striate.measures.questions.choice import AnyQuestion
 from striate.measures.target import LossOf, Target, TargetColumn
 from striate.model import Flattening, Model
 from striate.options.table import FileOptions
@@ -91,7 +92,9 @@ def shown_targets(target: Target, overall: Sequence[Profile]) -> tuple[ShownTarg
         ShownTarget(
             column=column,
             overall=profile,
-            edges=histogram_edges(target, index).tolist() if column.kind == "numeric" else (),
+            edges=histogram_edges(target, index).tolist()
+            if column.kind == "numeric" and not target.has_residuals
+            else (),
         )
         for index, (column, profile) in enumerate(zip(target.columns, overall, strict=True))
     )
@@ -148,6 +151,7 @@ class TargetInfo(Model):
     column_kinds: Mapping[str, int]
     weights: str | None = None
     loss_of: LossOf | None = None
+    question: AnyQuestion | None = None
     reading: (
         Annotated[Mapping[str, Any], AfterValidator(lambda given: FileOptions(**given).conventions)] | None
     ) = None
@@ -170,6 +174,7 @@ class TargetInfo(Model):
             column_kinds=table.kinds,
             weights=table.options.weights,
             loss_of=problem.target.loss_of,
+            question=problem.target.question,
             reading=table.reading,
             filters=filters,
             counts=table.options.counts,
@@ -178,6 +183,8 @@ class TargetInfo(Model):
 
     @property
     def presentation(self) -> Presentation:
+        if self.question:
+            return self.question.presentation(self.label, self.overall)
         return MeanPresentation(self.label, self.overall, self.targets)
 
     @property
@@ -188,6 +195,8 @@ class TargetInfo(Model):
     @property
     def source_columns(self) -> list[str]:
         """The columns that the targets are read from."""
+        if self.question:
+            return list(self.question.names)
         if self.loss_of:
             return [self.loss_of.target, self.loss_of.prediction]
         return [target.column.name for target in self.targets]

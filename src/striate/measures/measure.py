@@ -44,6 +44,7 @@ class Measure(ABC):
     statistics: Statistics
     notes: Sequence[str] = ()
     micro_bins = MAX_BINS  # How finely columns are cut, unless the user says.
+    is_uneven = False  # Whether rows differ in variance, so that each subgroup's must be measured.
     spread_power = 0  # The score grows with this power of the statistics' standard deviation.
 
     @abstractmethod

@@ -15,6 +15,8 @@ from striate.measures.losses import read_loss
 from striate.measures.measure import Measure, MeasureKind
 from striate.measures.missing_codes import without_codes
 from striate.measures.quadratic import QuadraticKind
+from striate.measures.questions.choice import question_of
+from striate.measures.residual import ResidualKind
 from striate.measures.signed import SignedKind
 from striate.measures.target import Target, read_target
 from striate.options.search import TargetOptions
@@ -31,6 +33,7 @@ MEASURES: dict[str, MeasureKind] = {
         QuadraticKind(),
     )
 }
+_FOR_RESIDUALS = ("contrast", "zscore")
 
 
 @dataclass(frozen=True)
@@ -86,10 +89,19 @@ def resolve_target(
     if not (asked is None or isinstance(asked, MeasureKind)):
         check_choice("measure", asked, MEASURES)
         asked = MEASURES[asked]
-    if options.prediction is None:
+    if question := question_of(options):
+        target = question.read(table)
+    elif options.prediction is None:
         target = without_codes(read_target(table, options.targets, options.positive, asked and asked.wants))
     else:
         target = read_loss(table, options.targets[0], options.prediction, options.positive, options.loss)
+    if target.has_residuals:
+        if asked and asked.name not in _FOR_RESIDUALS:
+            raise StriateError(
+                f"The measure {asked.name!r} does not fit {target.columns[0].label}. Use {listing(_FOR_RESIDUALS)}."
+            )
+        names = [asked.name] if asked else [name for name in preferred if name in _FOR_RESIDUALS]
+        return target, ResidualKind(names[0])
     fitting = [name for name in dict.fromkeys([*preferred, *MEASURES]) if MEASURES[name].fits(target)]
     if asked.fits(target) if asked else fitting:
         return target, asked or MEASURES[fitting[0]]

@@ -1,6 +1,7 @@
 """What the target looks like within subgroups: the figures that are shown, whatever the measure."""
 
 from collections.abc import Mapping, Sequence
+from copy import replace
 from statistics import NormalDist
 from typing import Any
 
@@ -13,6 +14,7 @@ from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Sums
 from striate.measures.estimate import Estimate
+from striate.measures.questions.tally import Tally
 from striate.measures.target import Target
 from striate.model import Model
 from striate.rules.selectors import Pattern
@@ -27,7 +29,8 @@ class Profile(Model):
 
     A binary or numeric target has a `mean` (a rate, if binary) with its 95% confidence `interval`, and a
     numeric one a standard `deviation`. `shares` is the distribution over the target's classes, or over
-    the bins between `histogram_edges`. Figures that the rows are too few for are None.
+    the bins between `histogram_edges`. Figures that the rows are too few for are None. For a question
+    with residuals, such as a ratio, `mean` and `interval` are those of its estimate.
     """
 
     mean: float | None = None
@@ -88,6 +91,23 @@ def figures_of(
     """
     rows = rows or target.rows
     stretches = np.ones((len(patterns), 2)) if stretches is None else stretches
+    stretches = stretches * np.sqrt(target.design.mean_effects(rows, patterns))[:, None]
+    if target.estimator is None:
+        return _plain_figures(target, patterns, rows, stretches)
+    tally = Tally.of(rows, patterns, stretches)
+    estimates = target.estimator(tally)[1:]
+    if not target.has_residuals:
+        plain = _plain_figures(target, patterns, rows, stretches)
+        return [replace(own, estimate=estimate) for own, estimate in zip(plain, estimates, strict=True)]
+    return [
+        Figures(size=size, profiles=(Profile(mean=own.value, interval=own.interval),), estimate=own)
+        for size, own in zip(tally.sizes[1:].tolist(), estimates, strict=True)
+    ]
+
+
+def _plain_figures(
+    target: Target, patterns: Sequence[Pattern], rows: Rows, stretches: Floats
+) -> list[Figures]:
     by_target, effective = [], None
     for index, column in enumerate(target.columns):
         builder = HistogramBuilder.of(rows, _statistics(target, index), once=True)
@@ -95,7 +115,6 @@ def figures_of(
         sums = totals[1:]
         if effective is None:
             effective = effective_sizes(builder, patterns, sums)
-            stretches = stretches * np.sqrt(target.design.mean_effects(rows, patterns))[:, None]
         means = sums.statistics / np.maximum(sums.weight, 1e-300)[:, None]
         if column.kind == "binary":
             found = _rates(means[:, 0], effective, stretches)

@@ -30,6 +30,8 @@ class Signed(Measure):
     spread_power = 1
 
     def direction(self, asked: str | None, target: Target) -> str:
+        if target.question:
+            return asked or target.question.direction
         return asked or ("higher" if target.is_one("binary") or target.loss_of else "both")
 
     def reach(self, builder: HistogramBuilder, means: Floats) -> Floats:

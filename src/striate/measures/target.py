@@ -23,6 +23,9 @@ from striate.runtime.shards import Shards
 from striate.sampling.design import Design, with_design
 from striate.sampling.groupings import Grouping
 from striate.wording import count_of
+lazy from striate.measures.estimate import Estimate
+lazy from striate.measures.questions.question import Question
+lazy from striate.measures.questions.tally import Tally
 
 TargetKind = Literal["binary", "numeric", "nominal", "ordinal"]
 _LARGEST = 1e305  # Fences and intervals lie a few ranges further out.
@@ -74,13 +77,20 @@ class Spread:
 
 @dataclass(frozen=True)
 class Target:
-    """The target columns with each row's outcomes. Rows without a target are not active, and their outcomes are 0."""
+    """The target columns with each row's outcomes. Rows without a target are not active, and their outcomes are 0.
+
+    A `question` beyond the mean has an `estimator` of its figure. With `has_residuals`, the outcomes and weights
+    are the question's own, and serve only the search.
+    """
 
     columns: tuple[TargetColumn, ...]
     rows: Rows
     notes: tuple[str, ...] = ()
     loss_of: LossOf | None = None
     design: Design = field(default_factory=Design)
+    question: Question | None = None
+    estimator: Callable[[Tally], list[Estimate]] | None = None
+    has_residuals: bool = False
 
     def with_design(self, known: Sequence[Grouping] | None = None) -> Target:
         """Having found out which rows belong together."""
@@ -89,8 +99,9 @@ class Target:
             if self.loss_of
             else [own.name for own in self.columns]
         )
-        rows, design = with_design(self.rows, names, known)
-        return replace(self, rows=rows, design=design)
+        rows, design = with_design(self.rows, self.question.names if self.question else names, known)
+        target = replace(self, rows=rows, design=design)
+        return self.question.given_design(target) if self.question else target
 
     @property
     def kinds(self) -> list[TargetKind]:
@@ -129,9 +140,14 @@ class Target:
                     "stand for missing ones, leave them out with `drop_rows`."
                 )
         ordered = np.sort(self.sample.T, axis=1)
-        fences = np.array([_fences(values) for values in ordered])
+        ends = np.array([_fences(values) for values in ordered])
         median = ordered[:, ordered.shape[1] // 2]
-        return Spread(low, high, median, np.maximum(low, fences[:, 0]), np.minimum(high, fences[:, 1]))
+        return Spread(low, high, median, np.maximum(low, ends[:, 0]), np.minimum(high, ends[:, 1]))
+
+
+def fences(values: Floats) -> tuple[float, float]:
+    """Beyond these, values are far outliers."""
+    return _fences(np.sort(values)) if len(values) else (-np.inf, np.inf)
 
 
 def _fences(ordered: Floats) -> tuple[float, float]:
@@ -280,7 +296,7 @@ class TargetReader:
         for index, summary in enumerate(summaries):
             name, kind = summary.type.name, summary.kind(wants)
             if kind == "binary":
-                columns.append(summary.binary(self._default_positive(index)))
+                columns.append(summary.binary(self.default_positive(index)))
             else:
                 columns.append(
                     TargetColumn(name, kind, name, () if kind == "numeric" else summary.ordered_levels)
@@ -324,7 +340,7 @@ class TargetReader:
 
         return are_class_codes(summary.type.name, numbers, self.loaded.reduce(counts))
 
-    def _default_positive(self, index: int) -> Value:
+    def default_positive(self, index: int) -> Value:
         summary = self.summaries[index]
         levels = summary.ordered_levels
         for level in levels:

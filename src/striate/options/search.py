@@ -22,6 +22,7 @@ from striate.options.base import (
 from striate.options.table import TableOptions
 
 MAX_DEPTH, MAX_WIDTH, MAX_RESULTS, MAX_DISTINCT_RESULTS = 20, 10_000, 10_000, 100
+_QUESTIONS = ("per", "prediction")
 
 
 class TargetOptions(TableOptions):
@@ -34,6 +35,9 @@ class TargetOptions(TableOptions):
     positive
         The class of interest, which makes the target binary; of an ordinal target, this level or above.
         By default true, 1 or yes, or else the rarer of two values.
+    per
+        A column of exposures, such as years or orders. A subgroup's figure is then the sum of the target over
+        the sum of this column.
     prediction
         A column of a model's predictions of the target. The search is then for rows with a high loss.
     loss
@@ -44,6 +48,7 @@ class TargetOptions(TableOptions):
 
     target: Names = Field(kw_only=False)
     positive: Any = None
+    per: Name = None
     prediction: Name = None
     loss: Literal["error", "log", "absolute", "squared"] | None = None
     measure: Any = None
@@ -52,8 +57,15 @@ class TargetOptions(TableOptions):
     def _check_target(self) -> Self:
         if not self.targets:
             raise StriateError("`target` must name the column to explain.")
-        if len(self.targets) > 1 and not (self.positive is None and self.prediction is None):
-            raise StriateError("`positive` and `prediction` apply to one target. Name only one.")
+        asked = [option for option in _QUESTIONS if getattr(self, option) is not None]
+        if len(asked) > 1:
+            raise StriateError(
+                f"`{asked[0]}` and `{asked[1]}` ask different questions. Give only one of them."
+            )
+        if len(self.targets) > 1 and (asked or self.positive is not None):
+            raise StriateError(f"`{[*asked, 'positive'][0]}` applies to one target. Name only one.")
+        if asked and self.targets[0] in names_of(getattr(self, asked[0])):
+            raise StriateError(f"`{asked[0]}` is the target {self.targets[0]!r} itself. Name another column.")
         if self.loss is not None and self.prediction is None:
             raise StriateError("`loss` needs `prediction`, the column that holds the model's output.")
         return self
@@ -65,7 +77,7 @@ class TargetOptions(TableOptions):
     @property
     def reserved(self) -> tuple[str, ...]:
         """The columns that must not describe subgroups."""
-        return self.targets + names_of(self.prediction)
+        return self.targets + tuple(name for option in _QUESTIONS for name in names_of(getattr(self, option)))
 
 
 class BinningOptions(TargetOptions):

@@ -105,7 +105,7 @@ def _stretches(listed: Sequence[Listed], qualities: Floats, goal: Goal, table: T
 
 def _weight_notes(problem: Problem) -> list[str]:
     """Very uneven weights are the likely reason for a short list."""
-    if not problem.table.weighted:
+    if problem.target.has_residuals or not problem.table.weighted:
         return []
     builder, rows = problem.builder, problem.builder.rows.count
     [effective] = effective_sizes(builder, [()], builder.whole[None])
