@@ -23,6 +23,7 @@ lazy from striate.subgroups.check import Check
 lazy from striate.subgroups.find import find
 lazy from striate.subgroups.result import Subgroup, Subgroups
 lazy from striate.subgroups.row_search import row_measure
+lazy from striate.subgroups.segments import Segment, Segments
 lazy from striate.workbench.verbs import explore, report
 
 __all__ = [
@@ -35,6 +36,8 @@ __all__ = [
     "Estimate",
     "Exploration",
     "Rule",
+    "Segment",
+    "Segments",
     "Selection",
     "Stepwise",
     "StriateError",

@@ -16,13 +16,14 @@ from striate.errors import StriateError
 from striate.exploration.result import Exploration
 from striate.subgroups.check import Check
 from striate.subgroups.result import Subgroups
+from striate.subgroups.segments import Segments
 
 MAX_SAVED_BYTES = 1 << 31
 _START_BYTES = 64
 
 _CLASSES: dict[str, type[Result]] = {
     result.kind: result
-    for result in (Associations, Binning, Check, Exploration, Selection, Stripes, Subgroups)
+    for result in (Associations, Binning, Check, Exploration, Segments, Selection, Stripes, Subgroups)
 }
 
 

@@ -1,5 +1,6 @@
 """Small pieces of text that messages and results share."""
 
+import re
 import shutil
 import sys
 import textwrap
@@ -14,6 +15,17 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def rule_lines(text: str, width: int) -> list[str]:
+    """Conditions share a line if they fit. Each further line starts with its "and"."""
+    lines: list[str] = []
+    for condition in re.split(r" (?=and (?![\d,]+ more))", text):
+        if lines and len(lines[-1]) + len(condition) < width:
+            lines[-1] += f" {condition}"
+        else:
+            lines.append(condition)
+    return lines
 
 
 def remark(*parts: str) -> None:

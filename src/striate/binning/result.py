@@ -198,18 +198,24 @@ class Binning(Result, Flattening):
     def sheet(self) -> Sheet:
         ranked = sorted(self.columns, key=lambda column: -column.mean_quality)
         cells = TargetCells(self.target_info, self.rows, [bin for column in ranked for bin in column.bins])
-        rows: list[list[Cell]] = [
-            [column.name if index == 0 else "", *cells.of(bin), figure(bin.quality)]
+        rows: list[dict[Heading, Cell]] = [
+            {
+                Heading("column"): column.name if index == 0 else "",
+                Heading("bin"): cells.named(bin.text, bin),
+                **cells.sizes(bin),
+                **cells.level(bin),
+                **cells.bar(bin, is_optional=False),
+                Heading("quality", True): figure(bin.quality),
+            }
             for column in ranked
             for index, bin in enumerate(column.bins)
         ]
-        return Sheet(
+        return Sheet.of(
             f"Bins for {self.target_info.label}",
             [
                 self.target_info.what_was_read(self.rows),
                 f"Binning: {self.binning}. Measure: {self.target_info.measure}. {cells.overall}".strip(),
             ],
-            [Heading("column"), *cells.headings("bin"), Heading("quality", True)],
             rows,
             [] if rows else ["There is no numeric, date or ordinal column to bin."],
         )

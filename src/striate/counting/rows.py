@@ -1,6 +1,6 @@
 """The rows that an analysis looks at, with what it knows of each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from striate.arrays import Array, Bits, Floats, Integers, Mask
 from striate.counting.bitsets import Patterns, all_bits, fingerprint, sizes, to_bits, to_mask
-from striate.data.column import Column
+from striate.data.column import CODE_COUNT, Column
 from striate.data.filters import RowFilter
 from striate.data.storage import to_number
 from striate.data.table import Block, Table
@@ -19,6 +19,11 @@ from striate.rules.rule import Rule
 from striate.rules.selectors import Pattern, Selector, code_range, refine
 from striate.runtime.draws import sample_rows
 from striate.runtime.shards import LocalShards, Shards
+
+_SETS_IN_A_CODE = 8
+_CODES_WITH_BIT = [
+    sum(1 << code for code in range(CODE_COUNT) if code >> bit & 1) for bit in range(_SETS_IN_A_CODE)
+]
 
 
 @dataclass(frozen=True)
@@ -233,3 +238,31 @@ def _codes_below(column: Column, bound: float, inclusive: bool) -> int | None:
         return int(np.searchsorted(column.distinct, bound, "right" if inclusive else "left"))
     edges = column.edges.tolist()
     return edges.index(bound) + 1 if bound in edges and not inclusive else None
+
+
+def with_sets(rows: Rows, select: Callable[[RowBlock], Bits], count: int) -> Rows:
+    """The rows with codes that only tell in which of so many sets each is. `in_sets` makes patterns on them.
+
+    Whatever counts patterns can then count any rule, and any combination of rules, without reading it again.
+    """
+    slots = max(-(-count // _SETS_IN_A_CODE), 1)
+
+    def recoded(shard: RowBlock) -> RowBlock:
+        codes, length = shard.block.blank_codes(slots), shard.block.rows
+        codes[:] = 0
+        for index, bits in enumerate(select(shard)):
+            slot, bit = divmod(index, _SETS_IN_A_CODE)
+            codes[slot, :length] |= to_mask(bits, length).view(np.uint8) * np.uint8(1 << bit)
+        return replace(shard, block=replace(shard.block, codes=codes))
+
+    return Rows(replace(rows.table, columns=[], slots=np.arange(slots)), rows.shards.map(recoded))
+
+
+def in_sets(inside: Iterable[int], outside: Iterable[int] = ()) -> Pattern:
+    """The rows of `with_sets` that are in all of some sets, and in none of some others."""
+    pattern: Pattern = ()
+    for indices, flip in ((inside, 0), (outside, code_range(0, CODE_COUNT))):
+        for index in indices:
+            slot, bit = divmod(index, _SETS_IN_A_CODE)
+            pattern = refine(pattern, Selector(slot, _CODES_WITH_BIT[bit] ^ flip))
+    return pattern

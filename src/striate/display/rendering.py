@@ -13,16 +13,16 @@ from rich.table import Table
 from rich.text import Text
 
 from striate.display.sheet import Bar, Cell, HeatMap, Remarked, Sheet, Strip, percent
-from striate.wording import count_of, printable
+from striate.wording import count_of, printable, rule_lines
 
 HIGH_COLOUR, LOW_COLOUR = "#2b7bba", "#e08214"
 _HIGH_STYLE, _LOW_STYLE = "dodger_blue2", "dark_orange"
 _SHADES = " ·░▒▓█"
 _SHADE_FROM = (0.0, 0.03, 0.1, 0.25, 0.45, 0.7)
 _MAX_IN_TERMINAL, _MAX_IN_NOTEBOOK = 40, 100  # Columns of a heat map.
-_BAR_WIDTH, _STRIP_WIDTH = 12, 24
+_BAR_WIDTH, _STRIP_WIDTH = 10, 24
 _HEIGHTS = "▁▂▃▄▅▆▇"
-_TEXT_WIDTH, _MIN_TEXT_WIDTH = 36, 18
+_TEXT_WIDTH, _NARROW_TEXT_WIDTH, _MIN_TEXT_WIDTH = 36, 24, 18
 
 
 def print_sheet(sheet: Sheet) -> None:
@@ -71,20 +71,25 @@ def _text_table(sheet: Sheet, width: int) -> Table:
         not heading.is_figure and isinstance(cell, str | Remarked)
         for heading, cell in zip(headings, sheet.rows[0], strict=True)
     ]
-    min_widths = [min(need, _TEXT_WIDTH) if wrap else need for need, wrap in zip(needs, wraps, strict=True)]
-    # A narrow terminal loses the optional columns from the right, and then the bars.
+    text_width = min(max(width // 4, _NARROW_TEXT_WIDTH), _TEXT_WIDTH)
+    min_widths = [min(need, text_width) if wrap else need for need, wrap in zip(needs, wraps, strict=True)]
+    # A narrow terminal loses the optional columns, and then the bars.
     shown = list(range(len(headings)))
-    for index in reversed(range(len(headings))):
-        if headings[index].is_optional and sum(min_widths[kept] + 2 for kept in shown) > width:
+    for index in sorted(reversed(shown), key=lambda index: headings[index].priority):
+        if headings[index].is_optional and sum(min_widths[kept] + 2 for kept in shown) - 2 > width:
             shown.remove(index)
-    if sum(min(min_widths[kept], _MIN_TEXT_WIDTH) + 2 for kept in shown) > width:
+    if sum(min(min_widths[kept], _MIN_TEXT_WIDTH) + 2 for kept in shown) - 2 > width:
         shown = [index for index in shown if not isinstance(sheet.rows[0][index], Bar)]
+    if len(texts := [index for index in shown if wraps[index] and needs[index] > text_width]) == 1:
+        room = width - sum(needs[index] + 2 for index in shown if index not in texts)
+        for row in cells:
+            _break_between_conditions(row[texts[0]], room)
 
     table = Table(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="bold"
     )
     for index in shown:
-        text, is_figure, _ = headings[index]
+        text, is_figure, *_ = headings[index]
         table.add_column(
             Text(printable(text)),
             justify="right" if is_figure else "left",
@@ -94,6 +99,12 @@ def _text_table(sheet: Sheet, width: int) -> Table:
     for row in cells:
         table.add_row(*(row[index] for index in shown))
     return table
+
+
+def _break_between_conditions(text: Text, room: int) -> None:
+    """A rule that needs several lines reads best with an "and" at the start of each."""
+    first, newline, remark = text.plain.partition("\n")
+    text.plain = "\n".join(rule_lines(first, room)) + newline + remark
 
 
 def _text_cell(cell: Cell) -> Text:

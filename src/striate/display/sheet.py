@@ -1,6 +1,6 @@
 """A result as lines of text around a table, with no thought of where it is shown."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -61,12 +61,14 @@ Cell = str | Bar | Remarked | Strip
 class Heading(NamedTuple):
     """The header of a table's column.
 
-    `is_figure` columns align right and never wrap. `is_optional` ones are left out on a narrow terminal.
+    `is_figure` columns align right and never wrap. `is_optional` ones are left out on a narrow terminal:
+    the lowest `priority` first, and among equals from the right.
     """
 
     text: str
     is_figure: bool = False
     is_optional: bool = False
+    priority: int = 0
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,14 @@ class Sheet:
     heat_map: HeatMap | None = None
     closing: Sequence[str] = ()  # Findings of their own, which unlike `below` are not dimmed.
 
+    @classmethod
+    def of(
+        cls, title: str, above: Sequence[str], rows: Sequence[Mapping[Heading, Cell]], below: Sequence[str]
+    ) -> Sheet:
+        """From rows of cells by heading. The first row has all headings, and others may leave some out."""
+        headings = list(rows[0]) if rows else []
+        return cls(title, above, headings, [[row.get(key, "") for key in headings] for row in rows], below)
+
 
 def figure(number: float, digits: int = 3) -> str:
     """About so many significant digits, without an exponent for everyday sizes."""
@@ -91,6 +101,10 @@ def figure(number: float, digits: int = 3) -> str:
 
 def percent(share: float) -> str:
     return f"{share:.1%}" if share == 0 or abs(share) >= 0.00995 else f"{100 * share:.2g}%"
+
+
+def p_value(p: float | None) -> str:
+    return "–" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def times(factor: float) -> str:

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from copy import replace
-from functools import partial
 
-from striate.arrays import Bits
-from striate.counting.rows import RowBlock, rows_of, to_pattern
+from striate.counting.rows import in_sets, rows_of, to_pattern, with_sets
 from striate.data.storage import Value
 from striate.data.table import Table
 from striate.errors import StriateError, listing
@@ -40,15 +38,8 @@ class RuleEvaluator:
         if len(patterns) == len(rules):
             return figures_of(self.target, patterns)
         # Some rule needs more than the codes tell, so the values are read, once for all rules.
-        select = rows_of(rows, rules)
-        members = rows.shards.map(lambda shard: (shard, select(shard)))
-        insides = (replace(rows, shards=members.map(partial(_within, index))) for index in range(len(rules)))
-        return [figures_of(self.target, [()], inside)[0] for inside in insides]
-
-
-def _within(index: int, members: tuple[RowBlock, Bits]) -> RowBlock:
-    shard, bits = members
-    return replace(shard, active=bits[index])
+        members = with_sets(rows, rows_of(rows, rules), len(rules))
+        return figures_of(self.target, [in_sets([index]) for index in range(len(rules))], members)
 
 
 def read_target_again(table: Table, target_info: TargetInfo) -> Target:

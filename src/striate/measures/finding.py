@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from math import log
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -109,6 +110,10 @@ class MeanPresentation(Presentation):
     @property
     def _is_rate(self) -> bool:
         return self.targets[0].column.kind == "binary"
+
+    @property
+    def shows_profiles(self) -> bool:
+        return True
 
     @property
     def comparatives(self) -> tuple[str, str]:
@@ -262,33 +267,69 @@ class Finding(RuleModel, Figures):
         return records | {"sql": [finding.sql for finding in findings]}
 
 
+def estimate_records(sets: Sequence[Figures], target_info: TargetInfo) -> dict[str, list[Any]]:
+    """The columns of a frame for the figure that was asked for, or else how the targets differ, in words."""
+    presentation, estimates = target_info.presentation, [own.estimate for own in sets]
+    if presentation.usual is None:
+        return {"difference": [target_info.difference(own.profiles) for own in sets]}
+    further = [presentation.records(estimate) for estimate in estimates]
+    return {
+        "estimate": [estimate.value for estimate in estimates],
+        "estimate_low": [estimate.interval and estimate.interval[0] for estimate in estimates],
+        "estimate_high": [estimate.interval and estimate.interval[1] for estimate in estimates],
+        **{name: [own[name] for own in further] for name in presentation.records(target_info.overall)},
+    }
+
+
 class TargetCells:
-    """The cells of a Sheet that show findings. Their bars share one scale, and start at the overall figure."""
+    """The cells of a Sheet that show sets of rows. Their bars share one scale, and start at the overall figure."""
 
-    def __init__(self, target_info: TargetInfo, rows: int, findings: Sequence[Finding]) -> None:
-        self.target_info, self.rows, self.target = target_info, rows, target_info.sole_mean
-        self.usual = (self.target and self.target.overall.mean) or 0.0
-        means = [self.usual, *(finding.mean for finding in findings if finding.mean is not None)]
-        self.low, self.span = min(means), max(means) - min(means) or 1.0
-        self.noun = target_info.targets[0].noun
+    def __init__(self, target_info: TargetInfo, rows: int, sets: Sequence[Figures]) -> None:
+        self.target_info, self.rows, self.presentation = target_info, rows, target_info.presentation
+        self.overall = self.presentation.summary
+        positions = [self._position(None), *(self._position(own.estimate.value) for own in sets)]
+        self._low, self._span = min(positions), max(positions) - min(positions) or 1.0
 
-    @property
-    def overall(self) -> str:
-        return f"Overall {self.noun}: {self.target.level(self.usual)}." if self.target else ""
+    def named(self, text: str, figures: Figures) -> Cell:
+        """With a remark on how the targets differ, where one figure does not tell it."""
+        info = self.target_info
+        is_told = info.measure_kind.sees_only_means or (info.sole_mean and info.sole_mean.noun == "rate")
+        return text if is_told or not figures.size else Remarked(text, info.difference(figures.profiles))
 
-    def headings(self, name: str) -> list[Heading]:
-        headings = [Heading(name), Heading("rows", True), Heading("share", True, True)]
-        if self.target:
-            headings += [Heading(self.noun, True), Heading(f"vs {self.target.level(self.usual)}")]
-        return headings
+    def sizes(self, figures: Figures) -> dict[Heading, Cell]:
+        return {
+            Heading("rows", True): f"{figures.size:,}",
+            Heading("share", True, True, 1): percent(figures.size / self.rows),
+        }
 
-    def of(self, finding: Finding) -> list[Cell]:
-        text: Cell = finding.text
-        if not self.target_info.measure_kind.sees_only_means and not (self.target and self.noun == "rate"):
-            text = Remarked(finding.text, self.target_info.difference(finding.profiles))
-        cells = [text, f"{finding.size:,}", percent(finding.size / self.rows)]
-        if self.target:
-            mean = self.usual if finding.mean is None else finding.mean
-            start, stop = sorted((value - self.low) / self.span for value in (self.usual, mean))
-            cells += [self.target.level(finding.mean), Bar(start, stop, mean < self.usual)]
-        return cells
+    def level(self, figures: Figures) -> dict[Heading, Cell]:
+        shown = self.presentation
+        return {} if shown.usual is None else {Heading(shown.noun, True): shown.level(figures.estimate.value)}
+
+    def interval(self, figures: Figures) -> dict[Heading, Cell]:
+        shown = self.presentation
+        heading = Heading("95% interval", True, True, 3)
+        return {} if shown.usual is None else {heading: shown.span(figures.estimate)}
+
+    def further(self, figures: Figures) -> dict[Heading, Cell]:
+        """The question's own columns, such as the lift."""
+        cells = self.presentation.cells(figures.estimate)
+        return {heading._replace(is_optional=True, priority=2): cell for heading, cell in cells.items()}
+
+    def bar(self, figures: Figures, is_optional: bool = True) -> dict[Heading, Cell]:
+        if (usual := self.presentation.usual) is None:
+            return {}
+        origin, end = (
+            (self._position(own) - self._low) / self._span for own in (usual, figures.estimate.value)
+        )
+        heading = Heading(f"vs {self.presentation.level(usual)}", is_optional=is_optional, priority=-1)
+        return {heading: Bar(min(origin, end), max(origin, end), end < origin)}
+
+    def in_full(self, figures: Figures) -> dict[Heading, Cell]:
+        groups = (self.sizes, self.level, self.interval, self.further, self.bar)
+        return {heading: cell for group in groups for heading, cell in group(figures).items()}
+
+    def _position(self, value: float | None) -> float:
+        usual = self.presentation.usual or 0.0
+        value = usual if value is None else value
+        return log(max(value, usual / 100, 1e-300)) if self.presentation.is_logarithmic else value

@@ -36,6 +36,11 @@ class Presentation:
         return False
 
     @property
+    def shows_profiles(self) -> bool:
+        """Whether the distribution of each target is part of the answer."""
+        return False
+
+    @property
     def comparatives(self) -> tuple[str, str]:
         return "higher", "lower"
 

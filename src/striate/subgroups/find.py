@@ -23,6 +23,7 @@ from striate.subgroups.goal import Goal
 from striate.subgroups.leaks import leak_notes
 from striate.subgroups.rankings import Listed, Searcher, list_subgroups
 from striate.subgroups.result import Subgroup, Subgroups
+from striate.subgroups.segments import parts_of
 from striate.subgroups.significance import interval_stretch
 
 _UNEVEN = 0.25
@@ -41,8 +42,11 @@ def find(data: Any, options: FindOptions) -> Subgroups:
     listed, design = list_subgroups(problem.measure, problem, searcher)
     target = replace(target, design=design)
 
+    qualities = problem.measure.qualities(problem.builder, [entry.pattern for entry in listed])
+    if options.ranking == "quality":  # A measure may report more precisely than it searches.
+        order = (-goal.merits(qualities)).argsort(kind="stable")
+        listed, qualities = [listed[index] for index in order], qualities[order]
     patterns = [entry.pattern for entry in listed]
-    qualities = problem.measure.qualities(problem.builder, patterns)
     stretches = np.vstack([np.ones(2), _stretches(listed, qualities, goal, problem.table)])
     overall, *seen = figures_of(target, [(), *patterns], searched.rows, stretches)
     target_info = TargetInfo.of(replace(problem, target=target), overall)
@@ -63,8 +67,6 @@ def find(data: Any, options: FindOptions) -> Subgroups:
             listed, rules, seen, qualities.tolist(), checks, strict=True
         )
     ]
-    if options.ranking == "quality":  # A measure may report more precisely than it searches.
-        subgroups = [subgroups[index] for index in (-goal.merits(qualities)).argsort(kind="stable")]
     return Subgroups(
         rows=overall.size,
         unit=design.unit,
@@ -72,6 +74,7 @@ def find(data: Any, options: FindOptions) -> Subgroups:
         target_info=target_info,
         settings=options.settings | {"direction": goal.direction, "seed": problem.table.options.seed},
         subgroups=tuple(subgroups),
+        parts=parts_of(target, patterns, stretches[1:], searched.rows, held_out),
         holdout=unseen.overall if unseen else None,
         proof=searcher.proof,
     )

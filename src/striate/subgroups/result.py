@@ -7,16 +7,19 @@ from typing import Any, overload
 lazy from matplotlib.figure import Figure
 
 from striate.display.result import Result
-from striate.display.sheet import Cell, Heading, Sheet, figure, percent
+from striate.display.sheet import Cell, Heading, Sheet, figure, p_value, percent
+from striate.errors import StriateError
 from striate.measures.estimate import Estimate
-from striate.measures.finding import Finding, ShownTarget, TargetCells, TargetInfo
-from striate.measures.profiles import Figures, Profile
+from striate.measures.finding import Finding, TargetCells, TargetInfo, estimate_records
+from striate.measures.profiles import Figures
 from striate.model import Flattening
+from striate.options.search import USUAL_MIN_SHARE
+from striate.rules.rule import Rule
+from striate.subgroups.segments import EVERYONE_ELSE, MAX_SEGMENTED, Part, Segments, parts_for, segments_of
 from striate.wording import count_of
-lazy from striate.subgroups.plot import plot_subgroups
+lazy from striate.subgroups.plot import Line, plot_lines
 
 _PLAIN_FIELDS = ("p_adjusted", "p_method", "gain", "new_rows")
-_DIRECTIONS = {"higher": "is {more}", "lower": "is {less}", "both": "is {more} or {less}", None: "differs"}
 
 
 class Subgroup(Finding):
@@ -34,10 +37,13 @@ class Subgroup(Finding):
 
 
 class Subgroups(Result, Flattening):
-    """The subgroups found, best first. Iterate over it, or index it.
+    """The subgroups found, best first. Iterate over it, index it, or slice it.
 
     `rows` and all figures outside `holdout` are those of the rows that were searched. `settings` holds
     the options that shaped the search. `proof` tells what an exact search established.
+
+    A subgroup's gain and test rest on those before it, so in a slice it keeps its number. `sliced` has those
+    numbers, and `skipped` the rules before the last of them that the slice leaves out.
     """
 
     kind, flattened = "subgroups", "target_info"
@@ -46,6 +52,9 @@ class Subgroups(Result, Flattening):
     subgroups: tuple[Subgroup, ...]
     holdout: Figures | None = None
     proof: Mapping[str, Any] | None = None
+    parts: tuple[Part, ...] = ()
+    sliced: tuple[int, ...] | None = None
+    skipped: Mapping[int, Rule] = {}
 
     @property
     def overall(self) -> Estimate:
@@ -61,9 +70,50 @@ class Subgroups(Result, Flattening):
     @overload
     def __getitem__(self, index: int) -> Subgroup: ...
     @overload
-    def __getitem__(self, index: slice) -> tuple[Subgroup, ...]: ...
-    def __getitem__(self, index: int | slice) -> Subgroup | tuple[Subgroup, ...]:
-        return self.subgroups[index]
+    def __getitem__(self, index: slice) -> Subgroups: ...
+    def __getitem__(self, index: int | slice) -> Subgroup | Subgroups:
+        if not isinstance(index, slice):
+            return self.subgroups[index]
+        numbers = self.numbers[index]
+        if numbers == self.numbers:
+            return self
+        last, rules = max(numbers, default=0), self._rules
+        return replace(
+            self,
+            subgroups=self.subgroups[index],
+            parts=tuple(part for part in self.parts if part.last_needed <= last),
+            sliced=numbers,
+            skipped={number: rules[number] for number in sorted({*range(1, last)} - {*numbers})},
+        )
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        """Each subgroup's number in the list that was found, from 1."""
+        return tuple(range(1, len(self) + 1)) if self.sliced is None else self.sliced
+
+    @property
+    def _rules(self) -> dict[int, Rule]:
+        return dict(self.skipped) | {number: own.rule for number, own in zip(self.numbers, self, strict=True)}
+
+    @property
+    def segments(self) -> Segments:
+        """The same rules made disjoint, and last everyone else. A slice has those up to its last subgroup."""
+        if not self.parts:
+            raise StriateError("This result was saved by a release without segments. Run `find` again.")
+        notes = [f"Only the first {MAX_SEGMENTED} subgroups have segments."] * (
+            len(self._rules) > MAX_SEGMENTED
+        )
+        return Segments(
+            rows=self.rows,
+            notes=[*self.notes, *notes],
+            unit=self.unit,
+            target_info=self.target_info,
+            segments=tuple(segments_of(self.parts, self._rules)),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        segments = [segment.to_dict() for segment in self.segments] if self.parts else None
+        return super().to_dict() | {"segments": segments}
 
     def _records(self) -> dict[str, list[Any]]:
         records = Finding.records(self.subgroups, self.target_info)
@@ -72,65 +122,67 @@ class Subgroups(Result, Flattening):
             held_out = [subgroup.holdout for subgroup in self if subgroup.holdout]
             records["holdout_size"] = [figures.size for figures in held_out]
             records["holdout_mean"] = [figures.mean for figures in held_out]
-        return records
+            records["holdout_estimate"] = [figures.estimate.value for figures in held_out]
+        return records | estimate_records(self.subgroups, self.target_info)
+
+    @property
+    def _title(self) -> str:
+        return self.target_info.presentation.title(self.settings["direction"])
+
+    @property
+    def _rest(self) -> tuple[str, Part] | None:
+        """The rows in no subgroup, with their name, if there are any and they were measured."""
+        count = len(self._rules)
+        if not self.parts or count > MAX_SEGMENTED or not (rest := parts_for(self.parts, count)[-1]).size:
+            return None
+        return f"in none of #1 to #{count}" if self.skipped else EVERYONE_ELSE, rest
 
     def sheet(self) -> Sheet:
-        return _sheet(self)
+        rest = self._rest
+        cells = TargetCells(self.target_info, self.rows, [*self, *(rest[1:] if rest else ())])
+        above = [
+            self.target_info.what_was_read(self.rows),
+            f"{cells.overall} Measure: {self.target_info.measure}.".strip(),
+        ]
+        if not self.subgroups:
+            return Sheet(self._title, above, below=_why_empty(self))
+        rows = [
+            {Heading("#", True): str(number), **_figures(self, cells, own.text, own), **_evidence(own)}
+            for number, own in zip(self.numbers, self, strict=True)
+        ]
+        if rest:
+            rows.append(_figures(self, cells, *rest))
+        return Sheet.of(self._title, above, rows, _explanations(self))
 
     def plot(self) -> Figure:
-        return plot_subgroups(self)
+        if not self.subgroups:
+            return plot_lines(f"{self._title}\n{_why_empty(self)[0]}", self.target_info, self.rows, [])
+        lines = [
+            Line(number, own.text, own, own.holdout) for number, own in zip(self.numbers, self, strict=True)
+        ]
+        if rest := self._rest:
+            lines.append(Line(None, *rest, rest[1].holdout))
+        return plot_lines(self._title, self.target_info, self.rows, lines, "subgroups", self.holdout)
 
 
-def _sheet(found: Subgroups) -> Sheet:
-    target_info, settings = found.target_info, found.settings
-    cells = TargetCells(target_info, found.rows, found.subgroups)
-    more, less = ("more common", "less common") if cells.noun == "rate" else ("higher", "lower")
-    title = f"Where {target_info.label} {_DIRECTIONS[settings['direction']].format(more=more, less=less)}"
-    if len(target_info.targets) > 1:
-        title = f"Where {target_info.label} differ"
-    above = [
-        target_info.what_was_read(found.rows),
-        f"{cells.overall} Measure: {target_info.measure}.".strip(),
-    ]
-    if not found.subgroups:
-        reason = (
-            "no subgroup differs from the rest by more than chance would give"
-            if settings["alpha"]
-            else "no subgroup of the least size differs in that way"
-        )
-        return Sheet(title, above, below=[f"Nothing stands out: {reason}."])
-    columns = [_more_cells(found, subgroup) for subgroup in found]
-    rows = [
-        [str(rank), *cells.of(subgroup), *extra.values()]
-        for rank, (subgroup, extra) in enumerate(zip(found, columns, strict=True), 1)
-    ]
-    return Sheet(
-        title,
-        above,
-        [Heading("#", True), *cells.headings("subgroup"), *columns[0]],
-        rows,
-        _explanations(found),
-    )
+def _figures(found: Subgroups, cells: TargetCells, text: str, own: Subgroup | Part) -> dict[Heading, Cell]:
+    """With held-out rows, the interval is theirs, and stands beside their figure."""
+    row = {Heading("subgroup"): cells.named(text, own), **cells.sizes(own), **cells.level(own)}
+    if own.holdout and cells.presentation.usual is not None:
+        row[Heading("held out", True)] = cells.presentation.level(own.holdout.estimate.value)
+    elif own.holdout:
+        row[Heading("held out")] = _held_out_info(found).difference(own.holdout.profiles) or "–"
+    return row | cells.interval(own.holdout or own) | cells.further(own) | cells.bar(own)
 
 
-def _more_cells(found: Subgroups, subgroup: Subgroup) -> dict[Heading, Cell]:
-    """Those that matter most come first, since a narrow terminal drops the last."""
+def _evidence(subgroup: Subgroup) -> dict[Heading, Cell]:
     cells: dict[Heading, Cell] = {}
-    target, held_out = found.target_info.sole_mean, subgroup.holdout
-    if held_out and target:
-        cells[Heading("held out", True)] = target.level(held_out.mean)
-    elif held_out:
-        cells[Heading("held out")] = _held_out_info(found).difference(held_out.profiles) or "–"
     if subgroup.gain is not None:
         cells[Heading("adds", True, True)] = percent(subgroup.gain)
     else:
         cells[Heading("quality", True, True)] = figure(subgroup.quality, 4)
-    if target:
-        cells[Heading("95% interval", True, True)] = _interval(target, (held_out or subgroup).profiles[0])
     if subgroup.p_adjusted is not None:
-        cells[Heading("p", True, True)] = (
-            "<0.001" if subgroup.p_adjusted < 0.001 else f"{subgroup.p_adjusted:.3f}"
-        )
+        cells[Heading("p", True, True)] = p_value(subgroup.p_adjusted)
     return cells
 
 
@@ -143,31 +195,48 @@ def _held_out_info(found: Subgroups) -> TargetInfo:
     )
 
 
-def _interval(target: ShownTarget, profile: Profile) -> str:
-    return " to ".join(map(target.level, profile.interval)) if profile.interval else "–"
+def _why_empty(found: Subgroups) -> list[str]:
+    """It claims only what was searched."""
+    if found.sliced is not None:
+        return ["This slice of the list holds no subgroup."]
+    settings, (more, less) = found.settings, found.target_info.presentation.comparatives
+    size, direction = settings["min_size"] or USUAL_MIN_SHARE, settings["direction"]
+    rows = count_of(size, "row") if isinstance(size, int) else f"{100 * size:g}% of the rows"
+    way = {"higher": f"in which it is {more}", "lower": f"in which it is {less}"}.get(
+        direction, "that differs"
+    )
+    lines = [
+        f"Nothing stands out: among rules of up to {count_of(settings['depth'], 'condition')} and at least {rows}, "
+        f"the search found none {way}{' by more than chance would give' if settings['alpha'] else ''}.",
+        "That does not rule out a faint difference, a smaller group or a longer rule.",
+    ]
+    if other := {"higher": less, "lower": more}.get(direction):
+        lines.append(f"To look for where it is {other}, set `direction`.")
+    return [*lines, found.proof["text"]] if found.proof else lines
 
 
 def _explanations(found: Subgroups) -> list[str]:
-    lines, settings = [], found.settings
+    presentation, settings = found.target_info.presentation, found.settings
+    lines = list(presentation.legend)
     if found[0].gain is not None:
         explained = percent(sum(subgroup.gain or 0 for subgroup in found))
         lines.append(
-            f"Each subgroup adds to what those above it explain: together, {explained} of the variance."
+            f"Subgroups may overlap. Each adds to what those before it explain: together, {explained} of the variance."
         )
-    is_short, is_merged = len(found) < settings["top"], settings["ranking"] == "quality" and settings["prune"]
+    is_short = found.sliced is None and len(found) < settings["top"]
     if settings["alpha"]:
-        ending = " Nothing else stands out." if is_short and settings["ranking"] == "distinct" else ""
+        ending = " The search found nothing else." if is_short and settings["ranking"] == "distinct" else ""
         lines.append(
             f"All are significant at {100 * settings['alpha']:g}%, allowing for the whole search.{ending}"
         )
-    if is_short and is_merged:
+    if is_short and settings["ranking"] == "quality" and settings["prune"]:
         lines.append("Rules that differ only in needless conditions count as one, unless `prune` is off.")
     if found.holdout:
-        target, unseen = found.target_info.sole_mean, count_of(found.holdout.size, "row")
-        usual = f" (overall {target.noun} {target.level(found.holdout.mean)})" if target else ""
+        has_figure, unseen = presentation.usual is not None, count_of(found.holdout.size, "row")
+        usual = f" (overall {presentation.noun} {presentation.level(found.holdout.estimate.value)})"
         lines.append(
-            f"The held-out figures{' and intervals' if target else ''} come from {unseen} that the search never "
-            f"saw{usual}; all others from the rows searched."
+            f"The held-out figures{' and intervals' * has_figure} come from {unseen} that the search never "
+            f"saw{usual * has_figure}; all others from the rows searched."
         )
     if found.proof:
         lines.append(found.proof["text"])
