@@ -23,6 +23,12 @@ _MAX_IN_TERMINAL, _MAX_IN_NOTEBOOK = 40, 100  # Columns of a heat map.
 _BAR_WIDTH, _STRIP_WIDTH = 10, 24
 _HEIGHTS = "▁▂▃▄▅▆▇"
 _TEXT_WIDTH, _NARROW_TEXT_WIDTH, _MIN_TEXT_WIDTH = 36, 24, 18
+_FIGURE_STYLE = "text-align:right;white-space:nowrap"
+_TEXT_STYLE = r"text-align:left;mso-number-format:'\@'"  # Excel then takes no pasted text for a formula.
+_PASTED_CELL_STYLE = "padding:4px 10px;border-bottom:1px solid #ddd;"
+_PAGE_STYLE = (
+    "body{font:15px/1.5 system-ui,sans-serif;margin:2em}table{border-collapse:collapse;margin:1em 0}"
+)
 
 
 def print_sheet(sheet: Sheet) -> None:
@@ -62,7 +68,7 @@ def _renderables(sheet: Sheet, width: int) -> Iterator[RenderableType]:
 
 def _text_table(sheet: Sheet, width: int) -> Table:
     headings = sheet.headings
-    cells = [[_text_cell(cell) for cell in row] for row in sheet.rows]
+    cells = [[text_cell(cell) for cell in row] for row in sheet.rows]
     needs = [
         max(cell_len(heading.text), *(max(map(cell_len, row[index].plain.split("\n"))) for row in cells))
         for index, heading in enumerate(headings)
@@ -75,7 +81,7 @@ def _text_table(sheet: Sheet, width: int) -> Table:
     min_widths = [min(need, text_width) if wrap else need for need, wrap in zip(needs, wraps, strict=True)]
     # A narrow terminal loses the optional columns, and then the bars.
     shown = list(range(len(headings)))
-    for index in sorted(reversed(shown), key=lambda index: headings[index].priority):
+    for index in sorted(shown, key=lambda index: (headings[index].priority, -index)):
         if headings[index].is_optional and sum(min_widths[kept] + 2 for kept in shown) - 2 > width:
             shown.remove(index)
     if sum(min(min_widths[kept], _MIN_TEXT_WIDTH) + 2 for kept in shown) - 2 > width:
@@ -107,7 +113,7 @@ def _break_between_conditions(text: Text, room: int) -> None:
     text.plain = "\n".join(rule_lines(first, room)) + newline + remark
 
 
-def _text_cell(cell: Cell) -> Text:
+def text_cell(cell: Cell) -> Text:
     match cell:
         case Bar(start, stop, is_low):
             first, halves = round(start * _BAR_WIDTH), max(round((stop - start) * 2 * _BAR_WIDTH), 1)
@@ -167,10 +173,20 @@ def _shade(strength: float) -> str:
     return _SHADES[sum(strength >= low for low in _SHADE_FROM[1:])]
 
 
-def html(sheet: Sheet) -> str:
+def html_page(sheet: Sheet) -> str:
+    """A whole page. Its cells carry their own style, which is all that survives pasting."""
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{escape(sheet.title)}</title><style>{_PAGE_STYLE}</style></head>\n"
+        f"<body>{html(sheet, _PASTED_CELL_STYLE)}</body></html>"
+    )
+
+
+def html(sheet: Sheet, cell_style: str = "") -> str:
     """It takes the colours of its text and background from the notebook around it."""
     aligns = [
-        f'style="text-align:{"right;white-space:nowrap" if heading.is_figure else "left"}"'
+        f'style="{cell_style}{_FIGURE_STYLE if heading.is_figure else _TEXT_STYLE}"'
         for heading in sheet.headings
     ]
     head = "".join(

@@ -10,7 +10,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator
 lazy from matplotlib.figure import Figure
 
-from striate.display.rendering import html, plain_text
+from striate.display.markdown import markdown
+from striate.display.rendering import html, html_page, plain_text
 from striate.display.sheet import Sheet
 from striate.display.writing import replacing
 from striate.errors import check_choice, import_extra
@@ -49,6 +50,14 @@ class Result(Model):
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=1, allow_nan=False)
 
+    def to_markdown(self) -> str:
+        """Its table with all columns, and its notes."""
+        return markdown(self._sheet_with_notes())
+
+    def to_html(self) -> str:
+        """The same as a page that needs no other file."""
+        return html_page(self._sheet_with_notes())
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as JSON, which `striate.load_result` opens."""
         with replacing(path) as draft:
@@ -66,5 +75,8 @@ class Result(Model):
     __str__ = __repr__
 
     def _repr_html_(self) -> str:
+        return html(self._sheet_with_notes())
+
+    def _sheet_with_notes(self) -> Sheet:
         sheet = self.sheet()
-        return html(replace(sheet, below=[*sheet.below, *(f"Note: {note}" for note in self.notes)]))
+        return replace(sheet, below=[*sheet.below, *(f"Note: {note}" for note in self.notes)])
