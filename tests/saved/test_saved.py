@@ -55,7 +55,8 @@ def test_a_sample_s_rules_select_the_rows_that_they_did(path):
     assert rules or result.kind == "associations"
     for entry in rules:
         as_saved = duckdb.from_arrow(rows).select(f"({entry['sql']}) IS TRUE").fetchall()
-        assert striate.Rule.from_dict(entry).mask(rows).tolist() == [holds for (holds,) in as_saved]
+        if "conditions" in entry:  # A segment has only SQL.
+            assert striate.Rule.from_dict(entry).mask(rows).tolist() == [holds for (holds,) in as_saved]
     if result.kind in ("subgroups", "binning", "selection", "exploration"):
         assert striate.apply(path, rows).to_frame().num_rows == len(rows)
 

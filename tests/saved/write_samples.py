@@ -44,6 +44,7 @@ state = with_found(handler.state, searched(handler.engine, handler.state, Search
 edits = [{"column": "age", "op": "set", "cuts": [30, 60]}]
 for result in [
     found,
+    found.segments,
     striate.apply(found, rows).check,
     striate.discretize(rows, "churned", types=types, columns=["contract", "last_visit", "satisfaction"]),
     striate.stripes(rows, "contract", columns=["age", "region"], edits=edits),

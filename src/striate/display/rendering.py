@@ -22,7 +22,7 @@ _SHADE_FROM = (0.0, 0.03, 0.1, 0.25, 0.45, 0.7)
 _MAX_IN_TERMINAL, _MAX_IN_NOTEBOOK = 40, 100  # Columns of a heat map.
 _BAR_WIDTH, _STRIP_WIDTH = 10, 24
 _HEIGHTS = "▁▂▃▄▅▆▇"
-_TEXT_WIDTH, _NARROW_TEXT_WIDTH, _MIN_TEXT_WIDTH = 36, 24, 18
+_TEXT_WIDTH, _MIN_TEXT_WIDTH = 36, 18
 _FIGURE_STYLE = "text-align:right;white-space:nowrap"
 _TEXT_STYLE = r"text-align:left;mso-number-format:'\@'"  # Excel then takes no pasted text for a formula.
 _PASTED_CELL_STYLE = "padding:4px 10px;border-bottom:1px solid #ddd;"
@@ -77,7 +77,7 @@ def _text_table(sheet: Sheet, width: int) -> Table:
         not heading.is_figure and isinstance(cell, str | Remarked)
         for heading, cell in zip(headings, sheet.rows[0], strict=True)
     ]
-    text_width = min(max(width // 4, _NARROW_TEXT_WIDTH), _TEXT_WIDTH)
+    text_width = min(max(3 * width // 10, _MIN_TEXT_WIDTH), _TEXT_WIDTH)
     min_widths = [min(need, text_width) if wrap else need for need, wrap in zip(needs, wraps, strict=True)]
     # A narrow terminal loses the optional columns, and then the bars.
     shown = list(range(len(headings)))

@@ -74,7 +74,7 @@ def find(data: Any, options: FindOptions) -> Subgroups:
         target_info=target_info,
         settings=options.settings | {"direction": goal.direction, "seed": problem.table.options.seed},
         subgroups=tuple(subgroups),
-        parts=parts_of(target, patterns, stretches[1:], searched.rows, held_out),
+        parts=parts_of(target, patterns, [overall, *seen], stretches, searched.rows, held_out),
         holdout=unseen.overall if unseen else None,
         proof=searcher.proof,
     )

@@ -1,7 +1,7 @@
 """Listed rules made disjoint, so that each row is in one segment.
 
-A row goes to the first rule that holds for it. That is the order of the list, except that a rule which lies
-mostly inside an earlier one goes before it, as it would otherwise be left with next to nothing.
+A row goes to the first rule that holds for it. That is the order of the list, except that a rule goes before
+an earlier one that would leave it next to nothing, or that it lies mostly inside and is sharper than.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,6 +25,7 @@ lazy from striate.subgroups.plot import Line, plot_lines
 
 EVERYONE_ELSE = "everyone else"
 MAX_SEGMENTED = 100
+_MOSTLY, _NEARLY_ALL = 0.5, 0.9
 _MAX_REORDERED = 10  # Each rule that moves forward adds a part for every rule that it overlaps.
 
 
@@ -44,9 +45,14 @@ class Part(Figures):
 
 
 def parts_of(
-    target: Target, patterns: Sequence[Pattern], stretches: Floats, searched: Rows, held_out: Rows | None
+    target: Target,
+    patterns: Sequence[Pattern],
+    figures: Sequence[Figures],
+    stretches: Floats,
+    searched: Rows,
+    held_out: Rows | None,
 ) -> tuple[Part, ...]:
-    """In the order of the segments. `stretches` are those of the subgroups' intervals, which their parts keep."""
+    """In the order of the segments. `figures` and `stretches` are those of all rows, and then of each subgroup."""
     patterns = patterns[:MAX_SEGMENTED]
     packed, count = searched.pack(patterns), len(patterns)
 
@@ -56,13 +62,16 @@ def parts_of(
         return np.array(shared, np.int64).reshape(count, count)
 
     shared = searched.shards.reduce(overlaps)
-    plan = list(_plan(shared + held_out.shards.reduce(overlaps) if held_out else shared))
+    usual, *values = (own.estimate.value or 0.0 for own in figures[: count + 1])
+    plan = list(
+        _plan(shared + held_out.shards.reduce(overlaps) if held_out else shared, np.array(values) - usual)
+    )
     parts = [in_sets([] if index is None else [index], outside) for index, outside in plan]
 
     def measured(rows: Rows, factors: Floats | None = None) -> list[Figures]:
         return figures_of(target, parts, with_sets(rows, lambda shard: shard.select(packed), count), factors)
 
-    seen = measured(searched, np.array([(1, 1) if index is None else stretches[index] for index, _ in plan]))
+    seen = measured(searched, stretches[[0 if index is None else index + 1 for index, _ in plan]])
     unseen = measured(held_out) if held_out else [None] * len(plan)
     return tuple(
         Part(
@@ -75,11 +84,15 @@ def parts_of(
     )
 
 
-def _plan(shared: Integers) -> Iterator[tuple[int | None, list[int]]]:
-    """Each part's rule, and the rules that it is outside of. `shared` counts the rows in both of two rules."""
+def _plan(shared: Integers, shifts: Floats) -> Iterator[tuple[int | None, list[int]]]:
+    """Each part's rule, and the rules that it is outside of.
+
+    `shared` counts the rows in both of two rules, and `shifts` are their figures less the overall one.
+    """
     sizes, order = shared.diagonal(), list[int]()
     for index, size in enumerate(sizes):
-        is_around = (2 * shared[index] > size) & (sizes > size) & (index < _MAX_REORDERED)
+        limits = np.where(abs(shifts[index]) > abs(shifts), _MOSTLY, _NEARLY_ALL)
+        is_around = (shared[index] > limits * size) & (sizes > size) & (index < _MAX_REORDERED)
         order.insert(next((at for at, other in enumerate(order) if is_around[other]), index), index)
     for position, index in enumerate(order):
         before = sorted(other for other in order[:position] if shared[index, other])
@@ -151,7 +164,7 @@ class Segments(Result, Flattening):
         return self.segments[index]
 
     def _records(self) -> dict[str, list[Any]]:
-        records = {name: [getattr(own, name) for own in self] for name in ("number", "text", "size")}
+        records = {name: [getattr(own, name) for own in self] for name in ("text", "size")}
         return (
             records | estimate_records(self.segments, self.target_info) | {"sql": [own.sql for own in self]}
         )
@@ -187,4 +200,4 @@ class Segments(Result, Flattening):
 
 def _name(segment: Segment) -> str:
     numbers = ", ".join(f"#{number}" for number in segment.outside)
-    return f"{segment.text} and not {numbers}" if numbers else segment.text
+    return f"{segment.text} and outside {numbers}" if numbers else segment.text
