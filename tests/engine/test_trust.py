@@ -214,7 +214,7 @@ def test_a_top_list_that_pruning_shortens_does_not_claim_to_be_all():
     table["y"] = random.normal(size=3_000) + 3 * table["flag"] + (table["few"] == "a") * ~table["flag"]
     found = striate.find(table, "y", ranking="quality", direction="higher")
     assert len(found) < 10
-    assert "Nothing else" not in str(found)
+    assert "nothing else" not in str(found)
     assert "needless conditions" in str(found)
 
 

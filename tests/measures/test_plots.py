@@ -21,8 +21,10 @@ def test_rates_with_their_intervals(tmp_path):
     found = striate.find(TABLE, "churned", holdout=0.3)
     [axes] = drawn(found, tmp_path).axes
     lines = [tuple(line.get_xdata()) for line in axes.lines]
-    for subgroup, text in zip(found, axes.get_yticklabels()[1:], strict=True):
-        assert subgroup.text in text.get_text().replace("\n", " ")
+    _, *texts, last = (text.get_text().replace("\n", " ") for text in axes.get_yticklabels())
+    assert last.startswith("everyone else")
+    for number, (subgroup, text) in enumerate(zip(found, texts, strict=True), 1):
+        assert text.startswith(f"#{number}  {subgroup.text}")
         assert subgroup.interval in lines and subgroup.holdout.profiles[0].interval in lines
 
 
@@ -37,7 +39,7 @@ def test_shares_of_classes(tmp_path):
 def test_distributions(target, panels, tmp_path):
     page = drawn(striate.find(TABLE, target, alpha=None, top=3), tmp_path)
     assert len(page.axes) == panels
-    assert max(len(axes.patches) for axes in page.axes) == 2 * 4
+    assert max(len(axes.patches) for axes in page.axes) == 2 * 5
 
 
 def test_long_lists_long_rules_and_dollar_signs(tmp_path):
