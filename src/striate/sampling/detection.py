@@ -45,7 +45,7 @@ class Probe:
         """From the table's first million rows, so that a huge table is not read again."""
         table = rows.table
         # Columns that Striate derives from another one, such as a date's weekday, are no evidence.
-        columns = [column for column in table.columns if column.name in table.types][:_MAX_COLUMNS]
+        columns = [column for column in table.columns if not column.derivation][:_MAX_COLUMNS]
         names = {column.name for column in columns}
         others = [
             own
