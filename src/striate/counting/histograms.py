@@ -7,7 +7,7 @@ The patterns of a beam are mostly near copies of one another, so this counts a f
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import batched
+from itertools import batched, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -129,6 +129,23 @@ class HistogramBuilder:
         plan = self._plan._replace(bundles=NO_COLUMNS, bins=1, cache_bytes=0)
         batches = [self._count(batch, plan)[:, 0] for batch in _batches(patterns, 8 * plan.lanes)]
         return self._sums(np.concatenate([np.zeros((0, plan.lanes)), *batches]))
+
+    def own_histograms(self, patterns: Sequence[Pattern]) -> list[list[Sums]]:
+        """For each pattern, its histogram in each column that it has a condition on."""
+        table, columns = self.table, sorted({part.column for pattern in patterns for part in pattern})
+        sizes = np.diff(table.offsets)[columns]
+        offsets = np.concatenate([[0], sizes.cumsum()])
+        members = np.array([range(len(columns)), table.slots[columns], 0 * sizes + 1, sizes, offsets[:-1]])
+        plan = self._plan._replace(bundles=Bundles(members.T.copy(), offsets), bins=int(offsets[-1]))
+        packed, spans = self.rows.pack(patterns), dict(zip(columns, pairwise(offsets.tolist()), strict=True))
+        lanes = self._counters.reduce(lambda own: _BlockCounter(own.rows, own.terms).histograms(packed, plan))
+        return [
+            [self._sums(own[slice(*spans[part.column])]) for part in pattern]
+            for own, pattern in zip(lanes, patterns, strict=True)
+        ]
+
+    def blank(self, count: int) -> Sums:
+        return self._sums(np.zeros((count, self._plan.lanes)))
 
     def moments(self, patterns: Sequence[Pattern], cells: int = 1, power: int = 1) -> Moments:
         """For each pattern and each of so many cells, unshifted, with the weights raised to `power`."""

@@ -198,6 +198,10 @@ class Table:
         return notes
 
     @cached_property
+    def is_ordered(self) -> Mask:
+        return np.array([column.is_ordered for column in self.columns], bool)
+
+    @cached_property
     def offsets(self) -> Integers:
         """Where each column's bins start in a histogram of all columns, and last where they end."""
         return np.cumsum([0] + [column.bins + 1 for column in self.columns])

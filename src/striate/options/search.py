@@ -100,7 +100,12 @@ class BinningOptions(TargetOptions):
     bins: Annotated[int | None, whole(2, 255)] = None
 
 
-def _check_size(option: str, given: Any) -> float:
+USUAL_MIN_SHARE = 0.01
+
+
+def _check_size(option: str, given: Any) -> float | None:
+    if given is None:
+        return None
     return check_count(option, given) if isinstance(given, Integral) else check_share(option, given)
 
 
@@ -117,7 +122,8 @@ class FindOptions(BinningOptions):
     top
         The most subgroups to list.
     min_size
-        The smallest subgroup: a share of the rows, or a number of rows if it is a whole number.
+        The smallest subgroup: a share of the rows, or a number of rows if it is a whole number. By default
+        1%, and down to 10 rows for a subgroup that is beyond doubt.
     max_values
         The most values that a nominal condition lists, or none for any number.
     ranking
@@ -126,7 +132,8 @@ class FindOptions(BinningOptions):
     alpha
         The chance of any false finding, allowing for the whole search, or none for no test.
     prune
-        Drop the conditions that do not significantly sharpen their rule.
+        Drop the conditions that do not significantly sharpen their rule. In a distinct ranking, also prefer
+        short rules, and list only those that stand on their own.
     holdout
         A share of the rows to keep out of the search, on which each subgroup is measured again.
     search
@@ -142,14 +149,14 @@ class FindOptions(BinningOptions):
     direction: Literal["higher", "lower", "both"] | None = None
     depth: Annotated[int, whole(1, MAX_DEPTH)] = 3
     top: int = 10
-    min_size: Annotated[int | float, checked(_check_size)] = 0.01
+    min_size: Annotated[int | float | None, checked(_check_size)] = None
     max_values: Annotated[int | None, whole()] = 6
     ranking: Literal["distinct", "quality"] = "distinct"
     alpha: Share = 0.05
     prune: Flag = True
     holdout: Share = None
     search: Literal["beam", "exact"] = "beam"
-    width: Annotated[int, whole(1, MAX_WIDTH)] = 20
+    width: Annotated[int, whole(1, MAX_WIDTH)] = 8
     local: Flag = True
     time_limit: Annotated[float | None, Field(gt=0)] = None
     binning: str = "best-interval"
@@ -175,5 +182,5 @@ class FindOptions(BinningOptions):
         return (
             int(self.min_size)
             if isinstance(self.min_size, Integral)
-            else max(ceil(self.min_size * rows - 1e-9), 1)
+            else max(ceil((self.min_size or USUAL_MIN_SHARE) * rows - 1e-9), 1)
         )

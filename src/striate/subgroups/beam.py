@@ -1,13 +1,16 @@
 """Beam search: refine the best few patterns of each depth."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice, takewhile
+from heapq import merge
+from itertools import islice, takewhile, tee
 
 import numpy as np
 
+from striate.arrays import Floats
 from striate.counting.rows import Rows
+from striate.counting.sums import Sums
 from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern, Selector, listed_count, refine
 from striate.runtime.progress import report
@@ -21,14 +24,13 @@ from striate.subgroups.proposals import (
     wrapping_proposer,
 )
 from striate.subgroups.signed_proposals import signed_proposer
+from striate.subgroups.terms import condition_terms, pattern_terms
 from striate.subgroups.unsigned_proposals import unsigned_proposer
 
-_HITS_AT_ONCE = 128
+_HITS_AT_ONCE = 48
 # A merit this small is rounding error.
 NO_MERIT = 1e-12
 _MAX_POLISHES = 4
-
-Sift = Callable[[Iterable[Hit]], Iterator[Hit]]
 
 
 def _proposers(problem: Problem, goal: Goal) -> list[Proposer]:
@@ -68,6 +70,8 @@ class Refiner:
         for batch, histograms in builder.histograms(parents):
             proposals = Proposals.joined([propose(batch, histograms) for propose in self._proposers])
             merits = self.goal.merits(self.problem.measure.score(proposals.sums, builder.whole))
+            if not self.goal.is_plain:
+                merits = self._discounted(merits, proposals, batch, histograms)
             kept.append(
                 (
                     merits,
@@ -104,6 +108,18 @@ class Refiner:
                     and any(listed_count(columns[part.column], part) > max_values for part in pattern)
                 ):
                     yield Hit(pattern, merit, rows)
+
+    def _discounted(
+        self, merits: Floats, proposals: Proposals, parents: Sequence[Pattern], histograms: Sums
+    ) -> Floats:
+        table, goal = self.problem.table, self.goal
+        terms = condition_terms(table, proposals.columns, proposals.code_sets)
+        if any(parents):
+            terms = terms + pattern_terms(table, parents)[proposals.parents]
+        max_rows = goal.MAX_KEPT * histograms.rows[:, : table.offsets[1]].sum(axis=1)
+        return np.where(
+            proposals.sums.rows <= max_rows[proposals.parents], merits * goal.discounts(terms), -np.inf
+        )
 
 
 class RowSets:
@@ -142,33 +158,38 @@ class RowSets:
             self._fingerprints.update(zip(unknown, self._rows.fingerprints(unknown), strict=True))
 
 
-def beam_search(refiner: Refiner, top: int, sift: Sift = iter) -> list[Hit]:
-    """The best patterns that deviate in the direction asked, best first, no two with the same rows."""
+def beam_hits(refiner: Refiner) -> Iterator[Hit]:
+    """All patterns that the beam meets and that deviate in the direction asked, best first."""
     options, row_sets = refiner.goal.options, RowSets(refiner.problem.builder.rows)
     beam: list[Pattern] = [()]
-    best: list[Hit] = []
+    levels = []
     for depth in range(1, options.depth + 1):
         report("Searching", depth - 1, options.depth)
-        hits = sift(refiner.refinements(beam))
-        if depth < options.depth:
-            new = row_sets.first_new(hits, max(options.width, top))
-        else:
-            floor = best[-1].merit if len(best) == top else NO_MERIT
-            new = row_sets.first_new(_above(floor, hits), top)
-        best = sorted(best + [hit for hit in new if hit.merit > NO_MERIT], key=lambda hit: -hit.merit)[:top]
-        if not (beam := [hit.pattern for hit in new[: options.width]]):
+        hits, copy = tee(refiner.refinements(beam))
+        levels.append(hits)
+        if depth == options.depth or not (
+            beam := [hit.pattern for hit in row_sets.first_new(copy, options.width)]
+        ):
             break
-    return best
+    return _above(NO_MERIT, merge(*levels, key=lambda hit: -hit.merit))
 
 
-def polish(refiner: Refiner, hit: Hit, sift: Sift = iter) -> Hit:
+def beam_search(refiner: Refiner, top: int) -> list[Hit]:
+    """The best of the beam's patterns, no two with the same rows."""
+    return RowSets(refiner.problem.builder.rows).first_new(beam_hits(refiner), top)
+
+
+def neighbours(pattern: Pattern, depth: int) -> list[Pattern]:
+    """The parents whose refinements replace one of the pattern's conditions, or add one."""
+    parents = [pattern[:index] + pattern[index + 1 :] for index in range(len(pattern))]
+    return [*parents, pattern] if len(pattern) < depth else parents
+
+
+def polish(refiner: Refiner, hit: Hit) -> Hit:
     """Choose each condition again given the others, since the beam chose it before knowing the later ones."""
     for _ in range(_MAX_POLISHES):
-        pattern, floor = hit.pattern, hit.merit * (1 + 1e-9)
-        parents = [pattern[:index] + pattern[index + 1 :] for index in range(len(pattern))]
-        if len(pattern) < refiner.goal.options.depth:
-            parents.append(pattern)
-        if (rival := next(sift(_above(floor, refiner.refinements(parents))), None)) is None:
+        rivals = refiner.refinements(neighbours(hit.pattern, refiner.goal.options.depth))
+        if (rival := next(_above(hit.merit * (1 + 1e-9), rivals), None)) is None:
             break
         hit = rival
     return hit

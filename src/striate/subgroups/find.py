@@ -21,7 +21,8 @@ from striate.options.search import FindOptions
 from striate.rules.selectors import to_rules
 from striate.subgroups.goal import Goal
 from striate.subgroups.leaks import leak_notes
-from striate.subgroups.rankings import Listed, Searcher, list_subgroups
+from striate.subgroups.listing import Listed, Searcher
+from striate.subgroups.rankings import list_subgroups
 from striate.subgroups.result import Subgroup, Subgroups
 from striate.subgroups.segments import parts_of
 from striate.subgroups.significance import interval_stretch

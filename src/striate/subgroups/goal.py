@@ -1,11 +1,11 @@
 """What a search looks for."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from striate.arrays import Floats
+from striate.arrays import Array, Floats
 from striate.data.column import MAX_BINS
 from striate.errors import StriateError
 from striate.measures.problem import Problem
@@ -14,6 +14,7 @@ from striate.rules.selectors import Pattern
 
 # Neighbouring cuts select nearly the same rows, so an ordered column offers about this many independent choices.
 CHOICES_IN_A_COLUMN = 20
+SMALL_ROWS = 10
 
 
 class Hit(NamedTuple):
@@ -26,11 +27,19 @@ class Hit(NamedTuple):
 
 @dataclass(frozen=True)
 class Goal:
-    """The options, with what depends on the data settled. `direction` is None for an unsigned measure."""
+    """The options, with what depends on the data settled. `direction` is None for an unsigned measure.
+
+    A plain goal is the measure alone. Otherwise each term costs a share of the gain, and no condition may keep
+    nearly all of the rows that the others select.
+    """
+
+    TERM_PRICE: ClassVar[float] = 0.88
+    MAX_KEPT: ClassVar[float] = 0.9
 
     options: FindOptions
     direction: str | None
     min_rows: int
+    is_plain: bool = True
 
     @classmethod
     def of(cls, problem: Problem, options: FindOptions) -> Goal:
@@ -44,6 +53,21 @@ class Goal:
             )
         return cls(options, direction, options.min_rows(rows))
 
+    def for_readers(self) -> Goal:
+        return replace(self, is_plain=not self.options.prune)
+
+    def with_small_groups(self) -> Goal:
+        """For a search whose findings only the bound will test."""
+        options = self.options
+        is_free = options.min_size is None and options.alpha and options.search == "beam"
+        return replace(self, min_rows=min(self.min_rows, SMALL_ROWS)) if is_free else self
+
+    @property
+    def has_free_pairs(self) -> bool:
+        """Whether a rule may be any two conditions, and the search may miss the best."""
+        options = self.options
+        return options.depth > 1 and options.search == "beam" and options.binning == "best-interval"
+
     @property
     def max_values(self) -> int:
         return min(self.options.max_values or MAX_BINS, MAX_BINS)
@@ -56,3 +80,10 @@ class Goal:
         if self.direction == "both":
             return np.abs(qualities)
         return -qualities if self.direction == "lower" else qualities
+
+    def as_merits(self, factors: Floats) -> Floats:
+        """Factors on a gain, as factors on a merit. A signed merit is the root of a gain."""
+        return np.sqrt(factors) if self.direction else factors
+
+    def discounts(self, terms: Array) -> Floats:
+        return self.as_merits((1.0 if self.is_plain else self.TERM_PRICE) ** terms)

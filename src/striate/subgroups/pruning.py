@@ -1,6 +1,6 @@
 """Take out of a rule whatever does not earn its place: conditions, ends of intervals, and listed values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import log1p, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
@@ -12,9 +12,9 @@ from striate.counting.sums import Moments
 from striate.data.column import Column
 from striate.rules.selectors import Pattern, Selector, code_range, code_span, listed_count
 from striate.sampling.design import NO_ROWS, Side
-from striate.subgroups.beam import Sift
 from striate.subgroups.cells import Residuals, RuleCells
 from striate.subgroups.goal import CHOICES_IN_A_COLUMN, Goal, Hit
+from striate.subgroups.standards import appraise
 
 _USUAL_ALPHA = 0.05
 # On a large table everything is significant, even a condition that adds this share of the merit.
@@ -34,31 +34,35 @@ class _Simpler(NamedTuple):
     is_value: bool = False
 
 
-def prune(hit: Hit, residuals: Residuals, goal: Goal, sift: Sift = iter) -> Hit:
-    """Only steps to a pattern that `sift` lets by are taken."""
-    problem = residuals.problem
-    if not goal.options.prune:
-        return hit
-    while simpler := list(_simplifications(hit.pattern, problem.table.columns)):
-        sums = problem.builder.totals([hit.pattern, *(step.pattern for step in simpler)])
-        qualities = problem.measure.score(sums, problem.builder.whole)
+def prune(
+    hit: Hit, residuals: Residuals, goal: Goal, sift: Callable[[Iterable[Hit]], Iterator[Hit]] = iter
+) -> Hit | None:
+    """Only steps to a pattern that `sift` lets by are taken. None if that leaves a bound which trims a sliver."""
+    while goal.options.prune and (
+        simpler := list(_simplifications(hit.pattern, residuals.problem.table.columns))
+    ):
+        qualities, rows, worth = appraise(residuals, goal, [hit.pattern, *(step.pattern for step in simpler)])
         sign = np.sign(qualities[0]) if goal.direction else None
-        merits, rows = qualities[1:] * (sign or 1), sums.rows[1:]
-        tails = (
-            (goal.options.alpha or _USUAL_ALPHA) / np.array([step.choices for step in simpler]) / sums.width
+        merits, rows, is_value = (
+            qualities[1:] * (sign or 1),
+            rows[1:],
+            np.array([step.is_value for step in simpler]),
         )
+        tests = np.array([step.choices for step in simpler]) * len(residuals.problem.builder.bounds)
+        tails = (goal.options.alpha or _USUAL_ALPHA) / tests
         is_noise = _contrasts(simpler, residuals.cells, sign) < [
             -NormalDist().inv_cdf(tail) for tail in tails.tolist()
         ]
-        is_negligible = (merits >= (1 - _NEGLIGIBLE) * hit.merit) & [not step.is_value for step in simpler]
-        allowed = (is_noise | is_negligible) & (merits > 0) & (rows >= goal.min_rows)
+        is_negligible = worth[1:] >= np.where(is_value, 1, 1 - _NEGLIGIBLE) * worth[0]
+        is_sliver = ~is_value & (hit.rows > goal.MAX_KEPT * rows) & (not goal.is_plain)
+        allowed = (is_noise | is_negligible | is_sliver) & (merits > 0) & (rows >= goal.min_rows)
         steps = (
             Hit(simpler[index].pattern, float(merits[index]), int(rows[index]))
-            for index in np.argsort(-merits, kind="stable").tolist()
+            for index in np.argsort(-worth[1:], kind="stable").tolist()
             if allowed[index]
         )
         if (best := next(sift(steps), None)) is None:
-            break
+            return None if is_sliver.any() else hit
         hit = best
     return hit
 

@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from copy import replace
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations, pairwise
 from numbers import Real
 
@@ -30,8 +31,10 @@ from striate.subgroups.beam import Refiner, beam_search, polish
 from striate.subgroups.cells import RuleCells
 from striate.subgroups.exact import checked_parabola
 from striate.subgroups.goal import Goal, Hit
-from striate.subgroups.rankings import Listed, Listing, Searcher, differ, list_subgroups
+from striate.subgroups.listing import Listed, Listing, Searcher
+from striate.subgroups.rankings import list_subgroups
 from striate.subgroups.significance import Evidence, ShuffleTest
+from striate.subgroups.standards import differ
 
 
 def row_measure(score: Callable[..., float], name: str | None = None) -> MeasureKind:
@@ -198,21 +201,19 @@ def _list_by_rows(measure: _RowMeasure, problem: Problem, searcher: Searcher) ->
         patterns = [hit.pattern for hit in hits]
         if not hits or measure.qualities(problem.builder, patterns)[0] <= 0:
             break
-        if earlier and not differ(all_rows, patterns, earlier, goal)[0]:
+        if earlier and not _is_new(all_rows, patterns[0], earlier, goal):
             break
         if (evidence := _test(left, goal, hits)[0]) is None:
             break
-        listed.append(
-            Listed(
-                patterns[0],
-                evidence.after(listed[-1].evidence) if listed else evidence,
-                0,
-                None,
-                hits[0].rows,
-            )
-        )
+        listed.append(Listed(patterns[0], evidence, 0, None, hits[0].rows).after(listed))
         left = Problem.of(replace(problem.target, rows=left.builder.rows.outside(patterns)), measure)
     return Listing(listed, design)
+
+
+def _is_new(rows: Rows, pattern: Pattern, earlier: Sequence[Pattern], goal: Goal) -> bool:
+    sizes = rows.sizes([pattern, *earlier, *(reduce(refine, old, pattern) for old in earlier)]).astype(float)
+    own, listed, shared = np.split(sizes, [1, 1 + len(earlier)])
+    return bool(differ(own, listed, shared[None], rows.count, goal)[0])
 
 
 def _best(problem: Problem, goal: Goal) -> list[Hit]:

@@ -20,16 +20,16 @@ from striate.runtime.draws import uniform
 from striate.runtime.progress import step
 from striate.sampling.design import NO_ROWS, Design
 from striate.sampling.shuffling import Pool
-from striate.subgroups.cells import Residuals, RuleCells
+from striate.subgroups.cells import RuleCells
 from striate.subgroups.goal import CHOICES_IN_A_COLUMN, Goal, Hit
 
 # The rest of `alpha` is a margin for later subgroups, whose null is built from what was found before.
 _BOUND_SHARE, _SHUFFLES_SHARE = 0.2, 0.7
 _MIN_SHUFFLES, _MAX_SHUFFLES = 4, 30
 _MIN_SPREAD = 0.04  # Of the shuffles' mean. On a few rows, all of them may reach the same merit.
+_SAME_NULL = 0.98  # With so much of the deviation left, the earlier shuffles are simply added to.
 _LARGE_SUBGROUP_ROWS = 40_000
 _BELL_SHAPED_VARIANCE = 100
-_FAINT_DEVIATIONS = 0.05
 
 type Search = Callable[[Problem], list[Hit]]
 
@@ -37,12 +37,6 @@ type Search = Callable[[Problem], list[Hit]]
 class Evidence(NamedTuple):
     p_adjusted: float | None
     p_method: str | None
-
-    def after(self, earlier: Evidence) -> Evidence:
-        """A finding is no surer than the earlier one that it rests on."""
-        if self.p_adjusted is None or earlier.p_adjusted is None:
-            return self
-        return self._replace(p_adjusted=max(self.p_adjusted, earlier.p_adjusted))
 
 
 UNTESTED = Evidence(None, None)
@@ -98,7 +92,7 @@ class ShuffleTest:
 
     def __init__(self, goal: Goal, search: Search) -> None:
         self._goal, self._search = goal, search
-        self._earlier: dict[bool, list[float]] = {}
+        self._earlier: dict[bool, tuple[float, list[float]]] = {}
 
     def __call__(
         self, cells: RuleCells, merits: Sequence[float], design: Design | None = None
@@ -121,23 +115,32 @@ class ShuffleTest:
     def _p_values(
         self, cells: RuleCells, pool: Callable[[], Pool], observed: Floats, with_weights: bool, level: float
     ) -> Floats:
+        def decided(by_chance: Sequence[float], scale: float = 1.0) -> Floats | None:
+            """The p-values, unless more shuffles could change a verdict. `scale` is how far the null has shrunk."""
+            if len(by_chance) < _MIN_SHUFFLES:
+                is_hopeless = len(by_chance) > 1 and observed.max() < scale * min(by_chance)
+                return np.ones(len(observed)) if is_hopeless else None
+            p_values, done = gumbel_p(observed, by_chance), len(by_chance) / _MAX_SHUFFLES
+            at_best = p_values if scale == 1 else gumbel_p(observed / scale, by_chance)
+            is_clear = (p_values <= level * done**2) | (at_best > level + 0.06 * (1 / done - 1))
+            return p_values if is_clear.all() else None
+
         # Each listed rule leaves less variance, so the shuffles for an earlier one err on the safe side.
-        if len(earlier := self._earlier.get(with_weights, [])) >= _MIN_SHUFFLES:
-            p_values = gumbel_p(observed, earlier)
-            if (p_values <= level * (len(earlier) / _MAX_SHUFFLES) ** 2).all():
+        deviation, by_chance = self._earlier.get(with_weights, (np.inf, []))
+        left = min(cells.deviation / max(deviation, 1e-300), 1)
+        if cells.design.correlations or left < _SAME_NULL:
+            scale = (
+                left**cells.problem.measure.spread_power * 0.999 if not cells.design.correlations else 1e-9
+            )
+            if by_chance and (p_values := decided(by_chance, scale)) is not None:
                 return p_values
-        by_chance = self._earlier[with_weights] = []
-        for count in range(1, _MAX_SHUFFLES + 1):
-            with step("Testing against shuffled targets", count - 1, _MAX_SHUFFLES):
-                by_chance.append(_best_by_chance(cells, pool(), count, with_weights, self._search))
-            if not np.isfinite(by_chance[-1]):
-                by_chance.clear()
+            self._earlier[with_weights] = cells.deviation, (by_chance := [])
+        while (p_values := decided(by_chance)) is None:
+            with step("Testing against shuffled targets", len(by_chance), _MAX_SHUFFLES):
+                merit = _best_by_chance(cells, pool(), len(by_chance) + 1, with_weights, self._search)
+            if not np.isfinite(merit):
                 return np.ones(len(observed))
-            if count >= _MIN_SHUFFLES:
-                p_values, done = gumbel_p(observed, by_chance), count / _MAX_SHUFFLES
-                is_passed, is_failed = p_values <= level * done**2, p_values > level + 0.06 * (1 / done - 1)
-                if (is_passed | is_failed).all():
-                    break
+            by_chance.append(merit)
         return p_values
 
 
@@ -176,16 +179,6 @@ def interval_stretch(z: Floats, columns: Sequence[Column]) -> Floats:
     choices = sum(min(column.bins - 1, CHOICES_IN_A_COLUMN) for column in columns)
     by_luck = np.sqrt(6 + 3.2 * log(max(choices, 1)))
     return np.asarray(1 + (by_luck / 1.96 - 1) * ((3 - z / by_luck) / 2).clip(0, 1) ** 2)
-
-
-def is_hopeless(residuals: Residuals, goal: Goal, best: Pattern) -> bool:
-    """Whether a huge table's best pattern is faint and fails the test, so that weaker ones are not worth a search."""
-    cells, builder = residuals.cells, residuals.problem.builder
-    if not _bound_suffices(cells, goal) or by_bound(cells, goal, [best])[0]:
-        return False
-    sums, overall = builder.totals([best])[0], cells.moments.total()
-    shifts = sums.statistics / sums.weight - overall.mean
-    return bool((shifts**2 <= _FAINT_DEVIATIONS**2 * overall.variance).all())
 
 
 def _bound_suffices(cells: RuleCells, goal: Goal) -> bool:

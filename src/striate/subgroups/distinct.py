@@ -1,0 +1,211 @@
+"""The distinct ranking: each subgroup is the best on what the others leave unexplained."""
+
+from dataclasses import replace
+from heapq import merge
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from striate.measures.problem import Problem
+from striate.measures.signed import Signed
+from striate.rules.selectors import Pattern, listed_count
+from striate.runtime.progress import step
+from striate.sampling.design import Design
+from striate.subgroups.beam import Refiner, beam_hits, neighbours
+from striate.subgroups.cells import Residuals, RuleCells
+from striate.subgroups.goal import Hit
+from striate.subgroups.listing import Listed, Listing, Searcher
+from striate.subgroups.pairs import paired_quarters
+from striate.subgroups.pruning import prune
+from striate.subgroups.significance import Evidence, Excess, ShuffleTest, by_bound
+from striate.subgroups.standards import Standards, appraise
+from striate.subgroups.terms import pattern_terms
+
+MIN_GAIN_SHARE = 0.005  # Of what the whole list explains.
+_MIN_Z = 3.0  # Of a rule's gain, given all the others.
+_MAX_FILLS, _MAX_POLISHES, _MAX_PRUNED = 3, 3, 4
+
+
+def distinct(problem: Problem, searcher: Searcher) -> Listing:
+    options, chooser = searcher.goal.options, _Chooser(problem, searcher)
+    cells, listed = RuleCells.whole(problem), dict[Pattern, Listed]()
+    for fill in range(_MAX_FILLS):
+        while len(listed) < options.top and not (listed and cells.explained > 1 - 1e-9):
+            with step("Searching", len(listed), options.top):
+                found = chooser.next(cells)
+            if found is None:
+                break
+            listed[found.pattern], cells = found.after(listed.values()), cells.split(found.pattern)
+        if not options.prune or len(listed) < 2:
+            break
+        was_full = len(listed) == options.top
+        for done, entry in enumerate([] if fill else list(listed.values())[:-1]):
+            with step("Choosing each rule again", done, len(listed)):
+                others = cells.without(entry.pattern)
+                if better := chooser.again(others, entry):
+                    del listed[entry.pattern]
+                    listed[better.pattern], cells = better, others.split(better.pattern)
+        while needless := _needless(cells):
+            del listed[needless]
+            cells = cells.without(needless)
+        if not was_full or len(listed) == options.top:
+            break
+
+    order, gains = cells.gains(greedy=options.prune)
+    sizes, entries = cells.moments_of([()], power=0).weight[0], list[Listed]()
+    for index, gain in zip(order, gains.tolist(), strict=True):
+        new_rows, sizes = int(sizes @ cells.members[:, index]), sizes * ~cells.members[:, index]
+        entries.append(listed[cells.listed[index]].after(entries)._replace(gain=gain, new_rows=new_rows))
+    return Listing(entries, cells.design)
+
+
+def _needless(cells: RuleCells) -> Pattern | None:
+    """The rule that adds least, if that is next to nothing now that the others are listed."""
+    order, gains = cells.gains(greedy=True)
+    gains = np.minimum(gains[np.argsort(order)], cells.last_gains)
+    by_chance = _MIN_Z**2 * (1 - cells.explained) / cells.problem.builder.rows.count
+    is_needless = len(gains) > 1 and gains.min() < max(MIN_GAIN_SHARE * cells.explained, by_chance)
+    return cells.listed[gains.argmin()] if is_needless else None
+
+
+class _Candidate(NamedTuple):
+    """A finished pattern, and the hit that the search reached, whose merit is what a shuffle has to match."""
+
+    pattern: Pattern
+    reached: Hit
+
+
+class _Chooser:
+    """Chooses and tests rules. It starts out bold, and grows careful once the bound leaves a rule open."""
+
+    def __init__(self, problem: Problem, searcher: Searcher) -> None:
+        self._searcher, self._usual = searcher, searcher.goal.for_readers()
+        # Only the bound can vouch for a very small subgroup. In shuffles, such groups would drown larger ones.
+        self._goal = self._usual.with_small_groups()
+        # What an additive fit leaves makes the better list. But its best rule may only repeat how the listed
+        # ones overlap, which is no finding, and then the cells' own means show whether anything else is left.
+        self._is_exact = False
+        self._shuffle_test = ShuffleTest(
+            self._usual, lambda null: list(islice(beam_hits(Refiner(null, self._usual)), 1))
+        )
+        self._quarters = [
+            pattern
+            for pattern in (paired_quarters(problem) if self._usual.has_free_pairs else ())
+            if all(
+                listed_count(problem.table.columns[part.column], part) <= self._usual.max_values
+                for part in pattern
+            )
+        ]
+
+    def next(self, cells: RuleCells) -> Listed | None:
+        while True:
+            residuals = cells.residuals(self._is_exact)
+            candidate = self._best(residuals, residuals.problem)
+            if candidate and self._is_negligible(cells, candidate.pattern):
+                return None
+            if candidate and (entry := self._bounded(cells, candidate.pattern)):
+                return entry
+            is_small = candidate is not None and candidate.reached.rows < self._usual.min_rows
+            self._goal = self._usual
+            if not is_small:
+                if self._is_exact or cells.is_fit_exact:
+                    break
+                self._is_exact = True
+        if cells.design.correlations and self._goal.direction:
+            # Chance differences between customers can drown a real one between the rows of each.
+            within = self._best(residuals, _within_clusters(cells))
+            is_worthy = within and not self._is_negligible(cells, within.pattern)
+            if within and is_worthy and (entry := self._bounded(cells, within.pattern)):
+                return entry
+        if candidate is None:
+            return None
+        design = _design_for(cells, candidate.pattern)
+        [evidence] = self._shuffle_test(cells, [candidate.reached.merit], design)
+        return evidence and _entry(cells, candidate.pattern, evidence, design)
+
+    def again(self, others: RuleCells, entry: Listed) -> Listed | None:
+        """A rule near the entry's that is worth more beside the others, if the bound vouches for one."""
+        residuals, goal = others.residuals(), self._usual.with_small_groups()
+        standards, pattern = Standards(residuals, goal), entry.pattern
+        _, [rows], [worth] = appraise(residuals, goal, [pattern])
+        if worth <= 0:
+            return None
+        hit = _polished(Hit(pattern, worth, int(rows)), Refiner(residuals.problem, goal), standards)
+        if (finished := _finished(hit, standards)) is None or finished.pattern == pattern:
+            return None
+        if appraise(residuals, goal, [finished.pattern]).worth[0] <= worth:
+            return None
+        return self._bounded(others, finished.pattern)
+
+    def _best(self, residuals: Residuals, searched: Problem) -> _Candidate | None:
+        refiner, standards = Refiner(searched, self._goal), Standards(residuals, self._goal)
+        hits = merge(beam_hits(refiner), self._paired(residuals), key=lambda hit: -hit.merit)
+        if is_exact := self._goal.options.search == "exact":
+            hits = chain(self._searcher.top(searched, 1), hits)
+        for hit in islice(standards.ranked(hits), _MAX_PRUNED):
+            is_settled = len(hit.pattern) == 1 or (is_exact and self._goal.is_plain)
+            if finished := _finished(hit if is_settled else _polished(hit, refiner, standards), standards):
+                return _Candidate(finished.pattern, hit)
+        return None
+
+    def _paired(self, residuals: Residuals) -> list[Hit]:
+        if not (patterns := self._quarters):
+            return []
+        goal, (qualities, rows, _) = self._goal, appraise(residuals, self._goal, patterns)
+        merits = goal.merits(qualities) * goal.discounts(pattern_terms(residuals.problem.table, patterns))
+        hits = map(Hit, patterns, merits.tolist(), rows.astype(int).tolist(), strict=True)
+        return sorted((hit for hit in hits if hit.rows >= goal.min_rows), key=lambda hit: -hit.merit)
+
+    def _is_negligible(self, cells: RuleCells, pattern: Pattern) -> bool:
+        if self._goal.is_plain or not cells.listed:
+            return False
+        gain = cells.gain_of(pattern)
+        return gain < MIN_GAIN_SHARE * (cells.explained + gain)
+
+    def _bounded(self, cells: RuleCells, pattern: Pattern) -> Listed | None:
+        design = _design_for(cells, pattern)
+        [evidence] = by_bound(cells, self._goal, [pattern], design)
+        return evidence and _entry(cells, pattern, evidence, design)
+
+
+def _entry(cells: RuleCells, pattern: Pattern, evidence: Evidence, design: Design) -> Listed:
+    return Listed(pattern, evidence, Excess.of(cells, [pattern], design).z.item())
+
+
+def _polished(hit: Hit, refiner: Refiner, standards: Standards) -> Hit:
+    """Choose each condition again given the others, since the beam chose it before knowing the later ones."""
+    residuals, goal = standards.residuals, standards.goal
+    [worth] = appraise(residuals, goal, [hit.pattern]).worth
+    for _ in range(_MAX_POLISHES):
+        rivals = refiner.refinements(neighbours(hit.pattern, goal.options.depth))
+        if (rival := next(standards.ranked(rivals, worth * (1 + 1e-9), batches=2), None)) is None:
+            break
+        before, hit = worth, rival
+        [worth] = appraise(residuals, goal, [hit.pattern]).worth
+        if len(hit.pattern) == 1 or worth < 1.005 * before:
+            break
+    return hit
+
+
+def _finished(hit: Hit, standards: Standards) -> Hit | None:
+    """Pruned as far as it still meets the standards."""
+    pruned = prune(hit, standards.residuals, standards.goal)
+    if pruned and (pruned.pattern == hit.pattern or any(standards.met([pruned]))):
+        return pruned
+    return prune(hit, standards.residuals, standards.goal, standards.met)
+
+
+def _design_for(cells: RuleCells, pattern: Pattern) -> Design:
+    """One shop or one week that stands out makes its rows alike, which must not be held against that finding."""
+    design = cells.design
+    if design.correlations and design.may_be_due_to(cells.problem.table, pattern):
+        after = cells.split(pattern).design
+        return design if after.correlations else after
+    return design
+
+
+def _within_clusters(cells: RuleCells) -> Problem:
+    rows = cells.problem.builder.rows
+    measure = Signed("contrast", cells.design.within(rows, len(cells)))
+    return Problem.of(replace(cells.problem.target, rows=rows), measure)

@@ -1,0 +1,158 @@
+"""What a rule is worth beside the listed ones, and what it must meet to stand on its own."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from striate.arrays import Floats, Mask
+from striate.counting.sums import Sums
+from striate.data.column import Column
+from striate.rules.selectors import Pattern
+from striate.sampling.design import NO_ROWS
+from striate.subgroups.cells import Residuals
+from striate.subgroups.goal import Goal, Hit
+from striate.subgroups.terms import pattern_terms
+
+MAX_OVERLAP = 0.7
+_MIN_OWN_Z = 2.0
+_TINY_TABLE = 200
+_BATCHES = (8, 16, 32, 64, 128, 128)  # After so many hits, the rest are weak.
+_PART_SHARE = 0.1
+_FIFTHS = np.arange(1, 5) / 5
+_CLEAR_PART_Z = 3.0
+
+
+class Appraisal(NamedTuple):
+    """Patterns' qualities on the residuals, their sizes, and their worth.
+
+    That is the merit, less a price for each term. It is raised for the part of a rule that the listed ones
+    predict, so that for `contrast` it is the root of the exact least-squares gain.
+    """
+
+    qualities: Floats
+    rows: Floats
+    worth: Floats
+
+
+def appraise(residuals: Residuals, goal: Goal, patterns: Sequence[Pattern]) -> Appraisal:
+    problem, sums = residuals.problem, residuals.totals(patterns)
+    qualities = problem.measure.score(sums, residuals.whole)
+    worth = goal.merits(qualities)
+    if goal.is_plain:
+        return Appraisal(qualities, sums.rows, worth)
+    gains = residuals.cells.inflation(patterns) * goal.TERM_PRICE ** pattern_terms(problem.table, patterns)
+    return Appraisal(qualities, sums.rows, worth * goal.as_merits(gains))
+
+
+class Standards:
+    """A listed rule deviates by itself, the way its residuals do, and is no near copy of a listed one.
+
+    Unless the goal is plain, it is also coherent, and the smaller side where the direction allows.
+    """
+
+    def __init__(self, residuals: Residuals, goal: Goal) -> None:
+        self.residuals, self.goal = residuals, goal
+        self._cells = residuals.cells
+        self._parts: dict[Pattern, list[Sums]] = {}
+        rows = self._cells.problem.builder.rows.count
+        self._max_rows = rows if goal.is_plain or len(goal.signs) == 1 else rows // 2
+
+    def ranked(self, hits: Iterable[Hit], floor: float = 0.0, batches: int | None = None) -> Iterator[Hit]:
+        """The hits that meet the standards and are worth more than `floor`. Within a batch, the best come first."""
+        waiting = (hit for hit in hits if hit.rows <= self._max_rows)
+        for size in _BATCHES[:batches]:
+            if not (batch := list({hit.pattern: hit for hit in islice(waiting, size)}.values())):
+                return
+            worth = appraise(self.residuals, self.goal, [hit.pattern for hit in batch]).worth
+            order = [index for index in np.argsort(-worth, kind="stable").tolist() if worth[index] > floor]
+            if not order:
+                return
+            yield from self.met([batch[index] for index in order])
+
+    def met(self, hits: Iterable[Hit]) -> Iterator[Hit]:
+        waiting = [hit for hit in hits if hit.rows <= self._max_rows]
+        if waiting and self._cells.listed:
+            patterns = [hit.pattern for hit in waiting]
+            is_novel = self._deviates(patterns) & self._differs(patterns)
+            waiting = [hit for hit, passes in zip(waiting, is_novel.tolist(), strict=True) if passes]
+        if self.goal.is_plain or not self.goal.direction:
+            yield from waiting
+            return
+        for batch in (waiting[:1], waiting[1:]):  # Mostly the first will do.
+            self._count_parts([hit.pattern for hit in batch])
+            yield from (hit for hit in batch if self._is_coherent(hit.pattern))
+
+    def _deviates(self, patterns: Sequence[Pattern]) -> Mask:
+        cells = self._cells
+        rows, overall = cells.problem.builder.rows.count, cells.moments.total()
+        own = cells.moments_of(patterns, power=0).weight.sum(axis=1)
+        shifts = cells.moments_of(patterns).total(1).mean - overall.mean
+        z = shifts * np.sqrt((own * rows / np.maximum(rows - own, 1))[:, None] / overall.variance.clip(1e-18))
+        if self.goal.direction:
+            left = self.residuals.totals(patterns)
+            z = z * np.sign(cells.problem.measure.score(left, self.residuals.whole))[:, None]
+        strongest = (z if self.goal.direction else np.abs(z)).max(axis=1)
+        is_lenient = self.goal.options.alpha is None and rows < _TINY_TABLE
+        return np.asarray(strongest > (1e-9 if is_lenient else _MIN_OWN_Z))
+
+    def _differs(self, patterns: Sequence[Pattern]) -> Mask:
+        sizes = self._cells.moments_of([(), *patterns], power=0).weight
+        shared = sizes @ self._cells.members
+        return differ(sizes[1:].sum(axis=1), shared[0], shared[1:], sizes[0].sum(), self.goal)
+
+    def _count_parts(self, patterns: Sequence[Pattern]) -> None:
+        known = self._parts
+        if unknown := [pattern for pattern in patterns if pattern not in known]:
+            known.update(zip(unknown, self._cells.problem.builder.own_histograms(unknown), strict=True))
+
+    def _is_coherent(self, pattern: Pattern) -> bool:
+        """Whether no tenth of its rows, told apart by a column of its own, lies beyond the overall figure."""
+        cells, problem = self._cells, self._cells.problem
+        histograms, overall = self._parts[pattern], cells.moments.total()
+        own = histograms[0].total()
+        lanes = np.concatenate(
+            [
+                _parts(histogram, problem.table.columns[selector.column])
+                for histogram, selector in zip(histograms, pattern, strict=True)
+            ]
+        )
+        parts = own.holding(lanes)
+        parts = parts[(parts.rows >= _PART_SHARE * own.rows) & (parts.rows < own.rows)]
+        mean, means = own.statistics[0] / own.weight, parts.statistics[:, 0] / parts.weight.clip(1e-300)
+        is_beyond = (means - overall.mean[0]) * (mean - overall.mean[0]) < 0
+        if not is_beyond.any():
+            return True
+        # In a faint subgroup, chance alone puts some part on the other side.
+        variance = cells.moments_of([pattern]).total(1).variance.item() * (1 / parts.rows - 1 / own.rows)
+        variance *= cells.design.effects(problem.builder.rows, [((pattern, NO_ROWS), ((), pattern))])
+        return not (is_beyond & ((means - mean) ** 2 > _CLEAR_PART_Z**2 * variance)).any()
+
+
+def _parts(histogram: Sums, column: Column) -> Floats:
+    """The lanes of each value, and of each fifth of an ordered column, with ties counted to either side."""
+    if not column.is_ordered:
+        return histogram.lanes
+    prefixes = histogram.prefixes()
+    cuts = np.searchsorted(prefixes.rows, _FIFTHS * prefixes.rows[-1])
+    bounds = np.zeros((2, 6), np.int64)
+    bounds[:, 1:-1], bounds[:, -1] = (cuts, cuts - 1), len(histogram)
+    fifths = np.diff(prefixes.lanes[bounds], axis=1)
+    return np.concatenate([histogram.lanes, *fifths])
+
+
+def differ(own: Floats, listed: Floats, shared: Floats, rows: float, goal: Goal) -> Mask:
+    """Whether each rule is no near copy, by Jaccard's index, of a listed one or of its complement.
+
+    `own` and `listed` are their sizes, and `shared` is (own, listed).
+    """
+    own = own[:, None]
+    overlap = shared / (own + listed - shared)
+    if len(goal.signs) == 2:
+        # Cutting both down to their smaller sides tells a near complement from a mere large rule.
+        neither = rows - own - listed + shared
+        overlap = np.maximum(
+            overlap, np.minimum((own - shared) / (own + neither), (listed - shared) / (listed + neither))
+        )
+    return np.asarray(overlap.max(axis=1) <= MAX_OVERLAP)
