@@ -100,7 +100,8 @@ class BinningOptions(TargetOptions):
     bins: Annotated[int | None, whole(2, 255)] = None
 
 
-USUAL_MIN_SHARE = 0.01
+_USUAL_MIN_SHARE = 0.01
+SMALL_ROWS = 10
 
 
 def _check_size(option: str, given: Any) -> float | None:
@@ -123,7 +124,7 @@ class FindOptions(BinningOptions):
         The most subgroups to list.
     min_size
         The smallest subgroup: a share of the rows, or a number of rows if it is a whole number. By default
-        1%, and down to 10 rows for a subgroup that is beyond doubt.
+        10 rows for a subgroup that is beyond doubt, and otherwise also 1%.
     max_values
         The most values that a nominal condition lists, or none for any number.
     ranking
@@ -156,7 +157,7 @@ class FindOptions(BinningOptions):
     prune: Flag = True
     holdout: Share = None
     search: Literal["beam", "exact"] = "beam"
-    width: Annotated[int, whole(1, MAX_WIDTH)] = 8
+    width: Annotated[int, whole(1, MAX_WIDTH)] = 12
     local: Flag = True
     time_limit: Annotated[float | None, Field(gt=0)] = None
     binning: str = "best-interval"
@@ -179,8 +180,7 @@ class FindOptions(BinningOptions):
         }
 
     def min_rows(self, rows: int) -> int:
-        return (
-            int(self.min_size)
-            if isinstance(self.min_size, Integral)
-            else max(ceil((self.min_size or USUAL_MIN_SHARE) * rows - 1e-9), 1)
-        )
+        if isinstance(self.min_size, Integral):
+            return int(self.min_size)
+        fewest = 1 if self.min_size else min(SMALL_ROWS, rows // 10)
+        return max(ceil((self.min_size or _USUAL_MIN_SHARE) * rows - 1e-9), fewest, 1)

@@ -52,6 +52,7 @@ class Design:
     candidates: tuple[Clusters, ...] = ()
     signal: Signal = field(default_factory=Signal)
     correlations: tuple[Correlation, ...] = ()
+    least_effect: float = 1.0
 
     @property
     def groupings(self) -> list[Grouping]:
@@ -92,7 +93,7 @@ class Design:
 
     def effects(self, rows: Rows, contrasts: Sequence[tuple[Side, Side]]) -> Floats:
         """The design effect of each difference between two sides' means: its variance over that of independent rows."""
-        effects = np.ones(len(contrasts))
+        effects = np.full(len(contrasts), self.least_effect)
         for own in self.correlations:
             builder = _by_cluster(rows, own.clusters, lambda shard: np.zeros(shard.block.rows))
             for start in range(0, len(contrasts), _CONTRASTS_AT_ONCE):
@@ -126,16 +127,22 @@ class Design:
                 effects[batch] += np.maximum(_mean_effects(own, sums) - 1, 0)
         return effects
 
-    def within(self, rows: Rows, cells: int) -> Statistics:
-        """What the means of the cells and the levels of the clusters leave of the signal."""
+    def within(self, rows: Rows, cells: int) -> Within | None:
+        """What the means of the cells and the levels of the clusters leave of the signal, if anything."""
+        if not 0 < sum(own.share for own in self.correlations) < ALL_BUT_CONSTANT:
+            return None
         residual = self._residual(rows, cells)
-        levels = [(own.clusters.slot, np.append(own.levels.clip(-1, 1), 0)) for own in self.correlations]
+        levels = [(own.clusters.slot, own.levels.clip(-1, 1)) for own in self.correlations]
 
         def of_rows(shard: RowBlock) -> Floats:
             shared = sum(own.take(shard.clusters[slot], mode="clip") for slot, own in levels)
             return (residual(shard) - shared).clip(-1, 1)[:, None]
 
-        return Statistics(np.ones(1), of_rows)
+        def measured(shard: RowBlock) -> RowBlock:
+            return shard.keeping(np.all([shard.clusters[slot] < len(own) for slot, own in levels], axis=0))
+
+        # Two rows around their own mean mirror each other, which at worst doubles a contrast's variance.
+        return Within(rows.map(measured), Statistics(np.ones(1), of_rows), Design(least_effect=2.0))
 
     def draws(self, rows: Rows, purpose: str) -> Callable[[RowBlock], Floats]:
         """A number from 0 to 1 for each row, which is the same throughout a unit or a run of time."""
@@ -166,6 +173,14 @@ class Design:
         return lambda shard: signal.of(shard.outcomes) - (means[shard.cells] if cells > 1 else means[0])
 
 
+class Within(NamedTuple):
+    """Rows whose clusters' levels are known, their deviations from those levels, and the design of the deviations."""
+
+    rows: Rows
+    statistics: Statistics
+    design: Design
+
+
 def with_design(
     rows: Rows, targets: Sequence[str], known: Sequence[Grouping] | None = None
 ) -> tuple[Rows, Design]:
@@ -188,7 +203,7 @@ def with_design(
             known, signal = _strongest(probe, signals) or (named_ids(table, targets)[:1], signal)
         if not any(grouping.is_time for grouping in known):
             times = [*time_candidates(probe)][:1]
-            known = [own for own in known if not (times and own.columns == times[0].columns)] + times
+            known = [own for own in known if not (times and times[0].name in own.columns)] + times
     rows, clusters = with_clusters(rows, known)
     return rows, Design(tuple(clusters), signal).fitted(rows)
 

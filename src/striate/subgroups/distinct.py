@@ -46,7 +46,7 @@ def distinct(problem: Problem, searcher: Searcher) -> Listing:
                 if better := chooser.again(others, entry):
                     del listed[entry.pattern]
                     listed[better.pattern], cells = better, others.split(better.pattern)
-        while needless := _needless(cells):
+        while needless := _needless(cells, options.alpha is not None):
             del listed[needless]
             cells = cells.without(needless)
         if not was_full or len(listed) == options.top:
@@ -60,11 +60,12 @@ def distinct(problem: Problem, searcher: Searcher) -> Listing:
     return Listing(entries, cells.design)
 
 
-def _needless(cells: RuleCells) -> Pattern | None:
+def _needless(cells: RuleCells, is_tested: bool) -> Pattern | None:
     """The rule that adds least, if that is next to nothing now that the others are listed."""
     order, gains = cells.gains(greedy=True)
     gains = np.minimum(gains[np.argsort(order)], cells.last_gains)
-    by_chance = _MIN_Z**2 * (1 - cells.explained) / cells.problem.builder.rows.count
+    builder = cells.problem.builder
+    by_chance = is_tested * _MIN_Z**2 * (1 - cells.explained) / (builder.rows.count * len(builder.bounds))
     is_needless = len(gains) > 1 and gains.min() < max(MIN_GAIN_SHARE * cells.explained, by_chance)
     return cells.listed[gains.argmin()] if is_needless else None
 
@@ -100,8 +101,7 @@ class _Chooser:
 
     def next(self, cells: RuleCells) -> Listed | None:
         while True:
-            residuals = cells.residuals(self._is_exact)
-            candidate = self._best(residuals, residuals.problem)
+            candidate = self._best(Standards(cells.residuals(self._is_exact), self._goal))
             if candidate and self._is_negligible(cells, candidate.pattern):
                 return None
             if candidate and (entry := self._bounded(cells, candidate.pattern)):
@@ -112,12 +112,8 @@ class _Chooser:
                 if self._is_exact or cells.is_fit_exact:
                     break
                 self._is_exact = True
-        if cells.design.correlations and self._goal.direction:
-            # Chance differences between customers can drown a real one between the rows of each.
-            within = self._best(residuals, _within_clusters(cells))
-            is_worthy = within and not self._is_negligible(cells, within.pattern)
-            if within and is_worthy and (entry := self._bounded(cells, within.pattern)):
-                return entry
+        if entry := self._within_clusters(cells):
+            return entry
         if candidate is None:
             return None
         design = _design_for(cells, candidate.pattern)
@@ -138,8 +134,21 @@ class _Chooser:
             return None
         return self._bounded(others, finished.pattern)
 
-    def _best(self, residuals: Residuals, searched: Problem) -> _Candidate | None:
-        refiner, standards = Refiner(searched, self._goal), Standards(residuals, self._goal)
+    def _within_clusters(self, cells: RuleCells) -> Listed | None:
+        """Chance differences between customers or weeks can drown a real one between the rows of each."""
+        problem = cells.problem
+        if not (self._goal.direction and (within := cells.design.within(problem.builder.rows, len(cells)))):
+            return None
+        target = replace(problem.target, rows=within.rows, design=within.design)
+        inner = replace(cells, problem=Problem.of(target, Signed("contrast", within.statistics)))
+        found = self._best(Standards(inner.residuals(exact=True), self._goal, cells))
+        if found is None or self._is_negligible(cells, found.pattern):
+            return None
+        return self._bounded(inner, found.pattern)
+
+    def _best(self, standards: Standards) -> _Candidate | None:
+        residuals, searched = standards.residuals, standards.residuals.problem
+        refiner = Refiner(searched, self._goal)
         hits = merge(beam_hits(refiner), self._paired(residuals), key=lambda hit: -hit.merit)
         if is_exact := self._goal.options.search == "exact":
             hits = chain(self._searcher.top(searched, 1), hits)
@@ -203,9 +212,3 @@ def _design_for(cells: RuleCells, pattern: Pattern) -> Design:
         after = cells.split(pattern).design
         return design if after.correlations else after
     return design
-
-
-def _within_clusters(cells: RuleCells) -> Problem:
-    rows = cells.problem.builder.rows
-    measure = Signed("contrast", cells.design.within(rows, len(cells)))
-    return Problem.of(replace(cells.problem.target, rows=rows), measure)

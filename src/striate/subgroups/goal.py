@@ -9,12 +9,11 @@ from striate.arrays import Array, Floats
 from striate.data.column import MAX_BINS
 from striate.errors import StriateError
 from striate.measures.problem import Problem
-from striate.options.search import FindOptions
+from striate.options.search import SMALL_ROWS, FindOptions
 from striate.rules.selectors import Pattern
 
 # Neighbouring cuts select nearly the same rows, so an ordered column offers about this many independent choices.
 CHOICES_IN_A_COLUMN = 20
-SMALL_ROWS = 10
 
 
 class Hit(NamedTuple):
@@ -33,7 +32,7 @@ class Goal:
     nearly all of the rows that the others select.
     """
 
-    TERM_PRICE: ClassVar[float] = 0.88
+    TERM_PRICE: ClassVar[float] = 0.91
     MAX_KEPT: ClassVar[float] = 0.9
 
     options: FindOptions

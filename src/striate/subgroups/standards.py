@@ -11,7 +11,7 @@ from striate.counting.sums import Sums
 from striate.data.column import Column
 from striate.rules.selectors import Pattern
 from striate.sampling.design import NO_ROWS
-from striate.subgroups.cells import Residuals
+from striate.subgroups.cells import Residuals, RuleCells
 from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.terms import pattern_terms
 
@@ -52,9 +52,10 @@ class Standards:
     Unless the goal is plain, it is also coherent, and the smaller side where the direction allows.
     """
 
-    def __init__(self, residuals: Residuals, goal: Goal) -> None:
+    def __init__(self, residuals: Residuals, goal: Goal, cells: RuleCells | None = None) -> None:
+        """`cells` hold the target itself, if the residuals are of something else."""
         self.residuals, self.goal = residuals, goal
-        self._cells = residuals.cells
+        self._cells = cells or residuals.cells
         self._parts: dict[Pattern, list[Sums]] = {}
         rows = self._cells.problem.builder.rows.count
         self._max_rows = rows if goal.is_plain or len(goal.signs) == 1 else rows // 2
@@ -73,7 +74,7 @@ class Standards:
 
     def met(self, hits: Iterable[Hit]) -> Iterator[Hit]:
         waiting = [hit for hit in hits if hit.rows <= self._max_rows]
-        if waiting and self._cells.listed:
+        if waiting and (self._cells.listed or self._cells is not self.residuals.cells):
             patterns = [hit.pattern for hit in waiting]
             is_novel = self._deviates(patterns) & self._differs(patterns)
             waiting = [hit for hit, passes in zip(waiting, is_novel.tolist(), strict=True) if passes]
@@ -92,7 +93,7 @@ class Standards:
         z = shifts * np.sqrt((own * rows / np.maximum(rows - own, 1))[:, None] / overall.variance.clip(1e-18))
         if self.goal.direction:
             left = self.residuals.totals(patterns)
-            z = z * np.sign(cells.problem.measure.score(left, self.residuals.whole))[:, None]
+            z = z * np.sign(self.residuals.problem.measure.score(left, self.residuals.whole))[:, None]
         strongest = (z if self.goal.direction else np.abs(z)).max(axis=1)
         is_lenient = self.goal.options.alpha is None and rows < _TINY_TABLE
         return np.asarray(strongest > (1e-9 if is_lenient else _MIN_OWN_Z))
@@ -155,4 +156,4 @@ def differ(own: Floats, listed: Floats, shared: Floats, rows: float, goal: Goal)
         overlap = np.maximum(
             overlap, np.minimum((own - shared) / (own + neither), (listed - shared) / (listed + neither))
         )
-    return np.asarray(overlap.max(axis=1) <= MAX_OVERLAP)
+    return np.asarray(overlap.max(axis=1, initial=0) <= MAX_OVERLAP)
