@@ -12,6 +12,7 @@ _TABLES = ["numpy==2.5.5", "pandas==3.1.2", "pyarrow==27.0.0"]
 REQUIREMENTS = {
     "subdisc": ["pysubdisc==0.2.1161", "jpype1==1.8.1", "scipy", *_TABLES],
     "pysubgroup": ["pysubgroup==0.9.0", "scikit-learn", "statsmodels", *_TABLES],
+    "imodels": ["imodels", "scikit-learn", "matplotlib", "mlxtend", "requests", "tqdm", *_TABLES],
     "fast_select": ["fast-select==0.3.0", "numba==0.68.1", "numpy==2.5.5", "scikit-learn"],
 }
 

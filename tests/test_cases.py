@@ -283,7 +283,8 @@ def test_the_scale_of_weights_changes_nothing(verb, varied, scale):
     data = planted(600)
     weights = 1 + data.index % 2 if varied else 1
     usual, scaled = (verb(data.assign(w=weights * factor), weights="w") for factor in (1, scale))
-    assert scaled.to_dict() == usual.to_dict()
+    # Only whole numbers get a note that they may be counts.
+    assert scaled.to_dict() | {"notes": []} == usual.to_dict() | {"notes": []}
     if not varied:
         assert scaled.to_frame().equals(verb(data).to_frame())
 
@@ -475,7 +476,7 @@ def test_a_saved_result_is_the_same_when_loaded(verb, tmp_path):
 
 @pytest.mark.parametrize("ranking", ["quality", "distinct"])
 def test_more_results_than_the_beam_is_wide(ranking):
-    assert len(find(planted(), width=1, top=8, ranking=ranking)) > 1
+    assert len(find(planted(), width=1, top=8, ranking=ranking, prune=False, alpha=None)) > 1
     assert texts(find({"x": UPPER_HALF, "y": UPPER_HALF}, width=1, top=50, ranking=ranking)) == ["x = true"]
 
 

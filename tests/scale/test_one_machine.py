@@ -12,6 +12,7 @@ from striate.data.table import Block
 from striate.measures.target import read_target
 from striate.runtime.shards import LocalShards
 from striate.sampling import shuffling
+from striate.sampling.design import Design
 
 OPTIONS = {"target": "spend", "top": 2, "drop_columns": ["grade"]}
 
@@ -99,7 +100,7 @@ def test_shuffles_stay_within_cells_whatever_the_parts(frame, small_parts, monke
         small_parts(part_rows)
         rows = read_target(striate.read_table(numbered), ["target"], None, None).rows
         rows = rows.map(lambda shard: replace(shard, cells=cells[shard.block.row_numbers]))
-        shuffled = shuffling.Pool.of(rows).permute(rows, 0, with_weights=False)
+        shuffled = shuffling.Pool.of(rows, Design()).permute(rows, 0, with_weights=False)
         return np.concatenate(shuffled.shards.reduce(lambda shard: [shard.outcomes[shard.is_active, 0]]))
 
     whole, original = dealt(10_000), numbered.target.dropna().to_numpy()

@@ -67,5 +67,6 @@ class _Cases:
     def __call__(self, names: Sequence[str]) -> pa.Table:
         ends = np.cumsum(_counts(self.part, self.name)).clip(self.start, self.stop)
         rows = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=self.start))
-        table = buffers.without_views(self.part(names or [self.name]))
+        table = self.part(names or [self.name])
+        table = pa.Table.from_arrays(list(map(buffers.without_views, table.columns)), table.column_names)
         return table.take(buffers.from_numbers(rows)).select(names)

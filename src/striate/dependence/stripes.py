@@ -269,7 +269,8 @@ def names_a_column(focus: Any) -> bool:
 
 def _rules_in(focus: Any) -> list[Rule]:
     rules: list[Any] = [
-        getattr(entry, "rule", entry) for entry in (focus if isinstance(focus, Iterable) else [focus])
+        getattr(entry, "rule", entry)
+        for entry in ([focus] if isinstance(focus, Rule) or hasattr(focus, "rule") else focus)
     ]
     if not all(isinstance(rule, Rule) for rule in rules):
         raise StriateError("The focus must be one column, a Rule, or a list of Rules or subgroups.")

@@ -182,5 +182,6 @@ class FindOptions(BinningOptions):
     def min_rows(self, rows: int) -> int:
         if isinstance(self.min_size, Integral):
             return int(self.min_size)
-        fewest = 1 if self.min_size else min(SMALL_ROWS, rows // 10)
+        # The bins of other binnings cannot grow to meet a size.
+        fewest = 1 if self.min_size or self.binning != "best-interval" else min(SMALL_ROWS, rows // 10)
         return max(ceil((self.min_size or _USUAL_MIN_SHARE) * rows - 1e-9), fewest, 1)

@@ -1,5 +1,6 @@
 """The distinct ranking: each subgroup is the best on what the others leave unexplained."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from heapq import merge
 from itertools import chain, islice
@@ -14,7 +15,7 @@ from striate.runtime.progress import step
 from striate.sampling.design import Design
 from striate.subgroups.beam import Refiner, beam_hits, neighbours
 from striate.subgroups.cells import Residuals, RuleCells
-from striate.subgroups.goal import Hit
+from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.listing import Listed, Listing, Searcher
 from striate.subgroups.pairs import paired_quarters
 from striate.subgroups.pruning import prune
@@ -32,9 +33,7 @@ def distinct(problem: Problem, searcher: Searcher) -> Listing:
     cells, listed = RuleCells.whole(problem), dict[Pattern, Listed]()
     for fill in range(_MAX_FILLS):
         while len(listed) < options.top and not (listed and cells.explained > 1 - 1e-9):
-            with step("Searching", len(listed), options.top):
-                found = chooser.next(cells)
-            if found is None:
+            if (found := chooser.next(cells)) is None:
                 break
             listed[found.pattern], cells = found.after(listed.values()), cells.split(found.pattern)
         if not options.prune or len(listed) < 2:
@@ -58,6 +57,21 @@ def distinct(problem: Problem, searcher: Searcher) -> Listing:
         new_rows, sizes = int(sizes @ cells.members[:, index]), sizes * ~cells.members[:, index]
         entries.append(listed[cells.listed[index]].after(entries)._replace(gain=gain, new_rows=new_rows))
     return Listing(entries, cells.design)
+
+
+def with_telling_side(goal: Goal, problem: Problem) -> Goal:
+    """If the strongest finding is that a few rows lie lower, the default direction must not hide it."""
+    options = goal.options
+    if options.direction or goal.direction != "higher" or options.ranking != "distinct" or not options.prune:
+        return goal
+    both, whole = replace(goal, direction="both"), problem.builder.whole
+    for hit in islice(Refiner(problem, both).refinements([()]), 1):
+        cells = RuleCells.whole(problem)
+        [quality] = problem.measure.score(cells.residuals().totals([hit.pattern]), whole)
+        lower_rows = hit.rows if quality < 0 else whole.rows - hit.rows
+        if lower_rows < (1 - goal.MAX_KEPT) * whole.rows and by_bound(cells, both, [hit.pattern])[0]:
+            return both
+    return goal
 
 
 def _needless(cells: RuleCells, is_tested: bool) -> Pattern | None:
@@ -147,6 +161,10 @@ class _Chooser:
         return self._bounded(inner, found.pattern)
 
     def _best(self, standards: Standards) -> _Candidate | None:
+        with step("Searching", len(standards.residuals.cells.listed), self._goal.options.top):
+            return next(self._candidates(standards), None)
+
+    def _candidates(self, standards: Standards) -> Iterator[_Candidate]:
         residuals, searched = standards.residuals, standards.residuals.problem
         refiner = Refiner(searched, self._goal)
         hits = merge(beam_hits(refiner), self._paired(residuals), key=lambda hit: -hit.merit)
@@ -155,8 +173,7 @@ class _Chooser:
         for hit in islice(standards.ranked(hits), _MAX_PRUNED):
             is_settled = len(hit.pattern) == 1 or (is_exact and self._goal.is_plain)
             if finished := _finished(hit if is_settled else _polished(hit, refiner, standards), standards):
-                return _Candidate(finished.pattern, hit)
-        return None
+                yield _Candidate(finished.pattern, hit)
 
     def _paired(self, residuals: Residuals) -> list[Hit]:
         if not (patterns := self._quarters):

@@ -19,6 +19,7 @@ from striate.measures.profiles import effective_sizes, figures_of
 from striate.measures.target import Target
 from striate.options.search import FindOptions
 from striate.rules.selectors import to_rules
+from striate.subgroups.distinct import with_telling_side
 from striate.subgroups.goal import Goal
 from striate.subgroups.leaks import leak_notes
 from striate.subgroups.listing import Listed, Searcher
@@ -39,7 +40,7 @@ def find(data: Any, options: FindOptions) -> Subgroups:
     searched, held_out = _split(target, options)
     problem = Problem.of(searched, kind.fit(searched))
     goal = Goal.of(problem, options)
-    searcher = Searcher(goal)
+    searcher = Searcher(goal := with_telling_side(goal, problem))
     listed, design = list_subgroups(problem.measure, problem, searcher)
     target = replace(target, design=design)
 
