@@ -1,5 +1,5 @@
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 
 import pyarrow as pa
 import pytest
@@ -55,6 +55,32 @@ def test_shapes_agree_with_a_regular_expression(values, start):
             ["2024-01-31 09:30:00 UTC", "2024-01-31 10:30:00 +0100"],
             [datetime(2024, 1, 31, 9, 30, tzinfo=UTC)] * 2,
         ),
+        (["12.50 CR", "3.00 DR", "$4.00DR"], [12.5, -3.0, -4.0]),
+        (["12.50", "3.00 CR"], [12.5, -3.0]),
+        (["1.200,50 H", "3,00 S"], [1200.5, -3.0]),
+        (["21.50 C", "3.25 C"], [21.5, 3.25]),
+        (["12,50+", "3,00-", "4,00 -", "– 5,25", "+ 1,00"], [12.5, -3.0, -4.0, -5.25, 1.0]),
+        (["Fr. 12.-", "Fr. 1'200.–", "Fr. -3.50"], [12.0, 1200.0, -3.5]),
+        (["1.200,- €", "3,- EUR"], [1200, 3]),
+        (["$ -", "$ (1,200.00)", "$   5.00", "$5 USD"], [0.0, -1200.0, 5.0, 5.0]),
+        (["(5) €", "(6 €)"], [-5, -6]),
+        (["INR 1,00,000.00", "INR -5.00"], [100000.0, -5.0]),
+        (["Rs.12", "Rs. 5"], [12, 5]),
+        (["kr 1 200,50", "-3,00 kr"], [1200.5, -3.0]),
+        (["12.5*", "3 [e]", "4 (p)", "[x]", "..."], [12.5, 3.0, 4.0, None, None]),
+        (["11 b", "12 ", ": ", ": c", "-13 ep", "14 s", "15 d"], [11, 12, None, None, -13, 14, 15]),
+        (["1.5", "1.50", "2", "2.0"], [1.5, 1.5, 2.0, 2.0]),
+        (["3.1", "3.10", "3.05"], [3.1, 3.1, 3.05]),
+        (["0.1", "0.10", "0.25"], [0.1, 0.1, 0.25]),
+        (["3.10", "3.20"], [3.1, 3.2]),
+        (["1", "1,5", "2,5", "5"] * 3, [1.0, 1.5, 2.5, 5.0] * 3),
+        (["1,3", "1,7", "2,3", "3,3"] * 3, [1.3, 1.7, 2.3, 3.3] * 3),
+        (
+            [f"{n}:05 PM" for n in range(1, 13)] + ["12:30 am"],
+            [*(time(n % 12 + 12, 5) for n in range(1, 13)), time(0, 30)],
+        ),
+        ([f"{n:02}:05" for n in range(20)], [time(n, 5) for n in range(20)]),
+        ([f"{n}:05:01" for n in range(30)], [timedelta(hours=n, seconds=301) for n in range(30)]),
         ([], []),
     ],
 )
@@ -80,6 +106,15 @@ def test_values_are_read_as_meant(texts, expected):
         ["1.2.10", "1.3.11"],
         ["20-45-77", "40-47-84"],
         ["10:30", "11:45"],
+        ["3.1", "3.10", "3.2"],
+        ["3.8", "3.9", "3.10", "3.11"],
+        ["12E3", "4E10", "1234"],
+        ["1", "2", "1,2", "1,3", "3", "1,10"] * 2,
+        ["1", "2", "3", "1,2,3"],
+        ["1", "2", "3", "1;2"],
+        ["RM12", "RM13"],
+        ["34C", "36D"],
+        [f"{n}:16" for n in range(1, 20)],
         ["0x1F", "0x20"],
         [str(536000 + n) for n in range(200)] + [f"C{536000 + n}" for n in range(20)],
         [f"192.168.100.{n}" for n in range(1, 255)],
@@ -98,6 +133,7 @@ def test_codes_and_labels_keep_their_spelling(texts):
         (["1,234", "5"], "'1,234' in row 1.*--decimal"),
         (["1,5", "2.5"], "mixes decimal points and commas"),
         (["$5", "€6"], "mixes units"),
+        (["5 bn", "300", "7"], "mixes units"),
         (["5%", "0.3"], "mixes units"),
         (["01/02/2024", "03/04/2024"], "%d/%m/%Y.*%m/%d/%Y"),
         (["13-01-15", "14-02-16"], "%d-%m-%y.*%y-%m-%d"),
@@ -162,7 +198,7 @@ def test_free_text_is_tidied_past_the_shapes_that_are_counted():
         {"decimal": ";"},
         {"encoding": "utf-9"},
         {"skip_rows": -1},
-        {"file_format": "sas"},
+        {"file_format": "orc"},
         {"header": 0},
         {"date_format": "dd/mm/yyyy"},
     ],
@@ -170,3 +206,50 @@ def test_free_text_is_tidied_past_the_shapes_that_are_counted():
 def test_bad_options_are_refused(options):
     with pytest.raises(StriateError):
         FileOptions(**options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024/01/31 3:05:09 PM GMT+1",
+        "2024/01/31 7:35:09 p.m. GMT+5:30",
+        "2024/01/31 9:05:09\u202fAM EST",
+        "2024-01-31 15:05:09 CET",
+        "2024-01-31 06:05:09 UTC-08:00",
+        "2024-01-31T15:05:09+01:00[Europe/Paris]",
+        "Wed Jan 31 2024 15:05:09 GMT+0100 (Central European Standard Time)",
+        "Wed, 31 Jan 2024 14:05:09 GMT",
+        "Wed Jan 31 14:05:09 +0000 2024",
+        "Wednesday, January 31st, 2024 at 6:05:09 AM PST",
+        "31/Jan/2024:07:05:09 -0700",
+    ],
+)
+def test_one_moment_as_tools_write_it(text):
+    assert parse([text]) == [datetime(2024, 1, 31, 14, 5, 9, tzinfo=UTC)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["03SEP2024", "Sept. 3, 2024", "3rd of September 2024", "3 de septiembre de 2024", "2024年9月3日"],
+)
+def test_one_day_as_people_write_it(text):
+    assert parse([text]) == [date(2024, 9, 3)]
+
+
+def test_months_in_another_language_and_summer_time():
+    assert parse(["1. März 2024", "2. April 2024", "3. Dez. 2024"]) == [
+        date(2024, 3, 1),
+        date(2024, 4, 2),
+        date(2024, 12, 3),
+    ]
+    assert [moment.hour for moment in parse(["2024-01-31 12:00 GMT", "2024-07-31 12:00 BST"])] == [12, 11]
+
+
+def test_other_columns_tell_options_from_decimals(read_text):
+    content = 'picked,score,icd_code\n"2,1",1.25,250.0\n"1,10",2.5,250.00\n3,1,250.01\n'
+    assert read_text(content).columns == {
+        "picked": ["2,1", "1,10", "3"],
+        "score": [1.25, 2.5, 1],
+        "icd_code": ["250.0", "250.00", "250.01"],
+    }
+    assert read_text(content, decimal=",").columns["picked"] == [2.1, 1.1, 3]

@@ -100,3 +100,9 @@ def bytes_of(text: pa.StringArray) -> tuple[Array, bytes]:
     """The n + 1 offsets of the values, and all their bytes end to end."""
     offsets, data = view(text, np.int32, extra=1), text.buffers()[2]
     return offsets - offsets[0], data[int(offsets[0]) : int(offsets[-1])].to_pybytes() if data else b""
+
+
+def binary(content: bytes) -> pa.Array:
+    """An array of this one value, without a copy."""
+    offsets = pa.py_buffer(np.array([0, len(content)], np.int64))
+    return pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(content)])

@@ -5,14 +5,15 @@ from collections.abc import Collection
 
 # In a column of words from a file, where letter case matters.
 _AMONG_WORDS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "?", "\\N"}
-# In a dataframe's text column that is used as numbers, in any case.
-_AMONG_FRAME_NUMBERS = ("na", "n/a", "nan", "null", "none", "?", "-", ".")
-# In a column of numbers or dates from a file, in any case.
+# Among numbers or dates, in any case, whether they come from a file or from a dataframe's text.
 _AMONG_NUMBERS = {
     *map(str.casefold, _AMONG_WORDS),
-    *_AMONG_FRAME_NUMBERS,
-    *("n.a.", "-nan", "nat", "nil", "missing", "(null)", "--", "---", "–", "—", ".."),
-    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *("none", "n.a.", "-nan", "nat", "nil", "missing", "(null)", "(blank)"),
+    *(".", "..", "...", "…", "-", "--", "---", "–", "—"),
+    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!"),
+    # Statistics offices: not available, with Eurostat's flags; and the British shorthand.
+    *(":", *(f": {flag}" for flag in ("b", "c", "d", "m", "n", "u", "z", "bc", "bu", "cd", "du", "@c"))),
+    *("[c]", "[u]", "[w]", "[x]", "[z]"),
 }
 _REGIONS = {
     "US",
@@ -32,7 +33,7 @@ _REGIONS = {
     "ROW",
 }
 
-BLANK_PATTERN = f"(?i)^(|{'|'.join(map(re.escape, _AMONG_FRAME_NUMBERS))})$"
+BLANK_PATTERN = f"(?i)^(|{'|'.join(map(re.escape, sorted(_AMONG_NUMBERS)))})$"
 
 
 def is_null_object(value: object) -> bool:

@@ -1,5 +1,6 @@
 """From whatever the user passes as `data` to a Table."""
 
+import math
 import os
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
@@ -20,7 +21,7 @@ from striate.data.source import Part, Source
 from striate.data.streams import dask_source, stream_source, usual_client
 from striate.data.table import Block, Table, check_codes_fit
 from striate.errors import StriateError, unknown
-from striate.options.table import MAX_COLUMNS, TableOptions
+from striate.options.table import MAX_COLUMNS, TableOptions, too_many_columns
 from striate.runtime.cluster import Cluster, connect
 from striate.runtime.progress import over_parts, report
 from striate.runtime.shards import LocalShards, Shards
@@ -55,7 +56,13 @@ class _KeptAsText:
 def open_source(data: Any, options: TableOptions, also_needed: Collection[str] | None = None) -> Source:
     """`also_needed` names the columns that matter besides those that the options choose. With None, all do."""
     if isinstance(data, str | os.PathLike):
-        return open_file(data, options.file_options, _KeptAsText(options, also_needed))
+        unused = {*(also_needed or ()), *(options.drop_columns or ()), options.weights, options.counts} - {
+            None
+        }
+        max_columns = MAX_COLUMNS + len(unused) if options.columns is None else math.inf
+        return open_file(
+            data, options.file_options, _KeptAsText(options, also_needed), max_columns=max_columns
+        )
     if any(value is not None for _, value in options.file_options):
         raise StriateError(
             "Options for reading a file were given, but the data is not a file. Leave them out."
@@ -153,9 +160,7 @@ def _chosen_names(source: Source, options: TableOptions, reserved: Collection[st
 def _build(source: Source, options: TableOptions, reserved: Collection[str]) -> Table:
     names = _chosen_names(source, options, reserved)
     if len(names) > MAX_COLUMNS:
-        raise StriateError(
-            f"The table has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}. Choose some with `columns`."
-        )
+        raise too_many_columns(len(names))
     types = column_types(source, options.types or {})
     source = expanded(source, options.counts) if options.counts else source
     blocks, rows, notes, weighted = _choose_rows(source, options)

@@ -35,19 +35,22 @@ class ColumnReading(Model):
         Whether labels that differ only in case are different labels.
     decimal, unit
         The decimal mark of numbers, if the file showed one, and the unit or currency that was dropped.
+    minus
+        The letters after a number that make it negative, such as DR.
     date_formats
         The strptime formats of dates.
     is_converted
         Whether it takes more than trimming, `missing`, `spellings` and a plain cast to get the values.
     """
 
-    kind: Literal["text", "number", "date", "boolean"] = "text"
+    kind: Literal["text", "number", "date", "time", "duration", "boolean"] = "text"
     is_padded: bool = False
     missing: tuple[str, ...] = ()
     spellings: Mapping[str, tuple[str, ...]] = {}
     is_exact: bool = False
     decimal: Literal[".", ","] | None = None
     unit: str = ""
+    minus: str = ""
     date_formats: tuple[str, ...] = ()
     is_converted: bool = False
 

@@ -18,7 +18,13 @@ from striate.options.base import (
 
 MAX_COLUMNS = 100_000
 
-FileFormat = Literal["csv", "parquet", "excel", "jsonl", "arff"]
+FileFormat = Literal["csv", "parquet", "excel", "jsonl", "arff", "arrow", "stata", "spss", "sas"]
+
+
+def too_many_columns(count: int) -> StriateError:
+    return StriateError(
+        f"The table has {count:,} columns, and the limit is {MAX_COLUMNS:,}. Choose some with `columns`."
+    )
 
 
 class FileOptions(Options):
@@ -27,7 +33,8 @@ class FileOptions(Options):
     Parameters
     ----------
     file_format
-        One of csv, parquet, excel, jsonl and arff. By default the file's name or first bytes tell.
+        One of csv, parquet, excel, jsonl, arff, arrow, stata, spss and sas. By default the file's name or first
+        bytes tell.
     encoding
         The text encoding, such as cp1252 or utf-16, if it is not UTF-8.
     separator

@@ -1,7 +1,10 @@
 """A table whose cells are still text: what each reader of a text format returns, and how several are joined."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +15,8 @@ from striate.errors import StriateError, listing
 
 # One array for each column. An empty cell is "", never null.
 Batch = Sequence[pa.StringArray]
+
+_COMMA_NUMBER = re.compile(r"^\D*[\d. ]*\d,(\d\d?|\d{4,})\D*$")
 
 
 @dataclass
@@ -34,6 +39,8 @@ class Cells:
         Columns that the file stores as numbers, so that their decimal mark is a point.
     stored_labels
         Columns that the file declares to be categories.
+    stored_clocks
+        The type of each column that the file stores as times of day or as durations.
     """
 
     names: Sequence[str]
@@ -43,6 +50,36 @@ class Cells:
     points_may_group: bool = False
     stored_numbers: Collection[int] = ()
     stored_labels: Collection[int] = ()
+    stored_clocks: Mapping[int, pa.DataType] = field(default_factory=dict)
+
+
+def spelt(value: object) -> str:
+    """A value that a workbook or JSON stores with its type, as text that is read back exactly."""
+    match value:
+        case str():
+            return value
+        case float():
+            return str(value).removesuffix(".0")
+        case None:
+            return ""
+        case list() | bool():
+            return json.dumps(value, ensure_ascii=False)
+        case timedelta():
+            hours, rest = divmod(abs(value), timedelta(hours=1))
+            return f"{'-' * (value.days < 0)}{hours}{str(rest)[1:]}"
+    return str(value)
+
+
+def spelt_column(values: Sequence[object], spell: Callable[[object], str] = spelt) -> pa.StringArray:
+    """Stored numbers take the decimal comma of those that were typed among them as text."""
+    kinds = set(map(type, values))
+    if {str, float} <= kinds and any(type(value) is str and _COMMA_NUMBER.search(value) for value in values):
+        values = [_with_comma(value) if type(value) is float else value for value in values]
+    return strings(map(spell, values))
+
+
+def _with_comma(number: float) -> str:
+    return spelt(number).replace(".", ",")
 
 
 def position_of(value: str, texts: Iterable[pa.StringArray]) -> int:
@@ -107,7 +144,14 @@ def concatenate(files: Sequence[File], tables: Sequence[Cells]) -> Cells:
         if all(order[index] in table.stored_numbers for table, order in pairs)
     }
     points_may_group = any(table.points_may_group for table in tables)
-    return Cells(first.names, batches, locate, notes, points_may_group, stored_numbers, first.stored_labels)
+    return replace(
+        first,
+        batches=batches,
+        locate=locate,
+        notes=notes,
+        points_may_group=points_may_group,
+        stored_numbers=stored_numbers,
+    )
 
 
 def _notes_by_file(files: Sequence[File], tables: Sequence[Cells]) -> list[str]:

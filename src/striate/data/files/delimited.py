@@ -4,39 +4,40 @@ Arrow's reader splits a regular file. One that it cannot split, or might split w
 line through Python's, which can say what is wrong and where, into a regular copy.
 """
 
+import codecs
 import csv
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import islice
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from striate.data.buffers import bytes_of
 from striate.data.files.cells import Batch, Cells
 from striate.data.files.inputs import File, excerpt, no_table, option
-from striate.data.files.layout import HEAD_ROWS, data_rows, find_layout, is_remark
+from striate.data.files.layout import HEAD_ROWS, data_rows, find_layout, is_remark, opens_footnote
+from striate.data.files.quoting import Dialect, QuoteError
 from striate.data.source import PART_ROWS, TemporaryFolder
 from striate.errors import StriateError
-from striate.options.table import FileOptions
+from striate.options.table import FileOptions, too_many_columns
 from striate.wording import count_of
 
 BLOCK_BYTES = 2 << 20
 BATCH_BYTES = 64 << 20
+_SAMPLE_CHARACTERS = 2 << 20
 _MAX_FOOTNOTES = 20
 
 # In order of trust: commas also occur in numbers and in prose.
 _SEPARATORS = "\t;|,"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
-# The default of 128 KiB is less than a document or a polygon in a cell.
-csv.field_size_limit(max(csv.field_size_limit(), 1 << 26))
 
-
-def read_delimited(file: File, options: FileOptions) -> Cells:
+def read_delimited(file: File, options: FileOptions, max_columns: float = math.inf) -> Cells:
     skipped = options.skip_rows or 0
     lines = list(islice(file.lines(options.encoding), skipped, skipped + HEAD_ROWS))
     separator = options.separator
@@ -44,7 +45,14 @@ def read_delimited(file: File, options: FileOptions) -> Cells:
         separator, skipped, lines = separator or declared[1], skipped + 1, lines[1:]
     if not any(re.search(r"[^\s,;\"]", line) for line in lines):
         raise no_table(f"{file.name} after {count_of(skipped, 'line')}" if skipped else file.name)
-    dialect = _find_dialect(lines, separator, may_be_spaces=".csv" not in file.name.lower())
+    # Some millions of characters show the dialect, and a very wide file is then refused at once.
+    sample = lines[: max(5, _SAMPLE_CHARACTERS // max(map(len, lines)))]
+    dialect = _find_dialect(sample, separator, may_be_spaces=".csv" not in file.name.lower())
+    if (
+        dialect.width > max_columns
+        and max(sum(map(bool, row)) for row in dialect.reader(sample)) > max_columns
+    ):
+        raise too_many_columns(dialect.width)
 
     head = list(islice(_records(file, options.encoding, dialect, skipped), HEAD_ROWS))
     if not any(cell.strip() for _, _, row in head for cell in row):
@@ -53,7 +61,7 @@ def read_delimited(file: File, options: FileOptions) -> Cells:
     body = _Body(
         file,
         options.encoding,
-        dialect,
+        replace(dialect, width=len(layout.names)),
         lines_above=head[layout.start - 1][1] if layout.start else skipped,
         width=len(layout.names),
         longest_line=max(map(len, lines)),
@@ -68,25 +76,24 @@ def read_delimited(file: File, options: FileOptions) -> Cells:
     )
 
 
-@dataclass(frozen=True)
-class _Dialect:
-    """How a line is split. With `is_padded`, spaces come before quotes or line the values up."""
-
-    separator: str
-    is_padded: bool = False
-
-    def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
-        if self.separator == " ":
-            lines = (line.strip(" \r\n") + "\n" for line in lines)
-        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
-
-
-def _find_dialect(lines: Sequence[str], given: str | None, may_be_spaces: bool) -> _Dialect:
+def _find_dialect(lines: Sequence[str], given: str | None, may_be_spaces: bool) -> Dialect:
     separator = _SEPARATOR_NAMES.get(given, given) if given is not None else _separator(lines, may_be_spaces)
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
         raise StriateError(f"The separator must be one character, or the word tab or space, not {given!r}.")
-    padding = "^ |  | \r?$" if separator == " " else f'{re.escape(separator)} +"'
-    return _Dialect(separator, any(re.search(padding, line) for line in lines))
+    is_padded = separator == " " and any(re.search("^ |  | \r?$", line) for line in lines)
+    dialect = Dialect(separator, is_padded=is_padded)
+    # 'a' is quoted only where such values abound, since '90s and 'tis are not.
+    cells = [cell.strip() for row in dialect.reader(lines, quoting=csv.QUOTE_NONE) for cell in row]
+    if 2 * sum(bool(re.fullmatch("'.*'", cell)) for cell in cells) >= len(lines) and not any(
+        cell.startswith('"') for cell in cells
+    ):
+        dialect = replace(dialect, quote="'")
+    rows = list(dialect.reader(lines))
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    # Quoting of another kind may split most rows wrongly, but seldom the names.
+    is_odd = any(re.search(rf"\\[\"{re.escape(separator)}]|{re.escape(separator)}'", line) for line in lines)
+    width = next(iter(widths), 1) if is_odd else max(widths, key=widths.__getitem__, default=1)
+    return replace(dialect, width=width)
 
 
 def _separator(lines: Sequence[str], may_be_spaces: bool) -> str:
@@ -108,7 +115,7 @@ def _regularity(lines: Sequence[str], separator: str) -> float:
     """The share of rows that have the commonest number of values, or 0 if most rows have one value."""
     if not any(separator in line for line in lines):
         return 0
-    lengths = [len(row) for row in _Dialect(separator).reader(lines)]
+    lengths = [len(row) for row in Dialect(separator).reader(lines)]
     split = Counter(length for length in lengths if length > 1)
     if 2 * split.total() < len(lengths) and not (lengths[0] > 1 and separator != ","):
         return 0
@@ -116,29 +123,17 @@ def _regularity(lines: Sequence[str], separator: str) -> float:
 
 
 def _records(
-    file: File, encoding: str | None, dialect: _Dialect, lines_above: int
+    file: File, encoding: str | None, dialect: Dialect, lines_above: int
 ) -> Iterator[tuple[int, int, list[str]]]:
     """Each row with its first and last line."""
-    taken: list[str] = []
-
-    def lines() -> Iterator[str]:
-        for line in islice(file.lines(encoding), lines_above, None):
-            taken.append(line)
-            yield line
-
-    last = lines_above
     try:
-        for row in dialect.reader(lines()):
-            if len(taken) > 1 or (row and row[-1].endswith("\n")):
-                # A stray quote swallows the next rows. The strict reader tells it from a long value.
-                list(dialect.reader(taken, strict=True))
-            first, last = last + 1, last + len(taken)
-            taken.clear()
-            yield first, last, row
-    except csv.Error as error:
+        for first, last, row in dialect.records(islice(file.lines(encoding), lines_above, None)):
+            yield lines_above + first, lines_above + last, row
+    except QuoteError as error:
+        number, line = error.args
         raise StriateError(
-            f"Line {last + 1:,} of {file.name} opens a quote that is not closed properly ({error}): "
-            f'{excerpt(taken[0].strip())}. Close the quote, and write a quote inside a value as "".'
+            f"Line {lines_above + number:,} of {file.name} opens a quote that is not closed properly: "
+            f'{excerpt(line.strip())}. Close the quote, and write a quote inside a value as "".'
         ) from error
 
 
@@ -148,7 +143,7 @@ class _Body:
 
     file: File
     encoding: str | None
-    dialect: _Dialect
+    dialect: Dialect
     lines_above: int
     width: int
     longest_line: int
@@ -157,21 +152,31 @@ class _Body:
 
     def batches(self) -> Iterator[Batch]:
         done = 0
-        if not self._copy_folder and not self.dialect.is_padded:
-            try:
+        with suppress(pa.ArrowInvalid, UnicodeError):
+            if not self._copy_folder and self._is_regular:
                 for batch in self._split(self.file, self.dialect.separator, self.encoding, self.lines_above):
-                    if any(map(_may_be_misread, batch)):
-                        break
                     done += len(batch[0])
                     yield batch
-                else:
-                    return
-            except pa.ArrowInvalid, UnicodeError:
-                pass
+                return
         for batch in self._split(self._regular_copy(), ",", None, lines_above=1):
             if done < len(batch[0]):
                 yield [text[done:] for text in batch]
             done = max(done - len(batch[0]), 0)
+
+    @cached_property
+    def _is_regular(self) -> bool:
+        """Arrow takes any quotes without complaint, so they are checked first."""
+        if self.dialect.is_padded or self.dialect.quote != '"':
+            return False
+        with pa.transcoding_input_stream(self.file.open(), self.encoding or "utf8", "utf8") as stream:
+            rest = b""
+            for number, block in enumerate(iter(partial(stream.read, BLOCK_BYTES), b"")):
+                lines = rest + block if number else block.removeprefix(codecs.BOM_UTF8)
+                end = max(lines.rfind(b"\n"), 0) or lines.rfind(b"\r") + 1
+                if not self.dialect.is_regular(lines[:end]):
+                    return False
+                rest = lines[end:]
+        return self.dialect.is_regular(rest)
 
     def locate(self, column: int, value: str) -> str:
         for line, _, row in _records(self.file, self.encoding, self.dialect, self.lines_above):
@@ -225,7 +230,7 @@ class _Body:
                 continue
             if len(row) != self.width and row[0].startswith("#"):
                 comments.append(row[0])
-            elif len(row) == 1 < self.width and len(footnotes) < _MAX_FOOTNOTES and is_remark(row[0]):
+            elif len(row) != self.width and len(footnotes) < _MAX_FOOTNOTES and _is_footnote(row):
                 footnotes.append((line, row))
             elif footnotes:
                 raise self._ragged(*footnotes[0])
@@ -247,9 +252,5 @@ class _Body:
         )
 
 
-def _may_be_misread(text: pa.StringArray) -> bool:
-    """A line break in a value may come from a stray quote. Arrow keeps a quote that follows a space."""
-    _, data = bytes_of(text)
-    if b"\n" in data or b"\r" in data:
-        return True
-    return b'"' in data and bool(pc.starts_with(text, ' "').true_count)
+def _is_footnote(row: list[str]) -> bool:
+    return is_remark(row[0]) if len(row) == 1 else opens_footnote(row)

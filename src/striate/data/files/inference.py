@@ -13,12 +13,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from striate.data.buffers import strings
+from striate.data.files.date_spellings import REWRITES
 from striate.data.files.inputs import as_text_option, excerpt, option
 from striate.data.files.notation import (
+    CREDITS,
     CURRENCY,
+    DEBITS,
+    DURATION,
     FEW_VALUES,
+    INT64_DIGITS,
     LAST_SHORT_YEAR,
     ORDERS,
+    TIME,
     DateShape,
     NumberShape,
     Parser,
@@ -33,10 +39,12 @@ from striate.data.missing import is_marker, markers_among_words
 from striate.data.reading import ColumnReading
 from striate.errors import StriateError
 
-_INT64_DIGITS = 18
 _MAX_UNITS = 3
 # Such as C536379, V27 or 1.2.10, but not 12k.
 _CODE = re.compile(r"[A-Za-z].*[09]|[09][A-Z]|[09]-[09]|[09]\.[09]+\.[09]")
+_FLAGS = re.compile("(?!bn$)b?c?d?e?f?i?n?p?r?s?u?z?")
+_SAME_UNIT = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£"}
+_KINDS: dict[pa.DataType, Any] = {pa.bool_(): "boolean", TIME: "time", DURATION: "duration"}
 _MIN_CODES = 20
 _NOT_ALL_NUMBERS = "Read as categories, since not all values are numbers: {}."
 _NEARLY_NUMBER = re.compile(rf"'?[-<>≤≥~]?=?\s?({CURRENCY})?[09][09.,]*\s?[^\W\d]{{0,10}}[+']?")
@@ -151,11 +159,12 @@ class TextColumn:
             re.fullmatch(r"%Y-%m-%d([T ]%H:%M(:%S(\.%[fn])?)?(Z|%z)?)?", f) for f in parser.date_formats
         )
         return ColumnReading(
-            kind="date" if parser.date_formats else "boolean" if parser.kind == pa.bool_() else "number",
+            kind="date" if parser.date_formats else _KINDS.get(parser.kind, "number"),
             decimal=parser.decimal or None,  # type: ignore[arg-type]
             unit=parser.unit,
+            minus=parser.minus,
             date_formats=parser.date_formats,
-            is_converted=not (parser.is_plain and is_iso),
+            is_converted=bool(parser.rewrites) or not (parser.is_plain and is_iso),
             **found,
         )
 
@@ -202,16 +211,18 @@ def file_decimal_mark(
 
 def number_parser(column: TextColumn, usual_decimal: str | None) -> Parser | None:
     """None if the column is not numbers."""
-    numbers = _numbers(column)
+    numbers = _without_flags(column, _numbers(column))
+    sides = {number.side for number in numbers.values()}
+    if not (sides & {"CR", "DR", "DB"} or sides - {""} in ({"C", "D"}, {"S", "H"})):  # 21.50 C is no credit
+        numbers = {shape: replace(n, unit=n.unit + n.side) if n.side else n for shape, n in numbers.items()}
+        sides = set()
     if len({number.unit for number in numbers.values()} - {""}) > _MAX_UNITS:
         numbers = {shape: number for shape, number in numbers.items() if not number.unit}
     strays = column.values.keys() - numbers.keys()
     if strays or not numbers:
         return _mixed_parser(column, strays)
-    if not column.earlier and _are_codes(column, numbers):
-        return column.as_text("Kept as text, since numbers would lose leading zeros or digits: {}.")
 
-    units = {number.unit: shape for shape, number in numbers.items()}
+    units = {_SAME_UNIT.get(number.unit, number.unit): shape for shape, number in numbers.items()}
     if any(re.fullmatch(CURRENCY, unit) for unit in units):
         units.pop("", None)
     if len(units) > 1:
@@ -227,22 +238,33 @@ def number_parser(column: TextColumn, usual_decimal: str | None) -> Parser | Non
     is_plain = all(n.is_plain and (decimal == "." or "." not in n.digits) for n in numbers.values())
     # Plain numbers that are too long for an integer were taken for codes above.
     is_whole = all(
-        decimal in n.whole and (is_plain or len(n.digits) <= _INT64_DIGITS) for n in numbers.values()
+        decimal in n.whole and (is_plain or len(n.digits) <= INT64_DIGITS) for n in numbers.values()
     )
-    unit = next(iter(units))
-    if unit and column.earlier and column.earlier.unit not in ("", unit):
+    unit = numbers[next(iter(units.values()))].unit
+    earlier_unit = column.earlier.unit if column.earlier else ""
+    if unit and earlier_unit and _SAME_UNIT.get(earlier_unit, earlier_unit) not in units:
         raise StriateError(
-            f"Column {column.name!r} has {column.cite(column.first_of([units[unit]]))}, but the result was "
-            f"found on numbers in {column.earlier.unit!r}. Write them in that unit."
+            f"Column {column.name!r} has {column.cite(column.first_of(units.values()))}, but the result was "
+            f"found on numbers in {earlier_unit!r}. Write them in that unit."
         )
     is_mark_known = usual_decimal == "," or any(n.whole != ".," for n in numbers.values())
+    minus = _negative_side(column, sides)
+    dropped = [repr(unit)] * bool(unit) + ["flags"] * any(number.has_flag for number in numbers.values())
+    how = [f"without their {' and '.join(dropped)}"] * bool(dropped) + [f"with {minus} as minus"] * bool(
+        minus
+    )
     return replace(
         column.typed(pa.int64() if is_whole else pa.float64()),
         decimal=decimal if is_mark_known else "",
         is_plain=is_plain,
         unit=unit,
-        note=f"Read as numbers without their {unit!r}: {{}}." if unit else "",
+        minus=minus,
+        note=f"Read as numbers {', '.join(how)}: {{}}." if how else "",
     )
+
+
+def shows_point(column: TextColumn) -> bool:
+    return "." in _marks_shown(_all_numbers([column]))
 
 
 def _numbers(column: TextColumn) -> dict[str, NumberShape]:
@@ -280,20 +302,21 @@ def _mixed_parser(column: TextColumn, strays: set[str]) -> Parser | None:
     raise column.stray_error("numbers", column.first_of(strays))
 
 
-def _are_codes(column: TextColumn, numbers: dict[str, NumberShape]) -> bool:
-    """Zip codes, phone numbers and ids past 64 bits."""
-    if not all(re.fullmatch(r"[-+]?[09]+", shape) for shape in numbers):
-        return False
-    if any(re.match(r"0[09]", shape) for shape in numbers) or all(re.match(r"\+9{8}", s) for s in numbers):
-        return True
-    if max(len(number.digits) for number in numbers.values()) <= _INT64_DIGITS:
-        return False
-    try:
-        for text in column.cleaned():
-            text.cast(pa.int64())
-    except pa.ArrowInvalid:
-        return True
-    return False
+def _without_flags(column: TextColumn, numbers: dict[str, NumberShape]) -> dict[str, NumberShape]:
+    """Eurostat's letters, as in 12.3 p for provisional, are no units."""
+    units = {number.unit for number in numbers.values()}
+    are_flags = all(map(_FLAGS.fullmatch, units)) and ("" in units or ":" in column.filled or column.earlier)
+    if not are_flags or units == {""} or (column.survey.has_few_values and not column.earlier):
+        return numbers
+    return {shape: replace(number, unit="", has_flag=True) for shape, number in numbers.items()}
+
+
+def _negative_side(column: TextColumn, sides: set[str]) -> str:
+    """Debits are negative. Where only credits are marked, as on a card's statement, they are."""
+    if column.earlier and column.earlier.minus:
+        return column.earlier.minus
+    debit, credit = (next((side for side in known if side in sides), "") for known in (DEBITS, CREDITS))
+    return debit or (credit if "" in sides else "")
 
 
 def _decimal_mark(column: TextColumn, numbers: dict[str, NumberShape], usual: str | None) -> str:
@@ -316,6 +339,29 @@ def _decimal_mark(column: TextColumn, numbers: dict[str, NumberShape], usual: st
         f"decimals or a thousands mark. Name the decimal mark: {option('decimal', '.')} or "
         f"{option('decimal', ',')}."
     )
+
+
+def clock_parser(column: TextColumn, stored: pa.DataType | None) -> Parser | None:
+    """None if the column is not times of day or durations. A few of them, or 3:16, may be labels."""
+    stored = {"time": TIME, "duration": DURATION}.get(column.earlier.kind) if column.earlier else stored
+    shapes = column.values
+    if not stored and (
+        column.survey.has_few_values
+        or len(column.survey.sample) <= FEW_VALUES
+        or not all(re.fullmatch(r"(?i)-?[09]+:[09]{2}[09:.]*\s?([ap]m)?", shape) for shape in shapes)
+        or (all(re.fullmatch("9+:[09]+", shape) for shape in shapes) and "9:99" in shapes)
+    ):
+        return None
+    has_seconds = all(shape.count(":") == 2 for shape in shapes)
+    is_plain = all(re.fullmatch("[09:.]+", shape) for shape in shapes)
+    for kind in [stored] if stored else [TIME, DURATION][: 1 + has_seconds]:
+        parser = replace(column.typed(kind), is_plain=is_plain and kind == TIME)
+        strays = (text.filter(parser(text).is_null()) for text in column.cleaned())
+        if (stray := next(filter(len, strays), None)) is None:
+            return parser
+        if stored:
+            raise column.stray_error("times" if kind == TIME else "durations", stray[0].as_py())
+    return None
 
 
 def date_parsers(column: TextColumn, date_format: str | None) -> dict[str, Parser]:
@@ -377,8 +423,14 @@ def _parsers_by_order(column: TextColumn, dates: dict[str, DateShape]) -> dict[s
     if 0 < len(zoned) < len(dates):
         raise column.stray_error("times with a time zone", column.first_of(dates.keys() - zoned))
 
+    rewrites = tuple(
+        rewrite for rewrite in REWRITES if any(rewrite in date.rewrites for date in dates.values())
+    )
     return {
-        order: _date_parser(column, sorted({date.formats[order] for date in dates.values()}), bool(zoned))
+        order: replace(
+            _date_parser(column, sorted({date.formats[order] for date in dates.values()}), bool(zoned)),
+            rewrites=rewrites,
+        )
         for order in ORDERS
         if all(order in date.formats for date in dates.values())
     }

@@ -10,11 +10,14 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import IO
+lazy import lzma
+lazy import zipfile
+lazy import zlib
 
 import pyarrow as pa
 
@@ -22,12 +25,16 @@ from striate.errors import StriateError, listing, nearest
 from striate.wording import printable
 
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
+# What an archive holds beside its table, and what marks one as a document, such as a workbook.
+_ENCLOSURE = re.compile(r"(?i)(^|/)([._]|readme|licen[cs]e)|\.(md|pdf|html?|docx?|names)$|/$")
+_DOCUMENT_PARTS = {"[Content_Types].xml", "mimetype"}
+_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
 class File:
-    """A local file, perhaps compressed. With `is_copy`, it is a stream's copy that will not last.
+    """A local file, perhaps compressed. With `is_copy`, it is a copy that will not last.
 
     `name` is for messages. `folders` lie between the path that the user gave and the file.
     """
@@ -37,12 +44,19 @@ class File:
     folders: tuple[str, ...] = ()
     is_copy: bool = False
 
-    def open(self) -> pa.NativeFile:
-        """The bytes, uncompressed."""
+    @property
+    def compression(self) -> str | None:
         with self.path.open("rb") as file:
             start = file.read(8)
-        compression = next((name for magic, name in _COMPRESSIONS.items() if re.match(magic, start)), None)
-        return pa.input_stream(pa.OSFile(str(self.path)), compression)
+        return next((name for magic, name in _COMPRESSIONS.items() if re.match(magic, start)), None)
+
+    def open(self) -> pa.NativeFile:
+        """The bytes, uncompressed."""
+        return pa.input_stream(pa.OSFile(str(self.path)), self.compression)
+
+    def start(self, size: int = 1 << 14) -> bytes:
+        with self.open() as stream:
+            return bytes(stream.read(size))
 
     def lines(self, encoding: str | None) -> Iterator[str]:
         """The lines with their ends, and without a byte-order mark."""
@@ -64,38 +78,77 @@ class File:
 
 @contextmanager
 def local_files(path: str) -> Iterator[list[File]]:
-    """The files in the order of their rows. A stream is copied to a file that lasts as long as the context."""
+    """The files in the order of their rows. Copies of streams and archives last as long as the context."""
     if re.match(r"\w{2,}://", path):
         raise StriateError(f"Striate reads local files only. Download {path} first.")
     given = Path(os.path.expanduser(path))  # noqa: PTH111 (Path raises on a name such as ~old.csv)
-    if path == "-":
-        if sys.stdin.isatty():
-            raise StriateError("Nothing is piped to standard input. Pipe a table in, or name a file.")
-        with _copied(sys.stdin.buffer, "standard input") as copy:
-            yield [copy]
-    elif given.is_file():
-        yield [File(given.absolute(), given.name)]
-    elif given.is_fifo():
-        with given.open("rb") as stream, _copied(stream, given.name) as copy:
-            yield [copy]
-    else:
-        yield _in_folder(given) if given.is_dir() else _matching(given)
+    with ExitStack() as copies:
+        if path == "-":
+            if sys.stdin.isatty():
+                raise StriateError("Nothing is piped to standard input. Pipe a table in, or name a file.")
+            files = [_copied(sys.stdin.buffer, File(given, "standard input"), copies)]
+        elif given.is_file():
+            files = [File(given.absolute(), given.name)]
+        elif given.is_fifo():
+            with given.open("rb") as stream:
+                files = [_copied(stream, File(given, given.name), copies)]
+        else:
+            files = _in_folder(given) if given.is_dir() else _matching(given)
+            _check_no_table_log(files)
+        yield [_unpacked(file, copies) for file in files]
 
 
-@contextmanager
-def _copied(stream: BinaryIO, name: str) -> Iterator[File]:
-    with TemporaryDirectory(prefix="striate-") as folder:
-        copy = Path(folder, "input")
-        with copy.open("wb") as file:
-            shutil.copyfileobj(stream, file)
-        yield File(copy, name, is_copy=True)
+def _copied(stream: IO[bytes], file: File, copies: ExitStack) -> File:
+    path = Path(copies.enter_context(TemporaryDirectory(prefix="striate-")), "input")
+    with path.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return replace(file, path=path, is_copy=True)
+
+
+def _unpacked(file: File, copies: ExitStack) -> File:
+    """A copy of what Arrow cannot unpack as it reads, or what must be read out of order."""
+    start = file.start(8)
+    try:
+        if file.compression and start.startswith((b"PAR1", b"PK\x03\x04")):
+            with file.open() as stream:
+                return _unpacked(_copied(stream, file, copies), copies)
+        if start.startswith(b"\xfd7zXZ"):
+            with lzma.open(file.path) as stream:
+                return _copied(stream, file, copies)
+        if start.startswith(b"PK\x03\x04"):
+            with zipfile.ZipFile(file.path) as archive:
+                if _DOCUMENT_PARTS.isdisjoint(archive.namelist()):
+                    member = _only_table(archive.namelist(), file)
+                    with archive.open(member) as stream:
+                        return _copied(stream, replace(file, name=f"{file.name}/{member}"), copies)
+    except (EOFError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        raise StriateError(
+            f"{file.name} cannot be unpacked ({error}). Check that it is whole, and has no password."
+        ) from error
+    return file
+
+
+def _only_table(members: list[str], archive: File) -> str:
+    tables = [member for member in members if not _ENCLOSURE.search(member)] or members
+    if len(tables) != 1:
+        raise StriateError(
+            f"{archive.name} is an archive of {len(tables):,} files: {listing(tables)}. Unpack it, and name "
+            "one of them, or several with a glob."
+        )
+    return tables[0]
+
+
+def _check_no_table_log(files: Iterable[File]) -> None:
+    for folder in {folder for file in files if _is_parquet(file) for folder in file.path.parents}:
+        for log, kind in _TABLE_LOGS.items():
+            if any(folder.glob(log)):
+                raise StriateError(
+                    f"{folder} is a table in {kind} format, whose files also hold deleted rows. Export it to "
+                    "Parquet first."
+                )
 
 
 def _in_folder(folder: Path) -> list[File]:
-    if (folder / "_delta_log").exists():
-        raise StriateError(
-            f"{folder} is a Delta table, whose folder also holds deleted rows. Export it to Parquet first."
-        )
     files = [file for file in _files_below(folder, folder.rglob("*")) if _is_parquet(file)]
     if not files:
         raise StriateError(

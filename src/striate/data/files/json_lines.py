@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from striate.data.buffers import EMPTY, strings
-from striate.data.files.cells import Cells
+from striate.data.buffers import EMPTY
+from striate.data.files.cells import Cells, spelt, spelt_column
 from striate.data.files.inputs import File, excerpt, no_table
 from striate.errors import StriateError
 from striate.options.table import FileOptions
@@ -33,7 +33,7 @@ def read_json_lines(file: File, options: FileOptions) -> Cells:
         texts = {}
         for key in keys:
             values = [record.get(key) for record in batch]
-            texts[key] = strings(map(_as_text, values))
+            texts[key] = spelt_column(values)
             if str in map(type, values):
                 with_text.add(key)
         batches.append((len(batch), texts))
@@ -49,7 +49,7 @@ def read_json_lines(file: File, options: FileOptions) -> Cells:
 
     def locate(column: int, value: str) -> str:
         name = kept[column]
-        found = (where for where, row in _records(file, options) if _as_text(row.get(name)).strip() == value)
+        found = (where for where, row in _records(file, options) if spelt(row.get(name)).strip() == value)
         return f"{next(found, 'a record')} of {file.name}"
 
     return Cells(
@@ -75,7 +75,7 @@ def _records(file: File, options: FileOptions) -> Iterator[tuple[str, dict[str, 
     for where, value in values:
         if not isinstance(value, dict):
             raise StriateError(
-                f"{where.capitalize()} of {file.name} is {excerpt(_as_text(value))}, not an object. Write "
+                f"{where.capitalize()} of {file.name} is {excerpt(spelt(value))}, not an object. Write "
                 'each row as an object, such as {"age": 41}.'
             )
         yield where, dict(_flattened(value)) if dict in map(type, value.values()) else value
@@ -102,9 +102,3 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from _flattened(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
-
-
-def _as_text(value: object) -> str:
-    if value is None:
-        return ""
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, (list, bool)) else str(value)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from striate.data.buffers import strings
 from striate.data.files.cells import Batch
 from striate.data.files.inputs import excerpt
-from striate.data.files.notation import CURRENCY, SHORT_UNIT, date_shape, number_shape
+from striate.data.files.notation import CURRENCY, NINES, SHORT_UNIT, date_shape, number_shape
 from striate.data.missing import is_marker
 from striate.options.table import FileOptions
 from striate.wording import count_of
@@ -22,11 +22,14 @@ from striate.wording import count_of
 HEAD_ROWS = 100
 _MAX_TITLE_ROWS = 40
 _MAX_FOOTER_ROWS = 20
+_MAX_SUBHEADERS = 3
 _BODY_ROWS = 20
-_NINES = str.maketrans("12345678", "9" * 8)
 _UNIT = re.compile(rf"[(\[].*[)\]]|{CURRENCY}|{SHORT_UNIT}|[^\W\d]+/[^\W\d]+|years|days")
 _TOTAL = re.compile(r"((grand|overall) )?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 _SUMMARY = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count|std|sd):?", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"(?i)(sources?|(foot)?notes?|quelle|fuente)\b|[*†©]")
+# What SurveyMonkey writes below a question that has one column.
+_WHOLE_ANSWER = ("Response", "Open-Ended Response")
 
 Row = Sequence[str]
 
@@ -48,6 +51,8 @@ def find_layout(head: Sequence[Row], options: FileOptions) -> Layout:
         if options.skip_rows is None
         else next(index for index, row in enumerate(rows) if any(row))
     )
+    if options.header is not False and top and _has_two_levels(rows, top - 1):
+        top -= 1
     notes = []
     if titles := [" ".join(filter(None, row)) for row in rows[:top] if any(row)]:
         notes.append(f"Skipped {count_of(len(titles), 'row')} above the table, from {excerpt(titles[0])}.")
@@ -61,14 +66,57 @@ def find_layout(head: Sequence[Row], options: FileOptions) -> Layout:
             )
         return Layout([""] * len(rows[top]), top, notes)
 
-    names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in rows[top]]
+    names, start = rows[top], top + 1
+    if _has_two_levels(rows, top):
+        names, start = _under_groups(rows[top + 1], names), top + 2
+        notes.append("Took the column names from two rows.")
+    elif top and len(set(filter(None, names))) < _filled(names) and _filled(rows[top - 1]) > 1:
+        names = _under_groups(names, rows[top - 1])
+    names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names]
     if body and all(len(row) == len(names) + 1 for row in body):
         # Either each line ends with a separator, or the rows have names, as R writes them.
         names = ["", *names] if all(row[-1] for row in body) else [*names, ""]
-    if len(body) > 1 and rows[top + 1] is body[0] and _is_units(body[0], body[1:]):
-        notes.append(f"Skipped the row of units below the names: {excerpt(' '.join(filter(None, body[0])))}.")
-        return Layout(names, top + 2, notes)
-    return Layout(names, top + 1, notes)
+
+    if any(cell.startswith('{"ImportId"') for row in rows[start + 1 : start + 2] for cell in row):
+        notes.append("Skipped the questions and import ids that Qualtrics writes below the names.")
+        return Layout(names, start + 2, notes)
+    for _ in range(_MAX_SUBHEADERS):
+        if not (below := _body(rows, start)) or not any(row := rows[start]):
+            break
+        what = "units" if _is_units(row, below) else "descriptions" if _is_descriptions(row, below) else None
+        if not what:
+            break
+        notes.append(f"Skipped the row of {what} below the names: {excerpt(' '.join(filter(None, row)))}.")
+        start += 1
+    return Layout(names, start, notes)
+
+
+def _has_two_levels(rows: Sequence[Row], top: int) -> bool:
+    """Whether the next row goes on with the header: each of the two names columns that the other leaves blank."""
+    body = _body(rows, top + 1)
+    if not body or _filled(upper := rows[top]) < 2 or len(lower := rows[top + 1]) != len(upper):
+        return False
+    if any(_kind(cell) != "word" for cell in upper if cell):
+        return False
+    columns = list(zip(upper, lower, *(row for row in body if len(row) >= len(upper)), strict=False))
+    if any(part in _WHOLE_ANSWER and part not in below for _, part, *below in columns):
+        return True
+    if not any(name and not part and all(below) for name, part, *below in columns):
+        return False
+    parts = [(part, below) for name, part, *below in columns if part and not name]
+    # A tick box's column holds its own name, or nothing.
+    are_boxes = len(parts) > 1 and all(set(below) <= {part, ""} and "" in below for part, below in parts)
+    typed = [_kind(cell) for cell, _ in _over_typed_columns(lower, body) if cell]
+    return bool(parts) and (are_boxes or bool(typed)) and set(typed) <= {"word"}
+
+
+def _under_groups(parts: Row, groups: Row) -> list[str]:
+    """Names such as "Rank these - Bus". A group's name stands above its first column only."""
+    names, group = [], ""
+    for part, above in zip_longest(parts, groups[: len(parts)], fillvalue=""):
+        group = above or (group if part else "")
+        names.append(" - ".join(dict.fromkeys(filter(None, [group, "" if part in _WHOLE_ANSWER else part]))))
+    return names
 
 
 def _body(rows: Sequence[Row], top: int) -> list[Row]:
@@ -90,7 +138,7 @@ def _kind_of_shape(shape: str) -> str:
 
 
 def _kind(cell: str) -> str:
-    return _kind_of_shape(cell.translate(_NINES))
+    return _kind_of_shape(cell.translate(NINES))
 
 
 def is_remark(cell: str) -> bool:
@@ -178,6 +226,19 @@ def _is_units(row: Row, body: Sequence[Row]) -> bool:
     return all(_kind(cell) == "word" for cell in units) and any(map(_UNIT.fullmatch, units))
 
 
+def _is_descriptions(row: Row, body: Sequence[Row]) -> bool:
+    """Questions or labels below short names: words over numbers, and nothing that comes again below."""
+    if any(_kind(cell) != "word" for cell in row if cell):
+        return False
+    columns = [(cell, below) for cell, *below in zip(row, *body, strict=False) if cell]
+    if any(cell in below for cell, below in columns):
+        return False
+    typed = {cell for cell, _ in _over_typed_columns(row, body) if cell}
+    over_labels = {cell for cell, below in columns if any(below) and 3 * len(set(below)) <= len(below)}
+    questions = {cell for cell in over_labels if cell.endswith("?")}
+    return bool(typed or questions) and len(typed | over_labels) > 1
+
+
 def data_rows(batches: Iterable[Batch], names: Row, notes: list[str]) -> Iterator[Batch]:
     """Leave out empty rows, repeats of the header, and totals and footnotes at the end, and say so in the notes."""
     found: list[str] = []
@@ -232,23 +293,55 @@ def _end_of_data(batch: Batch, notes: list[str]) -> int:
     offset = max(len(batch[0]) - _MAX_FOOTER_ROWS, 0)
     columns = (text[offset:].to_pylist() for text in batch)
     rows = [[cell.strip() for cell in row] for row in zip(*columns, strict=True)]
-    end = max((index + 1 for index, row in enumerate(rows) if _filled(row) > 1), default=0)
-    if not end:
+    if not any(_filled(row) > 1 for row in rows):
         return len(batch[0])
-    gap = next((index for index in range(end, len(rows)) if not any(rows[index])), len(rows))
-    lone = [cell for row in rows[gap:] for cell in row if cell]
-    if not all(map(is_remark, lone)):
-        return len(batch[0])
-    if lone:
-        notes.append(f"Skipped {count_of(len(lone), 'row')} below the table, from {excerpt(lone[0])}.")
+    gap = _start_of_footnotes(rows)
+    if remarks := [" ".join(filter(None, row)) for row in rows[gap:] if any(row)]:
+        notes.append(f"Skipped {count_of(len(remarks), 'row')} below the table, from {excerpt(remarks[0])}.")
+    end = max((index + 1 for index, row in enumerate(rows[:gap]) if any(row)), default=0)
     last = end - 1
     while last > 0 and any(map(_SUMMARY.fullmatch, rows[last])):
         last -= 1
-    if gap == end and last > 0 and _is_total(rows[last], [text[: offset + last] for text in batch]):
+    if last > 0 and _is_total(rows[last], [text[: offset + last] for text in batch]):
         more = f", and {count_of(end - last - 1, 'more summary row')}" if last + 1 < end else ""
         notes.append(f"Skipped the row of totals at the end{more}.")
         return offset + last
-    return offset + gap
+    return offset + end
+
+
+def opens_footnote(row: Row) -> bool:
+    first = next((cell.strip() for cell in row if cell.strip()), "")
+    return bool(_FOOTNOTE.match(first)) or (
+        first.endswith(":") and is_remark(first) and not _TOTAL.match(first)
+    )
+
+
+def _start_of_footnotes(rows: Sequence[Row]) -> int:
+    """Rows of a few words are data with gaps, unless they follow an empty row or could not be data."""
+    start = len(rows)
+    while start > 1 and _may_be_footnote(rows[start - 1], rows[: start - 1]):
+        start -= 1
+    tail, data = rows[start:], rows[:start]
+    openings = (
+        index
+        for index, row in enumerate(tail)
+        if not any(row) or opens_footnote(row) or _TOTAL.fullmatch("".join(row))
+    )
+    opening = next(openings, len(tail))
+    intrudes = any(
+        cell
+        for row in tail[:opening]
+        if not row[0] or _filled(row) == 1
+        for cell, _ in _over_typed_columns(row, data)
+    )
+    return start if intrudes else start + opening
+
+
+def _may_be_footnote(row: Row, above: Sequence[Row]) -> bool:
+    if opens_footnote(row) and _filled(row) <= 2 < len(row):
+        return True
+    is_known = any(cell in column for cell, *column in zip(row, *above, strict=True) if cell)
+    return 2 * _filled(row) <= len(row) and all(map(is_remark, filter(None, row))) and not is_known
 
 
 def _is_total(row: Row, above: Batch) -> bool:

@@ -16,24 +16,52 @@ import pyarrow as pa
 import pyarrow.compute as pc
 lazy import duckdb
 
-from striate.data.buffers import bytes_of, null_where_in
+from striate.data.buffers import (
+    EMPTY,
+    bytes_of,
+    from_mask,
+    from_numbers,
+    null_where_in,
+    strings,
+    to_mask,
+    view,
+)
+from striate.data.files.date_spellings import REWRITES
 from striate.data.reading import ColumnReading
 from striate.errors import StriateError
 
 _MAX_SHAPES = 5_000
 FEW_VALUES = 12
 _PREVIEW_ROWS = 50
-_NINES = bytes.maketrans(b"0123456789", b"9" * 10)
+NINES = str.maketrans("12345678", "9" * 8)
+_NINE_BYTES = bytes.maketrans(b"0123456789", b"9" * 10)
 
-# Numbers: 1,234.50, 1.234,5, (12), $5, 12%, 3 kg.
-CURRENCY = r"(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD"
-SHORT_UNIT = r"[%‰]|°[CF]?|[kmµ]?g|[kcmµ]?m|ml|m?s|min|h|k?Hz|k?Wh|[kMG]B|lbs?"
-_GAPS = " \u00a0\u202f\u2009'’"
-_NUMBER = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+−])?(?:(?P<currency>{CURRENCY})\s?(?P<late_sign>[-−(])?)?"
-    rf"(?P<digits>[.,]?[09](?:[09.,{_GAPS}]*[09])?\.?)(?P<exponent>[eE][-+]?[09]+)?(?P<end_sign>-)?"
-    rf"(?:\s?(?P<unit>{CURRENCY}|{SHORT_UNIT})|\s(?P<word>[^\W\d_]{{1,10}}(?:/[^\W\d_]{{1,3}})?))?(?P<close>\))?"
+# Numbers: 1,234.50, 1.234,5, (12), $5, 12%, 3 kg, 12.50 CR.
+INT64_DIGITS = 18
+_SYMBOL = r"(?:US|R|A|AU|C|CA|NZ|HK|S|MX|NT)?\$|[€£¥￥₹₩₽₺₪₫฿₴₦₱円元]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|Rs\."
+# Right before digits, these would be the start of a code.
+_CURRENCY_WORD = (
+    "SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|TRY|RUB|UAH|INR|PKR|BRL|MXN|ARS|CLP|COP|ZAR|NGN|KES|EGP|AED|SAR|ILS"
+    r"|NZD|SGD|HKD|TWD|KRW|THB|IDR|MYR|PHP|VND|(?:[kK]r|S?Fr|Rp)\.?|Rs|RM|zł|Kč|Ft|lei"
 )
+CURRENCY = f"{_SYMBOL}|{_CURRENCY_WORD}"
+SHORT_UNIT = r"[%‰]|°[CF]?|[kmµ]?g|[kcmµ]?m|ml|m?s|min|h|k?Hz|k?Wh|[kMG]B|lbs?"
+DEBITS, CREDITS = ("DR", "DB", "D", "S"), ("CR", "C", "H")
+_GAPS = " \u00a0\u202f\u2009'’"
+_MINUS = "-−–‐‑"
+_NUMBER = re.compile(
+    rf"(?P<open>\(\s?)?(?:(?P<sign>[{_MINUS}+])\s?)?"
+    rf"(?:(?P<currency>{_SYMBOL}|(?:{_CURRENCY_WORD})(?:(?<=\.)|(?=\s)))\s*(?P<late_sign>[{_MINUS}+(])?)?"
+    rf"(?P<digits>[.,]?[09](?:[09.,{_GAPS}]*[09])?\.?)(?P<exponent>[eE][-+]?[09]+)?"
+    r"(?:(?P<no_cents>(?:,|(?<=\.))[-–—]{1,2})"
+    rf"|\s?(?P<end_sign>[{_MINUS}])|(?<=[.,][09]{{2}})\s?\+)?"
+    r"(?:\s?(?P<early_close>\)))?"
+    rf"(?:\s?(?P<unit>{CURRENCY}|{SHORT_UNIT})|\s(?P<word>[^\W\d_]{{1,10}}(?:/[^\W\d_]{{1,3}})?))??(?P<close>\))?"
+    r"(?:(?:\s|(?<=[.,][09]{2}))(?P<side>[CD][Rr]|DB)\.?|(?<=[.,][09]{2})\s?(?P<letter>[CDSH]))?"
+    r"(?P<flag>\s?(?:\*{1,3}|†|[(\[][a-z]{1,2}[)\]]))?"
+)
+_ZERO = strings(["0"])[0]
+_ACCOUNTING_ZERO = re.compile(rf"({_SYMBOL})\s*-|-\s*({_SYMBOL})")
 _PLAIN = re.compile(r"-?([09]+\.?[09]*|\.[09]+)([eE][-+]?[09]+)?")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 # Thousands come in threes, or in India in twos before the last three.
@@ -54,15 +82,19 @@ _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS.split())
 _FIELD = f"{_FOUR}|{_TWO}|{_MONTH}"
 _DATE = re.compile(
     rf"({_FIELD})([-/. ]|\. )({_FIELD})([-/. ]|[,.] )({_FIELD})"
-    rf"(?:(T|,? +){_TWO}:[09]{{2}}(:[09]{{2}})?([.,][09]+)?( ?[ap]m)?"
+    rf"(?:(T|,? +| - ){_TWO}:[09]{{2}}(:[09]{{2}})?([.,][09]+)?( ?[ap]m)?"
     r"( ?(?:Z|UTC|GMT|[-+][09]{2}:?(?:[09]{2})?))?)?",
     re.IGNORECASE,
 )
 
+# Times of day and durations: 14:05, 2:05:09 PM, 36:10:00.
+TIME, DURATION = pa.time64("us"), pa.duration("us")
+CLOCK = r"(?i)^(?P<sign>-?)(?P<h>\d{1,6}):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))?[ \x{202f}]?(?P<half>[ap]m)?$"
+
 
 def shapes_of(text: pa.StringArray) -> pa.StringArray:
     offsets, data = bytes_of(text)
-    nines = np.frombuffer(data.translate(_NINES), np.uint8)
+    nines = np.frombuffer(data.translate(_NINE_BYTES), np.uint8)
     starts_run = np.ones(len(data) + 1, bool)
     np.not_equal(nines, ord("9"), out=starts_run[1:])
     starts_run[offsets] = True
@@ -101,6 +133,7 @@ class NumberShape:
     """A shape that is a number.
 
     `decimals` are the decimal marks under which it is one, and `whole` those under which it is an integer.
+    `side` marks a debit or a credit, and a flag refers to a footnote.
     """
 
     decimals: str
@@ -108,6 +141,8 @@ class NumberShape:
     unit: str = ""
     is_plain: bool = False
     digits: str = ""
+    side: str = ""
+    has_flag: bool = False
 
     @property
     def is_ambiguous(self) -> bool:
@@ -119,45 +154,70 @@ class NumberShape:
 def number_shape(shape: str) -> NumberShape | None:
     if _INFINITY.fullmatch(shape):
         return NumberShape(".,", is_plain=True)
+    if zero := _ACCOUNTING_ZERO.fullmatch(shape):
+        return NumberShape(".,", ".,", zero[1] or zero[2])
     parts = _NUMBER.fullmatch(shape)
     if not parts:
         return None
-    signs = "".join(filter(None, parts.group("open", "sign", "late_sign", "end_sign")))
+    side = (parts["side"] or parts["letter"] or "").upper()
+    signs = "".join(filter(None, parts.group("open", "sign", "late_sign", "end_sign"))).strip()
     units = list(filter(None, parts.group("currency", "unit", "word")))
-    if len(signs) > 1 or len(units) > 1 or (signs == "(") != bool(parts["close"]):
+    if len(units) == 2 and re.fullmatch("[A-Z]{3}", units[1]):  # $5 CAD
+        del units[0]
+    closes = "".join(filter(None, parts.group("early_close", "close")))
+    if len(signs) + bool(side) > 1 or len(units) > 1 or closes != ")" * (signs == "("):
         return None
-    digits = parts["digits"]
+    digits = parts["digits"].removesuffix("." if parts["no_cents"] else "")
     decimals = "".join(mark for mark, pattern in _DIGITS_BY_DECIMAL.items() if pattern.fullmatch(digits))
     if parts["exponent"]:
         decimals, whole = "".join(mark for mark in decimals if set(digits) <= {"0", "9", mark}), ""
     else:
         whole = "".join(mark for mark in decimals if mark not in digits)
+    if parts["no_cents"]:  # The mark before the dash is the decimal one.
+        decimals = "".join(mark for mark in whole if (mark == ",") == parts["no_cents"].startswith(","))
     if not decimals:
         return None
-    return NumberShape(decimals, whole, "".join(units), bool(_PLAIN.fullmatch(shape)), digits)
+    is_plain = bool(_PLAIN.fullmatch(shape))
+    return NumberShape(decimals, whole, "".join(units), is_plain, digits, side, bool(parts["flag"]))
 
 
-def _parse_numbers(text: pa.StringArray, decimal: str, kind: pa.DataType) -> pa.Array:
-    """Read trimmed values whose shapes are numbers under this decimal mark."""
-    negative = pc.match_substring_regex(text, r"^[^0-9]*[-−(]|[0-9.]-")
+def _parse_numbers(text: pa.StringArray, decimal: str, minus: str, kind: pa.DataType) -> pa.Array:
+    """Read trimmed values whose shapes are numbers under this decimal mark. `minus` is the negative side."""
+    signs = rf"^[^0-9]*[{_MINUS}(].*[0-9fFyY]|[0-9][^0-9.,]*[{_MINUS}][^0-9]*$"
+    negative = pc.match_substring_regex(text, signs + rf"|(?i){minus}\.?$" * bool(minus))
     other = "," if decimal == "." else "."
-    around = rf"^[^0-9.,iI]+|[{other}{_GAPS}]"
     text = pc.replace_substring_regex(text, r"([0-9])[^0-9]+$", r"\1")
-    text = pc.replace_substring(pc.replace_substring_regex(text, around, ""), decimal, ".")
+    text = pc.replace_substring_regex(text, rf"^[^0-9.,iI]*?(?:{CURRENCY})", "")
+    text = pc.replace_substring_regex(text, rf"^[^0-9.,iI]+|[{other}{_GAPS}]", "")
+    text = pc.if_else(pc.equal(text, EMPTY), _ZERO, pc.replace_substring(text, decimal, "."))
     numbers = text.cast(kind)
     return pc.if_else(negative, pc.negate(numbers), numbers)
 
 
 @dataclass(frozen=True)
 class DateShape:
-    """A shape that is a date, with a strptime format for each order of day, month and year that it allows."""
+    """A shape that is a date, with a strptime format for each order of day, month and year that it allows.
+
+    The formats fit once the `rewrites` are made.
+    """
 
     formats: dict[str, str]
     has_zone: bool
+    rewrites: tuple[tuple[str, str], ...]
 
 
 @lru_cache(maxsize=1 << 14)
 def date_shape(shape: str) -> DateShape | None:
+    rewrites = []
+    if (
+        re.search("[^-09:.,/T ]", shape)
+        and re.search("[09]{2}[^09]+[09]|[09][^09]+[09]{2}", shape)
+        and len(shape) < 100
+    ):
+        for pattern, replacement in REWRITES:
+            shape, count = re.subn(f"(?i){pattern}", replacement, shape)
+            rewrites += [(pattern, replacement)] * bool(count)
+        shape = shape.translate(NINES)
     parts = _DATE.fullmatch(shape)
     if not parts:
         return None
@@ -175,7 +235,7 @@ def date_shape(shape: str) -> DateShape | None:
             formats[order] = f"{codes[0]}{gap}{codes[1]}{next_gap}{codes[2]}{time}"
     if len(formats) == 1:
         formats = dict.fromkeys(ORDERS, *formats.values())
-    return DateShape(formats, bool(zone)) if formats else None
+    return DateShape(formats, bool(zone), tuple(rewrites)) if formats else None
 
 
 def _orders(fields: tuple[str, str, str], gap: str, next_gap: str) -> tuple[str, ...]:
@@ -236,6 +296,22 @@ def _strptime(text: pa.StringArray, formats: Collection[str]) -> pa.Int64Array:
             ) from error
 
 
+def parse_clocks(text: pa.StringArray, kind: pa.DataType) -> pa.Array:
+    """Times of day or durations. A value that is not one becomes null."""
+    parts = pc.extract_regex(text, CLOCK)
+    sign, half = (pc.utf8_lower(parts.field(name)) for name in ("sign", "half"))
+    hours, minutes, seconds = (
+        view(pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.float64()), np.float64) for name in "hms"
+    )
+    is_negative, is_am, is_pm = (
+        to_mask(pc.starts_with(part, start)) for part, start in ((sign, "-"), (half, "a"), (half, "p"))
+    )
+    hours = np.where(is_am | is_pm, hours % 12 + 12 * is_pm, hours)
+    micros = np.rint((hours * 3600 + minutes * 60 + seconds) * np.where(is_negative, -1e6, 1e6))
+    fits = to_mask(parts.is_valid()) & ((kind == DURATION) | ((hours < 24) & ~is_negative))
+    return pc.if_else(from_mask(fits), from_numbers(micros.astype(np.int64)).view(kind), pa.nulls(1, kind)[0])
+
+
 @dataclass(frozen=True)
 class Parser:
     """Converts one column of text to its type. Only the steps that it needs are taken, often just a cast.
@@ -251,6 +327,8 @@ class Parser:
     decimal: str = ""
     is_plain: bool = True
     unit: str = ""
+    minus: str = ""
+    rewrites: tuple[tuple[str, str], ...] = ()
     labels: ColumnReading | None = field(default=None, compare=False)
     date_formats: tuple[str, ...] = ()
     normalize: bool = False
@@ -265,10 +343,14 @@ class Parser:
         if self.labels and self.labels.spellings:
             return self.labels.labels_of(text)
         text = self.cleaned(text)
+        for pattern, replacement in self.rewrites:
+            text = pc.replace_substring_regex(text, f"(?i){pattern}", replacement)
+        if self.kind in (TIME, DURATION):
+            return parse_clocks(text, self.kind)
         if self.date_formats:
             return _parse_dates(text, self.date_formats, self.kind)
         if not self.is_plain:
-            return _parse_numbers(text, self.decimal or ".", self.kind)
+            return _parse_numbers(text, self.decimal or ".", self.minus, self.kind)
         if self.normalize:  # labels that look alike must be one category
             return pc.utf8_normalize(pc.replace_substring(text, "\u00a0", " "), "NFC")
         return text.cast(self.kind)

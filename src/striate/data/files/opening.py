@@ -1,7 +1,7 @@
 """A path becomes a Source: the format is detected, its reader runs, and text gets its types."""
 
+import math
 import os
-import re
 from collections.abc import Container, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,27 +9,19 @@ from pathlib import Path
 import pyarrow as pa
 
 from striate.data.files.cells import Cells, concatenate
-from striate.data.files.inputs import File, local_files, no_table
+from striate.data.files.formats import format_of
+from striate.data.files.inputs import File, local_files
 from striate.data.files.text_columns import type_cells
 from striate.data.reading import ColumnReading
 from striate.data.source import Source, spill
 from striate.errors import StriateError, listing
 from striate.options.table import DEFAULTS, FileOptions
+lazy from striate.data.files.columnar import open_arrow, open_parquet
 lazy from striate.data.files.delimited import read_delimited
 lazy from striate.data.files.excel import read_excel
 lazy from striate.data.files.json_lines import read_json_lines
-lazy from striate.data.files.parquet import open_parquet
+lazy from striate.data.files.labelled import open_labelled
 lazy from striate.data.files.weka import read_arff
-
-_FORMAT_BY_START = {
-    rb"PAR1": "parquet",
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
-    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': "jsonl",
-    rb"(?i)(\xef\xbb\xbf)?(\s*%.*\n)*\s*@relation\s": "arff",
-}
-_FORMAT_BY_SUFFIX = {".parquet": "parquet", ".arff": "arff", ".xlsx": "excel"} | dict.fromkeys(
-    (".json", ".jsonl", ".ndjson"), "jsonl"
-)
 
 
 def open_file(
@@ -38,6 +30,7 @@ def open_file(
     as_text: Container[str] = (),
     needed: Container[str] | None = None,
     earlier: Mapping[str, ColumnReading] | None = None,
+    max_columns: float = math.inf,
 ) -> Source:
     """Open a file, a glob, a folder of Parquet files, or "-" for standard input.
 
@@ -47,15 +40,20 @@ def open_file(
     name = "standard input" if path == "-" else Path(path).name or path
     try:
         with local_files(path) as files:
-            formats = {_format_of(file, options.file_format): file.name for file in files}
+            formats = {format_of(file, options.file_format): file.name for file in files}
             if len(formats) > 1:
                 raise StriateError(
                     f"{path} matches files of different formats, such as {listing(formats.values())}. "
                     "Narrow it to one."
                 )
-            if "parquet" in formats:
+            [file_format] = formats
+            if file_format == "parquet":
                 return open_parquet(name, files, as_text)
-            tables = [_read(file, next(iter(formats)), options) for file in files]
+            if file_format == "arrow":
+                return open_arrow(name, files, as_text)
+            if file_format in ("stata", "spss", "sas"):
+                return open_labelled(name, files, file_format, options)
+            tables = [_read(file, file_format, options, max_columns) for file in files]
             cells = tables[0] if len(files) == 1 else concatenate(files, tables)
             typed = type_cells(cells, options, as_text, needed, earlier)
             if typed.fits_in_memory:
@@ -69,21 +67,11 @@ def open_file(
         ) from error
 
 
-def _format_of(file: File, given: str | None) -> str:
-    with file.open() as stream:
-        start = stream.read(1 << 14)
-    if not start:
-        raise no_table(file.name)
-    by_start = (name for pattern, name in _FORMAT_BY_START.items() if re.match(pattern, start))
-    by_suffix = (_FORMAT_BY_SUFFIX.get(suffix.lower()) for suffix in file.path.suffixes[-2:])
-    return given or next(by_start, None) or next(filter(None, by_suffix), "csv")
-
-
-def _read(file: File, file_format: str, options: FileOptions) -> Cells:
+def _read(file: File, file_format: str, options: FileOptions, max_columns: float) -> Cells:
     if file_format == "excel":
         return read_excel(file, options)
     if file_format == "jsonl":
         return read_json_lines(file, options)
     if file_format == "arff":
         return read_arff(file, options)
-    return read_delimited(file, options)
+    return read_delimited(file, options, max_columns)

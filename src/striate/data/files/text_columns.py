@@ -12,13 +12,16 @@ import pyarrow.compute as pc
 
 from striate.data.buffers import EMPTY, strings
 from striate.data.files.cells import Batch, Cells, column_names, position_of
+from striate.data.files.codes import code_note
 from striate.data.files.inference import (
     TextColumn,
     check_dates,
+    clock_parser,
     date_parsers,
     file_decimal_mark,
     number_parser,
     settle_order,
+    shows_point,
 )
 from striate.data.files.notation import ORDERS, Parser, ShapeCounts
 from striate.data.reading import ColumnReading
@@ -171,7 +174,9 @@ def _parsers(
     dates = {}
     for index in [index for index in columns if index not in parsers]:
         with text_if_unneeded(index):
-            if by_order := date_parsers(columns[index], options.date_format):
+            if clock := clock_parser(columns[index], cells.stored_clocks.get(index)):
+                parsers[index] = clock
+            elif by_order := date_parsers(columns[index], options.date_format):
                 dates[index] = by_order
     file_orders = set(ORDERS).intersection(*dates.values())
     if any(len({by_order[order] for order in file_orders}) > 1 for by_order in dates.values()):
@@ -184,8 +189,14 @@ def _parsers(
             for text in columns[index].texts() if index in unneeded else ():
                 check_dates(columns[index], parsers[index], text, parsers[index](text))
 
-    rest = {index: column for index, column in columns.items() if index not in parsers}
     stored = {*cells.stored_numbers, *cells.stored_labels}
+    rest = {index: column for index, column in columns.items() if index not in parsers}
+    written = (column for index, column in (rest | left_as_text).items() if index not in stored)
+    shown = options.decimal or ("." if any(map(shows_point, written)) else None)
+    for index, column in rest.items():
+        if not column.earlier and (note := code_note(column, shown)):
+            parsers[index] = column.as_text(note)
+    rest = {index: column for index, column in rest.items() if index not in parsers}
     decimal = options.decimal or file_decimal_mark(
         (column for index, column in rest.items() if index not in stored),
         (column for index, column in left_as_text.items() if index not in stored),
