@@ -29,7 +29,9 @@ def markdown(sheet: Sheet) -> str:
         blocks += _heat_map(sheet.heat_map)
     if sheet.rows:
         blocks.append(_table(sheet.headings, sheet.rows))
-    return "\n\n".join(filter(None, [*blocks, *map(_paragraph, [*sheet.below, *sheet.closing])]))
+    closing = [*map(_paragraph, sheet.closing), *map(markdown, sheet.sections)]
+    below = list(map(_paragraph, sheet.below))
+    return "\n\n".join(filter(None, blocks + (closing + below if sheet.sections else below + closing)))
 
 
 def _escaped(text: str) -> str:

@@ -64,6 +64,9 @@ def _renderables(sheet: Sheet, width: int) -> Iterator[RenderableType]:
     if sheet.closing:
         yield Text()
         yield from (Text(printable(line)) for line in sheet.closing)
+    for section in sheet.sections:
+        yield Text()
+        yield from _renderables(section, width)
 
 
 def _text_table(sheet: Sheet, width: int) -> Table:
@@ -203,6 +206,7 @@ def html(sheet: Sheet, cell_style: str = "") -> str:
     above = "".join(f"<div>{escape(line)}</div>" for line in sheet.above)
     above += _html_heat_map(sheet.heat_map) if sheet.heat_map else ""
     below = "".join(f'<div style="white-space:pre-wrap">{escape(line)}</div>' for line in sheet.closing)
+    below += "".join(f'<div style="margin:1em 0">{html(own, cell_style)}</div>' for own in sheet.sections)
     below += "".join(map(_dimmed, sheet.below))
     # The classes keep MathJax from reading the dollar signs in users' data as formulas.
     return (

@@ -82,6 +82,7 @@ class Sheet:
     below: Sequence[str] = ()
     heat_map: HeatMap | None = None
     closing: Sequence[str] = ()  # Findings of their own, which unlike `below` are not dimmed.
+    sections: Sequence[Sheet] = ()  # Further tables, each under its own title.
 
     @classmethod
     def of(

@@ -104,7 +104,7 @@ _USUAL_MIN_SHARE = 0.01
 SMALL_ROWS = 10
 
 
-def _check_size(option: str, given: Any) -> float | None:
+def check_size(option: str, given: Any) -> float | None:
     if given is None:
         return None
     return check_count(option, given) if isinstance(given, Integral) else check_share(option, given)
@@ -150,7 +150,7 @@ class FindOptions(BinningOptions):
     direction: Literal["higher", "lower", "both"] | None = None
     depth: Annotated[int, whole(1, MAX_DEPTH)] = 3
     top: int = 10
-    min_size: Annotated[int | float | None, checked(_check_size)] = None
+    min_size: Annotated[int | float | None, checked(check_size)] = None
     max_values: Annotated[int | None, whole()] = 6
     ranking: Literal["distinct", "quality"] = "distinct"
     alpha: Share = 0.05

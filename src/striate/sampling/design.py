@@ -21,7 +21,7 @@ from striate.sampling.groupings import Clusters, Grouping, joined_keys, with_clu
 
 NO_ROWS: Pattern = (Selector(0, codes=0),)
 _MAX_SORTED_ROWS = 1 << 16
-_UNITS_FOR_A_SANDWICH = 30
+UNITS_FOR_A_SANDWICH = 30
 _CONTRASTS_AT_ONCE = 16
 _CALENDAR_NAME = re.compile(r"year|yr|quarter|season|month|mnth|week|day|date|hour", re.IGNORECASE)
 
@@ -74,7 +74,7 @@ class Design:
             return self
         residual = self._residual(rows, cells)
         found = (
-            Correlation.of(own, _sums(rows, own, residual, [()], index=0), parameters)
+            Correlation.of(own, cluster_sums(rows, own, residual, [()], index=0), parameters)
             for own in self.candidates
         )
         return replace(self, correlations=tuple(own for own in found if own.is_clear))
@@ -123,7 +123,9 @@ class Design:
         for own in self.correlations:
             for start in range(0, len(patterns), _CONTRASTS_AT_ONCE):
                 batch = slice(start, start + _CONTRASTS_AT_ONCE)
-                sums = _sums(rows, own.clusters, lambda shard: signal.of(shard.outcomes), patterns[batch])
+                sums = cluster_sums(
+                    rows, own.clusters, lambda shard: signal.of(shard.outcomes), patterns[batch]
+                )
                 effects[batch] += np.maximum(_mean_effects(own, sums) - 1, 0)
         return effects
 
@@ -194,7 +196,7 @@ def with_design(
     probe = Probe.of(rows, targets)
     if not probe.outcomes.size:
         return rows, Design()
-    signals = [_signal(index, values) for index, values in enumerate(probe.outcomes.T)]
+    signals = [signal_of(index, values) for index, values in enumerate(probe.outcomes.T)]
     signal = signals[0]
     if known is None:
         if unit is not None:
@@ -213,7 +215,7 @@ def declared(table: Table, columns: Sequence[str]) -> Grouping:
     return Grouping(tuple(columns), is_time and table.type_of(columns[0]).has_edges, is_declared=True)
 
 
-def _signal(target: int, values: Floats) -> Signal:
+def signal_of(target: int, values: Floats) -> Signal:
     low, high = np.quantile(values, [0.005, 0.995], method="nearest").tolist()
     return Signal(target, low, high) if low < high else Signal(target, values.min(), values.max())
 
@@ -261,7 +263,7 @@ def _by_cluster(rows: Rows, clusters: Clusters, value: Callable[[RowBlock], Floa
     )
 
 
-def _sums(
+def cluster_sums(
     rows: Rows,
     clusters: Clusters,
     value: Callable[[RowBlock], Floats],
@@ -287,7 +289,7 @@ def _mean_effects(correlation: Correlation, sums: ClusterSums) -> Floats:
     together = ((sums.residual - means * sums.weight) ** 2).sum(axis=1) * units / np.maximum(units - 1, 1)
     varies = apart > 1e-9 * square_weights
     robust = np.where(varies, together / np.maximum(apart, 1e-300), modelled)
-    effects = np.where(units >= _UNITS_FOR_A_SANDWICH, robust, np.maximum(robust, modelled))
+    effects = np.where(units >= UNITS_FOR_A_SANDWICH, robust, np.maximum(robust, modelled))
     # The figure of one unit is that unit's own. Among few units, Student's t widens the interval.
     return np.where(
         units > 1,
