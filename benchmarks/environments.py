@@ -14,7 +14,12 @@ REQUIREMENTS = {
     "pysubgroup": ["pysubgroup==0.9.0", "scikit-learn", "statsmodels", *_TABLES],
     "imodels": ["imodels", "scikit-learn", "matplotlib", "mlxtend", "requests", "tqdm", *_TABLES],
     "fast_select": ["fast-select==0.3.0", "numba==0.68.1", "numpy==2.5.5", "scikit-learn"],
+    "econml": ["econml==0.17.0", "lightgbm==4.7.0", "pyarrow"],
+    "wise_pizza": ["wise-pizza==0.2.9", "pyarrow"],
+    "uv": ["uv"],
 }
+# These have no build for our Python, so uv finds or fetches an older one.
+OLDER_PYTHONS = {"econml": "3.11", "wise_pizza": "3.11"}
 
 
 def peer_python(peer: str) -> Path:
@@ -25,13 +30,20 @@ def peer_python(peer: str) -> Path:
     pins = "\n".join(REQUIREMENTS[peer])
     if not installed.exists() or installed.read_text() != pins:
         print(f"Installing {peer} in {folder}", file=sys.stderr)
-        venv.create(folder, clear=True, symlinks=True, with_pip=True)
         package, *libraries = REQUIREMENTS[peer]
-        # pysubgroup asks for NumPy 1, which has no build for this Python. Its search runs on NumPy 2 as well.
-        for arguments in (libraries, ["--no-deps", package]):
-            subprocess.run(
-                [python, "-m", "pip", "install", "--quiet", *arguments], check=True, stdout=sys.stderr
-            )
+        if peer in OLDER_PYTHONS:
+            uv = peer_python("uv").with_name("uv")
+            commands = [
+                [uv, "venv", "--clear", "--no-project", "--python", OLDER_PYTHONS[peer], folder],
+                [uv, "pip", "install", "--python", python, package, *libraries],
+            ]
+        else:
+            venv.create(folder, clear=True, symlinks=True, with_pip=True)
+            # pysubgroup asks for NumPy 1, which has no build for this Python. Its search runs on NumPy 2 as well.
+            steps = filter(None, (libraries, ["--no-deps", package]))
+            commands = [[python, "-m", "pip", "install", *arguments] for arguments in steps]
+        for command in commands:
+            subprocess.run([*command, "--quiet"], check=True, stdout=sys.stderr)
         installed.write_text(pins)
     return python
 
