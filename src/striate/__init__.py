@@ -21,6 +21,7 @@ lazy from striate.measures.estimate import Estimate
 lazy from striate.rules.rule import Rule
 lazy from striate.subgroups.check import Check
 lazy from striate.subgroups.find import find
+lazy from striate.subgroups.own_rules import check
 lazy from striate.subgroups.result import Subgroup, Subgroups
 lazy from striate.subgroups.row_search import row_measure
 lazy from striate.subgroups.segments import Segment, Segments
@@ -47,6 +48,7 @@ __all__ = [
     "Table",
     "apply",
     "associations",
+    "check",
     "demo",
     "demo_table",
     "discretize",

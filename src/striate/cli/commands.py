@@ -1,6 +1,7 @@
 """All commands, in the order in which the help lists them."""
 
 import json
+import re
 import sys
 import tempfile
 from collections.abc import Callable
@@ -13,21 +14,22 @@ from cyclopts import App, Parameter
 
 import striate
 from striate.cli.flags import OUTPUT_GROUP, with_flags
-from striate.cli.output import check_output, check_result_output, deliver, print_notes
-from striate.options.search import BinningOptions, FindOptions
+from striate.cli.output import check_output, check_result_output, deliver, print_as, print_notes
+from striate.options.search import BinningOptions, CheckOptions, FindOptions
 from striate.options.selection import AssociationOptions, SelectOptions, StripesOptions
 from striate.options.table import ApplyOptions, TableOptions
 from striate.options.workbench import ExploreOptions, WorkbenchOptions
 from striate.wording import printable
 lazy from striate.data.verb import running
 lazy from striate.demos import GAPS_STORY, PLANTED_STORY, patients_table
-lazy from striate.display.rendering import plain_text, print_sheet
+lazy from striate.display.rendering import plain_text
+lazy from striate.display.sheet import Sheet
 lazy from striate.display.writing import table_suffix, write_csv
 
 _output_flag = partial(Parameter, group=OUTPUT_GROUP)
 Format = Annotated[
-    Literal["text", "json"] | None,
-    _output_flag(help="By default text, or json for an output file that ends in .json."),
+    Literal["text", "json", "markdown", "html"] | None,
+    _output_flag(help="By default text, or what the output's ending says: .json, .md or .html."),
 ]
 Output = Annotated[
     Path | None,
@@ -44,7 +46,7 @@ RowsOutput = Annotated[
     ),
 ]
 CheckFormat = Annotated[
-    Literal["text", "json"] | None,
+    Literal["text", "json", "markdown", "html"] | None,
     _output_flag(
         help="Print the report, with how the subgroups hold up, in this form. Rows then go only to --output."
     ),
@@ -68,10 +70,21 @@ def _verb_command(name: str, options_class: type[TableOptions], summary: str) ->
     return with_flags(options_class)(command)
 
 
+@with_flags(CheckOptions)
+def check(data: str, /, options: dict[str, Any], *, format: Format = None, output: Output = None) -> None:
+    """Measure and test your own rules, and tell what each of their conditions contributes."""
+    saved = [
+        rule for rule in options["rules"] if rule.lower().endswith(".json") and not re.search("[<=>] ", rule)
+    ]
+    check_result_output(output, data, *saved)
+    options["rules"] = [striate.load_result(rule) if rule in saved else rule for rule in options["rules"]]
+    deliver(striate.check(data, **options), format, output)
+
+
 def demo(*, format: Format = None, output: Output = None) -> None:
     """Find the subgroups, and the gaps that distort a selection, that were planted in synthetic tables."""
     check_result_output(output)
-    tells_story = output is None and format != "json"
+    tells_story = output is None and format in (None, "text")
     if tells_story:
         print(PLANTED_STORY, end="\n\n")
     deliver(striate.demo(), format, output)
@@ -106,9 +119,9 @@ def apply(
     if format == "json":
         print(json.dumps(applied.to_dict(), indent=1, allow_nan=False))
     elif check is not None and not prints_rows:
-        print_sheet(check.sheet())
-    elif format == "text":
-        print(applied.summary)
+        print_as(check.sheet(), format)
+    elif format is not None:
+        print_as(Sheet(applied.summary), format)
     sys.stdout.flush()
     if check is not None and prints_rows:
         print(plain_text(check.sheet()), file=sys.stderr)
@@ -159,6 +172,7 @@ app = App(
 
 _COMMANDS: list[Callable[..., None]] = [
     _verb_command("find", FindOptions, "Find the groups of rows in which a target behaves differently."),
+    check,
     _verb_command(
         "discretize", BinningOptions, "Cut each ordered column into the bins that best show a target."
     ),

@@ -61,6 +61,7 @@ _SPECIAL = {
     "missing_values": _Syntax(list[str], _names, "TEXT"),
     "where": _Syntax(str, str, "SQL"),
     "drop_rows": _Syntax(str, str, "SQL"),
+    "rules": _Syntax(list[str], list, "RULE"),
     "edits": _Syntax(str, str, "TEXT"),
     "unit": _Syntax(str, lambda name: False if name is None else name, "NAME"),  # None is --no-unit.
     "progress": _Syntax(bool, bool),
@@ -95,7 +96,8 @@ def _flag(option: inspect.Parameter) -> inspect.Parameter:
         kind, default = kind | None, None
     elif kind is str and default is not option.empty:
         default = str(default)
-    return option.replace(kind=option.KEYWORD_ONLY, annotation=Annotated[kind, settings], default=default)
+    place = option.POSITIONAL_OR_KEYWORD if option.name == "rules" else option.KEYWORD_ONLY
+    return option.replace(kind=place, annotation=Annotated[kind, settings], default=default)
 
 
 def with_flags(options_class: type[FileOptions]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -108,11 +110,13 @@ def with_flags(options_class: type[FileOptions]) -> Callable[[Callable[..., None
     parsers = {option.name: _syntax(option).parse for option in parameters}
 
     def publish(command: Callable[..., None]) -> Callable[..., None]:
-        def wrapper(*paths: str, **flags: Any) -> None:
+        def wrapper(*arguments: Any, **keywords: Any) -> None:
+            flags = signature.bind(*arguments, **keywords).arguments
             given = {name: parse(flags.pop(name)) for name, parse in parsers.items() if name in flags}
-            command(*paths, given, **flags)
+            command(*(flags.pop(name) for name in paths), given, **flags)
 
         own = inspect.signature(command)
+        paths = [name for name, path in own.parameters.items() if path.kind is path.POSITIONAL_ONLY]
         signature = own.replace(
             parameters=[
                 new

@@ -7,10 +7,13 @@ from pathlib import Path
 
 from striate.errors import StriateError
 from striate.wording import count_of, remark
-lazy from striate.display.rendering import print_sheet
+lazy from striate.display.markdown import markdown
+lazy from striate.display.rendering import html_page, print_sheet
 lazy from striate.display.result import Result
+lazy from striate.display.sheet import Sheet
 lazy from striate.display.writing import replacing, write_table
 
+_FORMATS = {".json": "json", ".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html"}
 _PICTURES = (".png", ".svg", ".pdf")
 _TABLES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 
@@ -39,13 +42,12 @@ def check_result_output(output: Path | None, *inputs: str) -> None:
 
 def deliver(result: Result, format: str | None, output: Path | None) -> None:
     suffix = output.suffix.lower() if output else ""
-    as_json = format == "json" or (format is None and suffix == ".json")
-    escaped = 0
-    if output is None and as_json:
+    format, escaped = format or _FORMATS.get(suffix), 0
+    if output is None and format == "json":
         print(result.to_json())
     elif output is None:
-        print_sheet(result.sheet())
-    elif as_json:
+        print_as(result.sheet(), format)
+    elif format == "json":
         result.save(output)
     elif format is None and output.name.lower().endswith(_TABLES):
         escaped = write_table([result.to_frame("pyarrow")], output)
@@ -54,9 +56,21 @@ def deliver(result: Result, format: str | None, output: Path | None) -> None:
             if format is None and suffix in _PICTURES:
                 result.plot().savefig(draft, dpi=150)
             else:
-                draft.write_text(f"{result}\n", encoding="utf-8")
+                text = {"markdown": result.to_markdown, "html": result.to_html}.get(
+                    format or "", result.__str__
+                )()
+                draft.write_text(f"{text}\n", encoding="utf-8")
     sys.stdout.flush()
     print_notes(result.notes, escaped)
+
+
+def print_as(sheet: Sheet, format: str | None) -> None:
+    if format == "html":  # In ASCII, since standard output need not be the UTF-8 that the page declares.
+        print(html_page(sheet).encode("ascii", "xmlcharrefreplace").decode())
+    elif format == "markdown":
+        print(markdown(sheet))
+    else:
+        print_sheet(sheet)
 
 
 def print_notes(notes: Iterable[str], escaped: int = 0) -> None:

@@ -222,6 +222,10 @@ class TargetInfo(Model):
             else f"{', '.join(labels[:3])} and {len(labels) - 3} more targets"
         )
 
+    def figures(self, rows: int) -> Figures:
+        """Those of all rows used."""
+        return Figures(size=rows, profiles=tuple(own.overall for own in self.targets), estimate=self.overall)
+
     def what_was_read(self, rows: int) -> str:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.column_kinds.items())
         weighted = f", weighted by {self.weights}" if self.weights else ""

@@ -22,6 +22,7 @@ from striate.options.base import (
 from striate.options.table import TableOptions
 
 MAX_DEPTH, MAX_WIDTH, MAX_RESULTS, MAX_DISTINCT_RESULTS = 20, 10_000, 10_000, 100
+MAX_CHECKED = 1_000
 _QUESTIONS = ("per", "prediction")
 
 
@@ -78,6 +79,19 @@ class TargetOptions(TableOptions):
     def reserved(self) -> tuple[str, ...]:
         """The columns that must not describe subgroups."""
         return self.targets + tuple(name for option in _QUESTIONS for name in names_of(getattr(self, option)))
+
+
+class CheckOptions(TargetOptions):
+    """The rules to measure.
+
+    Parameters
+    ----------
+    rules
+        One rule or several, each as Striate prints them or as an SQL condition. In Python also a Rule, a subgroup
+        or a list that `find` gave; on the command line also the JSON file of such a list.
+    """
+
+    rules: Any = Field(kw_only=False)
 
 
 class BinningOptions(TargetOptions):

@@ -1,26 +1,26 @@
-"""How subgroups hold up on new rows."""
+"""Rules measured on rows that did not choose them: a user's own rules, or found ones on new rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from copy import replace
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import PlainSerializer, PlainValidator
 lazy from matplotlib.figure import Figure
 
 from striate.data.preparing import prepare
 from striate.data.source import Source
-from striate.display.figures import label, new_figure
-from striate.display.rendering import HIGH_COLOUR
 from striate.display.result import Result
-from striate.display.sheet import Cell, Heading, Remarked, Sheet, percent
+from striate.display.sheet import Cell, Heading, Sheet, p_value, percent
 from striate.measures.estimate import Estimate
 from striate.measures.evaluator import RuleEvaluator, read_target_again
-from striate.measures.finding import TargetInfo
+from striate.measures.finding import TargetCells, TargetInfo, estimate_records
 from striate.measures.profiles import Figures
-from striate.model import Flattening
+from striate.model import Flattening, Model
 from striate.options.table import TableOptions
-from striate.rules.rule import RuleModel
+from striate.rules.rule import Rule
 from striate.subgroups.result import Subgroups
 from striate.wording import count_of
+lazy from striate.subgroups.plot import Line, plot_lines
 
 _VERDICTS = {
     "holds": "it still differs from the overall figure in the same direction",
@@ -29,21 +29,62 @@ _VERDICTS = {
     "reversed": "it now differs in the other direction",
     "unclear": "there are too few rows in it, or outside it, to tell",
 }
-_MAX_PLOTTED = 30
+_P = Heading("p", True)
 
 
-class CheckedSubgroup(RuleModel, Figures):
-    """A subgroup's figures on the new rows that have a target, and `before` on those that were searched."""
+class SqlRule(Model):
+    """A rule that only SQL can say, such as one with OR."""
 
-    before: Figures
+    text: str
+    sql: str
+
+
+def _any_rule(given: Any) -> Rule | SqlRule:
+    if not isinstance(given, Mapping):
+        return given if isinstance(given, Rule) else SqlRule.model_validate(given)
+    return Rule.from_dict(given) if "conditions" in given else SqlRule.from_dict(given)
+
+
+class Contribution(Model):
+    """One condition of a rule: the figures of the rule `without` it, and of the rows that it alone has `excluded`.
+
+    `p_value` tests the rule's rows against those excluded.
+    """
+
+    text: str
+    without: Figures
+    excluded: Figures
+    p_value: float | None
+
+
+class CheckedSubgroup(Flattening, Figures):
+    """A rule's figures. One that was found has those on the rows that were searched, `before`.
+
+    One that the user gave has a `p_value` against all other rows, and `p_adjusted` allows for all rules given.
+    """
+
+    flattened = "rule"
+    rule: Annotated[Rule | SqlRule, PlainValidator(_any_rule), PlainSerializer(lambda rule: rule.to_dict())]
+    before: Figures | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    contributions: tuple[Contribution, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return self.rule.text
+
+    @property
+    def sql(self) -> str:
+        return self.rule.sql() if isinstance(self.rule, Rule) else self.rule.sql
 
 
 class Check(Result, Flattening):
-    """The subgroups in their order. `target_info` has the overall figures of the new rows, `before` the old ones."""
+    """The rules in their order. `target_info` has the overall figures, and `before` those of the rows searched."""
 
     kind, flattened = "check", "target_info"
     target_info: TargetInfo
-    before: Figures
+    before: Figures | None = None
     subgroups: tuple[CheckedSubgroup, ...]
 
     @property
@@ -62,20 +103,20 @@ class Check(Result, Flattening):
 
     @property
     def verdicts(self) -> list[str | None]:
-        """For each subgroup: holds, weaker, gone, reversed or unclear. None if it was not found by its mean."""
+        """For each subgroup: holds, weaker, gone, reversed or unclear. None if it was not found by one figure."""
         return [self._verdict(subgroup) for subgroup in self]
 
     def _verdict(self, subgroup: CheckedSubgroup) -> str | None:
-        target, before, now = self.target_info.sole_mean, subgroup.before.profiles[0], subgroup.profiles[0]
-        usual, usual_before = target.overall.mean if target else None, self.before.mean
-        if usual is None or usual_before is None or before.mean is None or before.mean == usual_before:
+        if not (self.before and subgroup.before) or self.target_info.measure_kind.sees_spread:
             return None
-        if self.target_info.measure_kind.sees_spread:
+        usual, usual_before = self.target_info.presentation.usual, self.before.estimate.value
+        before, interval = subgroup.before.estimate.value, subgroup.estimate.interval
+        if usual is None or usual_before is None or before is None or before == usual_before:
             return None
-        if now.interval is None or subgroup.size == self.rows:
+        if interval is None or subgroup.size == self.rows:
             return "unclear"
         # The interval as shares of the earlier difference: 0 is the overall figure, and 1 no change.
-        low, high = sorted((end - usual) / (before.mean - usual_before) for end in now.interval)
+        low, high = sorted((end - usual) / (before - usual_before) for end in interval)
         if low > 0:
             return "holds" if high >= 0.5 else "weaker"
         return "reversed" if high < 0 else "gone" if high < 0.5 else "unclear"
@@ -87,87 +128,85 @@ class Check(Result, Flattening):
         return stored
 
     def _records(self) -> dict[str, list[Any]]:
-        records: dict[str, list[Any]] = {
-            "text": [subgroup.text for subgroup in self],
-            "size": [subgroup.size for subgroup in self],
-            "size_before": [subgroup.before.size for subgroup in self],
-        }
-        if not self.target_info.sole_mean:
-            return records | {
-                "difference": [self.target_info.difference(subgroup.profiles) for subgroup in self]
-            }
-        intervals = [subgroup.profiles[0].interval or (None, None) for subgroup in self]
-        return records | {
-            "mean": [subgroup.mean for subgroup in self],
-            "mean_low": [low for low, _ in intervals],
-            "mean_high": [high for _, high in intervals],
-            "mean_before": [subgroup.before.mean for subgroup in self],
-            "verdict": self.verdicts,
-        }
+        def columns(*names: str) -> dict[str, list[Any]]:
+            return {name: [getattr(subgroup, name) for subgroup in self] for name in names}
+
+        records, estimates = columns("text", "size"), estimate_records(self.subgroups, self.target_info)
+        if self.before is None:
+            return records | estimates | columns("p_value", "p_adjusted", "sql")
+        earlier = [subgroup.before for subgroup in self if subgroup.before]
+        records["size_before"] = [own.size for own in earlier]
+        if self.target_info.sole_mean:
+            records["mean"] = [subgroup.mean for subgroup in self]
+            for end, name in enumerate(("mean_low", "mean_high")):
+                records[name] = [subgroup.interval and subgroup.interval[end] for subgroup in self]
+            records |= {"mean_before": [own.mean for own in earlier], "verdict": self.verdicts}
+        return records | estimates
 
     @property
     def _title(self) -> str:
-        return f"How the subgroups for {self.target_info.label} hold up"
+        label = self.target_info.presentation.label
+        return f"How the subgroups for {label} hold up" if self.before else f"The given rules, for {label}"
 
     def sheet(self) -> Sheet:
-        target, verdicts = self.target_info.sole_mean, self.verdicts
-        above = f"{count_of(self.rows, 'new row')}."
-        headings = [Heading("#", True), Heading("subgroup"), Heading("rows", True)]
-        headings += [Heading("share", True, True), Heading("was", True, True)]
-        if target:
-            above += f" Overall {target.noun}: {target.level(target.overall.mean)}, and before "
-            above += f"{target.level(self.before.mean)}."
-            headings += [
-                Heading(target.noun, True),
-                Heading("was", True),
-                Heading("95% interval", True, True),
-                Heading(""),
+        return self._sheet_against(self.before) if self.before else self._sheet_of_tests()
+
+    def _sheet_of_tests(self) -> Sheet:
+        wider = [own.without for subgroup in self for own in subgroup.contributions]
+        cells, rows = TargetCells(self.target_info, self.rows, [*self, *wider]), []
+
+        def row(number: str, text: str, figures: Figures, p: float | None) -> dict[Heading, Cell]:
+            named = {Heading("#", True): number, Heading("rule"): cells.named(text, figures)}
+            return named | cells.in_full(figures) | {_P: p_value(p)}
+
+        for number, subgroup in enumerate(self, 1):
+            rows.append(row(str(number), subgroup.text, subgroup, subgroup.p_adjusted))
+            rows += [
+                row("", f"└ without {own.text}", own.without, own.p_value) for own in subgroup.contributions
             ]
-        rows = []
-        for rank, (subgroup, verdict) in enumerate(zip(self, verdicts, strict=True), 1):
-            text: Cell = subgroup.text
-            if verdict is None and subgroup.size:
-                text = Remarked(subgroup.text, self.target_info.difference(subgroup.profiles))
-            row = [str(rank), text, f"{subgroup.size:,}"]
-            row += [percent(subgroup.size / self.rows), percent(subgroup.before.size / self.before.size)]
-            if target:
-                interval = " to ".join(map(target.level, subgroup.profiles[0].interval or ())) or "–"
-                before = subgroup.before.mean
-                row += [target.level(subgroup.mean), target.level(before), interval, verdict or ""]
+        allowing = f", allowing for all {len(self):,} rules" if len(self) > 1 else ""
+        below = [
+            *cells.presentation.legend,
+            f"p tests a rule's rows against all others{allowing}. It holds only if these rows did not suggest the rule.",
+        ]
+        if wider:
+            below.append(
+                "Without: the rule less one condition. Its p tests whether that condition makes a difference."
+            )
+        weighted = f", weighted by {self.target_info.weights}" if self.target_info.weights else ""
+        return Sheet.of(
+            self._title, [f"{count_of(self.rows, 'row')}{weighted}. {cells.overall}".strip()], rows, below
+        )
+
+    def _sheet_against(self, before: Figures) -> Sheet:
+        cells, verdicts = TargetCells(self.target_info, self.rows, self.subgroups), self.verdicts
+        shown, above, rows = cells.presentation, f"{count_of(self.rows, 'new row')}.", []
+        if shown.usual is not None:
+            now, then = (shown.level(own.value) for own in (self.overall, before.estimate))
+            above += f" Overall {shown.noun}: {now}, and before {then}."
+        for number, (subgroup, verdict) in enumerate(zip(self, verdicts, strict=True), 1):
+            assert subgroup.before
+            row = {Heading("#", True): str(number), Heading("subgroup"): cells.named(subgroup.text, subgroup)}
+            row |= cells.sizes(subgroup) | {
+                Heading("was", True, True): percent(subgroup.before.size / before.size)
+            }
+            if shown.usual is not None:
+                row |= cells.level(subgroup) | cells.interval(subgroup)
+                row |= {
+                    Heading("was", True): shown.level(subgroup.before.estimate.value),
+                    Heading(""): verdict or "",
+                }
             rows.append(row)
         below = [
             f"{verdict.capitalize()}: {meaning}."
             for verdict, meaning in _VERDICTS.items()
             if verdict in verdicts
         ]
-        return Sheet(
-            self._title, [above], headings, rows, below if rows else ["The result lists no subgroup."]
-        )
+        return Sheet.of(self._title, [above], rows, below if rows else ["The result lists no subgroup."])
 
     def plot(self) -> Figure:
-        """Each subgroup's rate or mean, now and before. For a target without one, its share of the rows."""
-        shown, target = self.subgroups[:_MAX_PLOTTED], self.target_info.sole_mean
-        figure = new_figure(9, 1.6 + 0.4 * len(shown))
-        axes, indices = figure.subplots(), range(len(shown))
-        now: list[Any] = [group.mean if target else group.size / self.rows for group in shown]
-        before: list[Any] = [
-            group.before.mean if target else group.before.size / self.before.size for group in shown
-        ]
-        axes.plot(before, indices, "o", color="grey", fillstyle="none", markersize=9, label="before")
-        axes.plot(now, indices, "o", color=HIGH_COLOUR, label="new rows")
-        if target:
-            axes.axvline(self.before.mean or 0, color="grey", linestyle=":", label="all rows before")
-            axes.axvline(target.overall.mean or 0, color="grey", linewidth=1, label="all new rows")
-            for index, subgroup in enumerate(shown):
-                if interval := subgroup.profiles[0].interval:
-                    axes.hlines(index, *interval, color=HIGH_COLOUR)
-        axes.set_yticks(indices, [label(subgroup.text) for subgroup in shown])
-        axes.set_ylim(len(shown), -1)
-        axes.set_xlabel(label(self.target_info.label) if target else "share of the rows")
-        axes.spines[["top", "right"]].set_visible(False)
-        figure.suptitle(label(self._title, 100))
-        figure.legend(loc="outside lower right", ncols=4, frameon=False)
-        return figure
+        lines = [Line(number, own.text, own, own.before) for number, own in enumerate(self, 1)]
+        return plot_lines(self._title, self.target_info, self.rows, lines, "rules", self.before, "before")
 
 
 def check_subgroups(found: Subgroups, source: Source) -> Check | None:
@@ -193,9 +232,13 @@ def check_subgroups(found: Subgroups, source: Source) -> Check | None:
         notes=notes,
         unit=evaluator.target.design.unit,
         target_info=evaluator.target_info,
-        before=Figures(size=found.rows, profiles=tuple(shown.overall for shown in searched.targets)),
+        before=searched.figures(found.rows),
         subgroups=tuple(
-            CheckedSubgroup(rule=old.rule, before=Figures(size=old.size, profiles=old.profiles), **dict(now))
+            CheckedSubgroup(
+                rule=old.rule,
+                before=Figures(size=old.size, profiles=old.profiles, estimate=old.estimate),
+                **dict(now),
+            )
             for old, now in zip(found, measured, strict=True)
         ),
     )

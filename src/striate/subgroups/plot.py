@@ -53,7 +53,7 @@ def plot_lines(
     presentation, targets = target_info.presentation, target_info.targets
     count = sum(line.number is not None for line in lines)
     cut_short = [f"the first {MAX_SUBGROUPS} of {count:,} {noun}"] * (count > MAX_SUBGROUPS)
-    overall = Figures(size=rows, profiles=[own.overall for own in targets], estimate=target_info.overall)
+    overall = target_info.figures(rows)
     shown = [Line(None, "all rows", overall, other), *(lines[:MAX_SUBGROUPS] if cut_short else lines)]
     sets, panels = [line.figures for line in shown], list(presentation.panels)
     if presentation.usual is not None:
