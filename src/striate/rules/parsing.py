@@ -238,7 +238,7 @@ class RuleParser:
 
 def _suggestion(text: str, known: Mapping[str, object]) -> str:
     near = nearest(text, sorted(known)) if len(known) <= _MAX_SUGGESTED_FROM else []
-    return f" Did you mean {listing(near)}?" if near else ""
+    return f" Did you mean {listing(near)}?" if near else f" It has {listing(sorted(known))}." * bool(known)
 
 
 def _unquoted(text: str) -> str:

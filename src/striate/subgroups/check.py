@@ -167,7 +167,7 @@ class Check(Result, Flattening):
         allowing = f", allowing for all {len(self):,} rules" if len(self) > 1 else ""
         below = [
             *cells.presentation.legend,
-            f"p tests a rule's rows against all others{allowing}. It holds only if these rows did not suggest the rule.",
+            f"p tests a rule's rows against all others{allowing}. It is too low if these rows suggested the rule.",
         ]
         if wider:
             below.append(

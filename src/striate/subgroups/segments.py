@@ -11,10 +11,11 @@ import numpy as np
 lazy from matplotlib.figure import Figure
 
 from striate.arrays import Floats, Integers
-from striate.counting.rows import RowBlock, Rows, in_sets, with_sets
+from striate.counting.rows import RowBlock, Rows, in_sets, rows_of, with_sets
 from striate.display.result import Result
 from striate.display.sheet import Cell, Heading, Sheet
 from striate.measures.estimate import Estimate
+from striate.measures.evaluator import RuleEvaluator
 from striate.measures.finding import TargetCells, TargetInfo, estimate_records
 from striate.measures.profiles import Figures, figures_of
 from striate.measures.target import Target
@@ -196,6 +197,24 @@ class Segments(Result, Flattening):
     def plot(self) -> Figure:
         lines = [Line(own.number, _name(own), own) for own in self if own.size]
         return plot_lines(self._title, self.target_info, self.rows, lines, "segments")
+
+
+def measure_segments(evaluator: RuleEvaluator, rules: Sequence[Rule]) -> Segments:
+    """The segments of any rules, on the evaluator's rows."""
+    target, rules = evaluator.target, rules[:MAX_SEGMENTED]
+    rows = with_sets(target.rows, rows_of(target.rows, rules), len(rules))
+    patterns, figures = (
+        [in_sets([index]) for index in range(len(rules))],
+        [evaluator.overall, *evaluator.measure(rules)],
+    )
+    parts = parts_of(target, patterns, figures, np.ones((len(figures), 2)), rows, None)
+    return Segments(
+        rows=evaluator.overall.size,
+        notes=(),
+        unit=target.design.unit,
+        target_info=evaluator.target_info,
+        segments=tuple(segments_of(parts, dict(enumerate(rules, 1)))),
+    )
 
 
 def _name(segment: Segment) -> str:
