@@ -86,7 +86,7 @@ def test_verdicts(found, new, verdict):
     check = striate.apply(found, new).check
     assert check.verdicts == [verdict]
     assert f"{verdict.capitalize()}: " in repr(check)
-    assert check.plot().axes[0].get_yticklabels()[0].get_text() == "x = 1"
+    assert check.plot().axes[0].get_yticklabels()[1].get_text().startswith("#1  x = 1")
 
 
 def test_a_loss_keeps_its_positive_class_when_the_other_becomes_the_rarer():

@@ -13,6 +13,7 @@ from striate.measures.estimate import Estimate
 from striate.measures.finding import Finding, TargetCells, TargetInfo, estimate_records
 from striate.measures.profiles import Figures
 from striate.model import Flattening
+from striate.options.search import USUAL_MIN_SHARE
 from striate.rules.rule import Rule
 from striate.subgroups.segments import EVERYONE_ELSE, MAX_SEGMENTED, Part, Segments, parts_for, segments_of
 from striate.wording import count_of
@@ -199,7 +200,7 @@ def _why_empty(found: Subgroups) -> list[str]:
     if found.sliced is not None:
         return ["This slice of the list holds no subgroup."]
     settings, (more, less) = found.settings, found.target_info.presentation.comparatives
-    size, direction = settings["min_size"] or 0.01, settings["direction"]
+    size, direction = settings["min_size"] or USUAL_MIN_SHARE, settings["direction"]
     rows = count_of(size, "row") if isinstance(size, int) else f"{100 * size:g}% of the rows"
     way = {"higher": f"in which it is {more}", "lower": f"in which it is {less}"}.get(
         direction, "that differs"
