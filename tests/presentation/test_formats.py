@@ -80,7 +80,8 @@ def test_every_verb_writes_both(command, tmp_path, capsys):
     data.write_text("a,b,y\n" + "".join(f"{own},{own // 2},{int(own < 3)}\n" for own in a))
     for format, ending, read in [("markdown", "md", rendered), ("html", "html", Page)]:
         assert run([verb, str(data), *flags, "--format", format]) == 0
-        assert run([verb, str(data), *flags, "--output", str(output := tmp_path / f"out.{ending}")]) == 0
+        output = tmp_path / f"out.{ending}"
+        assert run([verb, str(data), *flags, "--output", str(output)]) == 0
         printed, written = read(capsys.readouterr().out), read(output.read_text())
         assert printed.tags.count("td") == written.tags.count("td") > 2
 

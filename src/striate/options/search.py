@@ -93,6 +93,12 @@ class CheckOptions(TargetOptions):
 
     rules: Any = Field(kw_only=False)
 
+    @model_validator(mode="after")
+    def _check_measure(self) -> Self:
+        if not isinstance(self.measure, str | None):
+            raise StriateError("`check` has no test for a measure of your own. Leave `measure` out.")
+        return self
+
 
 class BinningOptions(TargetOptions):
     """How numeric, date and ordinal columns are cut.
@@ -114,7 +120,7 @@ class BinningOptions(TargetOptions):
     bins: Annotated[int | None, whole(2, 255)] = None
 
 
-_USUAL_MIN_SHARE = 0.01
+USUAL_MIN_SHARE = 0.01
 SMALL_ROWS = 10
 
 
@@ -198,4 +204,4 @@ class FindOptions(BinningOptions):
             return int(self.min_size)
         # The bins of other binnings cannot grow to meet a size.
         fewest = 1 if self.min_size or self.binning != "best-interval" else min(SMALL_ROWS, rows // 10)
-        return max(ceil((self.min_size or _USUAL_MIN_SHARE) * rows - 1e-9), fewest, 1)
+        return max(ceil((self.min_size or USUAL_MIN_SHARE) * rows - 1e-9), fewest, 1)

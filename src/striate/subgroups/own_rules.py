@@ -14,11 +14,15 @@ from striate.errors import StriateError
 from striate.measures.finding import TargetInfo
 from striate.measures.problem import Problem, resolve_target
 from striate.measures.profiles import figures_of
-from striate.options.search import MAX_CHECKED, CheckOptions
+from striate.options.search import MAX_CHECKED, CheckOptions, FindOptions
 from striate.rules.parsing import RuleParser, Typed
 from striate.rules.rule import Rule, RuleModel
-from striate.sampling.design import NO_ROWS, Side
+from striate.sampling.design import NO_ROWS, Design, Side
 from striate.subgroups.check import Check, CheckedSubgroup, Contribution, SqlRule
+from striate.subgroups.distinct import with_telling_side
+from striate.subgroups.goal import Goal
+from striate.subgroups.listing import Searcher
+from striate.subgroups.rankings import list_subgroups
 from striate.subgroups.result import Subgroups
 from striate.subgroups.two_sample import holm, two_sample_p
 
@@ -40,6 +44,8 @@ def check(data: Any, options: CheckOptions) -> Check:
     target, kind = resolve_target(table, options, preferred=("contrast",))
     target = target.with_design()
     problem = Problem.of(target, kind.fit(target))
+    target = replace(target, design=_design(problem, options))
+    problem = replace(problem, target=target)
 
     [overall] = figures_of(target, [()])
     measured = [_measured(own, problem) for own in given]
@@ -59,6 +65,15 @@ def check(data: Any, options: CheckOptions) -> Check:
             replace(own, p_adjusted=_known(p)) for own, p in zip(measured, adjusted, strict=True)
         ),
     )
+
+
+def _design(problem: Problem, options: CheckOptions) -> Design:
+    """Rows that only seem to belong together may be alike for what their columns explain. That takes a search."""
+    design = problem.target.design
+    if all(grouping.is_declared for grouping in design.groupings) or not problem.table.columns:
+        return design
+    goal = Goal.of(problem, FindOptions(target=options.targets))
+    return list_subgroups(problem.measure, problem, Searcher(with_telling_side(goal, problem)))[1]
 
 
 def _rules(given: object, parser: RuleParser) -> Iterator[_Given]:
