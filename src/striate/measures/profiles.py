@@ -237,9 +237,10 @@ def _means(
     dof = np.maximum(sizes - 1, 1)
     reaches = stdtrit(dof, (1 + _CONFIDENCE) / 2) * deviations / np.sqrt(dof)
     means = target.spread.median[index] + offsets
-    figures = np.column_stack(
-        [means, means[:, None] + _SIDES * reaches[:, None] * stretches, deviations, sizes]
-    )
+    ends = means[:, None] + _SIDES * reaches[:, None] * stretches
+    if target.spread.low[index] >= 0:  # A count or an amount has no mean below zero.
+        ends = ends.clip(min=np.minimum(means, 0)[:, None])
+    figures = np.column_stack([means, ends, deviations, sizes])
     return [
         Profile(mean=mean, interval=(low, high) if size >= 2 else None, deviation=deviation, shares=histogram)
         for (mean, low, high, deviation, size), histogram in zip(

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from copy import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import PlainSerializer, PlainValidator, model_validator
 lazy from matplotlib.figure import Figure
 
 from striate.data.preparing import prepare
@@ -86,6 +86,12 @@ class Check(Result, Flattening):
     target_info: TargetInfo
     before: Figures | None = None
     subgroups: tuple[CheckedSubgroup, ...]
+
+    @model_validator(mode="after")
+    def _check_before(self) -> Self:
+        if any((subgroup.before is None) != (self.before is None) for subgroup in self):
+            raise ValueError("Either all figures from before are there, or none.")
+        return self
 
     @property
     def overall(self) -> Estimate:
