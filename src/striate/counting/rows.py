@@ -79,24 +79,26 @@ class Rows:
 
     def with_columns(self, columns: Mapping[int, Column]) -> Rows:
         """With these columns, encoded from the source, at their indices in the table or after its end."""
-        table, new = self.table, list(columns.values())
-        old = table.slots.tolist()
-        slots = dict(enumerate(range(len(old)))) | {index: len(old) + at for at, index in enumerate(columns)}
+        if not columns:
+            return self
+        every = list((dict(enumerate(self.table.columns)) | dict(columns)).values())
+        old, new, indices = self.table.slots.tolist(), list(columns.values()), list(columns)
+        count = len(every)
 
         def recoded(shard: RowBlock) -> RowBlock:
-            codes = shard.block.blank_codes(len(old) + len(new))
-            for slot, own in enumerate(old):
-                codes[slot] = shard.block.codes[own]
-            return replace(shard, block=shard.block.with_codes(new, range(len(old), len(codes)), codes))
+            codes = shard.block.blank_codes(count)
+            for index, slot in enumerate(old):
+                codes[index] = shard.block.codes[slot]
+            return replace(shard, block=shard.block.with_codes(new, indices, codes))
 
         shards = self.shards.map(recoded)
-        table = replace(
-            table,
-            blocks=shards.map(lambda shard: shard.block),
-            columns=list((dict(enumerate(table.columns)) | dict(columns)).values()),
-            slots=np.array(list(slots.values()), np.int64),
-        )
-        return Rows(table, shards)
+        blocks = shards.map(lambda shard: shard.block)
+        return Rows(replace(self.table, blocks=blocks, columns=every, slots=np.arange(count)), shards)
+
+    def encoded_as(self, table: Table) -> Rows:
+        """With the columns of a table that `with_columns` made from this one."""
+        own = dict(enumerate(self.table.columns))
+        return self.with_columns({at: new for at, new in enumerate(table.columns) if new is not own.get(at)})
 
     def sample[Taken](self, size: int, seed: int, take: Callable[[RowBlock, Integers], Taken]) -> list[Taken]:
         """What `take` makes of each block's indices among about `size` active rows, whatever the partitions."""

@@ -121,6 +121,7 @@ class BinningOptions(TargetOptions):
 
 
 USUAL_MIN_SHARE = 0.01
+USUAL_MAX_VALUES = 6
 SMALL_ROWS = 10
 
 
@@ -146,7 +147,8 @@ class FindOptions(BinningOptions):
         The smallest subgroup: a share of the rows, or a number of rows if it is a whole number. By default
         10 rows for a subgroup that is beyond doubt, and otherwise also 1%.
     max_values
-        The most values that a nominal condition lists, or none for any number.
+        The most values that a nominal condition lists, or none for any number. At the default, a column
+        with many values may also give one long list, if that holds on rows which did not choose it.
     ranking
         With distinct, each next subgroup is the best on what the earlier ones leave unexplained. With
         quality, the list is simply the best rules, however much they overlap.
@@ -171,7 +173,7 @@ class FindOptions(BinningOptions):
     depth: Annotated[int, whole(1, MAX_DEPTH)] = 3
     top: int = 10
     min_size: Annotated[int | float | None, checked(check_size)] = None
-    max_values: Annotated[int | None, whole()] = 6
+    max_values: Annotated[int | None, whole()] = USUAL_MAX_VALUES
     ranking: Literal["distinct", "quality"] = "distinct"
     alpha: Share = 0.05
     prune: Flag = True

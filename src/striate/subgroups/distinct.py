@@ -56,7 +56,7 @@ def distinct(problem: Problem, searcher: Searcher) -> Listing:
     for index, gain in zip(order, gains.tolist(), strict=True):
         new_rows, sizes = int(sizes @ cells.members[:, index]), sizes * ~cells.members[:, index]
         entries.append(listed[cells.listed[index]].after(entries)._replace(gain=gain, new_rows=new_rows))
-    return Listing(entries, cells.design)
+    return Listing(entries, cells.design, cells)
 
 
 def with_telling_side(goal: Goal, problem: Problem) -> Goal:

@@ -23,7 +23,7 @@ from striate.subgroups.distinct import with_telling_side
 from striate.subgroups.goal import Goal
 from striate.subgroups.leaks import leak_notes
 from striate.subgroups.listing import Listed, Searcher
-from striate.subgroups.rankings import list_subgroups
+from striate.subgroups.resolution import list_finely
 from striate.subgroups.result import Subgroup, Subgroups
 from striate.subgroups.segments import parts_of
 from striate.subgroups.significance import interval_stretch
@@ -41,7 +41,8 @@ def find(data: Any, options: FindOptions) -> Subgroups:
     problem = Problem.of(searched, kind.fit(searched))
     goal = Goal.of(problem, options)
     searcher = Searcher(goal := with_telling_side(goal, problem))
-    listed, design = list_subgroups(problem.measure, problem, searcher)
+    problem, (listed, design, _) = list_finely(problem, searcher)
+    searched, held_out = problem.target, held_out and held_out.encoded_as(problem.table)
     target = replace(target, design=design)
 
     qualities = problem.measure.qualities(problem.builder, [entry.pattern for entry in listed])
@@ -103,7 +104,8 @@ def _split(target: Target, options: FindOptions) -> tuple[Target, Rows | None]:
 
 def _stretches(listed: Sequence[Listed], qualities: Floats, goal: Goal, table: Table) -> Floats:
     """Each interval is stretched towards the overall figure; both ways, if the measure has no sign."""
-    stretch = interval_stretch(np.array([entry.z for entry in listed]), table.columns)
+    z, kept = np.array([(entry.z, entry.kept) for entry in listed]).reshape(-1, 2).T
+    stretch = interval_stretch(z, table.columns) + (1 - kept) * np.where(kept < 1, z, 0) / 1.96
     is_inner = np.column_stack([qualities > 0, qualities < 0]) if goal.direction else True
     return np.broadcast_to(np.where(is_inner, stretch[:, None], 1.0), (len(listed), 2))
 

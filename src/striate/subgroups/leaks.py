@@ -30,10 +30,8 @@ def leak_notes(problem: Problem) -> list[str]:
     variance = builder.moments([()]).variance.sum()
     dof = rows - np.add.reduceat(bins.rows > 0, firsts, dtype=np.int64)
     unexplained = (1 - between / max(variance, 1e-300)) * (rows - 1) / np.maximum(dof, 1)
-    leaks = [
-        table.columns[index].name
-        for index in np.flatnonzero((unexplained < 1 - _SUSPICIOUS) & (2 * dof > rows)).tolist()
-    ]
+    indices = np.flatnonzero((unexplained < 1 - _SUSPICIOUS) & (2 * dof > rows)).tolist()
+    leaks = list(dict.fromkeys(table.columns[index].source for index in indices))
     if not leaks:
         return []
     return [

@@ -11,6 +11,7 @@ from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern
 from striate.sampling.design import Design
 from striate.subgroups.beam import Refiner, beam_search
+from striate.subgroups.cells import RuleCells
 from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.significance import Evidence
 from striate.wording import count_of
@@ -56,6 +57,9 @@ class Listed(NamedTuple):
     z: float = np.inf
     gain: float | None = None
     new_rows: int | None = None
+    kept: float = (
+        1.0  # The share of its excess that is expected on new rows, if its values were chosen from many.
+    )
 
     def after(self, earlier: Iterable[Listed]) -> Listed:
         """A finding is no surer than the earlier ones that it rests on."""
@@ -66,7 +70,8 @@ class Listed(NamedTuple):
 
 
 class Listing(NamedTuple):
-    """The entries, and the sampling design given what they explain."""
+    """The entries, and the sampling design given what they explain. A distinct ranking has their `cells`."""
 
     entries: list[Listed]
     design: Design
+    cells: RuleCells | None = None
