@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +14,13 @@ from striate.data.verb import verb
 from striate.errors import StriateError
 from striate.measures.evaluator import RuleEvaluator
 from striate.measures.finding import TargetInfo
+from striate.measures.measure import MeasureKind
 from striate.measures.problem import Problem
 from striate.measures.profiles import effective_sizes, figures_of
 from striate.measures.target import Target
 from striate.options.search import FindOptions
 from striate.rules.selectors import to_rules
+from striate.sampling.design import Design
 from striate.subgroups.distinct import with_telling_side
 from striate.subgroups.goal import Goal
 from striate.subgroups.leaks import leak_notes
@@ -38,19 +40,10 @@ def find(data: Any, options: FindOptions) -> Subgroups:
     if options.alpha or options.prune or options.unit:  # Otherwise nothing is tested.
         target = target.with_design()
     searched, held_out = _split(target, options)
-    problem = Problem.of(searched, kind.fit(searched))
-    goal = Goal.of(problem, options)
-    searcher = Searcher(goal := with_telling_side(goal, problem))
-    problem, (listed, design, _) = list_finely(problem, searcher)
+    problem, searcher, listed, design, qualities, stretches = search(searched, kind, options)
     searched, held_out = problem.target, held_out and held_out.encoded_as(problem.table)
-    target = replace(target, design=design)
-
-    qualities = problem.measure.qualities(problem.builder, [entry.pattern for entry in listed])
-    if options.ranking == "quality":  # A measure may report more precisely than it searches.
-        order = (-goal.merits(qualities)).argsort(kind="stable")
-        listed, qualities = [listed[index] for index in order], qualities[order]
+    target, goal = replace(target, design=design), searcher.goal
     patterns = [entry.pattern for entry in listed]
-    stretches = np.vstack([np.ones(2), _stretches(listed, qualities, goal, problem.table)])
     overall, *seen = figures_of(target, [(), *patterns], searched.rows, stretches)
     target_info = TargetInfo.of(replace(problem, target=target), overall)
     rules = to_rules(problem.table, patterns)
@@ -81,6 +74,32 @@ def find(data: Any, options: FindOptions) -> Subgroups:
         holdout=unseen.overall if unseen else None,
         proof=searcher.proof,
     )
+
+
+class Search(NamedTuple):
+    """A list, whose patterns refer to the table of `problem`.
+
+    `stretches` has factors on the intervals of all rows, and then of each entry.
+    """
+
+    problem: Problem
+    searcher: Searcher
+    listed: list[Listed]
+    design: Design
+    qualities: Floats
+    stretches: Floats
+
+
+def search(target: Target, kind: MeasureKind, options: FindOptions) -> Search:
+    problem = Problem.of(target, kind.fit(target))
+    searcher = Searcher(goal := with_telling_side(Goal.of(problem, options), problem))
+    problem, (listed, design, _) = list_finely(problem, searcher)
+    qualities = problem.measure.qualities(problem.builder, [entry.pattern for entry in listed])
+    if options.ranking == "quality":  # A measure may report more precisely than it searches.
+        order = (-goal.merits(qualities)).argsort(kind="stable")
+        listed, qualities = [listed[index] for index in order], qualities[order]
+    stretches = np.vstack([np.ones(2), _stretches(listed, qualities, goal, problem.table)])
+    return Search(problem, searcher, listed, design, qualities, stretches)
 
 
 def _split(target: Target, options: FindOptions) -> tuple[Target, Rows | None]:
