@@ -90,7 +90,7 @@ def test_verdicts(found, new, verdict):
 
 
 def test_a_loss_keeps_its_positive_class_when_the_other_becomes_the_rarer():
-    found = striate.find(table(0.9, 0.2).assign(chance=0.2), "y", prediction="chance")
+    found = striate.find(table(0.9, 0.2).assign(chance=0.2), "y", prediction="chance", loss="log")
     check = striate.apply(found, table(1, 0.7).assign(chance=0.2)).check
     assert check[0].mean == pytest.approx(-np.log(0.2))
 

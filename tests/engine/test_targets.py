@@ -27,9 +27,9 @@ def overall(found):
     ("kind", "loss", "formula"),
     [
         ("classes", None, lambda truth, guess: truth != guess),
-        ("chances", None, lambda truth, guess: -np.log(np.where(truth, guess, 1 - guess))),
+        ("chances", "log", lambda truth, guess: -np.log(np.where(truth, guess, 1 - guess))),
         ("chances", "error", lambda truth, guess: truth != (guess >= 0.5)),
-        ("numbers", None, lambda truth, guess: abs(truth - guess)),
+        ("numbers", "absolute", lambda truth, guess: abs(truth - guess)),
         ("numbers", "squared", lambda truth, guess: (truth - guess) ** 2),
     ],
 )
@@ -65,13 +65,15 @@ def test_probabilities_of_the_other_class_are_not_scored_upside_down(classes, na
     with pytest.raises(StriateError, match=f"seems to predict {named}"):
         weak_spots(truth, chance)
     expected = -np.log(np.where(TRUTH, CHANCE, 1 - CHANCE)).mean()
-    assert overall(weak_spots(truth, chance, positive=named)) == pytest.approx(expected)
+    assert overall(weak_spots(truth, chance, positive=named, loss="log")) == pytest.approx(expected)
 
 
 def test_new_rows_keep_the_positive_class_although_it_is_no_longer_the_rarer():
     table = {"x": X, "y": spelt(TRUTH, "good", "bad"), "guess": CHANCE}
     kept = TRUTH | (X % 8 == 1)
-    check = striate.apply(weak_spots(table["y"], CHANCE), {name: table[name][kept] for name in table}).check
+    check = striate.apply(
+        weak_spots(table["y"], CHANCE, loss="log"), {name: table[name][kept] for name in table}
+    ).check
     assert overall(check) == pytest.approx(-np.log(np.where(TRUTH, CHANCE, 1 - CHANCE))[kept].mean())
 
 

@@ -12,9 +12,11 @@ class Estimate(Model):
 
     Either is None where the rows are too few. Classes, or several targets, have no single figure: their estimate
     is named "distribution" and has no value. `details` holds by name the figures that go with this one.
+    `curve` has the (x, y) points of what a plot shows of it, such as a survival curve.
     """
 
     name: str
     value: float | None = None
     interval: tuple[float, float] | None = None
     details: Mapping[str, float | None] = Field(default={}, exclude_if=lambda details: not details)
+    curve: tuple[tuple[float, float], ...] = Field(default=(), exclude_if=lambda curve: not curve)

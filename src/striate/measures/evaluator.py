@@ -8,10 +8,9 @@ from striate.data.storage import Value
 from striate.data.table import Table
 from striate.errors import StriateError, listing
 from striate.measures.finding import TargetInfo, shown_targets
-from striate.measures.losses import read_loss
 from striate.measures.missing_codes import without_codes
 from striate.measures.profiles import Figures, figures_of
-from striate.measures.target import LossOf, Target, TargetColumn, TargetReader, outcome
+from striate.measures.target import Target, TargetColumn, TargetReader, outcome
 from striate.rules.rule import Rule
 from striate.sampling.design import declared
 
@@ -47,14 +46,11 @@ def read_target_again(table: Table, target_info: TargetInfo) -> Target:
     known = [declared(table, names) for names in target_info.groupings if set(names) <= set(table.types)]
     if target_info.question:
         return target_info.question.read(table).with_design(known)
-    target = _read_target(table, target_info)
-    return (target if target.loss_of else without_codes(target)).with_design(known)
+    return without_codes(_read_target(table, target_info)).with_design(known)
 
 
 def _read_target(table: Table, target_info: TargetInfo) -> Target:
     """With the classes and the positive class that it had, whichever of them these rows hold."""
-    if target_info.loss_of:
-        return _read_loss(table, target_info.loss_of, target_info.targets[0].column)
     columns = tuple(target.column for target in target_info.targets)
     types = dict(table.types)
     for column in columns:
@@ -74,17 +70,6 @@ def _read_target(table: Table, target_info: TargetInfo) -> Target:
     return reader.target(
         columns, lambda values: [outcome(*pair) for pair in zip(columns, values, strict=True)], lacking
     )
-
-
-def _read_loss(table: Table, loss_of: LossOf, column: TargetColumn) -> Target:
-    """Unless it was named, the positive class was the rarer of two, and on these rows that may be the other."""
-    name, prediction, loss = loss_of.target, loss_of.prediction, loss_of.loss
-    levels = TargetReader(table, [name]).summaries[0].levels or ()
-    for positive in (loss_of.positive, *(levels if len(levels) == 2 else ())):
-        target = read_loss(table, name, prediction, positive, loss)
-        if target.columns[0].label == column.label:
-            return target
-    raise StriateError(f"These rows give {target.columns[0].label}, and not {column.label}.")
 
 
 def _check_classes(column: TargetColumn, levels: Sequence[Value]) -> None:

@@ -7,7 +7,7 @@ from itertools import accumulate
 from math import log
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from striate.data.filters import row_filters
 from striate.display.sheet import Bar, Cell, Heading, Remarked, figure, percent, times
@@ -17,7 +17,7 @@ from striate.measures.presentation import Presentation
 from striate.measures.problem import MEASURES, Problem
 from striate.measures.profiles import Figures, Profile, histogram_edges, plain_estimate
 from striate.measures.questions.choice import AnyQuestion
-from striate.measures.target import LossOf, Target, TargetColumn
+from striate.measures.target import Target, TargetColumn
 from striate.model import Flattening, Model
 from striate.options.table import FileOptions
 from striate.rules.conditions import spell
@@ -155,14 +155,22 @@ class TargetInfo(Model):
     )
     column_kinds: Mapping[str, int]
     weights: str | None = None
-    loss_of: LossOf | None = None
     question: AnyQuestion | None = None
+    loss_of: Mapping[str, str | None] | None = None
     reading: (
         Annotated[Mapping[str, Any], AfterValidator(lambda given: FileOptions(**given).conventions)] | None
     ) = None
     filters: Mapping[str, list[str]] = {}
     counts: str | None = None
     groupings: tuple[tuple[str, ...], ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, given: Any) -> Any:
+        """Its one question was the loss of a prediction, saved as `loss_of`."""
+        if not (isinstance(given, Mapping) and (loss := given.get("loss_of"))):
+            return given
+        return {**given, "question": {**loss, "kind": "loss", "prediction": [loss["prediction"]]}}
 
     @classmethod
     def of(cls, problem: Problem, overall: Figures) -> TargetInfo:
@@ -178,7 +186,6 @@ class TargetInfo(Model):
             overall=overall.estimate,
             column_kinds=table.kinds,
             weights=table.options.weights,
-            loss_of=problem.target.loss_of,
             question=problem.target.question,
             reading=table.reading,
             filters=filters,
@@ -202,8 +209,6 @@ class TargetInfo(Model):
         """The columns that the targets are read from."""
         if self.question:
             return list(self.question.names)
-        if self.loss_of:
-            return [self.loss_of.target, self.loss_of.prediction]
         return [target.column.name for target in self.targets]
 
     @property

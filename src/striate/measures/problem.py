@@ -11,7 +11,6 @@ from striate.data.preparing import prepare
 from striate.data.table import Table
 from striate.errors import StriateError, check_choice, listing
 from striate.measures.divergences import DivergenceKind, class_labels
-from striate.measures.losses import read_loss
 from striate.measures.measure import Measure, MeasureKind
 from striate.measures.missing_codes import without_codes
 from striate.measures.quadratic import QuadraticKind
@@ -91,14 +90,13 @@ def resolve_target(
         asked = MEASURES[asked]
     if question := question_of(options):
         target = question.read(table)
-    elif options.prediction is None:
-        target = without_codes(read_target(table, options.targets, options.positive, asked and asked.wants))
     else:
-        target = read_loss(table, options.targets[0], options.prediction, options.positive, options.loss)
+        target = without_codes(read_target(table, options.targets, options.positive, asked and asked.wants))
     if target.has_residuals:
         if asked and asked.name not in _FOR_RESIDUALS:
             raise StriateError(
                 f"The measure {asked.name!r} does not fit {target.columns[0].label}. Use {listing(_FOR_RESIDUALS)}."
+                + " Or choose another `loss`." * (options.prediction is not None)
             )
         names = [asked.name] if asked else [name for name in preferred if name in _FOR_RESIDUALS]
         return target, ResidualKind(names[0])

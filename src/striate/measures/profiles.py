@@ -215,15 +215,19 @@ def effective_sizes(builder: HistogramBuilder, patterns: Sequence[Pattern], sums
     return np.asarray(np.clip(sums.weight**2 / np.maximum(squares, 1e-300), 1, np.maximum(sums.rows, 1)))
 
 
-def _rates(rates: Floats, sizes: Floats, stretches: Floats) -> list[Profile]:
-    """With Wilson's interval, which holds for rates near 0 and 1 too."""
+def wilson_intervals(rates: Floats, sizes: Floats, stretches: Floats) -> Floats:
+    """Their (sets, 2) ends, which hold for rates near 0 and 1 too."""
     pull, own = (
         (NormalDist().inv_cdf((1 + _CONFIDENCE) / 2) * stretches) ** 2 / sizes[:, None],
         rates[:, None],
     )
     ends = (own + pull / 2 + _SIDES * np.sqrt(pull * (own * (1 - own) + pull / 4))) / (1 + pull)
-    figures = np.stack([rates, ends[:, 0].clip(0, rates), ends[:, 1].clip(rates, 1)], axis=1)
-    return [Profile(mean=rate, interval=(low, high)) for rate, low, high in figures.tolist()]
+    return np.column_stack([ends[:, 0].clip(0, rates), ends[:, 1].clip(rates, 1)])
+
+
+def _rates(rates: Floats, sizes: Floats, stretches: Floats) -> list[Profile]:
+    intervals = wilson_intervals(rates, sizes, stretches).tolist()
+    return [Profile(mean=rate, interval=ends) for rate, ends in zip(rates.tolist(), intervals, strict=True)]
 
 
 def _means(

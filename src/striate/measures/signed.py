@@ -32,7 +32,7 @@ class Signed(Measure):
     def direction(self, asked: str | None, target: Target) -> str:
         if target.question:
             return asked or target.question.direction
-        return asked or ("higher" if target.is_one("binary") or target.loss_of else "both")
+        return asked or ("higher" if target.is_one("binary") else "both")
 
     def reach(self, builder: HistogramBuilder, means: Floats) -> Floats:
         return builder.bounds

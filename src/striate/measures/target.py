@@ -17,7 +17,6 @@ from striate.data.storage import TEMPORAL, Numbers, Value, from_number, to_numbe
 from striate.data.table import Table
 from striate.errors import StriateError, unknown
 from striate.measures.class_codes import are_class_codes
-from striate.model import Model
 from striate.rules.conditions import StoredValue, spell
 from striate.runtime.shards import Shards
 from striate.sampling.design import Design, with_design
@@ -55,15 +54,6 @@ class TargetColumn:
         return 2 if self.kind == "binary" else len(self.levels)
 
 
-class LossOf(Model):
-    """The columns and the loss from which a target was computed."""
-
-    target: str
-    prediction: str
-    positive: str | None
-    loss: str
-
-
 @dataclass(frozen=True)
 class Spread:
     """Where each target's values lie. Values outside the fences are far outliers."""
@@ -86,7 +76,6 @@ class Target:
     columns: tuple[TargetColumn, ...]
     rows: Rows
     notes: tuple[str, ...] = ()
-    loss_of: LossOf | None = None
     design: Design = field(default_factory=Design)
     question: Question | None = None
     estimator: Callable[[Tally], list[Estimate]] | None = None
@@ -94,12 +83,8 @@ class Target:
 
     def with_design(self, known: Sequence[Grouping] | None = None) -> Target:
         """Having found out which rows belong together."""
-        names = (
-            [self.loss_of.target, self.loss_of.prediction]
-            if self.loss_of
-            else [own.name for own in self.columns]
-        )
-        rows, design = with_design(self.rows, self.question.names if self.question else names, known)
+        names = self.question.names if self.question else [own.name for own in self.columns]
+        rows, design = with_design(self.rows, names, known)
         target = replace(self, rows=rows, design=design)
         return self.question.given_design(target) if self.question else target
 
@@ -273,7 +258,7 @@ class TargetReader:
 
     def __init__(self, table: Table, names: Sequence[str]) -> None:
         types = [table.type_of(name) for name in names]
-        self.table = table
+        self.table, self.names = table, tuple(names)
         shards = Rows.of(table).shards
         load = shards.view if table.is_large else shards.map
         self.loaded: Shards[Loaded] = load(lambda shard: (shard, shard.block.values(types)))

@@ -23,7 +23,7 @@ from striate.options.table import TableOptions
 
 MAX_DEPTH, MAX_WIDTH, MAX_RESULTS, MAX_DISTINCT_RESULTS = 20, 10_000, 10_000, 100
 MAX_CHECKED = 1_000
-_QUESTIONS = ("per", "prediction")
+_QUESTIONS = ("per", "event", "slope", "prediction")
 
 
 class TargetOptions(TableOptions):
@@ -39,10 +39,21 @@ class TargetOptions(TableOptions):
     per
         A column of exposures, such as years or orders. A subgroup's figure is then the sum of the target over
         the sum of this column.
+    event
+        A column that tells whether the event happened, the target being the time under observation. A
+        subgroup's figure is then its hazard against the other rows.
+    slope
+        A numeric column, such as a price. A subgroup's figure is then the target's slope on it.
     prediction
-        A column of a model's predictions of the target. The search is then for rows with a high loss.
+        A column of a model's predictions of the target, or one of probabilities for each class. The search
+        is then for where the model is wrong.
     loss
-        One of error, log, absolute and squared. By default it suits the target and the prediction.
+        One of bias, log, absolute, squared, relative, error, false-positive, false-negative and auc. By
+        default bias, or error for predicted classes.
+    threshold
+        The probability or score from which a prediction counts as positive. By default 0.5.
+    baseline
+        Another model's predictions. A subgroup's figure is then the loss of `prediction` less that of this one.
     measure
         One of contrast, wracc, zscore, kl, hellinger and quadratic. By default it suits the target.
     """
@@ -50,8 +61,25 @@ class TargetOptions(TableOptions):
     target: Names = Field(kw_only=False)
     positive: Any = None
     per: Name = None
-    prediction: Name = None
-    loss: Literal["error", "log", "absolute", "squared"] | None = None
+    event: Name = None
+    slope: Name = None
+    prediction: Names = None
+    loss: (
+        Literal[
+            "bias",
+            "log",
+            "absolute",
+            "squared",
+            "relative",
+            "error",
+            "false-positive",
+            "false-negative",
+            "auc",
+        ]
+        | None
+    ) = None
+    threshold: Annotated[float | None, Field(allow_inf_nan=False)] = None
+    baseline: Names = None
     measure: Any = None
 
     @model_validator(mode="after")
@@ -67,8 +95,13 @@ class TargetOptions(TableOptions):
             raise StriateError(f"`{[*asked, 'positive'][0]}` applies to one target. Name only one.")
         if asked and self.targets[0] in names_of(getattr(self, asked[0])):
             raise StriateError(f"`{asked[0]}` is the target {self.targets[0]!r} itself. Name another column.")
-        if self.loss is not None and self.prediction is None:
-            raise StriateError("`loss` needs `prediction`, the column that holds the model's output.")
+        for option in ("loss", "threshold", "baseline"):
+            if getattr(self, option) is not None and not names_of(self.prediction):
+                raise StriateError(
+                    f"`{option}` needs `prediction`, the column that holds the model's output."
+                )
+        if shared := set(names_of(self.baseline)) & {*self.targets, *names_of(self.prediction)}:
+            raise StriateError(f"`baseline` must be another model's output, and not {min(shared)!r}.")
         return self
 
     @property
@@ -78,7 +111,9 @@ class TargetOptions(TableOptions):
     @property
     def reserved(self) -> tuple[str, ...]:
         """The columns that must not describe subgroups."""
-        return self.targets + tuple(name for option in _QUESTIONS for name in names_of(getattr(self, option)))
+        return self.targets + tuple(
+            name for option in (*_QUESTIONS, "baseline") for name in names_of(getattr(self, option))
+        )
 
 
 class CheckOptions(TargetOptions):

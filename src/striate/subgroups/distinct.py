@@ -19,6 +19,7 @@ from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.listing import Listed, Listing, Searcher
 from striate.subgroups.pairs import paired_quarters
 from striate.subgroups.pruning import prune
+from striate.subgroups.sandwich import discounts
 from striate.subgroups.significance import Evidence, Excess, ShuffleTest, by_bound
 from striate.subgroups.standards import Standards, appraise
 from striate.subgroups.terms import pattern_terms
@@ -131,7 +132,8 @@ class _Chooser:
         if candidate is None:
             return None
         design = _design_for(cells, candidate.pattern)
-        [evidence] = self._shuffle_test(cells, [candidate.reached.merit], design)
+        merits = candidate.reached.merit * discounts(cells, [candidate.reached.pattern], design)
+        [evidence] = self._shuffle_test(cells, merits.tolist(), design)
         return evidence and _entry(cells, candidate.pattern, evidence, design)
 
     def again(self, others: RuleCells, entry: Listed) -> Listed | None:
@@ -151,6 +153,8 @@ class _Chooser:
     def _within_clusters(self, cells: RuleCells) -> Listed | None:
         """Chance differences between customers or weeks can drown a real one between the rows of each."""
         problem = cells.problem
+        if problem.measure.is_uneven:  # Their levels come from clipped outcomes, which would bias residuals.
+            return None
         if not (self._goal.direction and (within := cells.design.within(problem.builder.rows, len(cells)))):
             return None
         target = replace(problem.target, rows=within.rows, design=within.design)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from striate.measures.finding import TargetInfo
 from striate.measures.measure import MeasureKind
 from striate.measures.problem import Problem
 from striate.measures.profiles import effective_sizes, figures_of
+from striate.measures.questions.tally import Tally
 from striate.measures.target import Target
 from striate.options.search import FindOptions
 from striate.rules.selectors import to_rules
@@ -95,6 +97,10 @@ def search(target: Target, kind: MeasureKind, options: FindOptions) -> Search:
     searcher = Searcher(goal := with_telling_side(Goal.of(problem, options), problem))
     problem, (listed, design, _) = list_finely(problem, searcher)
     qualities = problem.measure.qualities(problem.builder, [entry.pattern for entry in listed])
+    if (question := problem.target.question) and options.alpha:
+        tally = Tally.of(problem.target.rows, [entry.pattern for entry in listed])
+        is_kept = question.confirms(tally, np.sign([0, *qualities]))[1:]
+        listed, qualities = list(compress(listed, is_kept)), qualities[is_kept]
     if options.ranking == "quality":  # A measure may report more precisely than it searches.
         order = (-goal.merits(qualities)).argsort(kind="stable")
         listed, qualities = [listed[index] for index in order], qualities[order]

@@ -14,6 +14,7 @@ from striate.rules.selectors import Pattern, Selector, code_range, code_span, li
 from striate.sampling.design import NO_ROWS, Side
 from striate.subgroups.cells import Residuals, RuleCells
 from striate.subgroups.goal import CHOICES_IN_A_COLUMN, Goal, Hit
+from striate.subgroups.sandwich import Contrast
 from striate.subgroups.standards import appraise
 
 _USUAL_ALPHA = 0.05
@@ -125,6 +126,9 @@ def _contrasts(simpler: Sequence[_Simpler], cells: RuleCells, sign: float | None
     pooled = (scatters[::2] + scatters[1::2]) / np.maximum(kept + other - 2, 1)
     differences = (precision * (means[::2] - means[1::2])).sum(axis=1)
     t = differences / np.sqrt(np.maximum((precision * pooled).sum(axis=1), 1e-18))
+    if cells.problem.measure.is_uneven:
+        contrast = Contrast.between(*([own[::2], own[1::2]] for own in (moments, of_sides(2))))
+        t = contrast.excess / np.sqrt(contrast.variance.clip(1e-300))
     strongest = (np.abs(t) if sign is None else sign * t).max(axis=1)
     tempered = list(map(_tempered, strongest.tolist(), precision.sum(axis=(1, 2)).tolist(), strict=True))
     effects = cells.design.effects(cells.problem.builder.rows, [(step.kept, step.other) for step in simpler])

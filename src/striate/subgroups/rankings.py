@@ -11,6 +11,7 @@ from striate.subgroups.distinct import distinct
 from striate.subgroups.goal import Hit
 from striate.subgroups.listing import Listed, Listing, Searcher
 from striate.subgroups.pruning import prune
+from striate.subgroups.sandwich import discounts
 from striate.subgroups.significance import Excess, ShuffleTest, by_bound
 
 # Pruning turns many of the best rules into one.
@@ -31,9 +32,9 @@ def by_quality(problem: Problem, searcher: Searcher) -> Listing:
         hits = _best_pruned(hits, cells.residuals(), searcher)
     evidence = by_bound(cells, goal, [hit.pattern for hit in hits]) if hits else []
     if open_cases := [index for index, found in enumerate(evidence) if found is None]:
-        tested = ShuffleTest(goal, lambda null: searcher.top(null, 1))(
-            cells, [hits[index].merit for index in open_cases]
-        )
+        merits = discounts(cells, [hits[index].pattern for index in open_cases], cells.design)
+        merits *= [hits[index].merit for index in open_cases]
+        tested = ShuffleTest(goal, lambda null: searcher.top(null, 1))(cells, merits.tolist())
         for index, found in zip(open_cases, tested, strict=True):
             evidence[index] = found
     z = Excess.of(cells, [hit.pattern for hit in hits], cells.design).z.tolist() if hits else []

@@ -22,6 +22,7 @@ from striate.sampling.design import NO_ROWS, Design
 from striate.sampling.shuffling import Pool
 from striate.subgroups.cells import RuleCells
 from striate.subgroups.goal import CHOICES_IN_A_COLUMN, Goal, Hit
+from striate.subgroups.sandwich import Contrast
 
 # The rest of `alpha` is a margin for later subgroups, whose null is built from what was found before.
 _BOUND_SHARE, _SHUFFLES_SHARE = 0.2, 0.7
@@ -56,7 +57,9 @@ class Excess(NamedTuple):
     def of(cls, cells: RuleCells, patterns: Sequence[Pattern], design: Design) -> Excess:
         overall, inside = cells.moments, cells.moments_of(patterns)
         sums = (inside.sums - inside.weight[..., None] * overall.mean).sum(axis=1)
-        if cells.problem.table.weighted:
+        if cells.problem.measure.is_uneven:
+            variance = Contrast.with_the_rest(cells, patterns).variance
+        elif cells.problem.table.weighted:
             # Weights may go with the columns, as in a survey, or with the target. The larger variance covers both.
             with_columns = cells.moments_of(patterns, power=2).weight @ overall.variance
             rows = cells.moments_of([(), *patterns], power=0).weight
@@ -104,9 +107,14 @@ class ShuffleTest:
         if goal.options.search == "exact" or _bound_suffices(cells, goal):
             return [None] * len(merits)
         observed, p_values = np.array(merits), np.zeros(len(merits))
-        pool = cache(lambda: Pool.of(cells.problem.builder.rows, design or cells.design))
         # Weights may belong to the columns, as in a survey, or to the target. A finding must stand either way.
-        for with_weights in (False, True) if cells.problem.table.weighted else (False,):
+        ways = [False, True] if cells.problem.table.weighted else [False]
+        if (
+            cells.problem.measure.is_uneven
+        ):  # A residual keeps its weight, and `discounts` allow for the design.
+            ways, design = ways[-1:], Design()
+        pool = cache(lambda: Pool.of(cells.problem.builder.rows, design or cells.design))
+        for with_weights in ways:
             if (p_values <= alpha).any():
                 own = self._p_values(cells, pool, observed, with_weights, alpha * _SHUFFLES_SHARE)
                 p_values = np.maximum(p_values, own / _SHUFFLES_SHARE)

@@ -53,8 +53,8 @@ class Question(Model):
         """For a question whose residuals depend on which rows belong together."""
         return target
 
-    def confirms(self, target: Target, tally: Tally) -> Mask:
-        """For a question whose residuals only point the way: whether each set's own figure differs too."""
+    def confirms(self, tally: Tally, signs: Floats) -> Mask:
+        """For a question whose residuals only point the way: whether each set's own figure differs that way."""
         return np.ones(len(tally), bool)
 
 
@@ -144,6 +144,12 @@ def steps_among(target: Target, sampled: Floats) -> Floats:
     if target.rows.count <= SAMPLE_ROWS or len(steps) <= _STEPS_IN_A_LARGE_TABLE:
         return steps
     return steps[np.linspace(0, len(steps) - 1, _STEPS_IN_A_LARGE_TABLE).astype(int)]
+
+
+def outlier_limit(sampled: Floats) -> float:
+    """A size that only a few lone values exceed. Clipping a long tail any further would shift its mean."""
+    sizes, lone = np.abs(sampled), 3 + len(sampled) // 5_000
+    return 2 * float(np.partition(sizes, -lone)[-lone]) if len(sizes) >= 10 * lone else np.inf
 
 
 def observing(target: Target, more: Callable[..., Sequence[Any]]) -> Target:

@@ -22,14 +22,13 @@ from striate.measures.questions.question import (
     leaving_out,
     lowest,
     observing,
+    outlier_limit,
     read_amounts,
     sample_of,
     with_residuals,
 )
-from striate.measures.questions.tally import Tally, quotient, to_estimates
-from striate.measures.target import Target, TargetColumn, TargetReader, fences
-
-_POISSON_LIMIT = 3.689  # The upper end of the 95% interval of a count of 0.
+from striate.measures.questions.tally import POISSON_LIMIT, Tally, quotient, to_estimates
+from striate.measures.target import Target, TargetColumn, TargetReader
 
 
 class Ratio(Question):
@@ -60,7 +59,9 @@ class Ratio(Question):
     def read(self, table: Table) -> Target:
         target = self.amounts(table)
         label, is_signed = " per ".join(column.label for column in target.columns), lowest(target, 0) < 0
-        target = observing(target, partial(_without_outliers, _limits(*sample_of(target))))
+        y, x = sample_of(target)
+        limits = (outlier_limit(own[y != 0]) for own in (y, y / x))  # Zeros say nothing of either scale.
+        target = observing(target, partial(_without_outliers, *limits))
         overall = quotient(*Tally.of(target.rows).sums(lambda y, x, tame: [tame, x])).item()
         target = with_residuals(target, label, lambda y, x, tame: (tame - overall * x, x))
         return replace(target, estimator=partial(_estimates, is_signed))
@@ -69,16 +70,10 @@ class Ratio(Question):
         return _RatioPresentation(label, overall, self.target, self.per)
 
 
-def _limits(y: Floats, x: Floats) -> Floats:
-    """The fences of the amounts and of the rows' own ratios. Zeros say nothing of either scale."""
-    return np.array([fences(own[y != 0]) for own in (y, y / x)])
-
-
-def _without_outliers(limits: Floats, y: Floats, x: Floats) -> list[Floats]:
+def _without_outliers(limit: float, ratio_limit: float, y: Floats, x: Floats) -> list[Floats]:
     """Only an amount that is far out both by itself and for its exposure is clipped."""
-    (low, high), (low_ratio, high_ratio) = limits
-    x = np.maximum(x, 1e-300)
-    return [y.clip(np.minimum(low, low_ratio * x).clip(max=0), np.maximum(high, high_ratio * x).clip(min=0))]
+    limits = np.maximum(limit, ratio_limit * x.clip(1e-300))
+    return [y.clip(-limits, limits)]
 
 
 def _estimates(is_signed: bool, tally: Tally) -> list[Estimate]:
@@ -90,7 +85,7 @@ def _estimates(is_signed: bool, tally: Tally) -> list[Estimate]:
     # On the scale of logarithms, as in a Poisson regression, so that the interval stays above 0.
     spans = tally.intervals(np.zeros(len(tally)), quotient(errors, ratios), dof)
     intervals = ratios[:, None] * np.exp(spans.clip(max=700))
-    unseen = _POISSON_LIMIT * quotient(squares[0], amounts[0]) * tally.stretches[:, 1] ** 2
+    unseen = POISSON_LIMIT * quotient(squares[0], amounts[0]) * tally.stretches[:, 1] ** 2
     unseen *= quotient(tally.sums(lambda *_: [1.0])[0], tally.effective_sizes * exposures)
     intervals = np.where((ratios == 0)[:, None], unseen[:, None] * [0, 1], intervals)
     shares = {"lift": quotient(ratios, ratios[0]), "share_of_total": quotient(amounts, amounts[0])}

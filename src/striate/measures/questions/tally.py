@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import batched
 from typing import Any
 
@@ -10,13 +10,14 @@ import numpy as np
 lazy from scipy.special import stdtrit
 
 from striate.arrays import Array, Floats
-from striate.counting.bitsets import to_mask
+from striate.counting.bitsets import Patterns, to_mask
 from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.kernels import rounders
 from striate.counting.rows import RowBlock, Rows
 from striate.measures.estimate import Estimate
 from striate.rules.selectors import Pattern
 
+POISSON_LIMIT = 3.689  # The upper end of the 95% interval of a count of 0.
 _COUNTS_AT_ONCE = 1 << 19
 
 
@@ -80,21 +81,31 @@ class Tally:
         totals = HistogramBuilder.of(rows, statistics, once=True).totals(self.patterns).statistics.T
         return np.asarray(totals[: len(bounds)] + totals[len(bounds) :])
 
-    def histograms(self, labels: Callable[..., Array], size: int, power: int = 1) -> Iterator[Floats]:
-        """For each set in turn, the summed weights of its rows with each label below `size`."""
+    def histograms(
+        self,
+        labels: Callable[..., Array],
+        size: int,
+        power: int = 1,
+        term: Callable[..., Floats] | None = None,
+    ) -> Iterator[Floats]:
+        """For each set in turn, the summed weights of its rows with each label below `size`.
+
+        Each weight is multiplied by the `term`, if there is one, which lies between -1 and 1.
+        """
         rounder = rounders(np.ones(1), self.rows.table.rows).item()
+
+        def counted(packed: Patterns, shard: RowBlock) -> Floats:
+            own, weights = labels(*shard.observed), shard.block.weights**power
+            if term:
+                weights = term(*shard.observed) * (weights if len(weights) else 1)
+            weights = (weights + rounder) - rounder
+            members = (np.flatnonzero(to_mask(bits, len(own))) for bits in shard.select(packed))
+            return np.array(
+                [np.bincount(own[at], weights[at] if len(weights) else None, size) for at in members], float
+            )
+
         for batch in batched(self.patterns, max(_COUNTS_AT_ONCE // size, 1), strict=False):
-            packed = self.rows.pack(batch)
-
-            def counted(shard: RowBlock, packed: Any = packed) -> Floats:
-                own, weights = labels(*shard.observed), (shard.block.weights**power + rounder) - rounder
-                members = (np.flatnonzero(to_mask(bits, len(own))) for bits in shard.select(packed))
-                return np.array(
-                    [np.bincount(own[at], weights[at] if len(weights) else None, size) for at in members],
-                    float,
-                )
-
-            yield from self.rows.shards.reduce(counted)
+            yield from self.rows.shards.reduce(partial(counted, self.rows.pack(batch)))
 
     def intervals(self, values: Floats, errors: Floats, dof: Floats | float = np.inf) -> Floats:
         """The (sets, 2) ends of Student's 95% intervals, given the standard errors."""
@@ -121,7 +132,11 @@ def quotient(over: Any, under: Any) -> Floats:
 
 
 def to_estimates(
-    name: str, values: Floats, intervals: Floats, details: Mapping[str, Floats] | None = None
+    name: str,
+    values: Floats,
+    intervals: Floats,
+    details: Mapping[str, Floats] | None = None,
+    curves: Sequence[Floats] | Floats = (),
 ) -> list[Estimate]:
     """One for each set. Whatever is not finite is None."""
 
@@ -134,6 +149,7 @@ def to_estimates(
             value=known(value),
             interval=tuple(intervals[index]) if np.isfinite(intervals[index]).all() else None,
             details={key: known(figures[index]) for key, figures in (details or {}).items()},
+            curve=curves[index][np.isfinite(curves[index]).all(axis=1)].tolist() if len(curves) else (),
         )
         for index, value in enumerate(values)
     ]

@@ -1,0 +1,55 @@
+"""Variances for a question's residuals, which differ from row to row.
+
+The search takes a row's variance to be in proportion to its weight. A group that is only noisier than that would
+pass for a finding, so each variance is also measured on the group's own rows (the sandwich), and the larger counts.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from striate.arrays import Floats
+from striate.counting.sums import Moments
+from striate.rules.selectors import Pattern
+from striate.sampling.design import NO_ROWS, Design
+from striate.subgroups.cells import RuleCells
+
+
+class Contrast(NamedTuple):
+    """The excess of some rows over others of the same cells, and its variance: `assumed` and `measured`."""
+
+    excess: Floats
+    assumed: Floats
+    measured: Floats
+
+    @classmethod
+    def between(cls, plain: Sequence[Moments], squared: Sequence[Moments]) -> Contrast:
+        """Each holds the (sets, cells) moments of both sides, with the weights to the power 1 or 2."""
+        own, other = plain
+        both = own + other
+        share = (own.weight / both.weight.clip(1e-300))[..., None]
+        inside, outside = (side.squares_about(both.mean).clip(0) for side in squared)
+        return cls(
+            ((1 - share) * own.sums - share * other.sums).sum(axis=1),
+            (share * (1 - share) * (inside + outside)).sum(axis=1),
+            ((1 - share) ** 2 * inside + share**2 * outside).sum(axis=1),
+        )
+
+    @classmethod
+    def with_the_rest(cls, cells: RuleCells, patterns: Sequence[Pattern]) -> Contrast:
+        plain, squared = (cells.moments_of([(), *patterns], power) for power in (1, 2))
+        return cls.between(*([own[1:], own[:1] - own[1:]] for own in (plain, squared)))
+
+    @property
+    def variance(self) -> Floats:
+        return np.maximum(self.assumed, self.measured)
+
+
+def discounts(cells: RuleCells, patterns: Sequence[Pattern], design: Design) -> Floats:
+    """Factors that make merits comparable with those of shuffles, whose rows are independent and alike."""
+    if not (patterns and cells.problem.measure.is_uneven):
+        return np.ones(len(patterns))
+    contrast = Contrast.with_the_rest(cells, patterns)
+    effects = design.effects(cells.problem.builder.rows, [((own, NO_ROWS), ((), own)) for own in patterns])
+    return np.sqrt((contrast.assumed / contrast.variance.clip(1e-300))[:, 0] / effects)
