@@ -8,7 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from striate.workbench.answers import Answer, Overview, Recording, Status
 from striate.workbench.requests import Request
-from striate.workbench.views import COLUMN_VIEWS, VIEWS
+from striate.workbench.views import VIEWS
 
 
 class UntitledFields(GenerateJsonSchema):
@@ -19,7 +19,7 @@ class UntitledFields(GenerateJsonSchema):
 
 
 returned: dict[str, Any] = {
-    name: get_type_hints(view)["return"] for name, view in (VIEWS | COLUMN_VIEWS).items()
+    name: get_type_hints(view)["return"] for name, view in VIEWS.items()
 }
 Answers = create_model("Answers", __base__=Answer, __doc__="The answer to each query.", **returned)
 Protocol = create_model(

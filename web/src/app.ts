@@ -6,13 +6,13 @@ import { header } from "./shell/header";
 import { help } from "./shell/help";
 import { onKey } from "./shell/keys";
 import { rowsBar } from "./shell/rows";
-import { toast } from "./shell/status";
+import { notices, toast, working } from "./shell/status";
 import { Store } from "./store";
 import { stripesView } from "./stripes/view";
 import { subgroupsView } from "./subgroups/view";
 import { DARK, variables } from "./ui/colours";
 import { blank } from "./ui/controls";
-import { type Child, h, patch } from "./ui/dom";
+import { type Child, h, keepingFocus, patch } from "./ui/dom";
 import { FONT } from "./ui/measure";
 
 declare const STYLES: string;
@@ -32,7 +32,7 @@ export function mount(host: HTMLElement, connector: Connector, isPage: boolean) 
     isDue = true;
     queueMicrotask(() => {
       isDue = false;
-      patch(root, [app(store)]);
+      keepingFocus(root, () => patch(root, [app(store)]));
     });
   };
   const store = new Store(connector, redraw, isPage);
@@ -42,13 +42,15 @@ export function mount(host: HTMLElement, connector: Connector, isPage: boolean) 
   const surface = isPage ? document.body : host;
   surface.addEventListener("keydown", (event) => onKey(store, event, root), options);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw, options);
-  // Another tab may have changed the analysis.
-  if (isPage) addEventListener("focus", () => store.send({ ask: "overview" }), options);
+  root.addEventListener("click", ignoreSecondClick, { ...options, capture: true });
   const watchers = [new ResizeObserver(redraw), new MutationObserver(redraw)] as const;
   watchers[0].observe(host);
   watchers[1].observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
 
-  store.send({ ask: "overview" });
+  // Each question makes a notebook's kernel look busy, so a widget asks only while it is in use.
+  const isWatched = () => (isPage ? !document.hidden : host.matches(":hover, :focus-within"));
+  store.during(store.link.change({ ask: "overview" }));
+  store.link.follow(isWatched, stop.signal);
   const close = () => {
     stop.abort();
     for (const watcher of watchers) watcher.disconnect();
@@ -56,13 +58,17 @@ export function mount(host: HTMLElement, connector: Connector, isPage: boolean) 
   return { store, close };
 }
 
+/** By then the first has done its work, and something else may lie under the pointer. */
+function ignoreSecondClick(event: Event): void {
+  const isSecond = (event as MouseEvent).detail > 1;
+  if (isSecond && !(event.target as Element).closest("[data-repeats], label, input")) event.stopPropagation();
+}
+
 function app(store: Store) {
   const closePopover = (event: Event) => {
     if (store.ui.popover && !(event.target as Element).closest(".anchor")) store.touch({ popover: null });
   };
-  const content = store.overview
-    ? body(store)
-    : blank("Striate", store.ui.toast?.text ?? "Opening the table…");
+  const content = store.overview ? body(store) : blank("Striate", store.link.lost ?? "Opening the table…");
   const props = {
     class: [store.palette === DARK && "dark", !store.isPage && "framed"].filter(Boolean).join(" "),
     style: `${variables(store.palette)};font-family:${FONT}`,
@@ -75,16 +81,24 @@ function app(store: Store) {
 
 function body(store: Store): Child {
   const { tab, panel } = store.preferences;
+  const hasPanel = panel && (tab === "stripes" || tab === "buckets");
+  // The saved analysis is whole only with its selection, whether or not that is shown.
+  if (store.overview.saved_to) store.read({ ask: "selection" });
   return [
-    header(store),
-    rowsBar(store),
     h(
-      ".body",
-      {},
-      h("main", { key: tab }, TABS[tab](store)),
-      panel && tab !== "subgroups" && h("aside", {}, suggestionsPanel(store), selectionPanel(store)),
+      ".sheet",
+      { inert: store.ui.help },
+      header(store),
+      notices(store),
+      rowsBar(store),
+      h(
+        ".body",
+        {},
+        h("main", { key: tab }, TABS[tab](store)),
+        hasPanel && h("aside", {}, suggestionsPanel(store), selectionPanel(store)),
+      ),
     ),
-    toast(store),
+    h(".floating", {}, working(store, hasPanel), toast(store)),
     store.ui.help && help(store),
   ];
 }

@@ -3,6 +3,7 @@ import { mount } from "./app";
 import { httpConnector } from "./connectors/http";
 import { reportConnector } from "./connectors/report";
 import { type Model, widgetConnector } from "./connectors/widget";
+import type { Overview } from "./protocol";
 
 const page = document.getElementById("striate-page");
 if (page) {
@@ -20,7 +21,7 @@ export default {
     model.on("change:height", resize);
     host.dataset.lmSuppressShortcuts = "true"; // Keeps JupyterLab's shortcuts off our keys.
     const { connector, close } = widgetConnector(model, ({ answer }) => {
-      if (answer instanceof Object && "stamps" in answer) app.store.adopt(answer);
+      if (answer instanceof Object && "stamps" in answer) app.store.link.adopt(answer as Overview);
     });
     const app = mount(host, connector, false);
     return () => {

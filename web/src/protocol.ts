@@ -1,16 +1,21 @@
 // Generated from the models in src/striate/workbench by `make protocol`. Do not edit.
 
 export type Request =
-  | Control
   | Poll
+  | Cancel
   | ViewQuery
   | ColumnQuery
-  | StartSearch
+  | EditorQuery
   | Export
+  | Travel
   | Focus
-  | Toggle
   | Unfilter
   | TakeSuggestion
+  | TakeStep
+  | SetGoal
+  | UseSubgroup
+  | Open
+  | Toggle
   | MoveBoundary
   | Split
   | Merge
@@ -19,15 +24,51 @@ export type Request =
   | TakeFlexi
   | Reset
   | Retype
-  | TakeStep
-  | SetGoal
-  | UseSubgroup
   | RestoreSubgroup
   | EditCondition
-  | Open;
-export type Direction = "higher" | "lower" | "both";
+  | StartSearch;
 export type RuleUse = "show" | "keep" | "exclude";
 export type MoveName = "add" | "remove" | "pin" | "ban" | "release" | "best" | "eliminate" | "run" | "all";
+export type ConditionEdit =
+  | "add"
+  | "missing"
+  | "remove"
+  | (Range & {
+      chosen?: never;
+      first?: never;
+      last?: never;
+      tag?: never;
+      value?: never;
+      wanted?: never;
+    })
+  | (Span & {
+      chosen?: never;
+      high?: never;
+      includes_high?: never;
+      low?: never;
+      tag?: never;
+      value?: never;
+      wanted?: never;
+    })
+  | (Tick & {
+      first?: never;
+      high?: never;
+      includes_high?: never;
+      last?: never;
+      low?: never;
+      tag?: never;
+      wanted?: never;
+    })
+  | (TagChoice & {
+      chosen?: never;
+      first?: never;
+      high?: never;
+      includes_high?: never;
+      last?: never;
+      low?: never;
+      value?: never;
+    });
+export type Direction = "higher" | "lower" | "both";
 
 export interface Protocol {
   request: Request;
@@ -36,25 +77,274 @@ export interface Protocol {
   status: Status;
   recording: Recording;
 }
-export interface Control {
-  ask: "overview" | "undo" | "redo" | "cancel";
-}
 export interface Poll {
-  ask: "progress";
+  ask: "overview" | "progress";
+}
+/**
+ * Stops these pieces of work, and forgets a job among them that has failed.
+ */
+export interface Cancel {
+  ask: "cancel";
+  /**
+   * @maxItems 20
+   */
+  tasks: string[];
 }
 export interface ViewQuery {
-  ask: "stripes" | "likeness" | "selection" | "suggestions" | "subgroups";
+  ask: "stripes" | "likeness" | "selection" | "suggestions" | "subgroups" | "aspects";
 }
 export interface ColumnQuery {
   ask: "cells" | "partition";
   column: string;
 }
+export interface EditorQuery {
+  ask: "editor";
+  subgroup: string;
+  aspect: string;
+  /**
+   * @default ""
+   */
+  search?: string;
+}
+export interface Export {
+  ask: "export";
+  what: "analysis" | "csv" | "parquet" | "rules" | "sql" | "python" | "report";
+}
+export interface Travel {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "undo" | "redo";
+}
+/**
+ * The window that sends an action, the action's number there, and the revision that the user saw.
+ */
+export interface Origin {
+  window: string;
+  number: number;
+  revision: number;
+}
+/**
+ * Without a column it keeps the focus. A report takes that for the way back to its rule.
+ */
+export interface Focus {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "focus";
+  column: string | null;
+}
+export interface Unfilter {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "unfilter";
+  key: string;
+}
+export interface TakeSuggestion {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "suggestion";
+  key: string;
+  use: RuleUse;
+}
+export interface TakeStep {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "step";
+  move: MoveName | "clear";
+  /**
+   * @default null
+   */
+  column?: string | null;
+}
+export interface SetGoal {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "goal";
+  target: string | null;
+  method: string | null;
+}
+export interface UseSubgroup {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "subgroup";
+  subgroup: string;
+  use: RuleUse;
+}
+/**
+ * Goes on with a saved analysis. `text` is the content of its file.
+ */
+export interface Open {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "open";
+  text: string;
+}
+/**
+ * Switches a bucket's rows off or on. Without a column, the buckets are the stripes of the focus.
+ */
+export interface Toggle {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "toggle";
+  column: string | null;
+  bucket: string;
+  off: boolean;
+}
+/**
+ * Moves the boundary that is `at` one value to another.
+ */
+export interface MoveBoundary {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  column: string;
+  ask: "boundary";
+  at: string;
+  value: string;
+}
+export interface Split {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  column: string;
+  ask: "split";
+  bucket: string;
+}
+export interface Merge {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  column: string;
+  ask: "merge";
+  bucket: string;
+  to: string;
+}
+export interface Reorder {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  column: string;
+  ask: "reorder";
+  bucket: string;
+  to: string;
+}
+/**
+ * Without `to`, or beyond the last bucket, the value gets a new one.
+ */
+export interface Regroup {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  column: string;
+  ask: "regroup";
+  value: string;
+  to: string | null;
+}
+export interface TakeFlexi {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  column: string;
+  ask: "flexi";
+  target: string;
+}
+/**
+ * Back to the column's first type and buckets, none of them deleted.
+ */
+export interface Reset {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "reset";
+  column: string;
+}
+export interface Retype {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "retype";
+  column: string;
+  kind: "numeric" | "date" | "boolean" | "ordinal" | "nominal";
+}
+export interface RestoreSubgroup {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "restore";
+  subgroup: string;
+}
+export interface EditCondition {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "condition";
+  subgroup: string;
+  aspect: string;
+  edit: ConditionEdit;
+}
+/**
+ * The ends of an interval as typed. One that is blank is open.
+ */
+export interface Range {
+  low: string;
+  high: string;
+  includes_high: boolean;
+}
+/**
+ * A run of weekdays, hours, months or days, which may wrap around.
+ */
+export interface Span {
+  first: number;
+  last: number;
+}
+export interface Tick {
+  value: string;
+  chosen: boolean;
+}
+/**
+ * Whether rows must have the tag or lack it. With null, either will do.
+ */
+export interface TagChoice {
+  tag: string;
+  wanted: boolean | null;
+}
 export interface StartSearch {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
   ask: "search";
   search: SearchForm;
 }
 /**
- * What to search for. `positive` is the index of the class of interest among the one target's values.
+ * What to search for. Without a `unit`, it is the table's or is looked for; false says that there is none.
  */
 export interface SearchForm {
   /**
@@ -65,7 +355,7 @@ export interface SearchForm {
   /**
    * @default null
    */
-  positive: number | null;
+  positive: string | null;
   /**
    * @default 3
    */
@@ -75,145 +365,17 @@ export interface SearchForm {
    */
   top: number;
   /**
-   * @default 0.01
+   * @default null
    */
-  min_size: number;
+  min_size: number | null;
   /**
    * @default null
    */
   direction: Direction | null;
-}
-export interface Export {
-  ask: "export";
-  what: "analysis" | "csv" | "parquet" | "rules" | "sql" | "python" | "report";
-}
-export interface Focus {
-  ask: "focus";
-  column: string;
-}
-/**
- * Switches a bucket's rows off or on. Without a column, the buckets are the stripes of the focus.
- */
-export interface Toggle {
-  ask: "toggle";
-  column: string | null;
-  bucket: number;
-}
-export interface Unfilter {
-  ask: "unfilter";
-  key: string;
-}
-export interface TakeSuggestion {
-  ask: "suggestion";
-  key: string;
-  use: RuleUse;
-}
-/**
- * Moves the boundary below the bucket.
- */
-export interface MoveBoundary {
-  column: string;
-  ask: "boundary";
-  bucket: number;
-  value: string;
-}
-export interface Split {
-  column: string;
-  ask: "split";
-  bucket: number;
-}
-export interface Merge {
-  column: string;
-  ask: "merge";
-  bucket: number;
-  to: number;
-}
-export interface Reorder {
-  column: string;
-  ask: "reorder";
-  bucket: number;
-  to: number;
-}
-export interface Regroup {
-  column: string;
-  ask: "regroup";
-  code: number;
-  to: number | null;
-}
-export interface TakeFlexi {
-  column: string;
-  ask: "flexi";
-  target: string;
-}
-/**
- * Back to the column's first type and buckets.
- */
-export interface Reset {
-  ask: "reset";
-  column: string;
-}
-export interface Retype {
-  ask: "retype";
-  column: string;
-  kind: "numeric" | "date" | "boolean" | "ordinal" | "nominal";
-}
-export interface TakeStep {
-  ask: "step";
-  move: MoveName | "clear";
   /**
    * @default null
    */
-  column?: string | null;
-}
-export interface SetGoal {
-  ask: "goal";
-  target: string | null;
-  method: string | null;
-}
-export interface UseSubgroup {
-  ask: "subgroup";
-  subgroup: number;
-  use: RuleUse;
-}
-export interface RestoreSubgroup {
-  ask: "restore";
-  subgroup: number;
-}
-export interface EditCondition {
-  ask: "condition";
-  subgroup: number;
-  column: string;
-  edit:
-    | "present"
-    | "missing"
-    | "remove"
-    | (Range & {
-        codes?: never;
-      })
-    | (Codes & {
-        high?: never;
-        low?: never;
-      });
-}
-/**
- * The ends of an interval as typed. One that is blank is open.
- */
-export interface Range {
-  low: string;
-  high: string;
-}
-export interface Codes {
-  /**
-   * @maxItems 256
-   */
-  codes: number[];
-}
-/**
- * Goes on with a saved analysis. `text` is the content of its file.
- */
-export interface Open {
-  ask: "open";
-  text: string;
+  unit: string | false | null;
 }
 /**
  * The answer to each query.
@@ -221,11 +383,13 @@ export interface Open {
 export interface Answers {
   stripes: StripesView;
   likeness: string[];
+  cells: number[][];
+  partition: PartitionView;
   selection: SelectionView;
   suggestions: Suggestion[];
   subgroups: SubgroupsView;
-  cells: number[][];
-  partition: PartitionView;
+  aspects: Offer[];
+  editor: EditorView;
 }
 export interface StripesView {
   focus: string | null;
@@ -234,12 +398,16 @@ export interface StripesView {
 }
 /**
  * A bucket or stripe. `size` counts its active rows, and `total` its rows before any were switched off.
+ *
+ * `deleted` counts those that went off with a bucket of this column. If all did, it is `off`.
  */
 export interface Bucket {
+  key: string;
   label: string;
   text: string;
   size: number;
   total: number;
+  deleted: number;
   off: boolean;
 }
 /**
@@ -250,6 +418,35 @@ export interface HeatmapColumn {
   strength: number;
   effects: number[];
   chi2: number[];
+}
+/**
+ * A column's buckets, and the `kinds` that it can be given.
+ */
+export interface PartitionView {
+  name: string;
+  kind: "numeric" | "date" | "boolean" | "ordinal" | "nominal";
+  kinds: ("numeric" | "date" | "boolean" | "ordinal" | "nominal")[];
+  edited: boolean;
+  buckets: PartitionBucket[];
+}
+export interface PartitionBucket {
+  key: string;
+  label: string;
+  text: string;
+  size: number;
+  total: number;
+  deleted: number;
+  off: boolean;
+  missing: boolean;
+  parts: Part[];
+}
+/**
+ * A value of a nominal or ordinal column, or a fine bin of a numeric one, labelled by its lower edge.
+ */
+export interface Part {
+  code: number;
+  label: string;
+  size: number;
 }
 /**
  * The selection with its reasons.
@@ -307,6 +504,10 @@ export interface SubgroupsView {
    */
   summary: string[];
   /**
+   * @default null
+   */
+  unit: string | null;
+  /**
    * @default []
    */
   targets: TargetView[];
@@ -328,6 +529,7 @@ export interface TargetView {
  * A subgroup as edited. `shares` has each target's distribution among its rows.
  */
 export interface SubgroupView {
+  key: string;
   text: string;
   conditions: ConditionView[];
   size: number;
@@ -335,13 +537,23 @@ export interface SubgroupView {
   edited: boolean;
   shares: number[][];
 }
-/**
- * A condition with what its editor needs: a `range` or `values`, or in a report neither.
- */
 export interface ConditionView {
-  column: string;
+  aspect: string;
   text: string;
-  has_missing: boolean;
+}
+export interface FigureView {
+  label: string;
+  value: string;
+  remark: string;
+}
+export interface Offer {
+  name: string;
+  kind: string;
+}
+/**
+ * One of four editors. Of a column's `total` values, `more` match the search than are listed.
+ */
+export interface EditorView {
   /**
    * @default null
    */
@@ -349,57 +561,57 @@ export interface ConditionView {
   /**
    * @default null
    */
+  span: SpanView | null;
+  /**
+   * @default null
+   */
+  tags: TagView[] | null;
+  /**
+   * @default null
+   */
   values: ValueView[] | null;
+  /**
+   * @default 0
+   */
+  total: number;
+  /**
+   * @default 0
+   */
+  more: number;
+  /**
+   * @default false
+   */
+  has_missing: boolean;
 }
 export interface RangeView {
   low: string;
   high: string;
-  sign: "<" | "≤";
+  includes_high: boolean;
+}
+/**
+ * A run among the `numbers` of a calendar's cycle, which print as `names`.
+ */
+export interface SpanView {
+  first: number;
+  last: number;
+  numbers: number[];
+  names: string[];
+}
+export interface TagView {
+  label: string;
+  wanted: boolean | null;
 }
 export interface ValueView {
-  code: number;
   label: string;
   size: number;
   chosen: boolean;
-}
-export interface FigureView {
-  label: string;
-  value: string;
-  remark: string;
-}
-/**
- * A column's buckets, and the `kinds` that it can be given.
- */
-export interface PartitionView {
-  name: string;
-  kind: "numeric" | "date" | "boolean" | "ordinal" | "nominal";
-  kinds: ("numeric" | "date" | "boolean" | "ordinal" | "nominal")[];
-  edited: boolean;
-  buckets: PartitionBucket[];
-}
-export interface PartitionBucket {
-  label: string;
-  text: string;
-  size: number;
-  total: number;
-  off: boolean;
-  missing: boolean;
-  parts: Part[];
-}
-/**
- * A value of a nominal or ordinal column, or a fine bin of a numeric one, labelled by its lower edge.
- */
-export interface Part {
-  code: number;
-  label: string;
-  size: number;
 }
 /**
  * What the page needs before all else, and after every change.
  *
  * `focus` is null while a rule is shown as a stripe. A query's answer holds for as long as its entry in
- * `stamps` stays the same. `undo` and `redo` name what they would change, and `failure` says why the last
- * search failed. Only a report has `foci`, the columns that can be its focus.
+ * `stamps` stays the same. `undo` and `redo` name what they would change. `spare` are the columns of ids, which
+ * only a unit can be. Only a report has `foci`, the columns that can be its focus.
  */
 export interface Overview {
   name: string;
@@ -407,7 +619,9 @@ export interface Overview {
   active: number;
   columns: ColumnView[];
   notes: string[];
+  spare: string[];
   focus: string | null;
+  focus_text: string;
   target: string | null;
   filters: FilterView[];
   stamps: {
@@ -422,13 +636,21 @@ export interface Overview {
    */
   redo: string | null;
   /**
-   * @default false
+   * @default 0
    */
-  searching: boolean;
+  revision: number;
   /**
    * @default null
    */
-  failure: string | null;
+  saved_to: string | null;
+  /**
+   * @default null
+   */
+  save_problem: string | null;
+  /**
+   * @default null
+   */
+  search: SearchJob | null;
   /**
    * @default null
    */
@@ -444,12 +666,19 @@ export interface FilterView {
   keep: boolean;
 }
 /**
+ * A search that is running, or that failed.
+ */
+export interface SearchJob {
+  form: SearchForm;
+  running: boolean;
+  failure: string | null;
+}
+/**
  * The work that is under way.
  */
 export interface Status {
   tasks: Progress[];
-  searching: boolean;
-  failure: string | null;
+  revision: number;
 }
 export interface Progress {
   task: string;

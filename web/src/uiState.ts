@@ -12,7 +12,7 @@ export interface Drag {
   /** A boundary below this bucket, the bucket itself, or one of its values. */
   what: "boundary" | "bucket" | "value";
   bucket: number;
-  code?: number;
+  value?: string;
   right: number;
   down: number;
   /** For a boundary, the fine bins that it has passed. Otherwise the bucket under the pointer. */
@@ -29,10 +29,13 @@ export const INITIAL_UI = {
   frame: { width: 0, height: 0, left: 0, top: 0 },
   preview: null as Change | null,
   bucketScroll: 0,
-  chosen: null as { column: string; bucket: number } | null,
+  chosen: null as { bucket: string } | null,
   drag: null as Drag | null,
-  editing: null as { subgroup: number; column: string } | null,
-  draft: null as SearchForm | null,
+  editing: null as { subgroup: string; aspect: string } | null,
+  valueSearch: "",
+  /** The forms as far as they were changed and not yet asked, and why the last question failed. */
+  forms: {} as { search?: SearchForm },
+  failures: {} as { search?: string },
   moreSelected: 0,
   allSuggestions: false,
 };

@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
@@ -52,7 +51,8 @@ CheckFormat = Annotated[
     ),
 ]
 AnalysisOutput = Annotated[
-    Path | None, _output_flag(help="A file to save the analysis to when the workbench stops.")
+    Path | None,
+    _output_flag(help="The file that keeps the analysis as it changes. Name it again to go on."),
 ]
 PageOutput = Annotated[Path | None, _output_flag(help="The HTML file to write. By default, standard output.")]
 
@@ -134,12 +134,9 @@ def apply(
 def explore(data: str, /, options: dict[str, Any], *, output: AnalysisOutput = None) -> None:
     """Open the workbench in a browser, to see stripes, select columns and search subgroups by hand."""
     check_output(output, data)
-    workbench = striate.explore(data, widget=False, **options)
-    if output is None and workbench.has_changes:  # Ctrl-C must not cost the user their work.
-        output = Path(tempfile.mkdtemp(prefix="striate-analysis-")) / "analysis.json"
-    if output is not None:
-        workbench.save(output)
-        print("Saved the analysis to", printable(str(output)), file=sys.stderr)
+    workbench = striate.explore(data, widget=False, output=output, **options)
+    if workbench.output is not None:
+        print("Saved the analysis to", printable(str(workbench.output)), file=sys.stderr)
 
 
 @with_flags(WorkbenchOptions)

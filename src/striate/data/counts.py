@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from striate.arrays import Integers
+from striate.arrays import Integers, Mask
 from striate.data import buffers
 from striate.data.source import PART_ROWS, Part, Source
 from striate.data.storage import to_numbers
@@ -36,12 +36,28 @@ def expanded(source: Source, name: str) -> Source:
                 "If they are relative, name the column with `weights`."
             )
         parts += [
-            _Cases(part, name, start, min(start + PART_ROWS, total)) for start in range(0, total, PART_ROWS)
+            _Cases(part, name, start, min(start + PART_ROWS, total))
+            for start in range(0, total or 1, PART_ROWS)
         ]
     if not cases:
         raise StriateError(f"The counts in {name!r} are all zero or missing. Name another column.")
     note = f"{count_of(rows, 'row')} stand for {count_of(cases, 'case')}, and each case counts as a row."
     return replace(source, parts=parts, notes=(*source.notes, note), held=None, counts=name)
+
+
+def first_cases(part: Part) -> Mask | bool:
+    """For each case of a part, whether it is the first of its row. True for a part without counts."""
+    if not isinstance(part, _Cases):
+        return True
+    starts = np.cumsum(np.concatenate([[0], _counts(part.part, part.name)]))
+    return np.isin(np.arange(part.start, part.stop), starts)
+
+
+def of_rows(source: Source, of_cases: Mask) -> Mask:
+    """A mask of an expanded source's cases, as one of its rows. A row without cases is not in it."""
+    firsts = [part for part in source.parts if isinstance(part, _Cases) and not part.start]
+    counts = np.concatenate([_counts(first.part, first.name) for first in firsts])
+    return np.asarray((counts > 0) & np.append(of_cases, False)[np.cumsum(counts) - counts])
 
 
 def _counts(part: Part, name: str) -> Integers:

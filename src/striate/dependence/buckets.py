@@ -99,7 +99,7 @@ def describe(column: Column, codes: int) -> Condition:
     if len(column.levels) == 1 and is_present and not column.has_other:
         return ValueSet(column.name, column.levels, storage=column.type.storage)
     count = codes.bit_count()
-    negated = not column.is_ordered and count > 3 and 2 * count > column.bins
+    negated = not (column.is_ordered or column.has_other) and count > 3 and 2 * count > column.bins
     return to_condition(column, Selector(0, codes, negated))
 
 

@@ -3,7 +3,7 @@
 from copy import replace
 from typing import Annotated, Any
 
-from pydantic import computed_field
+from pydantic import ConfigDict, Field, computed_field
 lazy from matplotlib.figure import Figure
 
 from striate.arrays import Mask
@@ -11,9 +11,15 @@ from striate.data.frames import filter_rows
 from striate.dependence.selection import Selection
 from striate.display.result import Result
 from striate.display.sheet import Sheet
+from striate.errors import StriateError
 from striate.exploration.state import SAVED_WHOLE, Setup, State
 from striate.model import Flattening
 from striate.rules.rule import Rule
+
+_UNFINISHED = (
+    "The workbench was stopped while it selected columns. To finish that, open the analysis with "
+    "`striate explore` and stop it with Ctrl-C."
+)
 
 
 class Exploration(Result, Flattening):
@@ -24,13 +30,30 @@ class Exploration(Result, Flattening):
     to analyse, and do not apply to new ones.
     """
 
+    model_config = ConfigDict(serialize_by_alias=True)
+
     kind = "exploration"
     flattened = "state"
     setup: Setup
     state: State
-    selection: Annotated[Selection, SAVED_WHOLE]
+    # A change is saved at once, and the selection follows when it has been made.
+    made: Annotated[Selection, SAVED_WHOLE] | None = Field(alias="selection")
 
-    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def has_selection(self) -> bool:
+        return self.made is not None
+
+    @property
+    def selection(self) -> Selection:
+        if self.made is None:
+            raise StriateError(_UNFINISHED)
+        return self.made
+
+    @computed_field(alias="selected")  # type: ignore[prop-decorator]
+    @property
+    def _selected(self) -> list[str] | None:
+        return None if self.made is None else self.made.selected
+
     @property
     def selected(self) -> list[str]:
         return self.selection.selected
@@ -57,7 +80,7 @@ class Exploration(Result, Flattening):
 
         def holds(*rules: Rule) -> Mask:
             conditions = tuple(condition for rule in rules for condition in rule.conditions)
-            return Rule(conditions, self.selection.reading).mask(data, **file_options)
+            return Rule(conditions, self.setup.reading).mask(data, **file_options)
 
         active = holds(*self.kept)
         for rule in self.excluded:
@@ -69,12 +92,13 @@ class Exploration(Result, Flattening):
         return filter_rows(self.selection.transform(data, **file_options), self.mask(data, **file_options))
 
     def _records(self) -> dict[str, list[Any]]:
-        return self.selection._records()
+        return {} if self.made is None else self.made._records()
 
     def sheet(self) -> Sheet:
         opened = [f"Opened with {name}={value!r}" for name, value in self.setup.options.items()]
         rules = [f"{'Only' if entry.keep else 'Switched off'}: {entry.rule}" for entry in self.state.filters]
-        return replace(self.selection.sheet(), closing=[*opened, *rules])
+        sheet = Sheet("An analysis", [_UNFINISHED]) if self.made is None else self.made.sheet()
+        return replace(sheet, closing=[*opened, *rules])
 
     def plot(self) -> Figure:
         return self.selection.plot()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import replace
+from functools import cached_property
 from hashlib import blake2b
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -102,6 +103,11 @@ class Setup(Flattening):
     def get(self, option: str) -> Any:
         return self.options.get(option, _DEFAULTS[option])
 
+    @property
+    def reading(self) -> dict[str, Any] | None:
+        """Those that gave the values of its file their meaning, if any did."""
+        return FileOptions(**{name: self.get(name) for name in _READING}).conventions or None
+
     def table_options(self, is_file: bool) -> dict[str, Any]:
         """Those that `striate.read_table` takes."""
         wanted = (*_READING, *_OF_TABLE) if is_file else _OF_TABLE
@@ -142,7 +148,7 @@ class Filter(RuleModel):
 
     @property
     def key(self) -> str:
-        return digest(self.off.sql())
+        return digest((self.rule.conditions, self.keep))
 
 
 class Move(NamedTuple):
@@ -159,8 +165,9 @@ class Search(Model):
     positive: StoredValue | None = None
     depth: int = 3
     top: int = 10
-    min_size: float = 0.01
+    min_size: float | None = None
     direction: Direction | None = None
+    unit: str | Literal[False] | None = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -178,6 +185,11 @@ class Found(Model):
 
     # By identity, since it is a key of caches and its result is large.
     __eq__, __hash__ = object.__eq__, object.__hash__
+
+    @cached_property
+    def subgroup_keys(self) -> list[str]:
+        """A name for each subgroup, which stays as it is edited and is that of no other search's."""
+        return [digest((self.search, subgroup.rule.conditions, subgroup.size)) for subgroup in self.result]
 
 
 class State(Model):
@@ -227,6 +239,12 @@ class State(Model):
     def with_filter(self, added: Filter) -> State:
         return replace(self, filters=tuple(dict.fromkeys([*self.filters, added])))
 
+    def focused_like(self, other: State) -> State:
+        """With the other's focus. A stripe that shows a subgroup follows its edits."""
+        is_followed = other.focus in other.subgroups and self.found is other.found
+        focus = self.subgroups[other.subgroups.index(other.focus)] if is_followed else other.focus
+        return replace(self, focus=focus)
+
     # What each stage of the work depends on.
 
     @property
@@ -254,7 +272,7 @@ class State(Model):
         return (
             self.types,
             self.filters,
-            self.found and (self.found.search, self.found.filters),
+            self.found and (self.found.search, self.found.filters, self.found.subgroup_keys),
             self.subgroups,
         )
 
@@ -264,9 +282,9 @@ def digest(key: object) -> str:
 
 
 def play(stepwise: Stepwise, choice: Choice, move: Move) -> Choice:
-    """The choice after the move."""
+    """The choice after the move. One of the target waits until its column is the target no more."""
     if move.column is not None:
-        return BY_HAND[move.move](choice, move.column)
+        return choice if move.column == stepwise.target else BY_HAND[move.move](choice, move.column)
     if move.move == "all":
         return replace(choice, selected=tuple(_offered(stepwise)))
     if move.move == "run":

@@ -1,5 +1,6 @@
 """The options of `explore` and `report`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from striate.options.base import Flag, Name, whole
@@ -48,6 +49,9 @@ class PythonExploreOptions(ExploreOptions):
 
     Parameters
     ----------
+    output
+        The file in which the analysis is saved as it changes. If it holds one, that is gone on with. By default
+        a new temporary file.
     widget
         Whether to return a notebook widget in place of a browser tab. By default in a notebook.
     height
@@ -56,6 +60,7 @@ class PythonExploreOptions(ExploreOptions):
         Whether to serve the browser tab until Ctrl-C. Otherwise the call returns at once.
     """
 
+    output: Path | None = None
     widget: bool | None = None
     height: Annotated[int, whole(400, 4000)] = 680
     wait: Flag = True

@@ -102,7 +102,9 @@ class StripeSelector(SelectorMixin, Transformer):  # type: ignore[misc]
             "edits": [edit for edit in earlier.edits if edit["column"] in names],
         }
         if analysis is not None:
-            banned = [column for move, column in lasting(analysis.state.moves) if move == "ban"]
+            banned = [
+                column for move, column in lasting(analysis.state.moves, analysis.target) if move == "ban"
+            ]
             setup, needed = analysis.setup, (*pin, *ban, *earlier.selected)
             used = set(setup.get("columns") or names).difference(setup.get("drop_columns") or ())
             types = {**(setup.get("types") or {}), **dict(analysis.state.types)}

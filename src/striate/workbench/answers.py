@@ -1,11 +1,12 @@
 """What the page gets back. `make protocol` writes these models, and the requests, into web/src/protocol.ts."""
 
-from typing import Literal, TypedDict
+from collections.abc import Sequence
+from typing import TypedDict
 
 from pydantic import BaseModel, ConfigDict, SerializeAsAny, SkipValidation
 
 from striate.data.column import Kind
-from striate.workbench.commands import SearchForm
+from striate.workbench.questions import SearchForm
 
 
 class Answer(BaseModel):
@@ -20,6 +21,19 @@ class ColumnView(TypedDict):
     kind: Kind
 
 
+class Offer(TypedDict):
+    name: str
+    kind: str
+
+
+class SearchJob(Answer):
+    """A search that is running, or that failed."""
+
+    form: SearchForm
+    running: bool
+    failure: str | None
+
+
 class FilterView(Answer):
     key: str
     text: str
@@ -30,8 +44,8 @@ class Overview(Answer):
     """What the page needs before all else, and after every change.
 
     `focus` is null while a rule is shown as a stripe. A query's answer holds for as long as its entry in
-    `stamps` stays the same. `undo` and `redo` name what they would change, and `failure` says why the last
-    search failed. Only a report has `foci`, the columns that can be its focus.
+    `stamps` stays the same. `undo` and `redo` name what they would change. `spare` are the columns of ids, which
+    only a unit can be. Only a report has `foci`, the columns that can be its focus.
     """
 
     name: str
@@ -39,14 +53,18 @@ class Overview(Answer):
     active: int
     columns: list[ColumnView]
     notes: list[str]
+    spare: list[str]
     focus: str | None
+    focus_text: str
     target: str | None
     filters: list[FilterView]
     stamps: dict[str, str]
     undo: str | None = None
     redo: str | None = None
-    searching: bool = False
-    failure: str | None = None
+    revision: int = 0
+    saved_to: str | None = None
+    save_problem: str | None = None
+    search: SearchJob | None = None
     foci: list[str] | None = None
 
 
@@ -61,17 +79,21 @@ class Status(Answer):
     """The work that is under way."""
 
     tasks: list[Progress]
-    searching: bool
-    failure: str | None
+    revision: int
 
 
 class Bucket(Answer):
-    """A bucket or stripe. `size` counts its active rows, and `total` its rows before any were switched off."""
+    """A bucket or stripe. `size` counts its active rows, and `total` its rows before any were switched off.
 
+    `deleted` counts those that went off with a bucket of this column. If all did, it is `off`.
+    """
+
+    key: str
     label: str
     text: str
     size: int
     total: int
+    deleted: int
     off: bool
 
 
@@ -158,21 +180,44 @@ class Suggestion(Change):
 class RangeView(Answer):
     low: str
     high: str
-    sign: Literal["<", "≤"]
+    includes_high: bool
 
 
-class ValueView(Part):
+class SpanView(Answer):
+    """A run among the `numbers` of a calendar's cycle, which print as `names`."""
+
+    first: int
+    last: int
+    numbers: list[int]
+    names: Sequence[str]
+
+
+class ValueView(Answer):
+    label: str
+    size: int
     chosen: bool
 
 
-class ConditionView(Answer):
-    """A condition with what its editor needs: a `range` or `values`, or in a report neither."""
+class TagView(Answer):
+    label: str
+    wanted: bool | None
 
-    column: str
-    text: str
-    has_missing: bool
+
+class EditorView(Answer):
+    """One of four editors. Of a column's `total` values, `more` match the search than are listed."""
+
     range: RangeView | None = None
+    span: SpanView | None = None
+    tags: list[TagView] | None = None
     values: list[ValueView] | None = None
+    total: int = 0
+    more: int = 0
+    has_missing: bool = False
+
+
+class ConditionView(Answer):
+    aspect: str
+    text: str
 
 
 class FigureView(Answer):
@@ -184,6 +229,7 @@ class FigureView(Answer):
 class SubgroupView(Answer):
     """A subgroup as edited. `shares` has each target's distribution among its rows."""
 
+    key: str
     text: str
     conditions: list[ConditionView]
     size: int
@@ -205,6 +251,7 @@ class SubgroupsView(Answer):
     search: SearchForm | None = None
     title: str = ""
     summary: list[str] = []
+    unit: str | None = None
     targets: list[TargetView] = []
     subgroups: list[SubgroupView] = []
 

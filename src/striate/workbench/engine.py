@@ -1,12 +1,20 @@
 """From a state to its figures, by the library's own parts. What was counted lately is remembered."""
 
-from collections.abc import Callable, Hashable
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
 from copy import replace
+from functools import partial
 from pathlib import PurePath
 from threading import Lock
 
-from striate.counting.rows import outside
+import numpy as np
+
+from striate.counting.rows import RowBlock, outside
+from striate.data.column import Column
+from striate.data.derived import with_derived
+from striate.data.labels import to_labels
 from striate.data.preparing import prepare
+from striate.data.storage import Value
 from striate.data.table import Table
 from striate.dependence.analysis import Analysis
 from striate.dependence.distortions import Distortion, distortions_of
@@ -19,37 +27,53 @@ from striate.exploration.state import Filter, Found, Setup, State, play
 from striate.measures.evaluator import RuleEvaluator, read_target_again
 from striate.options.table import TableOptions
 from striate.rules.rule import Rule
+from striate.runtime.progress import allow_stop
+
+_WAITING_SECONDS = 0.1
 
 
-class Memo[Value]:
+class Memo[Made]:
     """A few recent results. Unlike with functools' caches, threads that want the same one share the work."""
 
     def __init__(self, size: int) -> None:
         self._size, self._lock = size, Lock()
-        self._slots: dict[Hashable, tuple[Lock, list[Value]]] = {}
+        self._slots: dict[Hashable, tuple[Lock, list[Made]]] = {}
 
-    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def get(self, key: Hashable, make: Callable[[], Made]) -> Made:
         with self._lock:
             making, made = self._slots[key] = self._slots.pop(key, (Lock(), []))
             if len(self._slots) > self._size:
                 del self._slots[next(iter(self._slots))]
-        with making:
+        while not making.acquire(timeout=_WAITING_SECONDS):
+            allow_stop()
+        try:
             if not made:
                 made.append(make())
             return made[0]
+        finally:
+            making.release()
+
+    def peek(self, key: Hashable) -> Made | None:
+        slot = self._slots.get(key)
+        return slot[1][0] if slot and slot[1] else None
 
 
 class Engine:
-    """The figures of any state on one table. `path` is the file that the table came from, if any."""
+    """The figures of any state on one table. `path` is the file that the table came from, if any.
 
-    def __init__(self, table: Table, buckets: int, path: str | None) -> None:
+    `labels` are a dataframe's own labels of its columns, which need not be text.
+    """
+
+    def __init__(self, table: Table, buckets: int, path: str | None, labels: Mapping[str, object]) -> None:
+        self.labels = labels
         self.table, self.path, self.setup = table, path, Setup.of(table, buckets)
         self.name = PurePath(table.source.name).name
         # The first three may each hold a copy of the codes, and a Stepwise a figure for each pair of columns.
         self._typed, self._edited, self._active = Memo[Analysis](2), Memo[Analysis](2), Memo[Analysis](6)
         self._stepwises, self._choices = Memo[Stepwise](4), Memo[Choice](2000)
         self._stripes, self._distortions = Memo[Stripes](8), Memo[list[Distortion]](50)
-        self._evaluators = Memo[RuleEvaluator](2)
+        self._evaluators, self._selections = Memo[RuleEvaluator](2), Memo[Selection](8)
+        self._derived, self._values = Memo[list[Column]](2), Memo[dict[Value, int]](4)
 
     def typed(self, state: State) -> Analysis:
         """With the user's types, default buckets and all rows."""
@@ -110,9 +134,39 @@ class Engine:
 
         return self._evaluators.get((state.types, state.filters, found), make)
 
-    def exploration(self, state: State) -> Exploration:
+    def derived(self, state: State) -> list[Column]:
+        """The parts of dates, and the tags, that a search would see."""
+        return self._derived.get(
+            state.types,
+            lambda: [column for column in with_derived(self.typed(state).table).columns if column.derivation],
+        )
+
+    def value_sizes(self, state: State, name: str) -> dict[Value, int]:
+        """The active rows with each value, also of those that the codes do not tell apart."""
+
+        def make() -> dict[Value, int]:
+            sizes = Counter[Value]()
+            for own in self.analysis(state).rows.shards.reduce(partial(_value_sizes, name)):
+                sizes.update(own)
+            return sizes
+
+        return self._values.get((state.filters, name), make)
+
+    def selection(self, state: State) -> Selection:
+        return self._selections.get(
+            state.selection_key, lambda: Selection.of(self.stepwise(state), self.choice(state), notes=[])
+        )
+
+    def exploration(self, state: State, waits: bool = True) -> Exploration:
+        """Unless it `waits`, it has the selection only if that has been made."""
         analysis = self.analysis(state)
-        selection = Selection.of(self.stepwise(state), self.choice(state), notes=[])
+        selection = self.selection(state) if waits else self._selections.peek(state.selection_key)
         return Exploration(
             rows=analysis.rows.count, notes=analysis.notes, selection=selection, state=state, setup=self.setup
         )
+
+
+def _value_sizes(name: str, shard: RowBlock) -> list[dict[Value, int]]:
+    indices, levels = to_labels(shard.block.read([name]).column(0), name)
+    sizes = np.bincount(indices[shard.is_active], minlength=len(levels)).tolist()
+    return [{level: size for level, size in zip(levels, sizes, strict=True) if level is not None}]

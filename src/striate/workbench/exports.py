@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from striate.arrays import Mask
 from striate.counting.rows import Opposite, RowBlock
+from striate.data.counts import first_cases, of_rows
 from striate.data.storage import storage_of
 from striate.data.table import Table
 from striate.display.writing import write_table
@@ -25,16 +26,21 @@ from striate.rules.rule import Rule
 from striate.runtime.progress import report
 from striate.workbench.engine import Engine
 from striate.workbench.page import report_page
+from striate.workbench.requests import Export
 
 # The arguments that `stripes` and `select` share in an exported script.
 _SHARED = "table", "switch_off=off"
 
 
 def _exported_columns(engine: Engine, state: State) -> list[str]:
-    """The selected ones, and the target and weights, without which the rest would mean less."""
+    """The selected ones, and the target, weights and counts, without which the rest would mean less."""
     if not (selected := engine.choice(state).selected):
         raise StriateError("No column is selected. Select some first.")
-    return [*selected, *(name for name in (state.target, engine.table.options.weights) if name is not None)]
+    options = engine.table.options
+    return [
+        *selected,
+        *(name for name in (state.target, options.weights, options.counts) if name is not None),
+    ]
 
 
 def active_parts(engine: Engine, state: State) -> Iterator[pa.Table]:
@@ -48,7 +54,8 @@ def active_parts(engine: Engine, state: State) -> Iterator[pa.Table]:
 
 def active_mask(engine: Engine, state: State) -> Mask:
     """With an entry for every row of the source, also those that `where` and `drop_rows` left out."""
-    return np.concatenate(engine.analysis(state).rows.shards.reduce(lambda shard: [_among_all(shard)]))
+    mask = np.concatenate(engine.analysis(state).rows.shards.reduce(lambda shard: [_among_all(shard)]))
+    return of_rows(engine.table.source, mask) if engine.table.source.counts else mask
 
 
 def _among_all(shard: RowBlock) -> Mask:
@@ -60,7 +67,10 @@ def _among_all(shard: RowBlock) -> Mask:
 
 
 def _read(index: int, names: Sequence[str], shard: RowBlock) -> list[pa.Table]:
-    return [replace(shard.block, kept=_among_all(shard)).read(names)] if shard.block.index == index else []
+    """A row that stands for several cases is read once, as the source has it."""
+    if shard.block.index != index:
+        return []
+    return [replace(shard.block, kept=_among_all(shard) & first_cases(shard.block.part)).read(names)]
 
 
 def _python_code(engine: Engine, state: State) -> str:
@@ -154,7 +164,8 @@ def _rules_as_sql(engine: Engine, state: State) -> str:
     # NOT would also drop the rows in which a rule's column is null.
     active = [f"({sql})" for sql in engine.setup.get("where") or ()]
     active += [f"({sql}) IS NOT TRUE" for sql in engine.setup.get("drop_rows") or ()]
-    active += _has_weight(engine.table)
+    for option in ("weights", "counts"):
+        active += _is_positive(engine.table, engine.setup.get(option))
     active += [(entry.rule if entry.keep else Opposite(entry.rule)).sql() for entry in state.filters]
 
     def query(comment: str, selected: str, conditions: list[str]) -> str:
@@ -171,9 +182,9 @@ def _rules_as_sql(engine: Engine, state: State) -> str:
     return "\n".join(queries)
 
 
-def _has_weight(table: Table) -> list[str]:
-    """A row whose weight is zero or missing is not in the table."""
-    if (name := table.options.weights) is None:
+def _is_positive(table: Table, name: str | None) -> list[str]:
+    """A row whose weight or count is zero or missing is not in the table."""
+    if name is None:
         return []
     storage = storage_of(table.source.schema.field(name).type)
     assert storage is not None
@@ -196,7 +207,8 @@ class Download:
     The file is deleted once its `chunks` have been read, or when this object is collected.
     """
 
-    def __init__(self, engine: Engine, state: State, what: str) -> None:
+    def __init__(self, engine: Engine, state: State, request: Export) -> None:
+        what = request.what
         ending, text = _TEXTS.get(what, (f"selected.{what}", None))
         stem = re.sub(r"\W+", "-", PurePath(engine.name).stem).strip("-") or "table"
         self.name, self._folder = f"{stem}-{ending}", TemporaryDirectory(prefix="striate-")

@@ -1,7 +1,6 @@
 """The one request handler, behind the server and the widget alike. Any thread may call it."""
 
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Collection
 from contextlib import nullcontext
 from threading import Lock, RLock
 from typing import Any
@@ -10,70 +9,37 @@ from pydantic_core import to_jsonable_python
 
 from striate.errors import StriateError
 from striate.exploration.state import State
-from striate.workbench.answers import Status
-from striate.workbench.commands import Command
+from striate.workbench.answers import Overview, Status
+from striate.workbench.autosave import Autosave
+from striate.workbench.commands import Action, Command, Origin, Travel
+from striate.workbench.context import ViewContext
 from striate.workbench.engine import Engine
 from striate.workbench.exports import Download
-from striate.workbench.requests import (
-    ColumnQuery,
-    Control,
-    Export,
-    Poll,
-    Request,
-    StartSearch,
-    ViewQuery,
-    parse,
-)
-from striate.workbench.tasks import Cancelled, Searching, Tasks, explain, searched, with_found
-from striate.workbench.views import COLUMN_VIEWS, VIEWS, ViewContext, overview, stamp
-
-MAX_UNDOS = 500
+from striate.workbench.history import History
+from striate.workbench.questions import Question
+from striate.workbench.requests import Cancel, Export, Poll, Query, Request, parse
+from striate.workbench.tasks import Cancelled, Job, Tasks, explain
+from striate.workbench.views import VIEWS, overview, stamp
 
 type Reply = dict[str, Any]
 
-
-class _History:
-    """The undo and redo stacks. Each entry is a state, and the name of the change that going to it crosses."""
-
-    def __init__(self, state: State) -> None:
-        self.state = state
-        self._past: deque[tuple[State, str]] = deque(maxlen=MAX_UNDOS)
-        self._future: deque[tuple[State, str]] = deque()
-
-    def move_to(self, state: State, change: str | None) -> None:
-        """A change without a name, such as one of focus, is no step of its own."""
-        if change and state != self.state:
-            self._past.append((self.state, change))
-            self._future.clear()
-        self.state = state
-
-    def undo(self) -> None:
-        self._travel(self._past, self._future)
-
-    def redo(self) -> None:
-        self._travel(self._future, self._past)
-
-    @property
-    def names(self) -> dict[str, str | None]:
-        """What an undo and a redo would change."""
-        ways = {"undo": self._past, "redo": self._future}
-        return {way: entries[-1][1] if entries else None for way, entries in ways.items()}
-
-    def _travel(self, ahead: deque[tuple[State, str]], behind: deque[tuple[State, str]]) -> None:
-        if ahead:
-            state, change = ahead.pop()
-            behind.append((self.state, change))
-            self.state = state
+# Stands in the history for the window that made a change, where a finished job made it.
+_BACKGROUND = "background"
 
 
 class Handler:
     """Holds the analysis with its history, and answers each request from it."""
 
-    def __init__(self, engine: Engine, state: State) -> None:
+    def __init__(self, engine: Engine, state: State, autosave: Autosave | None = None) -> None:
         self.engine, self.tasks = engine, Tasks(engine.table.options.threads)
-        self._history, self._changing = _History(state), RLock()
-        self._searching: Searching | None = None
+        self.autosave = autosave or Autosave()
         self.is_closed = False
+        self._history = History(state)
+        self._jobs: dict[str, Job[Any]] = {}
+        self._last_numbers: dict[str, int] = {}
+        # The first is held while a change is worked out, and the second only while it is recorded or read.
+        self._changing, self._recording = Lock(), RLock()
+        self._has_saved_selection = False
         # Slow answers queue, so that quick clicks cannot pile up work that is out of date before it starts.
         self._queues = {"selection": Lock(), "suggestions": Lock()}
 
@@ -86,7 +52,7 @@ class Handler:
         return self._history.names["undo"] is not None
 
     def handle(self, message: object) -> Reply | Download:
-        """A reply holds an `answer` or an `error`; or neither, if the question went out of date meanwhile."""
+        """A reply holds an `answer` or an `error`; or neither, if the work was cancelled or went out of date."""
         try:
             reply = self._reply(parse(message))
             return reply if isinstance(reply, Download) else to_jsonable_python(reply)
@@ -95,26 +61,57 @@ class Handler:
         except Exception as error:
             return {"error": explain(error)}
 
+    def begin(self, question: Question | None) -> None:
+        """Save, and ask a question whose answer belongs to the start and so cannot be undone."""
+        self._save()
+        if question is not None:
+            self._start(question, is_step=False)
+
     def close(self) -> None:
         """Stop the work that the page asked for. The analysis can still be read."""
         self.is_closed = True
-        self._cancel_search()
+        self._cancel(list(self._jobs))
+
+    def finish_saving(self) -> None:
+        """With the selection, even if that must be made first."""
+        if self.autosave.path is not None:
+            with self.tasks.running("python"):
+                self.engine.selection(self.state)
+            self._save()
 
     def _reply(self, request: Request) -> Reply | Download:
-        if isinstance(request, ViewQuery | ColumnQuery):
-            return self._answer(request)
-        if isinstance(request, Poll):
-            return {"answer": Status(tasks=self.tasks.progress, **self._search_status())}
-        with self.tasks.running("request", lambda: not self.is_closed):
-            if isinstance(request, Export):
-                return Download(self.engine, self.state, request.what)
-            with self._changing:
-                self._execute(request)
-                status = self._search_status() | self._history.names
-                return {"answer": overview(ViewContext(self.engine, self.state), **status)}
+        match request:
+            case Query():
+                return self._answer(request)
+            case Poll(ask="progress"):
+                return {"answer": Status(tasks=self.tasks.progress, revision=self._history.revision)}
+            case Export():
+                with self.tasks.running("export", lambda: not self.is_closed):
+                    return Download(self.engine, self.state, request)
+            case Cancel():
+                self._cancel(request.tasks)
+            case Action():
+                with self.tasks.running("command", lambda: not self.is_closed), self._changing:
+                    self._execute(request)
+        return {"answer": self._overview()}
 
-    def _answer(self, query: ViewQuery | ColumnQuery) -> Reply:
-        """Answers from the state as it is now, without the lock, so that a slow answer delays no change."""
+    def _overview(self) -> Overview:
+        with self._recording:
+            jobs = {
+                name: {"form": job.form, "running": job.is_running, "failure": job.failure}
+                for name, job in self._jobs.items()
+            }
+            return overview(
+                ViewContext(self.engine, self.state),
+                revision=self._history.revision,
+                saved_to=self.autosave.path and str(self.autosave.path),
+                save_problem=self.autosave.problem,
+                **self._history.names,
+                **jobs,
+            )
+
+    def _answer(self, query: Query) -> Reply:
+        """Answers from the state as it is now, without a lock, so that a slow answer delays no change."""
         context = ViewContext(self.engine, self.state)
         asked_at = stamp(query.ask, context.state)
 
@@ -122,47 +119,89 @@ class Handler:
             is_current = self.state is context.state or stamp(query.ask, self.state) == asked_at
             return is_current and not self.is_closed
 
-        with self._queues.get(query.ask) or nullcontext(), self.tasks.running(query.ask, is_wanted):
-            if isinstance(query, ColumnQuery):
-                return {"answer": COLUMN_VIEWS[query.ask](context, query.column), "stamp": asked_at}
-            return {"answer": VIEWS[query.ask](context), "stamp": asked_at}
+        try:
+            with self.tasks.running(query.ask, is_wanted), self._queues.get(query.ask) or nullcontext():
+                answer = VIEWS[query.ask](context, **query.model_dump(exclude={"ask"}))
+        except Cancelled:
+            return {"stamp": asked_at} if is_wanted() else {}
+        except StriateError as error:
+            return {"error": explain(error), "stamp": asked_at}
+        if query.ask == "selection" and not self._has_saved_selection:
+            self._save()
+        return {"answer": answer, "stamp": asked_at}
 
-    def _execute(self, request: Command | StartSearch | Control) -> None:
-        if isinstance(request, Command):
-            self._change(lambda state: request.apply(self.engine, state), request.change)
-        elif isinstance(request, StartSearch):
-            self._search(request)
-        elif request.ask == "undo":
-            self._history.undo()
-        elif request.ask == "redo":
-            self._history.redo()
-        elif request.ask == "cancel":
-            self._cancel_search()
+    def _execute(self, action: Action) -> None:
+        if action.origin and not self._is_due(action, action.origin):
+            return
+        window = action.origin.window if action.origin else ""
+        match action:
+            case Question():
+                self._start(action)
+            case Travel():
+                with self._recording:
+                    self._history.travel(action.ask, window)
+                    self._changed()
+            case Command():
+                state = action.apply(self.engine, self.state)
+                if not self.engine.analysis(state).rows.count:
+                    raise StriateError("That would switch off every row. Switch some others on first.")
+                with self._recording:
+                    self._history.move_to(state, action.change, window)
+                    self._changed()
 
-    def _change(self, change: Callable[[State], State], name: str | None) -> None:
-        with self._changing:
-            state = change(self.state)
-            if not self.engine.analysis(state).rows.count:
-                raise StriateError("That would switch off every row. Switch some others on first.")
-            self._history.move_to(state, name)
+    def _is_due(self, action: Action, origin: Origin) -> bool:
+        """False for one that has come before. One that was made without seeing another's change is refused."""
+        if origin.number <= self._last_numbers.get(origin.window, -1):
+            return False
+        self._last_numbers[origin.window] = origin.number
+        others = self._history.changers_since(origin.revision) - {origin.window}
+        if others - {_BACKGROUND}:
+            raise StriateError("Another window changed the analysis first, so this was not done. Try again.")
+        if others and isinstance(action, Travel):
+            raise StriateError("A search ended just then, so nothing was taken back. Try again.")
+        return True
 
-    def _search(self, request: StartSearch) -> None:
-        state = self.state
-        search = request.search.checked(self.engine, state)
-        self._cancel_search()
-        self._searching = Searching(
-            self.tasks,
-            lambda: searched(self.engine, state, search),
-            lambda found: self._change(lambda later: with_found(later, found), "a search"),
-        )
+    def _start(self, question: Question, is_step: bool = True) -> None:
+        answering = question.prepare(self.engine, self.state)
+        job = Job(question.job, question.shown(self.state))
 
-    def _cancel_search(self) -> None:
-        if self._searching:
-            self._searching.cancel()
+        def work() -> None:
+            change = answering()
+            with self._changing, self._recording:
+                if not job.is_running:
+                    return
+                if is_step:
+                    self._history.move_to(change(self.state), question.change, _BACKGROUND)
+                else:
+                    self._history.rewrite(change)
+                job.is_running = False
+                self._changed()
 
-    def _search_status(self) -> dict[str, Any]:
-        searching = self._searching
-        return {
-            "searching": bool(searching and searching.is_running),
-            "failure": searching and searching.failure,
-        }
+        with self._recording:
+            self._cancel([job.name])
+            self._jobs[job.name] = job
+        job.start(self.tasks, work, self._announce)
+
+    def _cancel(self, tasks: Collection[str]) -> None:
+        self.tasks.cancel(tasks)
+        with self._recording:
+            for name in self._jobs.keys() & tasks:
+                self._jobs.pop(name).is_running = False
+            self._announce()
+
+    def _changed(self) -> None:
+        self._jobs = {name: job for name, job in self._jobs.items() if job.is_running}
+        self._announce()
+        self._save()
+
+    def _announce(self) -> None:
+        with self._recording:
+            self._history.revision += 1
+
+    def _save(self) -> None:
+        """At once, and so without a selection that is yet to be made."""
+        with self._recording:
+            if self.autosave.path or self.can_undo:
+                analysis = self.engine.exploration(self.state, waits=False)
+                self.autosave.write(analysis)
+                self._has_saved_selection = analysis.has_selection

@@ -12,8 +12,8 @@ from striate.rules.rule import Rule
 from striate.runtime.progress import report
 from striate.workbench import views
 from striate.workbench.answers import Picture, Recording
+from striate.workbench.context import ViewContext
 from striate.workbench.engine import Engine
-from striate.workbench.views import ViewContext
 
 # The counts that a report holds beyond those of its first focus. This keeps it to a few megabytes.
 MAX_COUNTS = 1_500_000

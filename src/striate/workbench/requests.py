@@ -5,30 +5,41 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from striate.errors import StriateError
-from striate.workbench import commands
-from striate.workbench.commands import Message
-
-
-class Control(Message):
-    ask: Literal["overview", "undo", "redo", "cancel"]
+from striate.workbench import buckets, commands, editing, questions
+from striate.workbench.commands import Message, Typed
 
 
 class Poll(Message):
-    ask: Literal["progress"]
+    ask: Literal["overview", "progress"]
 
 
-class ViewQuery(Message):
-    ask: Literal["stripes", "likeness", "selection", "suggestions", "subgroups"]
+class Cancel(Message):
+    """Stops these pieces of work, and forgets a job among them that has failed."""
+
+    ask: Literal["cancel"]
+    tasks: Annotated[list[Typed], Field(max_length=20)]
 
 
-class ColumnQuery(Message):
+class Query(Message):
+    """Asks for the view of this name. Its other fields are the view's arguments."""
+
+    ask: str
+
+
+class ViewQuery(Query):
+    ask: Literal["stripes", "likeness", "selection", "suggestions", "subgroups", "aspects"]
+
+
+class ColumnQuery(Query):
     ask: Literal["cells", "partition"]
     column: str
 
 
-class StartSearch(Message):
-    ask: Literal["search"]
-    search: commands.SearchForm
+class EditorQuery(Query):
+    ask: Literal["editor"]
+    subgroup: Typed
+    aspect: str
+    search: Typed = ""
 
 
 class Export(Message):
@@ -37,30 +48,32 @@ class Export(Message):
 
 
 type Request = Annotated[
-    Control
-    | Poll
+    Poll
+    | Cancel
     | ViewQuery
     | ColumnQuery
-    | StartSearch
+    | EditorQuery
     | Export
+    | commands.Travel
     | commands.Focus
-    | commands.Toggle
     | commands.Unfilter
     | commands.TakeSuggestion
-    | commands.MoveBoundary
-    | commands.Split
-    | commands.Merge
-    | commands.Reorder
-    | commands.Regroup
-    | commands.TakeFlexi
-    | commands.Reset
-    | commands.Retype
     | commands.TakeStep
     | commands.SetGoal
     | commands.UseSubgroup
-    | commands.RestoreSubgroup
-    | commands.EditCondition
-    | commands.Open,
+    | commands.Open
+    | buckets.Toggle
+    | buckets.MoveBoundary
+    | buckets.Split
+    | buckets.Merge
+    | buckets.Reorder
+    | buckets.Regroup
+    | buckets.TakeFlexi
+    | buckets.Reset
+    | buckets.Retype
+    | editing.RestoreSubgroup
+    | editing.EditCondition
+    | questions.StartSearch,
     Field(discriminator="ask"),
 ]
 _ADAPTER: TypeAdapter[Request] = TypeAdapter(Request)

@@ -7,6 +7,7 @@ import secrets
 import socket
 import time
 import webbrowser
+from contextlib import suppress
 from threading import Thread
 from typing import Self
 from urllib.parse import quote
@@ -147,17 +148,17 @@ class Server(Session):
 
     def wait(self) -> None:
         """Until Ctrl-C."""
-        try:
+        with suppress(KeyboardInterrupt):
             while self._thread.is_alive():
                 time.sleep(0.2)
-        except KeyboardInterrupt:
-            self.close()
+        self.close()
 
     def close(self) -> None:
         self.handler.close()
         self._server.should_exit = True
         # The port is free at once, but the thread ends only with the last step of the work under way.
         self._thread.join(_CLOSING_SECONDS)
+        self.handler.finish_saving()
 
     def __enter__(self) -> Self:
         return self

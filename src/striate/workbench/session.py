@@ -1,6 +1,7 @@
 """What Python can read of a workbench, while it is open and afterwards."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -23,17 +24,23 @@ class Session:
         return self.handler.can_undo
 
     @property
+    def output(self) -> Path | None:
+        """The file that holds the analysis, if it has been saved."""
+        return self.handler.autosave.path
+
+    @property
     def analysis(self) -> Exploration:
         with self.handler.tasks.running("python"):
             return self.handler.engine.exploration(self.handler.state)
 
     @property
-    def selected(self) -> list[str]:
-        return self.analysis.selected
+    def selected(self) -> list[Any]:
+        """As the dataframe labels them."""
+        return [self.handler.engine.labels.get(name, name) for name in self.analysis.selected]
 
     @property
     def excluded(self) -> list[Rule]:
-        return self.analysis.excluded
+        return self.handler.state.excluded
 
     @property
     def mask(self) -> Mask:

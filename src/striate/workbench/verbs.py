@@ -2,24 +2,29 @@
 
 import os
 import sys
+from contextlib import suppress
 from copy import replace
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from striate.data.frames import library_of
 from striate.data.preparing import prepare_with
 from striate.data.verb import running, verb
 from striate.dependence.statistics import most_connected
 from striate.display.writing import replacing
 from striate.errors import StriateError, import_extra
 from striate.exploration.result import Exploration
-from striate.exploration.state import Search, State
+from striate.exploration.state import State
 from striate.loading import load_result
 from striate.options.workbench import PythonExploreOptions, WorkbenchOptions
+from striate.wording import printable
+from striate.workbench.autosave import Autosave
 from striate.workbench.commands import SetGoal, fitted
 from striate.workbench.engine import Engine
 from striate.workbench.handler import Handler
 from striate.workbench.page import report_page
-from striate.workbench.tasks import searched, with_found
+from striate.workbench.questions import Question, SearchForm, StartSearch
 lazy from striate.workbench.server import Server
 lazy from striate.workbench.widget import Widget
 
@@ -29,7 +34,7 @@ _MAX_COLUMNS_COMPARED = 1000
 
 def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
     """The engine and the first state, from a verb's options."""
-    path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+    path = str(Path(data).expanduser().absolute()) if isinstance(data, str | os.PathLike) else None
     if saved := _saved(options.analysis):
         options = saved.setup.filling(options, is_file=path is not None)
     needed = [name for name in (options.target, options.focus) if name is not None]
@@ -38,7 +43,8 @@ def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
         raise StriateError(
             " ".join(["The workbench needs two columns that vary. Give a table with more.", *table.notes])
         )
-    engine = Engine(table, options.buckets, path)
+    labels = {str(label): label for label in data.columns} if library_of(data) == "pandas" else {}
+    engine = Engine(table, options.buckets, path, labels)
     state = fitted(engine, saved.state) if saved else State.initial(options.target or table.names[0])
     if options.target not in (None, state.target):
         state = SetGoal(ask="goal", target=options.target, method=None).apply(engine, state)
@@ -76,8 +82,8 @@ class Report:
 def report(data: Any, options: WorkbenchOptions) -> Report:
     """Make the workbench's views into one HTML page, to read without Python and without the data."""
     engine, state = start(data, options)
-    if options.target is not None and state.found is None:
-        state = with_found(state, searched(engine, state, Search(targets=(options.target,))))
+    if question := _first_question(options, state):
+        state = question.prepare(engine, state)()(state)
     return Report(report_page(engine, state), tuple(engine.analysis(state).notes))
 
 
@@ -87,21 +93,59 @@ def explore(data: Any, options: PythonExploreOptions) -> Widget | Server:
     as_widget = _is_notebook() if options.widget is None else options.widget
     if as_widget:
         import_extra("anywidget", "notebook")
+    output = options.output and options.output.expanduser().absolute()
+    asked, options = options, _resuming(options, output)
     with running(options):
-        handler = Handler(*start(data, options))
-    if options.target is not None and handler.state.found is None:
-        handler.handle({"ask": "search", "search": {"targets": [options.target]}})
+        handler = Handler(*start(data, options), Autosave(output) if as_widget else Autosave(output, _say))
+    handler.begin(_first_question(options, handler.state))
     if as_widget:
         return Widget(handler, options.height)
 
     server = Server(handler, options.port or 0)
-    how_to_stop = "\nPress Ctrl-C to stop it." if options.wait else ""
-    print(f"The workbench is at {server.url}{how_to_stop}", file=sys.stderr, flush=True)
+    _say(f"The workbench is at {server.url}")
+    if options is not asked:
+        _say(f"Going on with the analysis in {printable(str(output))}, with its own target and focus.")
+    if options.wait:
+        _say("Press Ctrl-C to stop it.")
     if options.browser:
         server.open_browser()
     if options.wait:
         server.wait()
     return server
+
+
+def _first_question(options: WorkbenchOptions, state: State) -> Question | None:
+    if options.target is None or state.found is not None:
+        return None
+    return StartSearch(ask="search", search=SearchForm(targets=[options.target]))
+
+
+def _resuming(options: PythonExploreOptions, output: Path | None) -> PythonExploreOptions:
+    """An output that holds an analysis is gone on with, and never replaced by a new one."""
+    if output is None or not output.exists() or (output.is_file() and not output.stat().st_size):
+        return options
+    try:
+        saved = _saved(output) if output.is_file() else None
+    except StriateError:
+        saved = None
+    if saved is None:
+        raise StriateError(
+            f"{output} is no analysis that this Striate can open, and would be replaced. Choose another `output`."
+        )
+    given = options.analysis
+    if given is not None and not (
+        isinstance(given, str | os.PathLike) and Path(given).expanduser().resolve() == output.resolve()
+    ):
+        raise StriateError(
+            f"{output} holds an analysis already. To go on with it, leave `analysis` out; or choose another `output`."
+        )
+    # These two said how it started. The user may have chosen others since.
+    return replace(options, analysis=saved, target=None, focus=None)
+
+
+def _say(message: str) -> None:
+    with suppress(OSError):  # The terminal may have been closed.
+        print(message, file=sys.stderr, flush=True)
 
 
 def _is_notebook() -> bool:

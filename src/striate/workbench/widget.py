@@ -1,6 +1,6 @@
 """The workbench in a notebook. Requests travel over the kernel's own connection, so it opens no port."""
 
-from contextvars import copy_context
+from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any
 
@@ -13,6 +13,7 @@ from striate.workbench.page import bundle
 from striate.workbench.session import Session
 
 MAX_DOWNLOAD_BYTES = 100 << 20
+_WAITING_SECONDS = 0.03
 
 
 class Widget(Session, anywidget.AnyWidget):
@@ -21,6 +22,7 @@ class Widget(Session, anywidget.AnyWidget):
 
     def __init__(self, handler: Handler, height: int) -> None:
         self.handler = handler
+        self._replies = SimpleQueue[tuple[dict[str, Any], list[bytes]]]()
         anywidget.AnyWidget.__init__(self, height=height)
         self.on_msg(self._receive)
 
@@ -29,21 +31,31 @@ class Widget(Session, anywidget.AnyWidget):
         super().close()
 
     def _receive(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
-        # On a thread, so that slow work blocks neither the kernel nor the page's other requests.
-        # The context tells ipykernel which request, and so which subshell, a reply belongs to.
-        Thread(target=copy_context().run, args=(self._reply, message), daemon=True).start()
+        """The work runs on a thread, so that it blocks neither the kernel nor the page's other requests.
 
-    def _reply(self, message: dict[str, Any]) -> None:
+        Colab delivers only what is sent while a message is handled. So replies wait here, and the page keeps
+        calling for them.
+        """
+        if "request" in message:
+            Thread(target=self._work, args=(message["tag"], message["request"]), daemon=True).start()
+        try:
+            self.send(*self._replies.get(timeout=_WAITING_SECONDS))
+            while True:
+                self.send(*self._replies.get_nowait())
+        except Empty:
+            self.send({"heard": message["view"]})
+
+    def _work(self, tag: str, request: object) -> None:
         # The key is not "id", since ipykernel remembers each of those until the page sends it back.
-        tag, reply = message["tag"], self.handler.handle(message["request"])
+        reply = self.handler.handle(request)
         if not isinstance(reply, Download):
-            self.send({"tag": tag, "reply": reply})
+            self._replies.put(({"tag": tag, "reply": reply}, []))
         elif reply.size <= MAX_DOWNLOAD_BYTES:
-            self.send({"tag": tag, "reply": {}, "name": reply.name}, [b"".join(reply.chunks())])
+            self._replies.put(({"tag": tag, "reply": {}, "name": reply.name}, [b"".join(reply.chunks())]))
         else:
             limit = MAX_DOWNLOAD_BYTES >> 20
             error = f"A notebook downloads at most {limit} MB. Call the widget's to_frame() instead."
-            self.send({"tag": tag, "reply": {"error": error}})
+            self._replies.put(({"tag": tag, "reply": {"error": error}}, []))
 
     def __repr__(self) -> str:
         return f"<Workbench of {self.handler.engine.name}>"

@@ -2,7 +2,7 @@
 
 import type { PartitionView } from "../protocol";
 import type { Store } from "../store";
-import { entry } from "../ui/controls";
+import { entry, onEntered } from "../ui/controls";
 import { h } from "../ui/dom";
 import { drag } from "../ui/drag";
 import { clamp, sum } from "../ui/format";
@@ -28,12 +28,18 @@ export function whileDragged(partition: PartitionView, dragged: Drag | null) {
 export function boundary(store: Store, partition: PartitionView, bucket: number) {
   const column = partition.name;
   const [below, above] = partsAround(partition, bucket);
-  const within = (steps: number) => clamp(steps, 1 - below.length, above.length - 1);
-  const valueAt = (steps: number) => [...below, ...above][below.length + within(steps)]?.label ?? "";
-  const moveTo = (value: string) => store.send({ ask: "boundary", column, bucket, value });
+  const labels = [...below, ...above].map(({ label }) => label);
+  const key = `boundary ${bucket} ${column}`;
+  // Moves that are still on their way count, so that quick keys add up.
+  const now = () => store.drafts.expected(key, above[0]?.label ?? "");
+  const start = labels.includes(now()) ? labels.indexOf(now()) : below.length;
+  const within = (steps: number) => clamp(steps, 1 - start, labels.length - 1 - start);
+  const valueAt = (steps: number) => labels[start + within(steps)] ?? "";
+  const moveTo = (value: string) =>
+    store.edit(key, value, { ask: "boundary", column, at: now(), value }, { ask: "partition", column });
   const dragged = store.ui.drag;
   const isDragged = dragged?.column === column && dragged.what === "boundary" && dragged.bucket === bucket;
-  const value = valueAt(isDragged ? (dragged.to ?? 0) : 0);
+  const value = isDragged ? valueAt(dragged.to ?? 0) : store.drafts.shown(key, now());
   if (!store.canEdit) return h(".boundary", {}, h("span.clip", { title: value }, value));
 
   const onpointerdown = (press: PointerEvent) => {
@@ -44,9 +50,9 @@ export function boundary(store: Store, partition: PartitionView, bucket: number)
         const to = within(Math.round((right / 0.9) * (right < 0 ? below : above).length));
         store.touch({ drag: { column, what: "boundary", bucket, right, down, to } });
       },
-      async end(isDropped) {
+      end(isDropped) {
         const steps = store.ui.drag?.to;
-        if (isDropped && steps) await moveTo(valueAt(steps));
+        if (isDropped && steps) moveTo(valueAt(steps));
         store.touch({ drag: null });
       },
     });
@@ -66,7 +72,8 @@ export function boundary(store: Store, partition: PartitionView, bucket: number)
       onpointerdown,
       onkeydown,
     }),
-    entry(`Boundary ${bucket}`, value, moveTo, {
+    entry(`Boundary ${bucket}`, value, (text) => store.drafts.type(key, text), {
+      ...onEntered(() => store.drafts.enter(key, moveTo)),
       title: `${value} is the first value of the bucket to the right`,
     }),
   );

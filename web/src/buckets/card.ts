@@ -1,6 +1,9 @@
 // One column: its name, its type, what can be done to it, and its histogram.
-import type { PartitionView } from "../protocol";
+import type { Command } from "../connectors/connector";
+import type { PartitionBucket, PartitionView } from "../protocol";
+import { stopped } from "../shell/status";
 import type { Store } from "../store";
+import { focusOn } from "../stripes/actions";
 import { button, choice } from "../ui/controls";
 import { h } from "../ui/dom";
 import { columnPicker } from "../ui/popover";
@@ -11,22 +14,24 @@ type Kind = PartitionView["kind"];
 const KINDS: Partial<Record<Kind, string>> = { nominal: "nominal: no order", ordinal: "ordinal: in order" };
 
 export function bucketCard(store: Store, column: string) {
-  const { value: partition, error } = store.read({ ask: "partition", column });
+  const reading = store.read({ ask: "partition", column });
+  const { value: partition, error, isStale } = reading;
   const { chosen } = store.ui;
-  const bucket = chosen?.column === column && partition?.buckets[chosen.bucket] ? chosen.bucket : null;
+  const bucket = partition?.buckets.findIndex(({ key }) => key === chosen?.bucket) ?? -1;
   const tools =
     partition &&
     store.canEdit &&
-    (bucket === null ? columnTools(store, partition) : bucketTools(store, partition, bucket));
+    (bucket < 0 ? columnTools(store, partition) : bucketTools(store, partition, bucket));
   return h(
     "section.card.partition",
-    { "aria-label": `Buckets of ${column}` },
+    { "aria-label": `Buckets of ${column}`, "aria-busy": isStale },
     h(
       ".card-head",
       {},
       h("h2.clip", { title: column }, column),
       column === store.overview.focus && h("span.badge", {}, "focus"),
       partition?.edited && h("span.badge", {}, "edited"),
+      stopped(store, reading),
       h(".tools", {}, tools || h("span.quiet", {}, partition?.kind)),
     ),
     partition ? histogram(store, partition) : h("p.quiet", {}, error ?? "Counting…"),
@@ -44,30 +49,42 @@ function columnTools(store: Store, { name: column, kind, kinds, edited }: Partit
   });
   return [
     kind !== "nominal" && kind !== "boolean" && flexi,
-    choice(`Type of ${column}`, kind, types, (chosen) => store.send({ ask: "retype", column, kind: chosen })),
-    button("Reset", () => store.send({ ask: "reset", column }), { disabled: !edited }),
-    button(
-      "Show stripes",
-      async () => (await store.send({ ask: "focus", column })) && store.prefer({ tab: "stripes" }),
+    choice(`Type of ${column}`, store.drafts.shown(`kind ${column}`, kind), types, (chosen) =>
+      store.edit(
+        `kind ${column}`,
+        chosen,
+        { ask: "retype", column, kind: chosen },
+        { ask: "partition", column },
+      ),
     ),
+    button("Reset", () => store.send({ ask: "reset", column }), { disabled: !edited }),
+    button("Show stripes", () => focusOn(store, column).then(() => store.prefer({ tab: "stripes" }))),
   ];
 }
 
 function bucketTools(store: Store, partition: PartitionView, bucket: number) {
   const { name: column, buckets } = partition;
-  const own = buckets[bucket];
-  const act = (label: string, command: Parameters<Store["send"]>[0], isPossible: unknown) =>
-    button(label, async () => (await store.send(command)) && store.touch({ chosen: null }), {
-      disabled: !isPossible,
-    });
-  const merge = (label: string, to: number) =>
-    act(label, { ask: "merge", column, bucket, to }, !own?.missing && buckets[to] && !buckets[to].missing);
+  const { key, text, label, parts, missing, off, deleted } = buckets[bucket] as PartitionBucket;
+  const act = (name: string, command: Command, isPossible: unknown = true) => {
+    const run = () => {
+      store.touch({ chosen: null });
+      store.send(command);
+    };
+    return button(name, run, { disabled: !isPossible });
+  };
+  const merge = (name: string, other?: PartitionBucket) =>
+    act(
+      name,
+      { ask: "merge", column, bucket: key, to: other?.key ?? "" },
+      !missing && other && !other.missing,
+    );
   return [
-    h("span.clip.quiet", { title: own?.text }, hasBoundaries(partition) ? own?.text : own?.label),
-    act("Split", { ask: "split", column, bucket }, (own?.parts.length ?? 0) > 1),
-    merge("Merge left", bucket - 1),
-    merge("Merge right", bucket + 1),
-    act(own?.off ? "Restore" : "Delete", { ask: "toggle", column, bucket }, true),
+    h("span.clip.quiet", { title: text }, hasBoundaries(partition) ? text : label),
+    act("Split", { ask: "split", column, bucket: key }, parts.length > 1),
+    merge("Merge left", buckets[bucket - 1]),
+    merge("Merge right", buckets[bucket + 1]),
+    (off || deleted > 0) && act("Restore", { ask: "toggle", column, bucket: key, off: false }),
+    !off && act("Delete", { ask: "toggle", column, bucket: key, off: true }),
     button("Done", () => store.touch({ chosen: null }), { class: "plain" }),
   ];
 }

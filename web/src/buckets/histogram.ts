@@ -2,7 +2,7 @@
 import type { PartitionView } from "../protocol";
 import type { Store } from "../store";
 import { h } from "../ui/dom";
-import { countOf, percent, sum } from "../ui/format";
+import { count, countOf, percent, sum } from "../ui/format";
 import { boundary, whileDragged } from "./boundaries";
 import { movable, newBucket, values } from "./values";
 
@@ -18,14 +18,16 @@ export function histogram(store: Store, partition: PartitionView) {
 
   const bars = buckets.map((own, bucket) => {
     const size = sizes[bucket] ?? 0;
-    const isChosen = chosen?.column === column && chosen.bucket === bucket;
+    const isChosen = chosen?.bucket === own.key;
     const isMovable = store.canEdit && !isCut && !own.missing;
+    const partly = !own.off && own.deleted ? `, and ${count(own.deleted)} switched off` : "";
     const bar = {
-      title: `${own.text}\n${own.off ? "Switched off" : countOf(size, "row")}`,
+      title: `${own.text}\n${own.off ? "Switched off" : countOf(size, "row")}${partly}`,
       "aria-label": own.text,
+      "data-twin": own.key,
       "aria-pressed": isChosen,
       onclick: () =>
-        store.canEdit && !store.ui.drag && store.touch({ chosen: isChosen ? null : { column, bucket } }),
+        store.canEdit && !store.ui.drag && store.touch({ chosen: isChosen ? null : { bucket: own.key } }),
       ...(isMovable && movable(store, partition, bucket)),
     };
     const classes = [
@@ -44,8 +46,9 @@ export function histogram(store: Store, partition: PartitionView) {
         "button.bar",
         bar,
         h("span.figure", {}, own.off ? "off" : percent(size / active)),
+        partly && h("span.part-off.hatched", {}, h("span", {}, "part off")),
         h("span.fill", {
-          style: `height:calc((100% - 18px) * ${own.off ? Math.min(own.total / max, 1) : size / max})`,
+          style: `height:calc((100% - ${partly ? 36 : 18}px) * ${own.off ? Math.min(own.total / max, 1) : size / max})`,
         }),
       ),
       h(

@@ -13,10 +13,14 @@ export function values(store: Store, partition: PartitionView, bucket: number) {
   const own = partition.buckets[bucket];
   if (!own?.parts.length) return h("span.value.quiet", { title: own?.text }, own?.label);
   return own.parts.map(({ code, label, size }) => {
-    const props = { key: `${code}`, title: `${label}\n${countOf(size, "row")}` };
+    const props = {
+      key: `${code}`,
+      "data-twin": `${label} of ${partition.name}`,
+      title: `${label}\n${countOf(size, "row")}`,
+    };
     return h(
       "button.value",
-      { ...props, ...(store.canEdit && movable(store, partition, bucket, code)) },
+      { ...props, ...(store.canEdit && movable(store, partition, bucket, label)) },
       label,
     );
   });
@@ -29,15 +33,14 @@ export const newBucket = (dragged: Drag | null) =>
     "Drop a value here for a new bucket",
   );
 
-/** Lets a value, or without `code` the whole bucket, be moved by the pointer or by Shift and an arrow key. */
-export function movable(store: Store, partition: PartitionView, bucket: number, code?: number): Props {
+/** Lets a value, or without `value` the whole bucket, be moved by the pointer or by Shift and an arrow key. */
+export function movable(store: Store, partition: PartitionView, bucket: number, value?: string): Props {
   const column = partition.name;
-  const what = code === undefined ? "bucket" : "value";
-  const groups = partition.buckets.filter(({ missing }) => !missing).length;
-  const moveTo = (to: number) => {
-    if (code !== undefined)
-      return store.send({ ask: "regroup", column, code, to: to === NEW || to === groups ? null : to });
-    return to !== NEW && to !== groups && store.send({ ask: "reorder", column, bucket, to });
+  const what = value === undefined ? "bucket" : "value";
+  const key = partition.buckets[bucket]?.key ?? "";
+  const moveTo = (to: string | null) => {
+    if (value !== undefined) store.send({ ask: "regroup", column, value, to });
+    else if (to !== null) store.send({ ask: "reorder", column, bucket: key, to });
   };
 
   const onpointerdown = (press: PointerEvent) => {
@@ -53,19 +56,19 @@ export function movable(store: Store, partition: PartitionView, bucket: number, 
         // A value floats free of its list, which would cut it off.
         if (what === "value") [right, down] = [right + start.left - frame.left, down + start.top - frame.top];
         store.touch({
-          drag: { column, what, bucket, code, right, down, to: home ? Number(home.dataset.bucket) : null },
+          drag: { column, what, bucket, value, right, down, to: home ? Number(home.dataset.bucket) : null },
         });
       },
-      async end(isDropped) {
+      end(isDropped) {
         const to = store.ui.drag?.to ?? bucket;
-        if (isDropped && to !== bucket) await moveTo(to);
+        if (isDropped && to !== bucket) moveTo(to === NEW ? null : (partition.buckets[to]?.key ?? null));
         setTimeout(() => store.touch({ drag: null, chosen: null })); // After the click that ends a drag.
       },
     });
   };
   const onkeydown = (event: KeyboardEvent) => {
-    const step = event.shiftKey && { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (step) moveTo(bucket + step);
+    const step = event.shiftKey && { ArrowLeft: "left", ArrowRight: "right" }[event.key];
+    if (step) moveTo(step);
   };
   const dragged = store.ui.drag;
   if (
@@ -73,7 +76,7 @@ export function movable(store: Store, partition: PartitionView, bucket: number, 
       dragged?.column === column &&
       dragged.what === what &&
       dragged.bucket === bucket &&
-      dragged.code === code
+      dragged.value === value
     )
   ) {
     return { onpointerdown, onkeydown };

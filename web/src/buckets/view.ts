@@ -1,7 +1,7 @@
 // The Feature Partition View. Only the cards near the visible ones are drawn, and counted.
 import type { Store } from "../store";
 import { blank, searchBox } from "../ui/controls";
-import { h } from "../ui/dom";
+import { h, rewind } from "../ui/dom";
 import { matches } from "../ui/format";
 import { bucketCard } from "./card";
 
@@ -12,7 +12,7 @@ export function bucketsView(store: Store) {
   const { columns, focus } = store.overview;
   const found = columns.map(({ name }) => name).filter((name) => matches(name, search));
   const names = found.toSorted((one, other) => Number(other === focus) - Number(one === focus));
-  const first = Math.max(Math.floor(store.ui.bucketScroll / CARD_HEIGHT) - 1, 0);
+  const first = Math.max(Math.min(Math.floor(store.ui.bucketScroll / CARD_HEIGHT), names.length) - 1, 0);
   const visible = names.slice(first, first + Math.ceil(innerHeight / CARD_HEIGHT) + 3);
 
   const cards = visible.map((name, offset) =>
@@ -23,7 +23,10 @@ export function bucketsView(store: Store) {
     ),
   );
   const scroller = {
-    key: search,
+    after(element: HTMLElement, isNew: boolean) {
+      rewind(element, JSON.stringify([search, focus]));
+      if (isNew && store.ui.bucketScroll) store.touch({ bucketScroll: 0 });
+    },
     onscroll: (event: Event) => store.touch({ bucketScroll: (event.target as Element).scrollTop }),
   };
   const how = store.canEdit
@@ -33,7 +36,11 @@ export function bucketsView(store: Store) {
     h(
       ".toolbar",
       {},
-      h("p.caption", {}, `All figures rest on these buckets.${how}`),
+      h(
+        "p.caption",
+        {},
+        `The stripes and the selection rest on these buckets; subgroups make their own cuts.${how}`,
+      ),
       searchBox(search, (text) => store.prefer({ search: text })),
     ),
     names.length

@@ -1,15 +1,19 @@
-import type { ColumnQuery, Export, Poll, Request, ViewQuery } from "../protocol";
+import type { Answers, Cancel, Export, Poll, Request } from "../protocol";
 
-export type Query = ViewQuery | ColumnQuery;
+export type Query = Extract<Request, { ask: keyof Answers }>;
 
 /** Each is answered with the new overview. */
-export type Command = Exclude<Request, Query | Poll | Export>;
+export type Command = Exclude<Request, Query | Poll | Export | Cancel>;
 
-/** With none of its keys, the work was cancelled. `stamp` is that of the state in which a query was answered. */
+/**
+ * `stamp` is that of the state in which a query was answered, and `lost` says why Python was not reached.
+ * With neither an answer nor an error, the work was cancelled.
+ */
 export interface Reply {
   answer?: unknown;
   stamp?: string;
   error?: string;
+  lost?: string;
   file?: File;
 }
 

@@ -8,13 +8,13 @@ export function reportConnector(recording: Recording): Connector {
   const overview = (): Overview => {
     const stamp = `of ${focus}`;
     const stamps = { ...recording.overview.stamps, stripes: stamp, likeness: stamp, cells: stamp };
-    return { ...recording.overview, focus, stamps };
+    return { ...recording.overview, focus, stamps, revision: 0 };
   };
 
   const answer = (request: Request): Reply => {
     switch (request.ask) {
       case "focus":
-        if (!foci.includes(request.column)) {
+        if (request.column !== null && !foci.includes(request.column)) {
           return { error: `To stay small, this report can focus on ${foci.length} of the columns only.` };
         }
         focus = request.column;
@@ -35,7 +35,7 @@ export function reportConnector(recording: Recording): Connector {
       case "subgroups":
         return { answer: recording[request.ask] };
       case "progress":
-        return { answer: { tasks: [], searching: false } };
+        return { answer: { tasks: [], revision: 0 } };
       default:
         return { error: "A report holds no rows, so it cannot be changed. Use `striate explore` for that." };
     }

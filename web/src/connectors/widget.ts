@@ -8,19 +8,46 @@ export interface Model {
   off(event: "msg:custom" | "change:height", listener: Listener): void;
 }
 
-type Message = { tag: string; reply: Reply; name?: string };
+type Message = { tag: string; reply: Reply; name?: string } | { heard: string };
 type Listener = (message: Message, buffers: DataView<ArrayBuffer>[]) => void;
 
-/** Every view of a widget hears every reply, so `onOthers` can follow what the other views do. */
+const SILENT = "The notebook's kernel does not answer: it is busy, or has been restarted.";
+const CALL_MS = 30;
+const PATIENCE_MS = 8000;
+
+/**
+ * The kernel speaks only when spoken to, so a view keeps calling while it waits for replies.
+ * Every view of a widget hears every reply, so `onOthers` can follow what the other views do.
+ */
 export function widgetConnector(model: Model, onOthers: (reply: Reply) => void) {
   const waiting = new Map<string, (reply: Reply) => void>();
   const view = Math.random().toString(36).slice(2);
-  let sent = 0;
+  let [sent, nextCall, deadline] = [0, 0, 0];
 
-  const listener: Listener = ({ tag, reply, name }, buffers) => {
-    const resolve = waiting.get(tag) ?? onOthers;
-    waiting.delete(tag);
-    resolve(name === undefined ? reply : { file: new File(buffers, name) });
+  const giveUp = () => {
+    for (const resolve of waiting.values()) resolve({ lost: SILENT });
+    waiting.clear();
+    deadline = 0;
+  };
+  const call = (message: object = {}) => {
+    deadline ||= setTimeout(giveUp, PATIENCE_MS);
+    try {
+      model.send({ view, ...message });
+    } catch {
+      giveUp(); // Its connection has been closed.
+    }
+  };
+  const listener: Listener = (message, buffers) => {
+    if ("tag" in message) {
+      const { tag, reply, name } = message;
+      (waiting.get(tag) ?? onOthers)(name === undefined ? reply : { file: new File(buffers, name) });
+      waiting.delete(tag);
+    } else if (message.heard === view) {
+      clearTimeout(deadline);
+      clearTimeout(nextCall);
+      deadline = 0;
+      nextCall = setTimeout(() => waiting.size && call(), CALL_MS);
+    }
   };
   model.on("msg:custom", listener);
 
@@ -28,7 +55,7 @@ export function widgetConnector(model: Model, onOthers: (reply: Reply) => void) 
     new Promise((resolve) => {
       const tag = `${view}-${sent++}`;
       waiting.set(tag, resolve);
-      model.send({ tag, request });
+      call({ tag, request });
     });
   return { connector, close: () => model.off("msg:custom", listener) };
 }

@@ -1,5 +1,6 @@
 import type { MoveName, Ranked, SelectionView } from "../protocol";
 import type { Store } from "../store";
+import { focusOn } from "../stripes/actions";
 import { button, chip, iconButton, meter } from "../ui/controls";
 import { type Child, h } from "../ui/dom";
 import { count } from "../ui/format";
@@ -12,7 +13,7 @@ const step = (store: Store, move: MoveName, column: string) => () =>
   store.send({ ask: "step", move, column });
 
 function line(store: Store, { name, gain, reason }: Ranked, max: number, tools: Child) {
-  const focus = { title: `Focus on ${name}`, onclick: () => store.send({ ask: "focus", column: name }) };
+  const focus = { title: `Focus on ${name}`, onclick: () => focusOn(store, name) };
   return h(
     "li",
     { key: name },
@@ -32,12 +33,13 @@ export function selectedList(store: Store, selection: SelectionView) {
   const { moreSelected } = store.ui;
   const lines = selected.slice(0, FIRST_LISTED + moreSelected).map((column) => {
     const { name } = column;
-    const isPinned = pinned.includes(name);
+    const isPinned = store.drafts.shown(`pin ${name}`, pinned.includes(name));
+    const pin = { ask: "step", move: isPinned ? "release" : "pin", column: name } as const;
     return line(store, column, max, [
       iconButton(
         "pin",
         `${isPinned ? "Unpin" : "Pin"} ${name}`,
-        step(store, isPinned ? "release" : "pin", name),
+        () => store.edit(`pin ${name}`, !isPinned, pin, { ask: "selection" }),
         { "aria-pressed": isPinned },
       ),
       iconButton("ban", `Ban ${name}`, step(store, "ban", name)),

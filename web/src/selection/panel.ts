@@ -1,8 +1,8 @@
 // The step-by-step selection of columns.
 import type { SelectionView, TakeStep } from "../protocol";
-import { progressOf } from "../shell/status";
+import { progressOf, stopped } from "../shell/status";
 import type { Store } from "../store";
-import { button, choice, field } from "../ui/controls";
+import { button, choice, field, REPEATS } from "../ui/controls";
 import { h } from "../ui/dom";
 import { count } from "../ui/format";
 import { columnPicker, item, popover } from "../ui/popover";
@@ -17,7 +17,9 @@ const METHODS: Record<string, string> = {
 };
 
 export function selectionPanel(store: Store) {
-  const { value: selection, error, isStale } = store.read({ ask: "selection" });
+  const reading = store.read({ ask: "selection" });
+  const { value: selection, error, isStale, isStopped } = reading;
+  const isSlow = !selection || store.link.progress.some(({ task }) => task === "selection");
   const { columns, target } = store.overview;
   const tally =
     selection && `${count(selection.selected.length)} of ${count(columns.length - Number(target !== null))}`;
@@ -32,16 +34,25 @@ export function selectionPanel(store: Store) {
           {},
           target === null ? "Chosen to stand for all columns." : `Chosen to explain ${target}.`,
         ),
-    isStale && (!selection || store.progress.length > 0) && progressOf(store, "selection", "Selecting"),
+    isStale && !isStopped && isSlow && progressOf(store, ["selection", "suggestions"], "Selecting"),
+    stopped(store, reading),
     error && h("p.failure", {}, error),
     selection && h(".result", {}, result(store, selection)),
   );
 }
 
 function goal(store: Store, selection?: SelectionView) {
-  const { target } = store.overview;
+  const { target, method } = store.drafts.shown<{ target: string | null; method: string | null }>("goal", {
+    target: store.overview.target,
+    method: null,
+  });
   const aim = (chosen: string | null, method: string | null = null) =>
-    store.send({ ask: "goal", target: chosen, method });
+    store.edit(
+      "goal",
+      { target: chosen, method },
+      { ask: "goal", target: chosen, method },
+      { ask: "selection" },
+    );
   const picker = columnPicker(store, {
     id: "goal",
     label: target ?? "all other columns",
@@ -56,7 +67,7 @@ function goal(store: Store, selection?: SelectionView) {
     picker,
     selection &&
       methods.length > 1 &&
-      choice("Method", selection.method, methods, (method) => aim(target, method)),
+      choice("Method", method ?? selection.method, methods, (method) => aim(target, method)),
   );
 }
 
@@ -69,8 +80,8 @@ function moves(store: Store) {
   return h(
     ".moves",
     {},
-    button("Add best", step("best"), { title: "Add the column that gains most (A)" }),
-    button("Eliminate", step("eliminate"), { title: "Remove the least useful column (E)" }),
+    button("Add best", step("best"), { title: "Add the column that gains most (A)", ...REPEATS }),
+    button("Eliminate", step("eliminate"), { title: "Remove the least useful column (E)", ...REPEATS }),
     button("Run", step("run"), { title: "Run to the end: go on until no step is worth it (R)" }),
     popover(store, "restart", "Restart", restart),
   );

@@ -1,6 +1,6 @@
 // Distortions, in plain words.
 import type { RuleUse, Suggestion } from "../protocol";
-import { progressOf } from "../shell/status";
+import { progressOf, stopped } from "../shell/status";
 import type { Store } from "../store";
 import { button } from "../ui/controls";
 import { h } from "../ui/dom";
@@ -8,8 +8,8 @@ import { count, countOf, percent } from "../ui/format";
 import { changeLines } from "./change";
 
 export function suggestionsPanel(store: Store) {
-  const { value: all = [], error, isStale } = store.read({ ask: "suggestions" });
-  const value = all.filter(({ key }) => !store.overview.filters.some((filter) => filter.key === key));
+  const reading = store.read({ ask: "suggestions" });
+  const { value = [], error, isStale, isStopped } = reading;
   const { allSuggestions } = store.ui;
   const shown = allSuggestions ? value : value.slice(0, 1);
   const more = button(
@@ -24,7 +24,14 @@ export function suggestionsPanel(store: Store) {
     "section.suggestions",
     { "aria-label": "Suggestions", "aria-busy": isStale },
     h(".panel-head", {}, h("h2", {}, "Suggestions"), !isStale && value.length > 1 && more),
-    isStale && !value.length ? progressOf(store, "suggestions", "Looking for rows that distort") : found,
+    // An old suggestion has old figures, and may not hold any more. It only keeps its room.
+    h(
+      ".stack",
+      {},
+      h(".result", { inert: isStale }, found),
+      isStale && !isStopped && progressOf(store, ["suggestions"], "Looking for rows that distort"),
+      stopped(store, reading),
+    ),
   );
 }
 
@@ -38,6 +45,7 @@ function card(store: Store, suggestion: Suggestion) {
   return h(
     "article.suggestion",
     {
+      key,
       onpointerenter: () => store.touch({ preview: suggestion }),
       onpointerleave: () => store.touch({ preview: null }),
     },

@@ -10,9 +10,9 @@ import { item, popover } from "../ui/popover";
 const MAX_OPENED_BYTES = 4 << 20;
 
 export async function save(store: Store, what: Export["what"]): Promise<void> {
-  const { file, error } = await store.during(store.connector({ ask: "export", what }));
+  const { file, error } = await store.during(store.link.ask({ ask: "export", what }));
   if (file) download(file);
-  else store.say(error ?? "The export was cancelled.", true);
+  else if (error) store.say(error, true);
 }
 
 export function openAnalysis(store: Store): void {

@@ -1,7 +1,7 @@
 import type { Preferences } from "../preferences";
 import type { Store } from "../store";
 import { DARK } from "../ui/colours";
-import { button, iconButton } from "../ui/controls";
+import { button, iconButton, REPEATS } from "../ui/controls";
 import { h } from "../ui/dom";
 import { logo } from "../ui/icons";
 import { exportMenu, openAnalysis, save } from "./files";
@@ -13,7 +13,7 @@ export const TABS: [Preferences["tab"], string, string][] = [
 ];
 
 export function header(store: Store) {
-  const { name, undo, redo } = store.overview;
+  const { name, undo, redo, saved_to } = store.overview;
   const { tab, panel } = store.preferences;
   const isDark = store.palette === DARK;
   const tabs = TABS.map(([id, label, title]) =>
@@ -32,10 +32,18 @@ export function header(store: Store) {
       ".tools",
       {},
       store.canEdit && [
-        iconButton("undo", `Undo ${undo ?? ""}`, () => store.send({ ask: "undo" }), { disabled: !undo }),
-        iconButton("redo", `Redo ${redo ?? ""}`, () => store.send({ ask: "redo" }), { disabled: !redo }),
+        iconButton("undo", `Undo ${undo ?? ""}`, () => store.send({ ask: "undo" }), {
+          disabled: !undo,
+          ...REPEATS,
+        }),
+        iconButton("redo", `Redo ${redo ?? ""}`, () => store.send({ ask: "redo" }), {
+          disabled: !redo,
+          ...REPEATS,
+        }),
         button("Open", () => openAnalysis(store), { title: "Open a saved analysis" }),
-        button("Save", () => save(store, "analysis"), { title: "Save the whole analysis as a file" }),
+        button("Save", () => save(store, "analysis"), {
+          title: `Download the whole analysis as a file.${saved_to ? `\nIt is also kept in ${saved_to} as it changes.` : ""}`,
+        }),
       ],
       exportMenu(store),
       iconButton(
@@ -43,13 +51,13 @@ export function header(store: Store) {
         panel ? "Hide the side panel" : "Show the side panel",
         () => store.prefer({ panel: !panel }),
         {
-          disabled: tab === "subgroups",
+          disabled: tab !== "stripes" && tab !== "buckets",
         },
       ),
       iconButton("theme", isDark ? "Light colours" : "Dark colours", () =>
         store.prefer({ theme: isDark ? "light" : "dark" }),
       ),
-      iconButton("help", "Help and keys", () => store.touch({ help: true })),
+      iconButton("help", "Help and keys", () => store.touch({ help: true }), { "data-twin": "help" }),
     ),
   );
 }

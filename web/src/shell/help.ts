@@ -49,7 +49,7 @@ export function help(store: Store) {
     { onclick: (event) => event.target === event.currentTarget && close() },
     h(
       ".help",
-      { role: "dialog", "aria-label": "Help" },
+      { role: "dialog", "aria-modal": true, "aria-label": "Help" },
       h(
         "section",
         {},
@@ -61,7 +61,10 @@ export function help(store: Store) {
         ),
       ),
       h("section", {}, h("h2", {}, "Keys"), h("dl", {}, keys)),
-      iconButton("close", "Close", close, { after: (element, isNew) => isNew && element.focus() }),
+      iconButton("close", "Close", close, {
+        after: (element, isNew) => isNew && element.focus(),
+        "data-twin": "help",
+      }),
     ),
   );
 }

@@ -17,10 +17,12 @@ function actionFor(store: Store, event: KeyboardEvent, root: ShadowRoot): (() =>
   const focus = (selector: string) => root.querySelector<HTMLElement>(selector)?.focus();
   if (key === "escape") {
     return () => {
+      store.drafts.discardTyped();
       focus('[aria-expanded="true"]');
       store.touch({ popover: null, help: false, cursor: null, chosen: null, editing: null, toast: null });
     };
   }
+  if (store.ui.help) return;
   const typedIn = root.activeElement?.closest("input:not([type=checkbox]), select");
   if (event.ctrlKey || event.metaKey) {
     if (!store.canEdit) return;
@@ -35,5 +37,5 @@ function actionFor(store: Store, event: KeyboardEvent, root: ShadowRoot): (() =>
   if (key === "?") return () => store.touch({ help: true });
   if (key === "m") return () => focus(".heat-scroll");
   const move = ({ a: "best", e: "eliminate", r: "run" } as const)[key];
-  return move && (() => store.send({ ask: "step", move }));
+  return move && store.canEdit && !store.ui.popover ? () => store.send({ ask: "step", move }) : undefined;
 }

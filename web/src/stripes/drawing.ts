@@ -3,7 +3,7 @@ import type { Change, HeatmapColumn } from "../protocol";
 import { type Palette, shade } from "../ui/colours";
 import { type Child, h, type Props } from "../ui/dom";
 import { countOf, percent, sum } from "../ui/format";
-import { fit } from "../ui/measure";
+import { fit, wrap } from "../ui/measure";
 import { type Band, type Layout, MARK_ROW, NAME_ANGLE, SHARE_WIDTH } from "./layout";
 
 export interface Scene {
@@ -44,6 +44,7 @@ export const hatch = ({ line }: Palette) =>
     h("rect", { width: 1.5, height: 7, fill: line }),
   );
 
+const LINE = 15;
 const MARK_AT = "translate(-.5,10)";
 
 type Wire<Thing> = (thing: Thing, index: number) => Props;
@@ -80,14 +81,14 @@ export function heads(scene: Scene, wireName?: Wire<HeatmapColumn>, wireMark?: W
   });
 }
 
-export const mark = ({ selected, line, paper }: Palette, isSelected: boolean) => [
+export const mark = ({ selected, quiet, paper }: Palette, isSelected: boolean) => [
   h("title", {}, isSelected ? "Selected" : "Not selected"),
   h("rect", { x: -7, y: -10, width: 14, height: 20, fill: "transparent" }),
   h("circle", {
-    r: isSelected ? 6 : 4,
+    r: isSelected ? 6 : 4.5,
     fill: isSelected ? selected : paper,
-    stroke: isSelected ? "none" : line,
-    "stroke-width": 1.5,
+    stroke: isSelected ? "none" : quiet,
+    "stroke-width": 1.2,
   }),
   isSelected && h("path", { d: "m-3 0 2 2.2 4-4.4", fill: "none", stroke: paper, "stroke-width": 1.6 }),
 ];
@@ -99,7 +100,7 @@ export const targetMark = ({ ink }: Palette) => [
 
 const asSign = (drawing: Child) => h("svg.sign", { width: 14, height: 14, viewBox: "-7 -7 14 14" }, drawing);
 
-export const selectedSign = (palette: Palette) => asSign(mark(palette, true));
+export const selectedSign = (palette: Palette, isSelected = true) => asSign(mark(palette, isSelected));
 
 export const targetSign = (palette: Palette) => asSign(targetMark(palette));
 
@@ -117,7 +118,10 @@ export function labels({ layout, palette }: Scene, wire?: Wire<Band>) {
       "g",
       { "text-anchor": "end", ...wire?.(band, index) },
       h("rect", { y: band.top, width: right + 4, height: band.height - 2, rx: 4, fill: "transparent" }),
-      h("text", name, fit(band.label, layout.labelWidth - SHARE_WIDTH)),
+      // A tall stripe has room for several lines.
+      wrap(band.label, layout.labelWidth - SHARE_WIDTH, Math.floor((band.height - 2) / LINE)).map(
+        (line, row, all) => h("text", { ...name, y: middle + LINE * (row - (all.length - 1) / 2) }, line),
+      ),
       h(
         "text",
         { x: right, y: middle, fill: palette.quiet, "font-size": 11 },

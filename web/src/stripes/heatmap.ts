@@ -1,8 +1,9 @@
 // The heat map on screen. Only the columns near the visible ones are drawn, so thousands scroll smoothly.
 
 import type { Store } from "../store";
-import { h } from "../ui/dom";
+import { h, rewind } from "../ui/dom";
 import type { Cursor } from "../uiState";
+import { focusOn, isOff, select, toggle } from "./actions";
 import { cells, hatch, heads, labels, type Scene, selectedSign, targetSign, whyEmpty } from "./drawing";
 import { onHeatKey } from "./keys";
 import type { Layout } from "./layout";
@@ -11,7 +12,8 @@ import { tooltip } from "./tooltip";
 const OVERSCAN = 24;
 
 export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
-  const { frame, cursor, preview } = store.ui;
+  const { frame, cursor } = store.ui;
+  const preview = store.ui.preview && !store.read({ ask: "suggestions" }).isStale ? store.ui.preview : null;
   const { target } = store.overview;
   const { columnWidth, labelWidth, headHeight, height, columns } = layout;
   const first = Math.floor(frame.left / columnWidth / OVERSCAN) * OVERSCAN;
@@ -31,7 +33,13 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
   };
   const width = Math.floor(columns.length * columnWidth + layout.overhang);
 
-  const toggle = (bucket: number) => store.send({ ask: "toggle", column: layout.focus, bucket });
+  const flip = (stripe: number) => toggle(store, layout.focus, layout.bands[stripe]);
+  const checkbox = (name: string) => ({
+    role: "checkbox",
+    "aria-label": `Select ${name}`,
+    "aria-checked": selected.has(name),
+    onclick: () => select(store, name),
+  });
   const point = (next: Cursor | null) => {
     if (next?.column !== cursor?.column || next?.stripe !== cursor?.stripe) store.touch({ cursor: next });
   };
@@ -51,22 +59,17 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
       ({ name }) => ({
         role: "button",
         "aria-label": `Focus on ${name}`,
-        onclick: () => store.send({ ask: "focus", column: name }),
+        onclick: () => focusOn(store, name),
       }),
-      ({ name }) => ({
-        role: "checkbox",
-        "aria-label": `Select ${name}`,
-        "aria-checked": selected.has(name),
-        onclick: () => store.send({ ask: "step", move: selected.has(name) ? "remove" : "add", column: name }),
-      }),
+      ({ name }) => checkbox(name),
     ),
   );
   const stripes = labels(scene, (band, stripe) => ({
     role: "switch",
     class: cursor?.stripe === stripe && "pointed",
     "aria-label": band.text,
-    "aria-checked": !band.off,
-    onclick: () => toggle(stripe),
+    "aria-checked": !isOff(store, band),
+    onclick: () => flip(stripe),
     onpointermove: () => point({ column: null, stripe }),
   }));
   const grid = {
@@ -76,7 +79,7 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
     onpointerleave: () => point(null),
     onclick: (event: MouseEvent) => {
       const clicked = cursorAt(event);
-      if (clicked) toggle(clicked.stripe);
+      if (clicked) flip(clicked.stripe);
     },
   };
   const scroller = {
@@ -85,7 +88,7 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
     "aria-label": "Heat map. Arrow keys move, and Space switches a stripe off or on.",
     style: `grid-template-columns:${labelWidth}px ${width}px;grid-template-rows:${headHeight}px ${height}px`,
     onscroll: (event: Event) => measure(store, event.target as HTMLElement),
-    onkeydown: (event: KeyboardEvent) => onHeatKey(store, layout, selected, event),
+    onkeydown: (event: KeyboardEvent) => onHeatKey(store, layout, event),
     // With nothing to scroll downwards, the wheel moves through the columns. A notebook needs it for itself.
     onwheel: (event: WheelEvent) => {
       const element = event.currentTarget as HTMLElement;
@@ -93,7 +96,10 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
         element.scrollLeft += event.deltaY;
     },
     onblur: () => point(null),
-    after: (element: HTMLElement) => measure(store, element),
+    after(element: HTMLElement) {
+      rewind(element, JSON.stringify([layout.focus, store.preferences.order, store.preferences.search]));
+      measure(store, element);
+    },
   };
   return [
     h(
@@ -102,8 +108,10 @@ export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
       h(
         ".corner",
         {},
-        selected.has(layout.focus ?? "") && selectedSign(store.palette),
-        target !== null && target === layout.focus && targetSign(store.palette),
+        layout.focus !== null &&
+          (layout.focus === target
+            ? targetSign(store.palette)
+            : h("button", checkbox(layout.focus), selectedSign(store.palette, selected.has(layout.focus)))),
         h("b.clip", { title: layout.focus ?? "" }, layout.focus),
         h("span.quiet", {}, "rows"),
       ),

@@ -1,5 +1,6 @@
 import type { Store } from "../store";
 import { clamp } from "../ui/format";
+import { focusOn, select, toggle } from "./actions";
 import type { Layout } from "./layout";
 
 const MOVES: Record<string, [number, number]> = {
@@ -13,17 +14,16 @@ const MOVES: Record<string, [number, number]> = {
   End: [Infinity, 0],
 };
 
-export function onHeatKey(store: Store, layout: Layout, selected: Set<string>, event: KeyboardEvent): void {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+export function onHeatKey(store: Store, layout: Layout, event: KeyboardEvent): void {
+  if (event.target !== event.currentTarget || event.ctrlKey || event.metaKey || event.altKey) return;
   const { cursor } = store.ui;
   const column = cursor?.column;
   const move = MOVES[event.key];
   if (move) moveCursor(store, layout, cursor ? move : [0, 0], event.currentTarget as HTMLElement);
   else if (cursor && (event.key === " " || event.key === "Enter")) {
-    store.send({ ask: "toggle", column: layout.focus, bucket: cursor.stripe });
-  } else if (column && event.key === "f") store.send({ ask: "focus", column });
-  else if (column && event.key === "s")
-    store.send({ ask: "step", move: selected.has(column) ? "remove" : "add", column });
+    toggle(store, layout.focus, layout.bands[cursor.stripe]);
+  } else if (column && event.key === "f") focusOn(store, column);
+  else if (column && event.key === "s") select(store, column);
   else return;
   event.preventDefault();
 }

@@ -9,7 +9,7 @@ export const MIN_STRIPE = 19;
 export const NAME_ANGLE = 55;
 export const MARK_ROW = 22;
 export const SHARE_WIDTH = 50;
-const MAX_NAME = 128;
+const MAX_NAME = 150;
 const COLUMN_WIDTHS = [18, 96] as const;
 
 export interface Band extends Bucket {
@@ -60,7 +60,7 @@ export function layOut(
     textWidth(stripes.focus ?? "") + 10,
     ...stripes.stripes.map(({ label }) => textWidth(label)),
   );
-  const labelWidth = Math.round(clamp(labels + SHARE_WIDTH + 12, 140, Math.max(140, width / 4)));
+  const labelWidth = Math.round(clamp(labels + SHARE_WIDTH + 12, 140, Math.max(140, width / 3)));
   const columnWidth = clamp((width - labelWidth - overhang) / columns.length, ...COLUMN_WIDTHS);
 
   // A stripe that is off keeps its height, so that a second click finds it in the same place.

@@ -12,7 +12,7 @@ const [WIDTH, HEIGHT, MARGIN, TITLE] = [1100, 620, 20, 64];
 const MAX_PIXELS_ACROSS = 16_000;
 
 export async function savePicture(store: Store, format: "png" | "svg"): Promise<void> {
-  const asked = Promise.all([store.connector({ ask: "stripes" }), store.connector({ ask: "selection" })]);
+  const asked = Promise.all([store.link.ask({ ask: "stripes" }), store.link.ask({ ask: "selection" })]);
   const [stripes, selection] = await store.during(asked);
   if (!stripes.answer) return store.say(stripes.error ?? "The heat map changed meanwhile. Try again.", true);
   const selected = (selection.answer as SelectionView | undefined)?.selected.map(({ name }) => name) ?? [];
@@ -46,6 +46,7 @@ function draw(store: Store, stripes: StripesView, selected: string[]) {
     TITLE + layout.headHeight + layout.height + MARGIN,
   ];
   const at = (x: number, y: number) => ({ transform: `translate(${x},${y})` });
+  const shown = stripes.focus === null ? ` · the rule: ${stripes.stripes[0]?.text}` : "";
   const rules = overview.filters.map(({ keep, text }) => ` · ${keep ? "only" : "without"} ${text}`).join("");
   const picture = h(
     "svg",
@@ -57,7 +58,11 @@ function draw(store: Store, stripes: StripesView, selected: string[]) {
       { x: MARGIN, y: 30, fill: palette.ink, "font-size": 15, "font-weight": 600 },
       fit(`${overview.name} by ${stripes.focus ?? "a rule"}`, 300),
     ),
-    h("text", { x: MARGIN, y: 50 }, fit(`${count(overview.active)} rows${rules}`, width - 2 * MARGIN)),
+    h(
+      "text",
+      { x: MARGIN, y: 50 },
+      fit(`${count(overview.active)} rows${shown}${rules}`, width - 2 * MARGIN),
+    ),
     h(
       "g",
       at(width - (overview.target === null ? 290 : 360), 20),

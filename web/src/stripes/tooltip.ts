@@ -45,6 +45,7 @@ export function tooltip(store: Store, layout: Layout, cursor: Cursor) {
         ? `${countOf(band.size, "row")}, ${percent(band.size / store.overview.active)} of the active ones`
         : countOf(band.total, "row"),
     ),
+    !band.off && band.deleted > 0 && h("p", {}, `${countOf(band.deleted, "more row")} are switched off.`),
     band.size > 0 &&
       (column
         ? detail(store, column, cursor.stripe)
@@ -60,14 +61,20 @@ export function tooltip(store: Store, layout: Layout, cursor: Cursor) {
 function detail(store: Store, column: HeatmapColumn, stripe: number) {
   const cells = store.read({ ask: "cells", column: column.name });
   const partition = store.read({ ask: "partition", column: column.name });
-  if (!cells.value || !partition.value || cells.isStale || partition.isStale)
+  if (
+    store.read({ ask: "stripes" }).isStale ||
+    !cells.value ||
+    !partition.value ||
+    cells.isStale ||
+    partition.isStale
+  )
     return h("p.quiet", {}, cells.error ?? "Counting…");
   const { buckets } = partition.value;
   const own = shares(cells.value[stripe] ?? []);
   const all = shares(buckets.map((_, index) => sum(cells.value?.map((row) => row[index] ?? 0) ?? [])));
   const [effect = 0, chi2 = 0] = [column.effects[stripe], column.chi2[stripe]];
   return [
-    h("p.sentence", {}, whatDiffers(column.name, buckets, own, all, effect)),
+    h("p.sentence", {}, whatDiffers(column.name, buckets, own, all)),
     comparisonList(
       buckets.map(({ label }) => label),
       own,

@@ -1,10 +1,12 @@
 // The Dependency View.
 import type { Preferences } from "../preferences";
+import { stopped } from "../shell/status";
 import type { Store } from "../store";
 import { blank, choice, field, searchBox } from "../ui/controls";
 import { h } from "../ui/dom";
 import { count } from "../ui/format";
-import { columnPicker } from "../ui/popover";
+import { columnPicker, item } from "../ui/popover";
+import { focusOn, selectedNames } from "./actions";
 import { ramp, selectedSign, targetSign } from "./drawing";
 import { heatMap } from "./heatmap";
 import { arrange, type Layout, layOut } from "./layout";
@@ -27,11 +29,14 @@ const FEW_STRIPES: Record<number, string> = {
 
 export function stripesView(store: Store) {
   const { focus, foci } = store.overview;
+  const rule = store.kept.hold("rule", focus === null && store.overview.focus_text, !store.canEdit);
   const { order, search } = store.preferences;
   const picker = columnPicker(store, {
     id: "focus",
     label: focus ?? "A rule",
-    choose: (column) => store.send({ ask: "focus", column }),
+    choose: (column) => focusOn(store, column),
+    // Only a report has no other way back to its rule.
+    first: !store.canEdit && rule && item(store, rule, () => focusOn(store, null), "rule"),
     offers: (name) => foci?.includes(name) ?? true,
     props: { "aria-label": "Focus column", class: "strong" },
   });
@@ -47,13 +52,13 @@ export function stripesView(store: Store) {
       searchBox(search, (text) => store.prefer({ search: text })),
     ),
     caption(store),
+    stopped(store, store.read({ ask: "stripes" })),
     picture(store),
   ];
 }
 
 function caption(store: Store) {
-  const { focus } = store.overview;
-  const stripes = store.read({ ask: "stripes" }).value?.stripes ?? [];
+  const { focus = store.overview.focus, stripes = [] } = store.read({ ask: "stripes" }).value ?? {};
   const what =
     focus === null
       ? ["The first stripe holds the rows where ", h("b", {}, stripes[0]?.text), ". "]
@@ -63,9 +68,9 @@ function caption(store: Store) {
 }
 
 function picture(store: Store) {
-  const { value: stripes, error, isStale } = store.read({ ask: "stripes" });
-  if (!stripes) return error ? blank("No heat map", error) : blank("", "Counting…");
-  const selected = store.read({ ask: "selection" }).value?.selected.map(({ name }) => name) ?? [];
+  const { value: stripes, error, isStale, isStopped } = store.read({ ask: "stripes" });
+  if (!stripes) return error ? blank("No heat map", error) : !isStopped && blank("", "Counting…");
+  const selected = selectedNames(store);
   const columns = arrange(store, stripes, selected);
   if (!columns.length) return blank("No other column matches", "Change or clear the search.");
   const { width, height } = store.ui.frame;

@@ -8,8 +8,8 @@ import { conditions } from "./conditions";
 const MAX_CHARTS = 4;
 const MAX_LISTED_CLASSES = 6;
 
-export function subgroupCard(store: Store, found: SubgroupsView, subgroup: number) {
-  const own = found.subgroups[subgroup] as SubgroupView;
+export function subgroupCard(store: Store, found: SubgroupsView, own: SubgroupView, rank: number) {
+  const subgroup = own.key;
   const use = (how: RuleUse) => async () => {
     if ((await store.send({ ask: "subgroup", subgroup, use: how })) && how === "show")
       store.prefer({ tab: "stripes" });
@@ -28,7 +28,7 @@ export function subgroupCard(store: Store, found: SubgroupsView, subgroup: numbe
       ? comparisonChart(labels, mine, shares, ends)
       : comparisonList(labels, mine, shares, MAX_LISTED_CLASSES);
     const caption =
-      !ends && labels.length > MAX_LISTED_CLASSES ? `${name}: the classes that differ max` : name;
+      !ends && labels.length > MAX_LISTED_CLASSES ? `${name}: the classes that differ most` : name;
     return h("figure", {}, h("figcaption.quiet.clip", {}, caption), chart);
   });
   const actions = h(
@@ -41,12 +41,12 @@ export function subgroupCard(store: Store, found: SubgroupsView, subgroup: numbe
   );
   return h(
     "article.card.subgroup",
-    { "aria-label": `Subgroup ${subgroup + 1}` },
-    h("span.rank", {}, String(subgroup + 1)),
+    { key: subgroup, "aria-label": `Subgroup ${rank}` },
+    h("span.rank", {}, String(rank)),
     h(
       ".about",
       {},
-      conditions(store, own, subgroup, found.search?.targets ?? []),
+      conditions(store, own, found.search?.targets ?? []),
       h("dl.figures", {}, figures),
       store.canEdit && actions,
     ),

@@ -1,23 +1,36 @@
 // What to search for.
-import type { SearchForm } from "../protocol";
-import type { Store } from "../store";
+import type { SearchForm, SubgroupsView } from "../protocol";
+import type { Reading, Store } from "../store";
 import { button, chip, choice, field } from "../ui/controls";
 import { h } from "../ui/dom";
 import { columnPicker } from "../ui/popover";
 
-const BLANK: SearchForm = { targets: [], positive: null, depth: 3, top: 10, min_size: 0.01, direction: null };
+const BLANK: SearchForm = {
+  targets: [],
+  positive: null,
+  depth: 3,
+  top: 10,
+  min_size: null,
+  direction: null,
+  unit: null,
+};
 
-export function searchForm(store: Store, last: SearchForm | null) {
-  const { target, searching } = store.overview;
-  const search = store.ui.draft ?? last ?? { ...BLANK, targets: target === null ? [] : [target] };
+export function searchForm(store: Store, { value: found, isStale }: Reading<SubgroupsView>) {
+  const { target, search: job } = store.overview;
+  const { forms, failures } = store.ui;
+  const known = forms.search ?? job?.form;
+  const last = found?.search ?? { ...BLANK, targets: target === null ? [] : [target] };
+  const search = store.kept.hold("search form", known ?? last, !known && isStale && Boolean(found));
   const { targets } = search;
-  const change = (changed: Partial<SearchForm>) => store.touch({ draft: { ...search, ...changed } });
+  const show = (form?: SearchForm) =>
+    store.touch({ forms: { ...forms, search: form }, failures: { ...failures, search: undefined } });
+  const change = (changed: Partial<SearchForm>) => show({ ...search, ...changed });
   const aim = (names: string[]) => change({ targets: names, positive: null, direction: null });
   const number = (
     label: string,
     option: "depth" | "top" | "min_size",
-    usual: number[],
-    spell: (value: number) => string = String,
+    usual: (number | null)[],
+    spell: (value: number | null) => string = String,
   ) => {
     const options = [...new Set([...usual, search[option]])].map((value): [string, string] => [
       String(value),
@@ -25,7 +38,7 @@ export function searchForm(store: Store, last: SearchForm | null) {
     ]);
     return field(
       label,
-      choice(label, String(search[option]), options, (value) => change({ [option]: Number(value) })),
+      choice(label, String(search[option]), options, (value) => change({ [option]: JSON.parse(value) })),
     );
   };
   const picker = columnPicker(store, {
@@ -35,7 +48,11 @@ export function searchForm(store: Store, last: SearchForm | null) {
     offers: (name) => !targets.includes(name),
     props: { "aria-label": "Add a target" },
   });
-  const start = async () => (await store.send({ ask: "search", search })) && store.touch({ draft: search });
+  const start = async () => {
+    show(search);
+    const isAsked = await store.send({ ask: "search", search });
+    if (isAsked && store.ui.forms.search === search && !store.ui.failures.search) show();
+  };
   return h(
     ".toolbar.search-form",
     {},
@@ -48,14 +65,11 @@ export function searchForm(store: Store, last: SearchForm | null) {
     ),
     targets.length === 1 && oneTarget(store, search, change),
     number("Conditions", "depth", [1, 2, 3, 4, 5], (value) => `up to ${value}`),
-    number(
-      "Size",
-      "min_size",
-      [0.001, 0.01, 0.05, 0.1],
-      (value) => `at min ${Number((100 * value).toPrecision(3))}%`,
+    number("Size", "min_size", [null, 0.001, 0.01, 0.05, 0.1], (value) =>
+      value === null ? "automatic" : `at least ${Number((100 * value).toPrecision(3))}%`,
     ),
     number("List", "top", [5, 10, 20]),
-    button("Search", start, { class: "primary", disabled: !targets.length || searching }),
+    button("Search", start, { class: "primary", disabled: !targets.length || job?.running }),
   );
 }
 
@@ -65,8 +79,8 @@ function oneTarget(store: Store, search: SearchForm, change: (changed: Partial<S
   if (!partition) return null;
   const hasClasses = partition.kind !== "numeric" && partition.kind !== "date";
   const classes = hasClasses ? partition.buckets.flatMap(({ parts }) => parts) : [];
-  const options = classes.map(({ code, label }): [string, string] => [String(code), label]);
-  const choose = (code: string) => change({ positive: code ? Number(code) : null, direction: null });
+  const options = classes.map(({ label }): [string, string] => [label, label]);
+  const choose = (label: string) => change({ positive: label || null, direction: null });
   const directions: [NonNullable<SearchForm["direction"]> | "", string][] = [
     ["", "automatic"],
     ["higher", "higher"],
@@ -77,7 +91,7 @@ function oneTarget(store: Store, search: SearchForm, change: (changed: Partial<S
     hasClasses &&
       field(
         "Class",
-        choice("Class of interest", String(search.positive ?? ""), [["", "automatic"], ...options], choose),
+        choice("Class of interest", search.positive ?? "", [["", "automatic"], ...options], choose),
       ),
     (classes.length <= 2 || search.positive !== null) &&
       field(

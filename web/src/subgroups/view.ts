@@ -1,15 +1,15 @@
-import { progressOf } from "../shell/status";
+import { progressOf, stopped } from "../shell/status";
 import type { Store } from "../store";
 import { comparisonKey } from "../ui/comparison";
-import { blank, button } from "../ui/controls";
+import { blank } from "../ui/controls";
 import { h } from "../ui/dom";
 import { subgroupCard } from "./card";
 import { searchForm } from "./form";
 
 export function subgroupsView(store: Store) {
-  const { value: found, error, isStale } = store.read({ ask: "subgroups" });
-  const { searching, failure } = store.overview;
-  const problem = failure ?? error;
+  const reading = store.read({ ask: "subgroups" });
+  const { value: found, error, isStale } = reading;
+  const problem = store.ui.failures.search ?? error;
   const start = store.canEdit
     ? blank(
         "Which rows behave differently?",
@@ -20,14 +20,9 @@ export function subgroupsView(store: Store) {
         "This report was made without a target. Give one with `striate report --target`.",
       );
   return [
-    store.canEdit && searchForm(store, found?.search ?? null),
-    searching &&
-      h(
-        ".searching",
-        {},
-        progressOf(store, "search", "Searching"),
-        button("Cancel", () => store.send({ ask: "cancel" })),
-      ),
+    store.canEdit && searchForm(store, reading),
+    store.overview.search?.running && progressOf(store, ["search"], "Searching"),
+    stopped(store, reading),
     problem && h("p.failure", { role: "alert" }, problem),
     found?.search
       ? h(
@@ -39,7 +34,7 @@ export function subgroupsView(store: Store) {
             h("div", {}, h("h2", {}, found.title), h("p.quiet", {}, found.summary.join(" "))),
             found.subgroups.length > 0 && comparisonKey("Subgroup"),
           ),
-          found.subgroups.map((_, index) => subgroupCard(store, found, index)),
+          found.subgroups.map((own, index) => subgroupCard(store, found, own, index + 1)),
         )
       : found && start,
   ];

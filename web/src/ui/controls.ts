@@ -27,15 +27,23 @@ export function choice<Value extends string>(
 export const field = (label: string, ...control: Child[]) =>
   h(".field", {}, h("span.quiet", {}, label), control);
 
-/** Reports its text on Enter or when it is left, and only if that changed. */
-export const entry = (label: string, value: string, enter: (text: string) => unknown, props: Props = {}) =>
+export const entry = (label: string, value: string, type: (text: string) => unknown, props: Props = {}) =>
   h("input", {
     "aria-label": label,
     value,
     spellcheck: "false",
-    onchange: (event) => enter(valueIn(event)),
+    oninput: (event) => type(valueIn(event)),
     ...props,
   });
+
+/** For entries that count together: once Enter is pressed, or the keyboard leaves them all. */
+export const onEntered = (enter: () => unknown): Props => ({
+  onkeydown: (event) => event.key === "Enter" && enter(),
+  onfocusout: (event) => (event.currentTarget as Element).contains(event.relatedTarget as Node) || enter(),
+});
+
+/** Lets a button be clicked again and again. All others ignore the second click of a double click. */
+export const REPEATS = { "data-repeats": true };
 
 export const searchBox = (value: string, search: (text: string) => unknown, props: Props = {}) =>
   h("input.search", {

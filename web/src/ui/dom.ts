@@ -88,21 +88,47 @@ function update(element: HTMLElement, view: View): void {
   patch(element, view.children);
   for (const name in { ...old?.props, ...view.props }) {
     const value = view.props[name];
-    // A control shows its given value again once the user has left it, in case their entry was refused.
-    const drifted = (name === "value" || name === "checked") && !element.matches(":focus");
-    if (drifted || value !== old?.props[name]) set(element, name, value);
+    // A control always shows its given value. One that is typed into is given what was typed.
+    const now = name === "value" || name === "checked" ? Reflect.get(element, name) : old?.props[name];
+    if (!old || value !== now) set(element, name, value);
   }
   view.props.after?.(element, !old);
 }
 
 function set(element: HTMLElement, name: string, value: unknown): void {
   if (name === "key" || name === "after") return;
-  if (name.startsWith("on") || name === "value" || name === "checked")
-    Reflect.set(element, name, value ?? null);
+  if (name.startsWith("on")) element.addEventListener(name.slice(2), dispatch);
+  else if (name === "value" || name === "checked") Reflect.set(element, name, value ?? null);
   else if (name === "style") element.style.cssText = String(value ?? "");
   else if (value === undefined || (value === false && !name.startsWith("aria-")))
     element.removeAttribute(name);
   else element.setAttribute(name, String(value));
+}
+
+/** One listener for all, which calls the handler of the view that is shown now. */
+function dispatch(event: Event): void {
+  const handler = shown.get(event.currentTarget as Node)?.props[`on${event.type}`];
+  if (typeof handler === "function") handler(event);
+}
+
+const tokens = new WeakMap<Element, string>();
+
+/** Scrolls back to the start whenever `token` changes. */
+export function rewind(element: Element, token: string): void {
+  if (tokens.has(element) && tokens.get(element) !== token) element.scrollTo(0, 0);
+  tokens.set(element, token);
+}
+
+/** If `change` takes away the control that has the keyboard, that goes to its `data-twin` or to the frame. */
+export function keepingFocus(root: ShadowRoot, change: () => void): void {
+  const before = root.activeElement as HTMLElement | null;
+  const twin = before?.dataset.twin;
+  change();
+  const now = root.activeElement as HTMLElement | null;
+  if (!before || (now && now !== before)) return;
+  if (now && now.dataset.twin === twin && !now.matches(":disabled, [inert] *")) return;
+  const found = twin && root.querySelector<HTMLElement>(`[data-twin="${CSS.escape(twin)}"]`);
+  (found || root.querySelector<HTMLElement>(".app"))?.focus({ preventScroll: true });
 }
 
 export function valueIn(event: Event): string {

@@ -18,3 +18,15 @@ export function fit(text: string, width: number): string {
   }
   return "…";
 }
+
+/** Broken at spaces into at most so many lines, the last of which takes all that is left. */
+export function wrap(text: string, width: number, maxLines: number): string[] {
+  const lines: string[] = [];
+  for (const word of text.split(" ")) {
+    const longer = `${lines.at(-1)} ${word}`;
+    if (lines.length && (lines.length >= maxLines || textWidth(longer) <= width))
+      lines[lines.length - 1] = longer;
+    else lines.push(word);
+  }
+  return lines.map((line) => fit(line, width));
+}

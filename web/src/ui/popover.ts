@@ -1,4 +1,5 @@
 // Menus and column pickers. One is open at a time.
+import type { Offer } from "../protocol";
 import type { Store } from "../store";
 import { button, searchBox } from "./controls";
 import { type Child, h, type Props } from "./dom";
@@ -32,7 +33,11 @@ export function item(store: Store, label: Child, choose: () => unknown, remark?:
   );
 }
 
+type Offers = Offer[] | undefined;
+
 interface Picker {
+  /** By default the table's columns. Undefined while they are on their way. */
+  among?: () => Offers;
   id: string;
   label: Child;
   choose: (name: string) => unknown;
@@ -41,12 +46,13 @@ interface Picker {
   props?: Props;
 }
 
-export function columnPicker(store: Store, { id, label, choose, offers, first, props }: Picker) {
+export function columnPicker(store: Store, { id, label, among, choose, offers, first, props }: Picker) {
   const content = () => {
     const { pick } = store.ui;
-    const found = store.overview.columns.filter(
-      ({ name }) => matches(name, pick) && (offers?.(name) ?? true),
-    );
+    const all = among ? among() : store.overview.columns;
+    const found = (all ?? [])
+      .filter(({ name }) => matches(name, pick) && (offers?.(name) ?? true))
+      .sort((one, other) => distance(one.name, pick) - distance(other.name, pick));
     const listed = found
       .slice(0, MAX_LISTED)
       .map(({ name, kind }) => item(store, name, () => choose(name), kind));
@@ -55,10 +61,16 @@ export function columnPicker(store: Store, { id, label, choose, offers, first, p
       h(".items", {}, !pick && first, listed),
       found.length > MAX_LISTED &&
         h("p.quiet", {}, `Type to reach ${count(found.length - MAX_LISTED)} more.`),
-      !found.length && h("p.quiet", {}, "No column matches."),
+      !found.length && h("p.quiet", {}, all ? "No column matches." : "Looking…"),
     ];
   };
   return popover(store, id, label, content, props);
+}
+
+/** Enter takes the first, so that must be the very name, or else one that starts so. */
+function distance(name: string, typed: string): number {
+  const [own, wanted] = [name.toLowerCase(), typed.trim().toLowerCase()];
+  return name === typed ? 0 : own === wanted ? 1 : own.startsWith(wanted) ? 2 : 3;
 }
 
 /** Fixed to the window, so that no scrolling panel cuts it off, and kept inside the workbench. */
@@ -66,8 +78,8 @@ function position(element: HTMLElement, isNew: boolean): void {
   const anchor = element.parentElement?.getBoundingClientRect();
   const frame = element.closest(".app")?.getBoundingClientRect();
   if (!anchor || !frame) return;
-  const left = Math.min(anchor.left, frame.right - element.offsetWidth - 8);
-  const top = Math.min(anchor.bottom + 4, frame.bottom - element.offsetHeight - 8);
+  const left = Math.max(Math.min(anchor.left, frame.right - element.offsetWidth - 8), frame.left + 8);
+  const top = Math.max(Math.min(anchor.bottom + 4, frame.bottom - element.offsetHeight - 8), frame.top);
   element.style.cssText = `left:${left - frame.left}px;top:${top - frame.top}px`;
   if (isNew) element.querySelector<HTMLElement>("input, button")?.focus();
 }

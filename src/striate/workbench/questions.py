@@ -1,0 +1,103 @@
+"""The requests that start a search in the background, and the forms in which the page asks them."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from copy import replace
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import ConfigDict, Field
+
+from striate.data.storage import Value
+from striate.exploration.state import Direction, Found, Search, State
+from striate.options.search import FindOptions
+from striate.rules.conditions import spell
+from striate.runtime.threads import thread_count
+from striate.subgroups.find import find
+from striate.workbench.commands import Action, Message, named
+from striate.workbench.engine import Engine
+
+type Change = Callable[[State], State]
+Count = Annotated[int, Field(ge=0, le=10_000)]
+
+
+class Form(Message):
+    """Values of columns are named as they print."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+
+class Question(Action):
+    job: ClassVar[str]
+    change: ClassVar[str]
+
+    @abstractmethod
+    def shown(self, state: State) -> Form: ...
+
+    @abstractmethod
+    def prepare(self, engine: Engine, state: State) -> Callable[[], Change]:
+        """Checks it, and gives the slow work. That ends in a change, as the state may move on meanwhile."""
+
+
+class SearchForm(Form):
+    """What to search for. Without a `unit`, it is the table's or is looked for; false says that there is none."""
+
+    targets: Annotated[list[str], Field(min_length=1, max_length=1000)]
+    positive: str | None = None
+    depth: Count = 3
+    top: Count = 10
+    min_size: Annotated[float, Field(gt=0, lt=1)] | None = None
+    direction: Direction | None = None
+    unit: str | Literal[False] | None = None
+
+    @classmethod
+    def of(cls, search: Search) -> Self:
+        positive = None if search.positive is None else spell(search.positive)
+        fields: dict[str, Any] = search.to_dict() | {"positive": positive}
+        return cls.model_construct(**fields)  # A saved search need not be within the form's limits.
+
+    def checked(self, engine: Engine, state: State) -> Search:
+        for name in self.targets:
+            engine.table.index_of(name)
+        positive = _level(engine, state, self.targets[0], self.positive)
+        search = Search.from_dict(dict(self) | {"positive": positive})
+        FindOptions(**search.options)
+        return search
+
+
+def _level(engine: Engine, state: State, name: str, label: str | None) -> Value | None:
+    levels = engine.typed(state).partition(name).column.levels
+    return None if label is None else named({spell(level): level for level in levels}, label)
+
+
+class StartSearch(Question):
+    ask: Literal["search"]
+    search: SearchForm
+    job, change = "search", "a search"
+
+    def shown(self, state: State) -> Form:
+        return self.search
+
+    def prepare(self, engine: Engine, state: State) -> Callable[[], Change]:
+        search = self.search.checked(engine, state)
+
+        def work() -> Change:
+            found = searched(engine, state, search)
+            return lambda later: with_found(later, found)
+
+        return work
+
+
+def searched(engine: Engine, state: State, search: Search) -> Found:
+    result = find(
+        engine.typed(state).table,
+        **search.options,
+        drop_rows=[entry.off for entry in state.filters] or None,
+        seed=engine.table.options.seed,
+        threads=thread_count(),
+        progress=False,
+    )
+    return Found(search=search, filters=state.filters, result=result)
+
+
+def with_found(state: State, found: Found) -> State:
+    return replace(state, found=found, subgroups=tuple(subgroup.rule for subgroup in found.result))
