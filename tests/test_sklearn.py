@@ -164,8 +164,9 @@ def test_without_y_the_selection_is_by_coverage(customers):
 def analysis(customers, tmp_path_factory):
     """Saved from a workbench in which age is banned, bill is pinned, and monthly contracts are switched off."""
     handler = Handler(*start(customers[0].assign(churned=customers[1]), WorkbenchOptions(target="churned")))
+    monthly = handler.handle({"ask": "partition", "column": "contract"})["answer"]["buckets"][0]
     for request in [
-        {"ask": "toggle", "column": "contract", "bucket": 0},
+        {"ask": "toggle", "column": "contract", "bucket": monthly["key"], "off": True},
         {"ask": "step", "move": "ban", "column": "age"},
         {"ask": "step", "move": "pin", "column": "bill"},
     ]:

@@ -13,7 +13,7 @@ from striate.display.result import FORMAT
 from striate.exploration.state import Search
 from striate.options.workbench import WorkbenchOptions
 from striate.workbench.handler import Handler
-from striate.workbench.tasks import searched, with_found
+from striate.workbench.questions import searched, with_found
 from striate.workbench.verbs import start
 
 folder = Path(__file__).parent / f"format-{FORMAT}"
@@ -33,8 +33,9 @@ pq.write_table(rows, folder / "rows.parquet", compression="zstd")
 types = {"contract": ["monthly", "yearly", "two-year"]}
 found = striate.find(rows, "churned", types=types, holdout=0.2, alpha=None, top=4)
 handler = Handler(*start(rows, WorkbenchOptions(target="churned", types=types)))
+no_data = handler.handle({"ask": "partition", "column": "visits"})["answer"]["buckets"][0]
 for request in [
-    {"ask": "toggle", "column": "visits", "bucket": 0},
+    {"ask": "toggle", "column": "visits", "bucket": no_data["key"], "off": True},
     {"ask": "step", "move": "pin", "column": "region"},
     {"ask": "step", "move": "ban", "column": "age"},
 ]:

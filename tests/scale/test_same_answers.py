@@ -8,10 +8,11 @@ import pytest
 import striate
 from striate.exploration.state import Search
 from striate.options.workbench import WorkbenchOptions
+from striate.workbench.context import ViewContext
+from striate.workbench.findings import subgroups
 from striate.workbench.handler import Handler
-from striate.workbench.tasks import searched, with_found
+from striate.workbench.questions import searched, with_found
 from striate.workbench.verbs import start
-from striate.workbench.views import ViewContext, subgroups
 
 COLUMNS = ["age", "income", "region", "grade", "day", "late"]
 QUICK = {"columns": COLUMNS, "top": 2, "depth": 2}
@@ -78,10 +79,14 @@ def test_workbench(frame, split, client):
         handler = Handler(
             *start(data, WorkbenchOptions(target="churn", columns=[*COLUMNS, "churn"], **options))
         )
+        ages, incomes = (
+            handler.handle({"ask": "partition", "column": name})["answer"]["buckets"]
+            for name in ("age", "income")
+        )
         asked = [
             {"ask": "focus", "column": "age"},
-            {"ask": "toggle", "column": None, "bucket": 0},
-            {"ask": "boundary", "column": "income", "bucket": 1, "value": "5000.5"},
+            {"ask": "toggle", "column": None, "bucket": ages[0]["key"], "off": True},
+            {"ask": "boundary", "column": "income", "at": incomes[1]["parts"][0]["label"], "value": "5000.5"},
             {"ask": "goal", "target": "churn", "method": None},
             *({"ask": view} for view in ("stripes", "likeness", "selection", "suggestions")),
             *({"ask": view, "column": "income"} for view in ("cells", "partition")),

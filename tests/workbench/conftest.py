@@ -22,17 +22,41 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PATIENCE_SECONDS = 180  # A first run compiles kernels.
+PATIENCE_SECONDS = int(os.environ.get("STRIATE_PATIENCE", "180"))  # A first run compiles kernels.
+LATE_REPLIES = """{
+    const prompt = fetch;
+    fetch = (...given) => prompt(...given).finally(() => new Promise(go => setTimeout(go, 300)));
+}"""
 
 
 class Client:
-    """Asks a handler as the page does, through JSON."""
+    """Asks a handler as the page does, through JSON. Where a test gives a position, it names what is there."""
 
     def __init__(self, data, **options):
         self.handler = Handler(*start(data, WorkbenchOptions(**options)))
 
     def reply(self, ask, **fields):
-        return json.loads(json.dumps(self.handler.handle({"ask": ask, **fields}), allow_nan=False))
+        request = {"ask": ask, **self.pointed(ask, **fields)}
+        return json.loads(json.dumps(self.handler.handle(request), allow_nan=False))
+
+    def pointed(self, ask, **fields):
+        def at(items, index):
+            return items[index] if index < len(items) else {"key": "none", "off": False, "parts": []}
+
+        if isinstance(fields.get("subgroup"), int):
+            fields["subgroup"] = at(self("subgroups")["subgroups"], fields["subgroup"])["key"]
+        if positions := [name for name in ("bucket", "to") if isinstance(fields.get(name), int)]:
+            column = fields["column"]
+            shown = (
+                self("stripes")["stripes"] if column is None else self("partition", column=column)["buckets"]
+            )
+            if ask == "toggle":
+                fields.setdefault("off", not at(shown, fields["bucket"])["off"])
+            if ask == "boundary":
+                parts = at(shown, fields.pop("bucket"))["parts"]
+                return fields | {"at": parts[0]["label"] if parts else ""}
+            fields |= {name: at(shown, fields[name])["key"] for name in positions}
+        return fields
 
     def __call__(self, ask, **fields):
         reply = self.reply(ask, **fields)
@@ -52,11 +76,14 @@ class Client:
 
     def search(self, *targets, **form):
         self("search", search={"targets": list(targets), **form})
+        self.wait_for("search")
+        return self("subgroups")
+
+    def wait_for(self, job):
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while self("progress")["searching"]:
+        while (self("overview")[job] or {}).get("running"):
             assert time.monotonic() < deadline
             time.sleep(0.01)
-        return self("subgroups")
 
     @property
     def selected(self):
@@ -64,6 +91,12 @@ class Client:
 
     def labels(self, column):
         return [bucket["label"] for bucket in self("partition", column=column)["buckets"]]
+
+
+@pytest.fixture(autouse=True)
+def _own_temporary_folder(tmp_path_factory, monkeypatch):
+    """A workbench leaves its analysis in a temporary file, on purpose."""
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path_factory.getbasetemp()))
 
 
 @pytest.fixture
@@ -126,6 +159,12 @@ def page(browser):
 
 
 @pytest.fixture
+def late(page):
+    """Every reply comes 300 ms late, in all windows."""
+    page.context.add_init_script(LATE_REPLIES)
+
+
+@pytest.fixture
 def watched_page(page):
     """A page on which any script error, or anything that its policy blocks, fails the test."""
     faults = []
@@ -136,14 +175,22 @@ def watched_page(page):
 
 
 @pytest.fixture
-def explore(watched_page):
-    """Opens a table in the browser, and returns the page and the Python side."""
+def open_server(page):
     with ExitStack() as stack:
+        yield lambda data, **options: stack.enter_context(
+            striate.explore(data, browser=False, wait=False, **options)
+        )
+        for window in page.context.pages:
+            window.close()
 
-        def opened(data, **options):
-            server = stack.enter_context(striate.explore(data, browser=False, wait=False, **options))
-            watched_page.goto(server.url)
-            return watched_page, server
 
-        yield opened
-        watched_page.close()
+@pytest.fixture
+def explore(watched_page, open_server):
+    """Opens a table in the browser, and returns the page and the Python side."""
+
+    def opened(data, **options):
+        server = open_server(data, **options)
+        watched_page.goto(server.url)
+        return watched_page, server
+
+    return opened

@@ -164,7 +164,7 @@ def test_a_search_outlives_a_reload_and_can_be_cancelled(explore, customers, mon
             report("Trying rules", 1, 4)
             time.sleep(0.02)
 
-    monkeypatch.setattr("striate.workbench.handler.searched", endless)
+    monkeypatch.setattr("striate.workbench.questions.searched", endless)
     page, _ = explore(customers, target="churned")
     page.get_by_role("switch", name="churned = no").wait_for()
     page.get_by_role("tab", name="Subgroups").click()

@@ -66,10 +66,10 @@ def test_split_merge_and_reset(ask):
 
 
 def test_values_are_regrouped_and_reordered(ask):
-    ask("regroup", column="contract", code=2, to=1)
+    ask("regroup", column="contract", value="yearly", to=1)
     ask("reorder", column="contract", bucket=1, to=0)
     assert ask.labels("contract") == ["two-year, yearly", "monthly"]
-    ask("regroup", column="contract", code=1, to=None)
+    ask("regroup", column="contract", value="two-year", to=None)
     assert ask.labels("contract") == ["yearly", "monthly", "two-year"]
 
 
@@ -94,3 +94,33 @@ def test_flexis_cuts_are_those_of_discretize(ask, customers):
     ask("flexi", column="tenure", target="churned")
     [binned] = striate.discretize(customers, "churned", columns=["tenure"])
     assert sizes(ask, "tenure") == [one.size for one in binned.bins]
+
+
+def test_groups_outlast_a_change_between_nominal_and_ordinal(ask):
+    ask("regroup", column="region", value="West", to=0)
+    grouped = sizes(ask, "region")
+    for kind in ("ordinal", "nominal"):
+        ask("retype", column="region", kind=kind)
+        assert sizes(ask, "region") == grouped
+
+
+def test_reset_brings_back_a_deleted_bucket(ask):
+    before = sizes(ask, "age")
+    ask("toggle", column="age", bucket=1)
+    assert ask("partition", column="age")["edited"]
+    assert ask("reset", column="age")["filters"] == []
+    assert sizes(ask, "age") == before
+
+
+def test_a_deleted_bucket_stays_marked_when_it_is_merged_or_split(ask):
+    def marks():
+        return [(one["deleted"], one["off"]) for one in ask("partition", column="age")["buckets"][:3]]
+
+    deleted = sizes(ask, "age")[1]
+    ask("toggle", column="age", bucket=1)
+    ask("split", column="age", bucket=1)
+    assert [is_off for _, is_off in marks()] == [False, True, True]
+    ask("undo")
+    ask("merge", column="age", bucket=1, to=0)
+    assert marks() == [(deleted, False), (0, False), (0, False)]
+    assert ask("toggle", column="age", bucket=0, off=False)["filters"] == []

@@ -27,7 +27,7 @@ def ask(open_table, path):
     ask("retype", column="contract", kind="ordinal")
     ask("split", column="last_visit", bucket=1)
     ask.search("churned")
-    ask("condition", subgroup=0, column="bill", edit={"low": "20.5", "high": ""})
+    ask("condition", subgroup=0, aspect="bill", edit={"low": "20.5", "high": "", "includes_high": False})
     ask("subgroup", subgroup=0, use="exclude")
     ask("subgroup", subgroup=1, use="show")
     ask("step", move="pin", column="satisfaction")
@@ -177,3 +177,29 @@ def test_there_is_no_export_of_no_columns(ask):
     ask("step", move="release", column="satisfaction")
     ask("step", move="clear")
     assert "No column is selected" in ask.refusal("export", what="csv")
+
+
+def test_counted_rows_are_exported_once_with_their_counts(open_table, customers):
+    table = customers.append_column("n", pa.array([0, 1, 3, None] * 1500))
+    ask = open_table(table, counts="n")
+    ask("toggle", column="contract", bucket=0)
+    exported = pq.read_table(io.BytesIO(ask.export("parquet")))
+    assert sum(exported["n"].to_pylist()) == ask("overview")["active"]
+    queried = duckdb.from_arrow(table).query("data", ask.export("sql").decode())
+    assert queried.to_arrow_table().to_pylist() == exported.to_pylist()
+    session = Session()
+    session.handler = ask.handler
+    assert table.filter(session.mask).select(exported.column_names).equals(exported)
+
+
+def test_the_script_runs_from_any_folder(open_table, path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    script = open_table("customers.parquet").export("python").decode()
+    assert f"data = {path!r}" in script
+
+
+def test_selected_columns_keep_labels_that_are_not_text(open_table, patients):
+    frame = patients.to_pandas().set_axis(range(patients.num_columns), axis=1)
+    session = Session()
+    session.handler = open_table(frame).handler
+    assert frame.loc[session.mask, session.selected].shape == session.to_frame().shape

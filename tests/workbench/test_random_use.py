@@ -39,7 +39,17 @@ def mixed_table():
 def any_command(draw, names):
     column, other, index, to = draw.choice(names), draw.choice(names), draw.randrange(4), draw.randrange(4)
     text = draw.choice(["", "0.25", "1", "10.5", "2024-01-02", "2024-01-03 12:30"])
-    edit = draw.choice(["present", "missing", "remove", {"low": text, "high": ""}, {"codes": [index, to]}])
+    value = draw.choice(["a", "b c", "true", "10", "3", "v1", "v299"])
+    edit = draw.choice(
+        [
+            "add",
+            "missing",
+            "remove",
+            {"low": text, "high": "", "includes_high": False},
+            {"value": value, "chosen": index > 1},
+            {"first": 1 + index, "last": to},
+        ]
+    )
     return draw.choice(
         [
             ("focus", {"column": column}),
@@ -47,7 +57,7 @@ def any_command(draw, names):
             ("boundary", {"column": column, "bucket": index, "value": text}),
             ("split", {"column": column, "bucket": index}),
             (draw.choice(["merge", "reorder"]), {"column": column, "bucket": index, "to": to}),
-            ("regroup", {"column": column, "code": index, "to": draw.choice([to, None])}),
+            ("regroup", {"column": column, "value": value, "to": draw.choice([to, None])}),
             ("retype", {"column": column, "kind": draw.choice(["numeric", "nominal", "ordinal"])}),
             ("flexi", {"column": column, "target": other}),
             ("reset", {"column": column}),
@@ -55,7 +65,7 @@ def any_command(draw, names):
             ("step", {"move": draw.choice(["add", "remove", "pin", "ban", "release"]), "column": column}),
             ("goal", {"target": draw.choice([column, None]), "method": None}),
             ("subgroup", {"subgroup": 0, "use": draw.choice(["show", "keep", "exclude"])}),
-            ("condition", {"subgroup": 0, "column": column, "edit": edit}),
+            ("condition", {"subgroup": 0, "aspect": draw.choice([column, "hour(moment)"]), "edit": edit}),
             (draw.choice(["undo", "redo"]), {}),
         ]
     )

@@ -57,3 +57,11 @@ def test_steps_are_made_again_on_the_rows_that_are_left(ask):
     ask("toggle", column=None, bucket=0)
     assert "clinic" not in ask.selected
     assert ask("selection")["change"]["enter"] == [name for name in ask.selected if name not in before] != []
+
+
+def test_a_pin_waits_while_its_column_is_the_target(ask):
+    ask("step", move="pin", column="clinic")
+    ask("goal", target="clinic", method=None)
+    assert "clinic" not in ask.selected
+    ask("goal", target=None, method=None)
+    assert ask("selection")["pinned"] == ["clinic"]

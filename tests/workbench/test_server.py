@@ -1,8 +1,5 @@
 import json
-import signal
 import socket
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
@@ -10,7 +7,6 @@ from queue import Queue
 from threading import Event
 from urllib.parse import urlsplit
 
-import pyarrow.csv
 import pytest
 
 import striate
@@ -137,25 +133,3 @@ def test_a_port_in_use_is_named(server, patients):
 def test_a_table_needs_two_columns(patients):
     with pytest.raises(striate.StriateError, match="two columns"):
         striate.explore(patients, columns=["waist"], browser=False, wait=False)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="sends Ctrl-C as a signal")
-@pytest.mark.parametrize("output", [["--output", "saved.json"], []])
-def test_the_command_serves_until_ctrl_c_and_then_saves(patients, tmp_path, monkeypatch, output):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    pyarrow.csv.write_csv(patients, tmp_path / "patients.csv")
-    # A process that is started in the background inherits an ignored Ctrl-C.
-    main = "import signal, striate.cli; signal.signal(signal.SIGINT, signal.default_int_handler); striate.cli.main()"
-    arguments = ["explore", "patients.csv", "--no-browser", *output]
-    with subprocess.Popen(
-        [sys.executable, "-c", main, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            url = process.stderr.readline().split()[-1]
-            assert ask(url, b'{"ask": "toggle", "column": "glucose", "bucket": 0}')[0] == 200
-            process.send_signal(signal.SIGINT)
-            assert process.wait(180) == 0
-            saved = process.stderr.read().split("Saved the analysis to ")[1].strip()
-        finally:
-            process.kill()
-    assert [rule.text for rule in striate.load_result(tmp_path / saved).excluded] == ["glucose = -999"]

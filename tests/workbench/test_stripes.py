@@ -1,3 +1,5 @@
+from copy import replace
+
 import duckdb
 import numpy as np
 import pyarrow as pa
@@ -39,7 +41,7 @@ def test_a_stripe_that_a_wider_rule_has_emptied_says_so(open_table, patients):
     ask = open_table(patients, focus="weight")
     ask("toggle", column=None, bucket=3)
     ask("split", column="weight", bucket=3)
-    assert "remove a rule" in ask.refusal("toggle", column=None, bucket=3)
+    assert "wider rule" in ask.refusal("toggle", column=None, bucket=3)
 
 
 def test_the_last_rows_cannot_be_switched_off(open_table, patients):
@@ -70,6 +72,7 @@ def test_undo_and_redo_walk_the_changes_but_not_the_focus(open_table, patients):
         states.append(ask.handler.state)
     ask("focus", column="waist")
     ask("undo")
+    states = [replace(state, focus="waist") for state in states]
     assert ask.handler.state == states[1]
     assert ask("undo")["undo"] is None
     assert ask.handler.state == states[0]
@@ -96,15 +99,14 @@ def test_sizes_count_rows_when_rows_have_weights(open_table, patients):
         {"ask": "sql", "query": "SELECT 1"},
         {"ask": "focus"},
         {"ask": "focus", "column": "no such column"},
-        {"ask": "toggle", "column": None, "bucket": -1},
-        {"ask": "toggle", "column": None, "bucket": 99},
-        {"ask": "toggle", "column": None, "bucket": "0"},
+        {"ask": "toggle", "column": None, "bucket": 0, "off": True},
+        {"ask": "toggle", "column": None, "bucket": "no such key", "off": True},
         {"ask": "export", "what": "csv", "path": "elsewhere.csv"},
         {"ask": "search", "search": {"targets": ["clinic"], "where": "1 = 1"}},
         {"ask": "search", "search": {"targets": ["clinic"], "depth": 999}},
         {"ask": "step", "move": "pin"},
         {"ask": "goal", "target": None, "method": "jmi"},
-        {"ask": "subgroup", "subgroup": 0, "use": "keep"},
+        {"ask": "subgroup", "subgroup": "no such key", "use": "keep"},
     ],
 )
 def test_only_well_formed_requests_are_taken(open_table, patients, message):

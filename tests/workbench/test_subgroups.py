@@ -5,7 +5,8 @@ import pytest
 import striate
 from striate.runtime.progress import report
 from striate.workbench.answers import Progress
-from striate.workbench.tasks import Searching, Tasks
+from striate.workbench.questions import SearchForm, StartSearch
+from striate.workbench.tasks import Job, Tasks, in_page_words
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ def ask(open_table, customers):
 
 def test_a_search_finds_what_find_finds_in_the_active_rows(ask, customers):
     ask("toggle", column="contract", bucket=1)
-    assert "Other rows were active" in ask("subgroups")["summary"][1]
+    assert "made on other rows" in ask("subgroups")["summary"][-1]
     expected = striate.find(customers, "churned", drop_rows="contract = 'two-year'")
     shown = ask.search("churned")["subgroups"]
     assert [(one["text"], one["size"]) for one in shown] == [(one.text, one.size) for one in expected] != []
@@ -26,15 +27,15 @@ def test_a_search_finds_what_find_finds_in_the_active_rows(ask, customers):
 def test_the_figures_follow_edited_conditions(ask, customers):
     frame = customers.to_pandas()
     for condition in ask("subgroups")["subgroups"][0]["conditions"]:
-        ask("condition", subgroup=0, column=condition["column"], edit="remove")
-    ask("condition", subgroup=0, column="bill", edit={"low": "50.125", "high": ""})
-    ask("condition", subgroup=0, column="contract", edit={"codes": [0, 2]})
+        ask("condition", subgroup=0, aspect=condition["aspect"], edit="remove")
+    ask("condition", subgroup=0, aspect="bill", edit={"low": "50.125", "high": "", "includes_high": False})
+    ask("condition", subgroup=0, aspect="contract", edit={"value": "two-year", "chosen": False})
     rows = frame[(frame.bill >= 50.125) & frame.contract.isin(["monthly", "yearly"])]
     edited = ask("subgroups")["subgroups"][0]
     assert (edited["size"], edited["edited"]) == (len(rows), True)
     assert edited["shares"][0][0] == pytest.approx((rows.churned == "yes").mean())
     assert not any(figure["remark"].startswith("p ") for figure in edited["figures"])
-    ask("condition", subgroup=0, column="bill", edit={"low": "1e6", "high": ""})
+    ask("condition", subgroup=0, aspect="bill", edit={"low": "1e6", "high": "", "includes_high": False})
     assert ask("subgroups")["subgroups"][0]["size"] == 0
     ask("restore", subgroup=0)
     assert not ask("subgroups")["subgroups"][0]["edited"]
@@ -61,33 +62,66 @@ def test_each_kind_of_target_has_a_distribution(ask, targets):
 
 
 def test_a_class_of_interest_can_be_chosen(ask):
-    assert ask.search("contract", positive=2)["targets"][0]["labels"] == ["yearly", "others"]
+    assert ask.search("contract", positive="yearly")["targets"][0]["labels"] == ["yearly", "others"]
 
 
 def test_a_failed_search_says_why_and_keeps_the_last_result(ask):
     before = ask("subgroups")
     assert ask.search("last_visit") == before
-    assert "dates" in ask("overview")["failure"]
+    assert "dates" in ask("overview")["search"]["failure"]
+    assert ask("toggle", column="contract", bucket=1)["search"] is None
 
 
 def test_a_cancelled_search_stops_at_its_next_report():
-    tasks, delivered, reached = Tasks(1), [], []
+    tasks, reached = Tasks(1), []
     started, go_on, ended = Event(), Event(), Event()
 
     def work():
-        try:
-            report("Searching", 1, 4)
-            started.set()
-            go_on.wait()
-            report("Searching", 2, 4)
-            reached.append("the end")
-        finally:
-            ended.set()
+        report("Searching", 1, 4)
+        started.set()
+        go_on.wait()
+        report("Searching", 2, 4)
+        reached.append("the end")
 
-    searching = Searching(tasks, work, delivered.append)
+    job = Job("search", None)
+    job.start(tasks, work, ended.set)
     assert started.wait(60)
     assert tasks.progress == [Progress(task="search", stage="Searching", done=1, total=4)]
-    searching.cancel()
+    tasks.cancel(["search"])
     go_on.set()
     assert ended.wait(60)
-    assert (reached, delivered, searching.is_running, searching.failure) == ([], [], False, None)
+    assert (reached, job.is_running, job.failure) == ([], False, None)
+
+
+def is_tested(subgroup):
+    return any(figure["remark"].startswith("p ") for figure in subgroup["figures"])
+
+
+def test_an_analysis_opened_on_other_rows_shows_no_old_test(ask, open_table, customers):
+    saved = ask.export("analysis").decode()
+    for table, expected in [(customers, True), (striate.demo_table(len(customers), seed=1), False)]:
+        again = open_table(table)
+        again("open", text=saved)
+        assert {is_tested(one) for one in again("subgroups")["subgroups"]} == {expected}
+
+
+def test_rows_without_a_target_count_as_in_the_rule(open_table, customers):
+    frame = customers.to_pandas()
+    ask = open_table(frame.assign(churned=frame.churned.where(frame.index % 4 > 0)))
+    first = ask.search("churned")["subgroups"][0]
+    assert f"{ask.handler.state.found.result[0].size:,} with a target" in first["figures"][0]["remark"]
+    assert ask("subgroup", subgroup=0, use="keep")["active"] == first["size"]
+
+
+def test_the_search_that_a_start_makes_is_no_undo_step(open_table, customers):
+    ask = open_table(customers)
+    ask("toggle", column="contract", bucket=1)
+    ask.handler.begin(StartSearch(ask="search", search=SearchForm(targets=["churned"])))
+    ask.wait_for("search")
+    assert ask("undo")["undo"] is None
+    assert ask("subgroups")["subgroups"]
+
+
+def test_messages_use_the_pages_words():
+    message = "No rule reaches `min_size`. Lower `min_size`. Or raise `width` (--width)."
+    assert in_page_words(message) == "No rule reaches “Size”. Lower “Size”."
