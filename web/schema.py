@@ -18,9 +18,7 @@ class UntitledFields(GenerateJsonSchema):
         return False
 
 
-returned: dict[str, Any] = {
-    name: get_type_hints(view)["return"] for name, view in VIEWS.items()
-}
+returned: dict[str, Any] = {name: get_type_hints(view)["return"] for name, view in VIEWS.items()}
 Answers = create_model("Answers", __base__=Answer, __doc__="The answer to each query.", **returned)
 Protocol = create_model(
     "Protocol",

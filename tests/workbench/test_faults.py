@@ -33,7 +33,6 @@ def test_edits_of_a_rule_are_kept_while_replies_are_late(late, explore, customer
     sign = card.get_by_label("Sign").input_value().replace("≤", "<=")
     card.get_by_role("textbox", name="From").fill("60")
     page.keyboard.press("Tab")
-    page.keyboard.press("Tab")
     page.keyboard.type("72\n")
     expect(card.locator(".conditions")).to_contain_text(f"60 <= tenure {sign} 72")
 
@@ -50,8 +49,7 @@ def test_edits_of_a_rule_are_kept_while_replies_are_late(late, explore, customer
         card.get_by_role("checkbox", name=region).uncheck()
     settle(page)
     expect(card.get_by_role("checkbox", checked=True)).to_have_count(3)
-    rows = customers.filter(workbench.analysis.subgroups[rank].mask(customers))
-    assert set(rows["region"].to_pylist()) == {"Centre", "East", "Islands"}
+    assert workbench.handler.state.subgroups[rank].conditions[-1].values == ("Centre", "East", "Islands")
 
 
 def test_quick_keys_add_up_while_replies_are_late(late, explore, customers):

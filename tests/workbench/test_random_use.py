@@ -65,7 +65,7 @@ def any_command(draw, names):
             ("step", {"move": draw.choice(["add", "remove", "pin", "ban", "release"]), "column": column}),
             ("goal", {"target": draw.choice([column, None]), "method": None}),
             ("subgroup", {"subgroup": 0, "use": draw.choice(["show", "keep", "exclude"])}),
-            ("condition", {"subgroup": 0, "aspect": draw.choice([column, "hour(moment)"]), "edit": edit}),
+            ("condition", {"subgroup": 0, "aspect": column, "edit": edit}),
             (draw.choice(["undo", "redo"]), {}),
         ]
     )

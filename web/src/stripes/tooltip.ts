@@ -74,7 +74,7 @@ function detail(store: Store, column: HeatmapColumn, stripe: number) {
   const all = shares(buckets.map((_, index) => sum(cells.value?.map((row) => row[index] ?? 0) ?? [])));
   const [effect = 0, chi2 = 0] = [column.effects[stripe], column.chi2[stripe]];
   return [
-    h("p.sentence", {}, whatDiffers(column.name, buckets, own, all)),
+    h("p.sentence", {}, whatDiffers(column.name, buckets, own, all, effect)),
     comparisonList(
       buckets.map(({ label }) => label),
       own,

@@ -62,11 +62,12 @@ function range(store: Store, control: Control, column: string, actual: RangeView
     onEntered(enter),
     entry("From", shown.low, (low) => type({ low }), { placeholder: "any" }),
     h("span.clip", {}, `≤ ${column}`),
+    entry("To", shown.high, (high) => type({ high }), { placeholder: "any" }),
+    // Shown between the ends, but Tab goes from one end to the other.
     choice("Sign", includes_high ? "≤" : "<", signs, (sign) => {
       type({ includes_high: sign === "≤" });
       enter();
     }),
-    entry("To", shown.high, (high) => type({ high }), { placeholder: "any" }),
   );
 }
 
