@@ -1,14 +1,13 @@
 """`striate.apply`: what a result says of each of some new rows."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from striate.binning.result import BinnedColumn, Binning
 from striate.data import buffers
@@ -18,6 +17,7 @@ from striate.data.files.inference import types_settled
 from striate.data.files.opening import open_file
 from striate.data.files.text_columns import as_written
 from striate.data.frames import append_columns, collected, from_arrow, is_dataframe, library_of
+from striate.data.labels import to_labels
 from striate.data.preparing import open_source
 from striate.data.source import Part, Source
 from striate.data.table import Table
@@ -29,16 +29,14 @@ from striate.exploration.result import Exploration
 from striate.loading import as_result
 from striate.measures.finding import TargetInfo
 from striate.options.table import ApplyOptions, FileOptions, TableOptions
-from striate.rules.conditions import Condition, ValueSet, check_storage, compared_as
-from striate.rules.rule import Rule
+from striate.rules.conditions import Condition, HasTag, ValueSet
+from striate.rules.rule import Rule, text_columns
+from striate.rules.written import Readings, for_new_file, labels_in, merged
 from striate.runtime.progress import report
 from striate.runtime.threads import some_threads
 from striate.subgroups.check import Check, check_subgroups
 from striate.subgroups.result import Subgroups
 from striate.wording import count_of, printable
-
-# For each column that held text, the values that the result names.
-_KnownLabels = Mapping[str, Collection[str]]
 
 
 def apply(result: Any, data: Any, **options: Any) -> Applied:
@@ -101,11 +99,11 @@ class Applied:
             yield pa.Table.from_arrays([*part.columns, *added.values()], [*self.kept, *self.added])
 
     def _added_parts(self) -> Iterator[Mapping[str, pa.Array]]:
-        parts, makers = self._new_rows.source.parts, self._recipe.added.values()
+        parts, recipe = self._new_rows.source.parts, self._recipe
         for index, read in enumerate(parts):
             report("Applying", index, len(parts))
-            part = read(self._recipe.columns)
-            yield {name: make(part) for name, make in zip(self.added, makers, strict=True)}
+            added = recipe.add(read(recipe.columns)) if index else self._new_rows.first_added
+            yield dict(zip(self.added, added.values(), strict=True))
 
     def write(self, path: str | os.PathLike[str]) -> int:
         """As .csv, .tsv, .csv.gz or .parquet. Returns the count of cells that got an apostrophe in front,
@@ -150,6 +148,7 @@ class _Recipe:
     Each of `added` makes a new column from the columns of the `rules`. `selected` None passes all columns on.
     `reading` holds the options that gave values their meaning in the file from which the result came.
     `labels` names the selected columns that held text. `target_info` is set if the rules can be checked.
+    `written` tells how the columns were written that the result needs besides those of its rules.
     """
 
     rules: Sequence[Rule] = ()
@@ -158,12 +157,21 @@ class _Recipe:
     reading: Mapping[str, Any] | None = None
     labels: Sequence[str] = ()
     target_info: TargetInfo | None = None
+    written: Readings = field(default_factory=dict)
+
+    def add(self, part: pa.Table) -> dict[str, pa.Array]:
+        return {name: make(part) for name, make in self.added.items()}
 
     @property
+    def label_rules(self) -> Sequence[Rule]:
+        """The rules whose labels should occur. A bin may well be empty."""
+        return () if self.target_info is None and self.selected is None else self.rules
+
+    @cached_property
     def conditions(self) -> list[Condition]:
         return [condition for rule in self.rules for condition in rule.conditions]
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return Rule(tuple(self.conditions)).columns
 
@@ -173,17 +181,20 @@ def _recipe_for(result: Result) -> _Recipe:
         case Subgroups():
             rules = [subgroup.rule for subgroup in result]
             added = {f"subgroup_{rank}": partial(_members, rule) for rank, rule in enumerate(rules, 1)}
-            return _Recipe(rules, added, reading=result.target_info.reading, target_info=result.target_info)
+            info = result.target_info
+            return _Recipe(rules, added, reading=info.reading, target_info=info, written=info.written)
         case Binning():
             rules = [bin.rule for column in result for bin in column.bins]
             added = {f"{column.name}_bin": partial(_bins, column) for column in result}
             return _Recipe(rules, added, reading=result.target_info.reading)
         case Selection():
-            return _Recipe(selected=result.selected, reading=result.reading, labels=result.labels)
+            return _Recipe(
+                selected=result.selected, reading=result.reading, labels=result.labels, written=result.written
+            )
         case Exploration():
             rules = [*result.kept, *result.excluded]
             added = {"active": partial(_members, result)} if rules else {}
-            return _Recipe(rules, added, result.selected, result.selection.reading, result.selection.labels)
+            return replace(_recipe_for(result.selection), rules=rules, added=added)
     raise StriateError(
         f"A result of the kind {result.kind!r} says nothing of new rows. Apply one from find, discretize, "
         "select or the workbench."
@@ -191,7 +202,7 @@ def _recipe_for(result: Result) -> _Recipe:
 
 
 def _members(rows: Rule | Exploration, part: pa.Table) -> pa.Array:
-    return buffers.from_mask(rows.mask(part))
+    return buffers.from_mask(rows.holds(part) if isinstance(rows, Rule) else rows.mask(part))
 
 
 def _bins(column: BinnedColumn, part: pa.Table) -> pa.Array:
@@ -204,10 +215,12 @@ class _NewRows:
     """New rows, opened so that a result reads them as it read the old ones, and so that they can be passed on whole.
 
     `source` has the values for rules. `written` holds the cells of a text file as they were spelt.
+    `first_added` keeps the new columns of the first part, which is all that most tables have.
     """
 
     source: Source
     written: Sequence[Part] = ()
+    first_added: dict[str, pa.Array] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -232,7 +245,10 @@ def _open_rows(data: Any, given: ApplyOptions, recipe: _Recipe) -> _NewRows:
         rows = data.to_arrow() if isinstance(data, Table) else data
         return _NewRows(replace(open_source(rows, TableOptions(**options)), notes=()))
     options |= {**(recipe.reading or {}), **given.conventions}
-    labels, info = _known_labels(recipe), recipe.target_info
+    info = recipe.target_info
+    labels = labels_in(recipe.conditions) | (info.labels if info else {})
+    earlier = for_new_file(merged([*(rule.written for rule in recipe.rules), recipe.written]), labels)
+    as_text = {*recipe.labels, *labels, *text_columns(recipe.conditions)}
     needed = [
         *recipe.columns,
         *(
@@ -242,43 +258,12 @@ def _open_rows(data: Any, given: ApplyOptions, recipe: _Recipe) -> _NewRows:
         ),
     ]
     with types_settled(), some_threads():
-        source = open_file(data, FileOptions(**options), labels, needed)
+        source = open_file(data, FileOptions(**options), as_text, {*needed}, earlier)
     names = set(source.schema.names)
     schema = pa.schema(field for field in source.schema if as_written(field.name) in names)
     if not len(schema):
         return _NewRows(source)
-    parts: list[Part] = [_WithKnownLabels(part, labels) for part in source.parts]
-    return _NewRows(replace(source, schema=schema, parts=parts), source.parts)
-
-
-@dataclass(frozen=True)
-class _WithKnownLabels:
-    """A part in which a cell that spells a known label stays that label, where the reader would trim or blank it."""
-
-    part: Part
-    labels: _KnownLabels
-
-    def __call__(self, names: Sequence[str]) -> pa.Table:
-        labelled = [name for name in names if self.labels.get(name)]
-        part = self.part([*names, *map(as_written, labelled)])
-        for name in labelled:
-            values, cells, known = part[name], part[as_written(name)], strings(self.labels[name])
-            for spelling in (pc.utf8_trim_whitespace(cells), cells):
-                values = pc.if_else(pc.is_in(spelling, known), spelling, values)
-            part = part.set_column(list(names).index(name), name, values)
-        return part.select(names)
-
-
-def _known_labels(recipe: _Recipe) -> _KnownLabels:
-    labels = {name: set[str]() for name in recipe.labels}
-    for condition in recipe.conditions:
-        if compared_as(condition) == "text":
-            listed = condition.values if isinstance(condition, ValueSet) else ()
-            labels.setdefault(condition.column, set()).update(map(str, listed))
-    for target in recipe.target_info.targets if recipe.target_info else ():
-        if texts := {level for level in target.column.levels if isinstance(level, str)}:
-            labels[target.column.name] = texts
-    return labels
+    return _NewRows(replace(source, schema=schema), source.parts)
 
 
 def _kept_columns(recipe: _Recipe, rows: _NewRows, options: ApplyOptions) -> list[str]:
@@ -303,15 +288,35 @@ def _kept_columns(recipe: _Recipe, rows: _NewRows, options: ApplyOptions) -> lis
 def _dry_run(recipe: _Recipe, rows: _NewRows) -> tuple[int, list[str]]:
     """The count of rows, and notes. Whatever is wrong with any row is raised here, before one is written."""
     count, empty_counts = 0, dict.fromkeys(recipe.added, 0)
-    for read in rows.source.parts:
+    unseen = {
+        replace(condition, negated=False): rule
+        for rule in recipe.label_rules
+        for condition in rule.conditions
+        if isinstance(condition, HasTag) or (isinstance(condition, ValueSet) and condition.values)
+    }
+    for index, read in enumerate(rows.source.parts):
         part = read(recipe.columns)
         count += part.num_rows
-        for condition in recipe.conditions:
-            check_storage(condition, part[condition.column])
-        for name, make in recipe.added.items():
-            empty_counts[name] += make(part).null_count
-    return count, [
+        added = recipe.add(part)
+        for name, values in added.items():
+            empty_counts[name] += values.null_count
+        if not index:
+            rows.first_added.update(added)
+        unseen = {c: rule for c, rule in unseen.items() if not c.mask(rule.values(part, c.column)).any()}
+    notes = [
         f"{name!r} is empty in {count_of(empty, 'row')} whose value fits no bin."
         for name, empty in empty_counts.items()
         if empty
     ]
+    return count, notes + [_unseen_note(condition, rows.source) for condition in unseen if count]
+
+
+def _unseen_note(condition: Condition, source: Source) -> str:
+    note = f"No row has {condition}."
+    if isinstance(condition, ValueSet):
+        levels = to_labels(source.parts[0]([condition.column]).column(0), condition.column).levels
+        if present := [str(level) for level in levels if level is not None]:
+            note += (
+                f" Here the column has {listing(nearest(str(condition.values[0]), present) or present, 5)}."
+            )
+    return f"{note} If the labels have changed, rename them or search again."

@@ -8,20 +8,21 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from functools import cache
+from functools import partial
 
-import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from databases import IMITATED, in_duckdb, in_postgres
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import striate
 from striate.rules.conditions import Interval, Missing
 from striate.rules.selectors import Selector, code_range, to_condition
+from striate.rules.sql import case_sql
 
 ODD_TEXTS = [
     "O'Neil",
@@ -142,21 +143,10 @@ def as_a_person_reads(text, value):
     return (low is None or read_value(low, value) <= value) and signs[sign](value, read_value(end, value))
 
 
-@cache
-def database():
-    """One for all examples, since connecting takes longer than a query."""
-    connection = duckdb.connect()
-    connection.execute("SET TimeZone = 'Asia/Tokyo'")
-    return connection
-
-
-def in_duckdb(rule, frame):
-    rows = database().register("t", frame).execute(f"SELECT {rule.sql()} FROM t").fetchall()
-    return [bool(row[0]) for row in rows]
-
-
 def in_sqlite(rule, name, values):
     def stored(value):
+        if isinstance(value, list):
+            return as_json(value)
         if isinstance(value, timedelta):
             return value // timedelta(microseconds=1)
         if isinstance(value, date | time):
@@ -169,15 +159,34 @@ def in_sqlite(rule, name, values):
         return [bool(row[0]) for row in connection.execute(f"SELECT {rule.sql('sqlite')} FROM t")]
 
 
-def check_all_forms(rule, table, values, expected, sqlite=True):
+def as_json(tags):
+    return None if tags is None else json.dumps(tags, ensure_ascii=False)
+
+
+def can_store(dialect, name, values):
+    if dialect == "bigquery" and "." in name:
+        return False
+    if dialect in ("mysql", "tsql") and any(isinstance(x, float) and not math.isfinite(x) for x in values):
+        return False
+    return dialect not in ("mysql", "tsql", "snowflake") or not any(isinstance(x, timedelta) for x in values)
+
+
+def check_all_forms(rule, table, values, expected, sqlite=True, imitated=IMITATED):
     saved = striate.Rule.from_dict(json.loads(json.dumps(rule.to_dict(), allow_nan=False)))
     assert saved == rule
     assert saved.mask(table).tolist() == expected
-    assert in_duckdb(saved, table) == expected
+    for dialect in ("duckdb", *imitated):
+        if can_store(dialect, table.column_names[0], values):
+            stored = table
+            if dialect in ("mysql", "tsql") and pa.types.is_list(table.schema.types[0]):
+                stored = pa.table({"x": pa.array(map(as_json, values), pa.string())})
+            assert list(map(bool, in_duckdb(saved.sql(dialect), stored, dialect))) == expected, dialect
     if sqlite:
         assert in_sqlite(saved, table.column_names[0], values) == expected
 
-    polars = pl.from_arrow(table)
+    # Polars has no zones that are offsets.
+    has_offset = ":" in (getattr(table.schema.types[0], "tz", None) or "")
+    polars = pl.from_arrow(table.cast(pa.schema({"x": pa.timestamp("us", "UTC")})) if has_offset else table)
     assert polars.select(saved.to_polars()).to_series().to_list() == expected
     assert saved.mask(polars).tolist() == expected
 
@@ -222,9 +231,8 @@ def test_all_forms_select_the_rows_that_were_counted(kind, nominal, data):
     ).text
     assert [as_a_person_reads(text, value) for value in values] == counted
     # SQLite's date functions stop at the millisecond.
-    check_all_forms(
-        striate.Rule((condition,)), table, values, counted, kind not in ("datetime us", "datetime ns")
-    )
+    sqlite, imitated = kind not in ("datetime us", "datetime ns"), data.draw(st.sampled_from(IMITATED))
+    check_all_forms(striate.Rule((condition,)), table, values, counted, sqlite, [imitated])
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "int64", "datetime64[ms]"])
@@ -237,9 +245,8 @@ def test_edges_at_quantiles_agree(dtype):
     codes = prepared.blocks.reduce(lambda block: block.codes[0, : block.rows])
     for start in range(1, 200, 19):
         condition = to_condition(prepared.columns[0], Selector(0, code_range(start, start + 30)))
-        check_all_forms(
-            striate.Rule((condition,)), table, values, ((start <= codes) & (codes < start + 30)).tolist()
-        )
+        expected = ((start <= codes) & (codes < start + 30)).tolist()
+        check_all_forms(striate.Rule((condition,)), table, values, expected, imitated=[IMITATED[start % 5]])
 
 
 @pytest.mark.parametrize(
@@ -268,3 +275,98 @@ def test_numbers_held_as_text(condition, expected):
 def test_rules_written_by_hand(stored, expected):
     values, rule = ["a", "a\0b", None], striate.Rule.from_conditions(stored)
     check_all_forms(rule, pa.table({"x": values}), values, list(map(bool, expected)))
+
+
+ZONES = [None, "UTC", "America/New_York", "Asia/Kolkata", "+05:45", "-03:30"]
+PERIODS = {"weekday": datetime.isoweekday, **{p: operator.attrgetter(p) for p in ("hour", "month", "day")}}
+
+
+def calendar_case(data):
+    zone, period = data.draw(st.sampled_from(ZONES)), data.draw(st.sampled_from(list(PERIODS)))
+    values = data.draw(
+        st.lists(st.datetimes(datetime(1972, 1, 1), datetime(2036, 1, 1)), min_size=12, max_size=12)
+    )
+    values = [value.replace(microsecond=0, tzinfo=zone and UTC) for value in values]
+    table = pa.table({"x": pa.array([*values, None], pa.timestamp("us", zone))})
+    numbers = [PERIODS[period](value) for value in table["x"].to_pylist()[:-1]]
+    first, last = data.draw(st.sampled_from(numbers)), data.draw(st.sampled_from(numbers))
+    inside = [first <= n <= last if first <= last else not last < n < first for n in numbers]
+    stored = {"column": "x", period: [first, last]} | ({"zone": zone} if zone else {})
+    return striate.Rule.from_conditions([stored]), table, [*values, None], [*inside, False]
+
+
+def tag_case(data):
+    tags = st.sampled_from(["a", "A", "ab", "O'Neil", "%", "_", "é", "x.y"])
+    lists = [["a"], *data.draw(st.lists(st.lists(tags, max_size=3), min_size=5, max_size=5))]
+    tag, negated, separator = (
+        data.draw(tags),
+        data.draw(st.booleans()),
+        data.draw(st.sampled_from([None, *";|,"])),
+    )
+    values = [*(f"{separator} ".join(cell) if separator else cell for cell in lists), None]
+    table = pa.table({"x": pa.array(values, pa.string() if separator else pa.list_(pa.string()))})
+    stored = {"column": "x", "not_contains" if negated else "contains": tag}
+    rule = striate.Rule.from_conditions([stored | ({"separator": separator} if separator else {})])
+    return rule, table, values, [*((tag in cell) != negated for cell in lists), False]
+
+
+@pytest.mark.parametrize("case", [calendar_case, tag_case])
+@settings(max_examples=30)
+@given(data=st.data())
+def test_calendar_parts_and_tags(case, data):
+    rule, table, values, expected = case(data)
+    has_named_zone = "/" in rule.text
+    check_all_forms(rule, table, values, expected, sqlite=not has_named_zone)
+    if has_named_zone:
+        with pytest.raises(striate.StriateError, match="does not know the time zone"):
+            rule.sql("sqlite")
+
+
+def stored_case(kind, data):
+    arrow_type, strategy = KINDS[kind]
+    present = data.draw(st.lists(strategy.filter(lambda x: x == x), min_size=2, max_size=8, unique=True))
+    values = [*present, *present, None, *data.draw(st.lists(strategy, max_size=4))]
+    name = data.draw(st.sampled_from(ODD_NAMES))
+    table = pa.table({name: pa.array(values, arrow_type)})
+    [column] = striate.read_table(
+        table, types={name: "nominal"} if data.draw(st.booleans()) else None
+    ).columns[:1]
+    condition = to_condition(column, draw_selector(data, column), tiling=data.draw(st.booleans()))
+    values = [float(value) if isinstance(value, Decimal) else value for value in values]
+    return striate.Rule((condition,)), table, values, [holds(condition, value) for value in values]
+
+
+CASES = {kind: partial(stored_case, kind) for kind in KINDS} | {"calendar": calendar_case, "tags": tag_case}
+
+
+@pytest.mark.parametrize("kind", CASES)
+@settings(max_examples=12)
+@given(data=st.data())
+def test_postgres_selects_the_rows_of_the_mask(postgres, kind, data):
+    rule, table, _, expected = CASES[kind](data)
+    assert rule.mask(table).tolist() == expected
+    assert list(map(bool, in_postgres(postgres, rule.sql("postgres"), table))) == expected
+
+
+def test_a_long_list_and_a_case_with_odd_names(postgres):
+    codes = [f"{number:05}" for number in range(3000)]
+    table = pa.table({"zip": [*codes, None], "note": [*(ODD_TEXTS * 200)[:3000], "${x} $(y)"]})
+    conditions = [
+        {"column": "zip", "in": codes[::2]},
+        {"column": "note", "in": [*ODD_TEXTS[:5], "${x} $(y)"]},
+    ]
+    rules = [striate.Rule.from_conditions([condition]) for condition in conditions]
+    expected = np.select([rule.mask(table) for rule in rules], [rule.text for rule in rules], "everyone else")
+
+    def case(dialect):
+        return case_sql([(rule.text, rule.sql(dialect)) for rule in rules], "everyone else", dialect)
+
+    assert in_postgres(postgres, case("postgres"), table) == expected.tolist()
+    for dialect in ("duckdb", *IMITATED):
+        assert in_duckdb(case(dialect), table, dialect) == expected.tolist()
+    assert "${" not in case("spark") and "$(" not in case("tsql")
+
+
+def test_an_unknown_dialect_is_refused():
+    with pytest.raises(striate.StriateError, match=r"no SQL dialect 'oracle'.*postgres"):
+        striate.Rule().sql("oracle")

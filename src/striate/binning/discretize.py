@@ -45,9 +45,7 @@ def discretize(data: Any, options: BinningOptions) -> Binning:
     target_info = TargetInfo.of(problem, overall)
     bins: dict[int, list[Bin]] = {index: [] for index in ordered}
     for selector, quality, figures in zip(selectors, qualities, bin_figures, strict=True):
-        rule = Rule(
-            (to_condition(table.columns[selector.column], selector, tiling=True),), target_info.reading
-        )
+        rule = Rule.on(table, [to_condition(table.columns[selector.column], selector, tiling=True)])
         bins[selector.column].append(Bin(rule=rule, quality=quality, **dict(figures)))
 
     notes = problem.notes + target.design.notes

@@ -24,6 +24,7 @@ from striate.model import Flattening, Model
 from striate.options.table import TableOptions
 from striate.rules.conditions import Interval, Missing, spell
 from striate.rules.rule import reading_for, text_columns
+from striate.rules.written import Readings, as_read, for_new_file, labels_in, merged
 lazy from striate.binning.plot import plot_binning
 
 _BARS = 40
@@ -78,13 +79,13 @@ def _start(column: Column, code: int) -> str:
     return spell(from_number(start, column.type.storage))
 
 
-def _as_frame(data: Any, options: TableOptions) -> Any:
+def _as_frame(data: Any, options: TableOptions, earlier: Readings) -> Any:
     """pandas and Polars tables as they are. All else is read once, as Arrow."""
     if is_dataframe(data):
         return data
     if isinstance(data, Table):
         return data.to_arrow()
-    source = open_source(data, options)
+    source = open_source(data, options, earlier=earlier)
     return pa.concat_tables([part(source.schema.names) for part in source.parts])
 
 
@@ -119,10 +120,17 @@ class BinnedColumn(Model):
         """The text of each bin. The last is for missing values, even if none were seen."""
         return [*(bin.text for bin in self.present_bins), str(Missing(self.name))]
 
+    @property
+    def _readings(self) -> Readings:
+        rules = [bin.rule for bin in self.bins]
+        return merged((rule.written for rule in rules), labels_in(rule.conditions[0] for rule in rules))
+
     def bin_numbers(self, values: pa.ChunkedArray) -> Array:
         """Each value's index in `labels`, or -1 for a level that is not in an ordinal column's order."""
         conditions = [bin.rule.conditions[0] for bin in self.present_bins]
         first = conditions[0]
+        if reading := self._readings.get(self.name):
+            values = as_read(values, self.name, reading)
         is_number = isinstance(first, Interval) or (isinstance(first, Missing) and first.is_number)
         numbers = np.full(len(values), -1, np.int16)
         for number, condition in enumerate(
@@ -166,7 +174,7 @@ class Binning(Result, Flattening):
         `Rule.mask` reads it.
         """
         with self._reading(data, file_options) as options:
-            table = read_columns(data, [column.name for column in self], options)
+            table = read_columns(data, [column.name for column in self], options, self._earlier)
         numbers = np.empty((table.num_rows, len(self)), np.int16, order="F")
         for index, column in enumerate(self):
             numbers[:, index] = column.bin_numbers(table.column(column.name))
@@ -178,11 +186,17 @@ class Binning(Result, Flattening):
         pandas and Polars get their own kind back, and all else Arrow. A file is read as `Rule.mask` reads it.
         """
         with self._reading(data, file_options) as options:
-            frame = _as_frame(data, options)
+            frame = _as_frame(data, options, self._earlier)
         numbers = self.bin_numbers(frame).T
         return with_categories(
             frame, {column.name: (own, column.labels) for column, own in zip(self, numbers, strict=True)}
         )
+
+    @property
+    def _earlier(self) -> Readings:
+        rules = [bin.rule for column in self for bin in column.bins]
+        labels = labels_in(rule.conditions[0] for rule in rules)
+        return for_new_file(merged(rule.written for rule in rules), labels)
 
     def _reading(self, data: Any, given: Mapping[str, Any]) -> AbstractContextManager[TableOptions]:
         firsts = [column.bins[0].rule.conditions[0] for column in self]

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from copy import replace
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from striate.data.encoding import encode
 from striate.data.filters import filter_columns, mentions, row_filters
 from striate.data.frames import frame_source, is_dask_frame, is_stream, to_arrow
 from striate.data.kinds import column_types
+from striate.data.reading import ColumnReading
 from striate.data.source import Part, Source
 from striate.data.streams import dask_source, stream_source, usual_client
 from striate.data.table import Block, Table, check_codes_fit
@@ -53,15 +54,27 @@ class _KeptAsText:
         return not is_chosen and not mentions([options.where, options.drop_rows], str(name))
 
 
-def open_source(data: Any, options: TableOptions, also_needed: Collection[str] | None = None) -> Source:
-    """`also_needed` names the columns that matter besides those that the options choose. With None, all do."""
+def open_source(
+    data: Any,
+    options: TableOptions,
+    also_needed: Collection[str] | None = None,
+    earlier: Mapping[str, ColumnReading] | None = None,
+) -> Source:
+    """`also_needed` names the columns that matter besides those that the options choose. With None, all do.
+
+    A file follows the `earlier` readings of another.
+    """
     if isinstance(data, str | os.PathLike):
         unused = {*(also_needed or ()), *(options.drop_columns or ()), options.weights, options.counts} - {
             None
         }
         max_columns = MAX_COLUMNS + len(unused) if options.columns is None else math.inf
         return open_file(
-            data, options.file_options, _KeptAsText(options, also_needed), max_columns=max_columns
+            data,
+            options.file_options,
+            _KeptAsText(options, also_needed),
+            earlier=earlier,
+            max_columns=max_columns,
         )
     if any(value is not None for _, value in options.file_options):
         raise StriateError(
@@ -119,13 +132,15 @@ def prepare_with(data: Any, options: TableOptions, needed: Sequence[str] = ()) -
     return table
 
 
-def read_columns(data: Any, names: Sequence[str], options: TableOptions) -> pa.Table:
+def read_columns(
+    data: Any, names: Sequence[str], options: TableOptions, earlier: Mapping[str, ColumnReading] | None = None
+) -> pa.Table:
     """Some columns with their own values, for applying a result. A Table gives the rows that it uses."""
     if isinstance(data, Table):
         _check_names(data.source.schema, names)
         return data.to_arrow(names)
     if isinstance(data, str | os.PathLike) or is_dask_frame(data) or is_stream(data):
-        source = open_source(data, replace(options, columns=names), ())
+        source = open_source(data, replace(options, columns=names), (), earlier)
         _check_names(source.schema, names)
         return pa.concat_tables([part(names or source.schema.names[:1]) for part in source.parts])
     table = to_arrow(data, only=names or None)

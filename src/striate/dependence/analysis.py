@@ -175,7 +175,7 @@ def _bin_weights(rows: Rows, index: int) -> Floats:
 def plain_rule(table: Table, pattern: Pattern) -> Rule:
     """A micro bin that holds a single number reads as that number: `x = -999`, not `x < -500`."""
     conditions = tuple(_plain_condition(table, selector) for selector in pattern)
-    return Rule(conditions, table.reading)
+    return Rule.on(table, conditions)
 
 
 def bucket_rules(analysis: Analysis, name: object) -> list[Rule]:

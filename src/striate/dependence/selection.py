@@ -16,6 +16,7 @@ from striate.display.result import Result
 from striate.display.sheet import Bar, Cell, Heading, Sheet, figure, percent
 from striate.options.table import FileOptions
 from striate.rules.rule import reading_for
+from striate.rules.written import StoredReadings, readings_of
 from striate.wording import count_of
 lazy from striate.dependence.plots import plot_steps
 
@@ -46,6 +47,7 @@ class Selection(Result):
     edits: list[Edit]
     labels: list[str]
     reading: Mapping[str, Any] | None = Field(default=None, exclude_if=operator.not_)
+    written: StoredReadings = Field(default_factory=dict)
 
     @field_validator("reading")
     @classmethod
@@ -68,6 +70,7 @@ class Selection(Result):
             diagnosed=False,
             edits=analysis.edits,
             reading=analysis.table.reading,
+            written=readings_of(analysis.table, [step.column for step in steps]),
             labels=[kind.name for kind in types if kind.storage == "text" and not kind.has_edges],
         )
 
@@ -95,7 +98,7 @@ class Selection(Result):
         with reading_for(self.labels, data, self.reading, file_options) as options:
             if is_dataframe(data):
                 return select_columns(data, self.selected)
-            return read_columns(data, self.selected, options).select(self.selected)
+            return read_columns(data, self.selected, options, self.written).select(self.selected)
 
     def _records(self) -> dict[str, list[Any]]:
         steps = [step.to_dict() for step in self.steps]

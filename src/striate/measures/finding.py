@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, model_validator
 
-from striate.data.filters import row_filters
+from striate.data.filters import filter_columns, row_filters
 from striate.display.sheet import Bar, Cell, Heading, Remarked, figure, percent, times
 from striate.measures.estimate import Estimate
 from striate.measures.measure import MeasureKind
@@ -22,6 +22,7 @@ from striate.model import Flattening, Model
 from striate.options.table import FileOptions
 from striate.rules.conditions import spell
 from striate.rules.rule import RuleModel
+from striate.rules.written import StoredReadings, readings_of
 from striate.wording import count_of
 
 _FILTER_OPTIONS = ("where", "drop_rows")
@@ -160,6 +161,7 @@ class TargetInfo(Model):
     reading: (
         Annotated[Mapping[str, Any], AfterValidator(lambda given: FileOptions(**given).conventions)] | None
     ) = None
+    written: StoredReadings = Field(default_factory=dict)
     filters: Mapping[str, list[str]] = {}
     counts: str | None = None
     groupings: tuple[tuple[str, ...], ...] = ()
@@ -180,7 +182,7 @@ class TargetInfo(Model):
             for option in _FILTER_OPTIONS
             if (rules := row_filters(getattr(table.options, option), table.source.schema.names))
         }
-        return cls(
+        info = cls(
             measure=problem.measure.name,
             targets=shown_targets(problem.target, overall.profiles),
             overall=overall.estimate,
@@ -192,6 +194,15 @@ class TargetInfo(Model):
             counts=table.options.counts,
             groupings=tuple(grouping.columns for grouping in problem.target.design.groupings),
         )
+        used = row_filters([table.options.where, table.options.drop_rows], table.source.schema.names)
+        names = [*info.source_columns, *filter_columns(used, info.weights)]
+        return info.model_copy(update={"written": readings_of(table, names, info.labels)})
+
+    @property
+    def labels(self) -> dict[str, set[str]]:
+        """The classes of each target that holds text."""
+        levels = {target.column.name: target.column.levels for target in self.targets}
+        return {name: texts for name in levels if (texts := {x for x in levels[name] if isinstance(x, str)})}
 
     @property
     def presentation(self) -> Presentation:

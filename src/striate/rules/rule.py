@@ -4,22 +4,27 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
+import pyarrow as pa
 from pydantic_core import core_schema
 
 from striate.arrays import Mask
 from striate.data.files.inference import types_settled
 from striate.data.frames import is_dask_frame
 from striate.data.preparing import read_columns
+from striate.data.reading import ColumnReading
 from striate.data.streams import lazy_mask
+from striate.data.table import Table
 from striate.errors import StriateError, check_choice, import_extra
 from striate.model import Flattening
 from striate.options.table import FileOptions, TableOptions
 from striate.rules.conditions import Condition, compared_as, restore_condition, store_condition
 from striate.rules.expressions import WRITERS
-from striate.rules.sql import DIALECTS, condition_sql
+from striate.rules.sql import where_sql
+from striate.rules.written import Readings, as_read, as_written, for_new_file, labels_in, merged, readings_of
 from striate.runtime.threads import some_threads
 
 
@@ -53,10 +58,12 @@ class Rule:
     """A description of rows. Its text, SQL, expressions, stored form and mask all select the same ones.
 
     `reading` holds the options that gave values their meaning in the file on which it was found, if any did.
+    `written` tells how its columns were written there, so that all forms select those rows of that very file.
     """
 
     conditions: tuple[Condition, ...] = ()
     reading: Mapping[str, Any] | None = field(default=None, compare=False)
+    written: Readings = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         given: Any = self.conditions
@@ -68,6 +75,13 @@ class Rule:
         object.__setattr__(self, "conditions", tuple(given))
 
     @classmethod
+    def on(cls, table: Table, conditions: Iterable[Condition]) -> Rule:
+        """A rule that remembers how the table was read."""
+        conditions = tuple(conditions)
+        names = dict.fromkeys(condition.column for condition in conditions)
+        return cls(conditions, table.reading, readings_of(table, names, labels_in(conditions)))
+
+    @classmethod
     def from_conditions(cls, conditions: Iterable[Mapping[str, Any]]) -> Rule:
         """From the stored form, such as `[{"column": "age", "at_least": 30}, {"column": "job", "in": ["admin"]}]`."""
         return cls(tuple(map(restore_condition, conditions)))
@@ -75,11 +89,16 @@ class Rule:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Rule:
         reading = FileOptions(**stored["reading"]).conventions if "reading" in stored else None
-        return cls(tuple(map(restore_condition, stored["conditions"])), reading)
+        written = {
+            name: ColumnReading.from_dict(one) for name, one in dict(stored.get("written", {})).items()
+        }
+        return cls(tuple(map(restore_condition, stored["conditions"])), reading, written)
 
     def to_dict(self) -> dict[str, Any]:
         conditions = [store_condition(condition) for condition in self.conditions]
-        reading = {"reading": dict(self.reading)} if self.reading else {}
+        reading: dict[str, Any] = {"reading": dict(self.reading)} if self.reading else {}
+        if self.written:
+            reading["written"] = {name: one.to_dict() for name, one in self.written.items()}
         return {"text": self.text, "sql": self.sql(), "conditions": conditions, **reading}
 
     @classmethod
@@ -98,14 +117,16 @@ class Rule:
         return list(dict.fromkeys(condition.column for condition in self.conditions))
 
     def sql(self, dialect: str = "duckdb") -> str:
-        """A condition for a WHERE clause, in the dialect `duckdb` or `sqlite`."""
-        check_choice("SQL dialect", dialect, DIALECTS)
-        return " AND ".join(condition_sql(condition, dialect) for condition in self.conditions) or "TRUE"
+        """A condition for a WHERE clause, in one of the dialects.
+
+        They are `duckdb`, `sqlite`, `postgres`, `mysql`, `tsql` (SQL Server), `bigquery`, `snowflake` and `spark`.
+        """
+        return where_sql(as_written(self.conditions, self.written), dialect)
 
     def expression(self, library: str) -> str:
         """Python source that needs no Striate: a `polars` expression, or a `pandas` mask of the frame `df`."""
         check_choice("dataframe library", library, WRITERS)
-        return WRITERS[library](self.conditions)
+        return WRITERS[library](as_written(self.conditions, self.written))
 
     def to_polars(self) -> Any:
         """As a Polars expression, for `filter` and `with_columns`. It is never null."""
@@ -115,20 +136,33 @@ class Rule:
     def mask(self, data: Any, **file_options: Any) -> Mask:
         """For each row of a dataframe, file or Table, whether the rule holds. A Dask one gives a Dask Series.
 
-        A file is read with the `missing_values`, `decimal` and `date_format` of the one on which the rule was
-        found, and with any `file_options`, such as `sheet` or `encoding`.
+        A file is read as the one on which the rule was found, and with any `file_options`, such as `sheet`.
         """
         with reading_for(text_columns(self.conditions), data, self.reading, file_options) as options:
             if is_dask_frame(data):
                 return cast(Mask, lazy_mask(data, self.mask))
-            table = read_columns(data, self.columns, options)
+            earlier = for_new_file(self.written, labels_in(self.conditions))
+            return self.holds(read_columns(data, self.columns, options, earlier))
+
+    def holds(self, table: pa.Table) -> Mask:
+        """The mask of an Arrow table that has the rule's columns."""
         mask = np.ones(table.num_rows, bool)
         for condition in self.conditions:
-            mask &= condition.mask(table.column(condition.column))
+            mask &= condition.mask(self.values(table, condition.column))
         return mask
 
+    def values(self, table: pa.Table, name: str) -> pa.ChunkedArray:
+        """A column, with its labels spelt as the rule spells them."""
+        reading = self._readings.get(name)
+        return table.column(name) if reading is None else as_read(table.column(name), name, reading)
+
+    @cached_property
+    def _readings(self) -> Readings:
+        return merged([self.written], labels_in(self.conditions))
+
     def __and__(self, other: Rule) -> Rule:
-        return Rule(tuple(dict.fromkeys(self.conditions + other.conditions)), self.reading or other.reading)
+        conditions = tuple(dict.fromkeys(self.conditions + other.conditions))
+        return Rule(conditions, self.reading or other.reading, merged([self.written, other.written]))
 
     def __bool__(self) -> bool:
         """Without conditions it is all rows, and so no less a rule."""

@@ -69,8 +69,7 @@ def listed_count(column: Column, selector: Selector) -> int:
 
 def to_rules(table: Table, patterns: Sequence[Pattern]) -> list[Rule]:
     condition = cache(lambda selector: to_condition(table.columns[selector.column], selector))
-    reading = table.reading
-    return [Rule(tuple(map(condition, pattern)), reading) for pattern in patterns]
+    return [Rule.on(table, map(condition, pattern)) for pattern in patterns]
 
 
 def to_condition(column: Column, selector: Selector, tiling: bool = False) -> Condition:
