@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 lazy from matplotlib.axes import Axes
 
@@ -11,6 +12,15 @@ from striate.measures.profiles import Figures
 
 # Draws one set of rows on each line of a chart: the first, all rows, at y = 0.
 type Panel = Callable[[Axes, Sequence[Figures]], None]
+
+
+class CurveAxes(NamedTuple):
+    """What the points of an estimate's `curve` are. It is compared with that of all rows, or with the diagonal."""
+
+    across: str
+    up: str
+    is_share: bool = False
+    is_against_diagonal: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,10 @@ class Presentation:
     def legend(self) -> list[str]:
         """Lines that explain the columns of `cells`."""
         return []
+
+    @property
+    def curve_axes(self) -> CurveAxes | None:
+        return None
 
     @property
     def panels(self) -> Sequence[Panel]:

@@ -15,16 +15,11 @@ from striate.measures.profiles import Figures
 _HEIGHT = 0.8
 
 
-def draw_curves(
-    axes: Axes,
-    sets: Sequence[Figures],
-    presentation: Presentation,
-    across: str,
-    up: str,
-    is_share: bool = False,
-    is_against_diagonal: bool = False,
-) -> None:
+def draw_curves(axes: Axes, sets: Sequence[Figures], presentation: Presentation) -> None:
     """All charts have the same scales. The dashed curve is that of all rows, or else the diagonal."""
+    assert presentation.curve_axes
+    across, up, is_share, is_against_diagonal = presentation.curve_axes
+    up += "; dashed: as predicted" if is_against_diagonal else "; dashed: all rows"
     curves = [np.reshape(own.estimate.curve, (-1, 2)) for own in sets]
     if not len(points := np.concatenate(curves)):
         return

@@ -16,7 +16,7 @@ from striate.data.table import Table
 from striate.display.sheet import Heading, figure, percent
 from striate.errors import StriateError, listing
 from striate.measures.estimate import Estimate
-from striate.measures.presentation import Panel, Presentation
+from striate.measures.presentation import CurveAxes, Panel, Presentation
 from striate.measures.profiles import Figures, wilson_intervals
 from striate.measures.questions import auc
 from striate.measures.questions.curves import draw_curves
@@ -430,17 +430,16 @@ class _LossPresentation(Presentation):
         return figure(value, min(max(len(f"{gap:.0f}"), 3), 8))
 
     @property
+    def curve_axes(self) -> CurveAxes:
+        if self.question.loss == "auc":
+            return CurveAxes("false positive rate", "true positive rate", is_share=True)
+        return CurveAxes("predicted", "actual", self._form != "numbers", is_against_diagonal=True)
+
+    @property
     def panels(self) -> Sequence[Panel]:
         return [self._draw] if self.overall.curve else []
 
     def _draw(self, axes: Axes, sets: Sequence[Figures]) -> None:
-        if self.question.loss == "auc":
-            draw_curves(
-                axes, sets, self, "false positive rate", "true positive rate; dashed: all rows", is_share=True
-            )
-        else:
-            draw_curves(
-                axes, sets, self, "predicted", "actual; dashed: as predicted", self._form != "numbers", True
-            )
+        draw_curves(axes, sets, self)
         if self._form != "numbers":
             axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")

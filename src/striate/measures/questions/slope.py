@@ -19,7 +19,7 @@ from striate.data.table import Table
 from striate.display.sheet import Heading
 from striate.errors import StriateError
 from striate.measures.estimate import Estimate
-from striate.measures.presentation import Panel, Presentation
+from striate.measures.presentation import CurveAxes, Panel, Presentation
 from striate.measures.profiles import Figures
 from striate.measures.questions.curves import draw_curves
 from striate.measures.questions.partialling import predictions
@@ -170,6 +170,10 @@ class _SlopePresentation(Presentation):
         return f"Overall slope: {self.level(self.overall.value)}{more}."
 
     @property
+    def curve_axes(self) -> CurveAxes:
+        return CurveAxes(self.x, f"fitted {self.y}")
+
+    @property
     def panels(self) -> Sequence[Panel]:
         return [self._draw_lines]
 
@@ -181,4 +185,4 @@ class _SlopePresentation(Presentation):
         return {Heading("adjusted", True): self.level(estimate.details.get("adjusted"))} | cells
 
     def _draw_lines(self, axes: Axes, sets: Sequence[Figures]) -> None:
-        draw_curves(axes, sets, self, self.x, f"fitted {self.y}; dashed: all rows")
+        draw_curves(axes, sets, self)

@@ -19,7 +19,7 @@ from striate.data.table import Table
 from striate.display.sheet import Heading, figure, times
 from striate.errors import StriateError, listing
 from striate.measures.estimate import Estimate
-from striate.measures.presentation import Panel, Presentation
+from striate.measures.presentation import CurveAxes, Panel, Presentation
 from striate.measures.profiles import Figures
 from striate.measures.questions.curves import draw_curves
 from striate.measures.questions.question import (
@@ -249,6 +249,10 @@ class _SurvivalPresentation(Presentation):
         ]
 
     @property
+    def curve_axes(self) -> CurveAxes:
+        return CurveAxes(self.time, "share without the event", is_share=True)
+
+    @property
     def panels(self) -> Sequence[Panel]:
         return [self._draw_curves]
 
@@ -263,4 +267,4 @@ class _SurvivalPresentation(Presentation):
         }
 
     def _draw_curves(self, axes: Axes, sets: Sequence[Figures]) -> None:
-        draw_curves(axes, sets, self, self.time, "share without the event; dashed: all rows", is_share=True)
+        draw_curves(axes, sets, self)
