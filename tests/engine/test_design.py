@@ -121,11 +121,11 @@ def test_a_measure_of_correlation_is_not_significant_because_a_mean_moved():
         return np.column_stack([y, y**2, y[:, 0] * y[:, 1]])
 
     def correlation(totals):
-        a, b, aa, bb, ab = np.moveaxis(totals.mean, -1, 0)
+        a, b, aa, bb, ab = np.moveaxis(totals.means, -1, 0)
         return (ab - a * b) / np.sqrt((aa - a * a) * (bb - b * b))
 
     def score(inside, whole):
-        return np.sqrt(inside.weight) * (correlation(inside) - correlation(whole))
+        return np.sqrt(inside.size) * (correlation(inside) - correlation(whole))
 
     def listed(seed):
         random = np.random.default_rng(seed)
