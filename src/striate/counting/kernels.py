@@ -43,6 +43,8 @@ class Bundles(NamedTuple):
 
     def part(self, start: int, stop: int) -> Bundles:
         """Those bundles, numbered from 0, with their bins where they are."""
+        if stop - start == len(self.offsets) - 1:
+            return self
         first, last = np.searchsorted(self.members[:, 0], [start, stop])
         return Bundles(
             self.members[first:last] - np.array([start, 0, 0, 0, 0]), self.offsets[start : stop + 1]

@@ -135,17 +135,30 @@ class Rows:
 
 
 def sampled(rows: Rows, size: int, seed: int) -> Rows:
-    """About `size` of the active rows, as a table of their own. It has codes only: its source cannot be read."""
+    """About `size` of the active rows, as a table of their own."""
+    return gathered(rows, sample_rows(rows.table.rows, size * rows.table.rows // max(rows.count, 1), seed))
+
+
+def gathered(rows: Rows, sorted_numbers: Integers) -> Rows:
+    """The active ones of these rows, as a table of their own. It has codes only: its source cannot be read."""
     table = rows.table
-    taken = rows.sample(
-        size, seed, lambda shard, at: (shard.block.codes.take(at, axis=1), shard.weights_at(at))
+
+    def take(shard: RowBlock) -> list[tuple[Array, ...]]:
+        at = shard.block.own_rows(sorted_numbers)
+        at = at[shard.is_active[at]]
+        arrays = shard.weights, shard.outcomes, *shard.clusters
+        return [(shard.block.codes.take(at, axis=1), *(own[at] if len(own) else own for own in arrays))]
+
+    parts, *others = zip(*rows.shards.reduce(take), strict=True)
+    weights, outcomes, *clusters = (
+        np.concatenate([part for part in own if len(part)] or own) for own in others
     )
-    parts, weights = zip(*taken, strict=True)
     count = sum(part.shape[1] for part in parts)
-    block = Block(table.source.parts[0], 0, count, weights=np.concatenate(weights))
-    codes = block.blank_codes(len(parts[0]))
-    np.concatenate(parts, axis=1, out=codes[:, :count])
-    return Rows.of(replace(table, blocks=LocalShards([replace(block, codes=codes)]), rows=count))
+    block = Block(table.source.parts[0], 0, count, weights=weights)
+    block = replace(block, codes=block.blank_codes(len(parts[0])))
+    np.concatenate(parts, axis=1, out=block.codes[:, :count])
+    shard = RowBlock(block, all_bits(count), weights, outcomes, clusters=tuple(clusters))
+    return Rows(replace(table, blocks=LocalShards([block]), rows=count), LocalShards([shard]))
 
 
 @dataclass(frozen=True)

@@ -197,7 +197,7 @@ class FindOptions(BinningOptions):
     search
         Either beam, which is fast, or exact, which proves that no rule is better.
     width
-        How many rules the beam search refines at each depth.
+        How many rules the beam search refines at each depth. By default 12, and down to 3 on a very wide table.
     local
         Bin again inside each subgroup that is refined, and not just once on the whole table.
     time_limit
@@ -214,7 +214,7 @@ class FindOptions(BinningOptions):
     prune: Flag = True
     holdout: Share = None
     search: Literal["beam", "exact"] = "beam"
-    width: Annotated[int, whole(1, MAX_WIDTH)] = 12
+    width: Annotated[int | None, whole(1, MAX_WIDTH)] = None
     local: Flag = True
     time_limit: Annotated[float | None, Field(gt=0)] = None
     binning: str = "best-interval"

@@ -13,7 +13,7 @@ from striate.arrays import Array, Floats
 from striate.runtime.draws import uniform
 from striate.sampling.groupings import Clusters
 
-_MIN_EFFECT = 1.05  # A smaller design effect changes no decision.
+MIN_EFFECT = 1.05  # A smaller design effect changes no decision.
 _CLEAR_UNITS_Z, _CLEAR_BAND_Z = 2.5, 3.2
 ALL_BUT_CONSTANT = 0.9
 _LOW_FREQUENCIES = 16
@@ -89,7 +89,7 @@ def _of_units(clusters: Clusters, sums: ClusterSums, fitted: int) -> _Units:
     effect = 1 + share * pairs.sum() / max(sums.square_weight.sum(), 1e-300)
     grouping = clusters.grouping
     can_mislead = grouping.is_shared or share >= ALL_BUT_CONSTANT
-    is_clear = bool(can_mislead and effect >= _MIN_EFFECT and (grouping.is_declared or z > _CLEAR_UNITS_Z))
+    is_clear = bool(can_mislead and effect >= MIN_EFFECT and (grouping.is_declared or z > _CLEAR_UNITS_Z))
     trust = sizes * share / (1 + (sizes - 1) * share)
     return _Units(clusters, share, is_clear, trust * sums.residual / weight)
 
@@ -128,7 +128,7 @@ def _of_times(clusters: Clusters, sums: ClusterSums) -> _Times:
         is_low = low < _LOW_FREQUENCIES
         level = band.mean() if is_low else np.median(band) / _CHI2_MEDIAN
         spread = 2 / (9 * len(band) * (1 if is_low else _MEDIAN_EFFICIENCY))
-        is_clear |= level > _MIN_EFFECT and (level ** (1 / 3) - 1 + spread) / spread**0.5 > _CLEAR_BAND_Z
+        is_clear |= level > MIN_EFFECT and (level ** (1 / 3) - 1 + spread) / spread**0.5 > _CLEAR_BAND_Z
         band[:] = np.maximum(band, level) if is_low else level
     power[0] = power[min(1, steps - 1)]
     if rows_a_step >= 2:

@@ -8,19 +8,19 @@ from typing import NamedTuple
 import numpy as np
 lazy from scipy.special import stdtrit
 
-from striate.arrays import Floats, Integers
+from striate.arrays import Floats
 from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.rows import RowBlock, Rows
 from striate.data.storage import CALENDAR
 from striate.data.table import Table
 from striate.rules.selectors import Pattern, Selector
 from striate.runtime.draws import uniform
-from striate.sampling.correlation import ALL_BUT_CONSTANT, ClusterSums, Correlation
+from striate.sampling.correlation import ALL_BUT_CONSTANT, MIN_EFFECT, ClusterSums, Correlation
 from striate.sampling.detection import Probe, excess_variance, named_ids, time_candidates, unit_candidates
-from striate.sampling.groupings import Clusters, Grouping, joined_keys, with_clusters
+from striate.sampling.groupings import Clusters, Grouping, with_clusters
+from striate.sampling.order import row_numbers
 
 NO_ROWS: Pattern = (Selector(0, codes=0),)
-_MAX_SORTED_ROWS = 1 << 16
 UNITS_FOR_A_SANDWICH = 30
 _CONTRASTS_AT_ONCE = 16
 _CALENDAR_NAME = re.compile(r"year|yr|quarter|season|month|mnth|week|day|date|hour", re.IGNORECASE)
@@ -225,29 +225,14 @@ def _strongest(probe: Probe, signals: Sequence[Signal]) -> tuple[list[Grouping],
     best, found = 0.0, None
     for grouping in dict.fromkeys(unit_candidates(probe)):
         groups = probe.groups(grouping)
+        sizes = np.bincount(groups)
+        if sizes @ sizes < MIN_EFFECT * len(groups) and len(groups) == probe.rows:
+            continue  # Even exact copies would change nothing.
         for signal in signals:
             excess = excess_variance(signal.of(probe.outcomes), groups) * (1 if grouping.is_shared else 0.5)
             if excess > 1.5 * best:
                 best, found = excess, ([grouping], signal)
     return found
-
-
-def row_numbers(rows: Rows) -> Callable[[RowBlock], Integers]:
-    """Numbers for random draws. In a table of up to 65,536 rows they follow the rows' content, and not their order."""
-    table = rows.table
-    if table.rows > _MAX_SORTED_ROWS:
-        return lambda shard: shard.block.row_numbers
-    slots, factors = table.slots, joined_keys([np.arange(1, len(table.slots) + 1)]) | 1
-
-    def content(shard: RowBlock) -> list[Integers]:
-        codes = np.einsum("c,cr->r", factors, shard.block.codes[slots, : shard.block.rows])
-        numbers = [*shard.outcomes.T, *([shard.weights] if len(shard.weights) else [])]
-        return [
-            joined_keys([codes, shard.is_active, *shard.clusters, *(own.view(np.int64) for own in numbers)])
-        ]
-
-    ranks = np.argsort(np.argsort(np.concatenate(rows.shards.reduce(content))))
-    return lambda shard: ranks[shard.block.row_numbers]
 
 
 def _by_cluster(rows: Rows, clusters: Clusters, value: Callable[[RowBlock], Floats]) -> HistogramBuilder:

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from striate.arrays import Array, Floats, Integers
 from striate.counting.rows import RowBlock, Rows
+from striate.data import buffers
 from striate.data.column import ColumnType
 from striate.data.storage import CALENDAR
 from striate.data.table import Table
@@ -39,6 +41,7 @@ class Probe:
     in_use: int
     keys: Integers
     outcomes: Floats
+    rows: int  # Of the whole table.
 
     @classmethod
     def of(cls, rows: Rows, targets: Sequence[str]) -> Probe:
@@ -53,6 +56,7 @@ class Probe:
             if own and name not in (*names, *targets) and _may_be_id(own, table)
         ]
         others = sorted(others, key=lambda own: not _ID_NAME.search(own.name))[:_MAX_IDS]
+        others = [own for own in others if not _is_unique(own.name, table)]
         types = [*(column.type for column in columns), *others]
         slots = {
             column.name: table.slots[table.index_of(column.name)]
@@ -81,7 +85,7 @@ class Probe:
         # An order that depends on the rows' content alone.
         factors = joined_keys([np.arange(1, len(keys) + 2)]) | 1
         order = np.argsort(joined_keys([factors[1:] @ keys, *outcomes.T.view(np.int64)[:1]]))
-        return cls(types, len(columns), keys.take(order, axis=1), outcomes[order])
+        return cls(types, len(columns), keys.take(order, axis=1), outcomes[order], rows.count)
 
     @cached_property
     def repeats(self) -> list[tuple[int, int]]:
@@ -100,6 +104,14 @@ class Probe:
 
 def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.search(name))
+
+
+def _is_unique(name: str, table: Table) -> bool:
+    """Whether a small table has a different id in each row, which Arrow tells far faster than keys are made."""
+    if table.rows > _WHOLE_ROWS or table.set_aside.get(name) != "id":
+        return False
+    parts = table.blocks.reduce(lambda block: [buffers.without_views(block.read([name]).column(0))])
+    return len(pa.chunked_array([chunk for part in parts for chunk in part.chunks]).unique()) == table.rows
 
 
 def _may_be_id(own: ColumnType, table: Table) -> bool:

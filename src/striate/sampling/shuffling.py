@@ -17,7 +17,8 @@ from striate.arrays import Array, Floats, Integers
 from striate.counting.rows import RowBlock, Rows
 from striate.runtime.draws import uniform
 from striate.sampling.correlation import Correlation, normal
-from striate.sampling.design import Design, row_numbers
+from striate.sampling.design import Design
+from striate.sampling.order import row_numbers
 
 POOL_ROWS = 1 << 18
 _HERMITE_TERMS = 24

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from heapq import merge
 from itertools import islice, takewhile, tee
@@ -63,6 +64,12 @@ class Refiner:
     @cached_property
     def _proposers(self) -> list[Proposer]:
         return _proposers(self.problem, self.goal)
+
+    def roughly(self, but: Pattern = ()) -> Refiner:
+        """With few cuts, except in the columns of a pattern. That serves where the best hit is polished afterwards."""
+        if self.goal.is_plain:
+            return self
+        return Refiner(self.problem, replace(self.goal, fine_columns=tuple(part.column for part in but)))
 
     def refinements(self, parents: Sequence[Pattern]) -> Iterator[Hit]:
         """All proposed patterns that are large enough, best first, built only as they are asked for."""
@@ -162,13 +169,13 @@ def beam_hits(refiner: Refiner) -> Iterator[Hit]:
     """All patterns that the beam meets and that deviate in the direction asked, best first."""
     options, row_sets = refiner.goal.options, RowSets(refiner.problem.builder.rows)
     beam: list[Pattern] = [()]
-    levels = []
+    levels, rough = [], refiner.roughly()
     for depth in range(1, options.depth + 1):
         report("Searching", depth - 1, options.depth)
-        hits, copy = tee(refiner.refinements(beam))
+        hits, copy = tee((rough if depth > 1 else refiner).refinements(beam))
         levels.append(hits)
         if depth == options.depth or not (
-            beam := [hit.pattern for hit in row_sets.first_new(copy, options.width)]
+            beam := [hit.pattern for hit in row_sets.first_new(copy, refiner.goal.width)]
         ):
             break
     return _above(NO_MERIT, merge(*levels, key=lambda hit: -hit.merit))

@@ -1,9 +1,11 @@
 """The distinct ranking: each subgroup is the best on what the others leave unexplained."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from heapq import merge
 from itertools import chain, islice
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from striate.measures.signed import Signed
 from striate.rules.selectors import Pattern, listed_count
 from striate.runtime.progress import step
 from striate.sampling.design import Design
+from striate.sampling.order import content_sample
 from striate.subgroups.beam import Refiner, beam_hits, neighbours
 from striate.subgroups.cells import Residuals, RuleCells
 from striate.subgroups.goal import Goal, Hit
@@ -26,38 +29,93 @@ from striate.subgroups.terms import pattern_terms
 
 MIN_GAIN_SHARE = 0.005  # Of what the whole list explains.
 _MIN_Z = 3.0  # Of a rule's gain, given all the others.
+_ROWS_WORTH_A_SAMPLE, _MIN_SAMPLE_ROWS = 200_000, 20_000
 _MAX_FILLS, _MAX_POLISHES, _MAX_PRUNED = 3, 3, 4
 
 
 def distinct(problem: Problem, searcher: Searcher) -> Listing:
-    options, chooser = searcher.goal.options, _Chooser(problem, searcher)
-    cells, listed = RuleCells.whole(problem), dict[Pattern, Listed]()
-    for fill in range(_MAX_FILLS):
-        while len(listed) < options.top and not (listed and cells.explained > 1 - 1e-9):
-            if (found := chooser.next(cells)) is None:
-                break
-            listed[found.pattern], cells = found.after(listed.values()), cells.split(found.pattern)
-        if not options.prune or len(listed) < 2:
-            break
-        was_full = len(listed) == options.top
-        for done, entry in enumerate([] if fill else list(listed.values())[:-1]):
-            with step("Choosing each rule again", done, len(listed)):
-                others = cells.without(entry.pattern)
-                if better := chooser.again(others, entry):
-                    del listed[entry.pattern]
-                    listed[better.pattern], cells = better, others.split(better.pattern)
-        while needless := _needless(cells, options.alpha is not None):
-            del listed[needless]
-            cells = cells.without(needless)
-        if not was_full or len(listed) == options.top:
-            break
+    goal = searcher.goal.for_readers()
+    options, chooser = goal.options, _Chooser(problem, searcher, goal)
+    draft = _Draft(chooser, RuleCells.whole(problem))
+    if not goal.is_plain and options.search == "beam" and problem.table.rows > _ROWS_WORTH_A_SAMPLE:
+        draft.start_from_sample()
+        draft.complete(again=False)
+    else:
+        draft.complete(again=True)
 
+    cells, listed = draft.cells, draft.listed
     order, gains = cells.gains(greedy=options.prune)
     sizes, entries = cells.moments_of([()], power=0).weight[0], list[Listed]()
     for index, gain in zip(order, gains.tolist(), strict=True):
         new_rows, sizes = int(sizes @ cells.members[:, index]), sizes * ~cells.members[:, index]
         entries.append(listed[cells.listed[index]].after(entries)._replace(gain=gain, new_rows=new_rows))
     return Listing(entries, cells.design, cells)
+
+
+@dataclass
+class _Draft:
+    """A list in the making."""
+
+    chooser: _Chooser
+    cells: RuleCells
+    listed: dict[Pattern, Listed] = field(default_factory=dict)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.listed) == self.chooser.goal.options.top
+
+    def add(self, entry: Listed) -> None:
+        self.listed[entry.pattern], self.cells = entry, self.cells.split(entry.pattern)
+
+    def complete(self, again: bool) -> None:
+        """Add rules while any is significant. With `again`, then choose each again. Drop those that add too little."""
+        options = self.chooser.goal.options
+        for fill in range(_MAX_FILLS):
+            while not self.is_full and not (self.listed and self.cells.explained > 1 - 1e-9):
+                if (found := self.chooser.next(self.cells)) is None:
+                    break
+                self.add(found.after(self.listed.values()))
+            if not options.prune or len(self.listed) < 2:
+                return
+            was_full = self.is_full
+            if again and not fill:
+                self.choose_again(list(self.listed)[:-1])
+            while needless := _needless(self.cells, options.alpha is not None):
+                del self.listed[needless]
+                self.cells = self.cells.without(needless)
+            if self.is_full or not was_full:
+                return
+
+    def choose_again(self, patterns: Sequence[Pattern]) -> None:
+        for done, pattern in enumerate(patterns):
+            with step("Choosing each rule again", done, len(patterns)):
+                others = self.cells.without(pattern)
+                if better := self.chooser.again(others, pattern):
+                    del self.listed[pattern]
+                    self.cells = others
+                    self.add(better)
+
+    def start_from_sample(self) -> None:
+        """What a sample shows beyond doubt needs no search of all rows, only a recount."""
+        problem, goal = self.cells.problem, self.chooser.goal
+        rows = content_sample(problem.builder.rows)
+        if rows.count < _MIN_SAMPLE_ROWS:
+            return
+        target = replace(problem.target, rows=rows, design=problem.target.design.fitted(rows))
+        sample = Problem.of(target, problem.measure)
+        scaled = replace(goal, min_rows=ceil(goal.min_rows * rows.count / problem.builder.rows.count))
+        first = _Draft(
+            _Chooser(sample, self.chooser.searcher, scaled, shuffles=False), RuleCells.whole(sample)
+        )
+        first.complete(again=True)
+
+        sizes = problem.builder.rows.sizes(list(first.listed)).tolist()
+        hits = [Hit(pattern, 0, size) for pattern, size in zip(first.listed, sizes, strict=True)]
+        large = (hit for hit in hits if hit.rows >= goal.with_small_groups().min_rows)
+        for hit in Standards(self.cells.residuals(), goal).met(large):
+            self.add(self.chooser.bounded(self.cells, hit.pattern) or first.listed[hit.pattern])
+        if not first.is_full:  # Or the search for more would find the slivers that its cuts missed.
+            self.choose_again(list(self.listed))
 
 
 def with_telling_side(goal: Goal, problem: Problem) -> Goal:
@@ -95,51 +153,52 @@ class _Candidate(NamedTuple):
 class _Chooser:
     """Chooses and tests rules. It starts out bold, and grows careful once the bound leaves a rule open."""
 
-    def __init__(self, problem: Problem, searcher: Searcher) -> None:
-        self._searcher, self._usual = searcher, searcher.goal.for_readers()
+    def __init__(self, problem: Problem, searcher: Searcher, goal: Goal, shuffles: bool = True) -> None:
+        self.searcher, self.goal, self._problem, self._shuffles = searcher, goal, problem, shuffles
         # Only the bound can vouch for a very small subgroup. In shuffles, such groups would drown larger ones.
-        self._goal = self._usual.with_small_groups()
+        self._bold = self.goal.with_small_groups()
         # What an additive fit leaves makes the better list. But its best rule may only repeat how the listed
         # ones overlap, which is no finding, and then the cells' own means show whether anything else is left.
         self._is_exact = False
         self._shuffle_test = ShuffleTest(
-            self._usual, lambda null: list(islice(beam_hits(Refiner(null, self._usual)), 1))
+            self.goal, lambda null: list(islice(beam_hits(Refiner(null, self.goal)), 1))
         )
-        self._quarters = [
+
+    @cached_property
+    def _quarters(self) -> list[Pattern]:
+        columns = self._problem.table.columns
+        return [
             pattern
-            for pattern in (paired_quarters(problem) if self._usual.has_free_pairs else ())
-            if all(
-                listed_count(problem.table.columns[part.column], part) <= self._usual.max_values
-                for part in pattern
-            )
+            for pattern in (paired_quarters(self._problem) if self.goal.has_free_pairs else ())
+            if all(listed_count(columns[part.column], part) <= self.goal.max_values for part in pattern)
         ]
 
     def next(self, cells: RuleCells) -> Listed | None:
         while True:
-            candidate = self._best(Standards(cells.residuals(self._is_exact), self._goal))
+            candidate = self._best(Standards(cells.residuals(self._is_exact), self._bold))
             if candidate and self._is_negligible(cells, candidate.pattern):
                 return None
-            if candidate and (entry := self._bounded(cells, candidate.pattern)):
+            if candidate and (entry := self.bounded(cells, candidate.pattern)):
                 return entry
-            is_small = candidate is not None and candidate.reached.rows < self._usual.min_rows
-            self._goal = self._usual
+            is_small = candidate is not None and candidate.reached.rows < self.goal.min_rows
+            self._bold = self.goal
             if not is_small:
                 if self._is_exact or cells.is_fit_exact:
                     break
                 self._is_exact = True
         if entry := self._within_clusters(cells):
             return entry
-        if candidate is None:
+        if candidate is None or not self._shuffles:
             return None
         design = _design_for(cells, candidate.pattern)
         merits = candidate.reached.merit * discounts(cells, [candidate.reached.pattern], design)
         [evidence] = self._shuffle_test(cells, merits.tolist(), design)
         return evidence and _entry(cells, candidate.pattern, evidence, design)
 
-    def again(self, others: RuleCells, entry: Listed) -> Listed | None:
-        """A rule near the entry's that is worth more beside the others, if the bound vouches for one."""
-        residuals, goal = others.residuals(), self._usual.with_small_groups()
-        standards, pattern = Standards(residuals, goal), entry.pattern
+    def again(self, others: RuleCells, pattern: Pattern) -> Listed | None:
+        """A rule near this one that is worth more beside the others, if the bound vouches for one."""
+        residuals, goal = others.residuals(), self.goal.with_small_groups()
+        standards = Standards(residuals, goal)
         _, [rows], [worth] = appraise(residuals, goal, [pattern])
         if worth <= 0:
             return None
@@ -148,54 +207,54 @@ class _Chooser:
             return None
         if appraise(residuals, goal, [finished.pattern]).worth[0] <= worth:
             return None
-        return self._bounded(others, finished.pattern)
+        return self.bounded(others, finished.pattern)
 
     def _within_clusters(self, cells: RuleCells) -> Listed | None:
         """Chance differences between customers or weeks can drown a real one between the rows of each."""
         problem = cells.problem
         if problem.measure.is_uneven:  # Their levels come from clipped outcomes, which would bias residuals.
             return None
-        if not (self._goal.direction and (within := cells.design.within(problem.builder.rows, len(cells)))):
+        if not (self._bold.direction and (within := cells.design.within(problem.builder.rows, len(cells)))):
             return None
         target = replace(problem.target, rows=within.rows, design=within.design)
         inner = replace(cells, problem=Problem.of(target, Signed("contrast", within.statistics)))
-        found = self._best(Standards(inner.residuals(exact=True), self._goal, cells))
+        found = self._best(Standards(inner.residuals(exact=True), self._bold, cells))
         if found is None or self._is_negligible(cells, found.pattern):
             return None
-        return self._bounded(inner, found.pattern)
+        return self.bounded(inner, found.pattern)
 
     def _best(self, standards: Standards) -> _Candidate | None:
-        with step("Searching", len(standards.residuals.cells.listed), self._goal.options.top):
+        with step("Searching", len(standards.residuals.cells.listed), self._bold.options.top):
             return next(self._candidates(standards), None)
 
     def _candidates(self, standards: Standards) -> Iterator[_Candidate]:
         residuals, searched = standards.residuals, standards.residuals.problem
-        refiner = Refiner(searched, self._goal)
+        refiner = Refiner(searched, self._bold)
         hits = merge(beam_hits(refiner), self._paired(residuals), key=lambda hit: -hit.merit)
-        if is_exact := self._goal.options.search == "exact":
-            hits = chain(self._searcher.top(searched, 1), hits)
+        if is_exact := self._bold.options.search == "exact":
+            hits = chain(self.searcher.top(searched, 1), hits)
         for hit in islice(standards.ranked(hits), _MAX_PRUNED):
-            is_settled = len(hit.pattern) == 1 or (is_exact and self._goal.is_plain)
+            is_settled = len(hit.pattern) == 1 or (is_exact and self._bold.is_plain)
             if finished := _finished(hit if is_settled else _polished(hit, refiner, standards), standards):
                 yield _Candidate(finished.pattern, hit)
 
     def _paired(self, residuals: Residuals) -> list[Hit]:
         if not (patterns := self._quarters):
             return []
-        goal, (qualities, rows, _) = self._goal, appraise(residuals, self._goal, patterns)
+        goal, (qualities, rows, _) = self._bold, appraise(residuals, self._bold, patterns)
         merits = goal.merits(qualities) * goal.discounts(pattern_terms(residuals.problem.table, patterns))
         hits = map(Hit, patterns, merits.tolist(), rows.astype(int).tolist(), strict=True)
         return sorted((hit for hit in hits if hit.rows >= goal.min_rows), key=lambda hit: -hit.merit)
 
     def _is_negligible(self, cells: RuleCells, pattern: Pattern) -> bool:
-        if self._goal.is_plain or not cells.listed:
+        if self._bold.is_plain or not cells.listed:
             return False
         gain = cells.gain_of(pattern)
         return gain < MIN_GAIN_SHARE * (cells.explained + gain)
 
-    def _bounded(self, cells: RuleCells, pattern: Pattern) -> Listed | None:
+    def bounded(self, cells: RuleCells, pattern: Pattern) -> Listed | None:
         design = _design_for(cells, pattern)
-        [evidence] = by_bound(cells, self._goal, [pattern], design)
+        [evidence] = by_bound(cells, self._bold, [pattern], design)
         return evidence and _entry(cells, pattern, evidence, design)
 
 
@@ -208,12 +267,13 @@ def _polished(hit: Hit, refiner: Refiner, standards: Standards) -> Hit:
     residuals, goal = standards.residuals, standards.goal
     [worth] = appraise(residuals, goal, [hit.pattern]).worth
     for _ in range(_MAX_POLISHES):
-        rivals = refiner.refinements(neighbours(hit.pattern, goal.options.depth))
+        rivals = refiner.roughly(but=hit.pattern).refinements(neighbours(hit.pattern, goal.options.depth))
         if (rival := next(standards.ranked(rivals, worth * (1 + 1e-9), batches=2), None)) is None:
             break
+        is_rough = not {part.column for part in rival.pattern} <= {part.column for part in hit.pattern}
         before, hit = worth, rival
         [worth] = appraise(residuals, goal, [hit.pattern]).worth
-        if len(hit.pattern) == 1 or worth < 1.005 * before:
+        if not is_rough and (len(hit.pattern) == 1 or worth < 1.01 * before):
             break
     return hit
 

@@ -70,7 +70,8 @@ def find(data: Any, options: FindOptions) -> Subgroups:
         unit=design.unit,
         notes=(*problem.notes, *design.notes, *_weight_notes(problem), *leak_notes(problem)),
         target_info=target_info,
-        settings=options.settings | {"direction": goal.direction, "seed": problem.table.options.seed},
+        settings=options.settings
+        | {"direction": goal.direction, "width": goal.width, "seed": problem.table.options.seed},
         subgroups=tuple(subgroups),
         parts=parts_of(target, patterns, [overall, *seen], stretches, searched.rows, held_out),
         holdout=unseen.overall if unseen else None,

@@ -5,8 +5,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from striate.arrays import Array, Floats
+from striate.arrays import Floats, Integers, Mask
 from striate.data.column import MAX_BINS
+from striate.data.table import Table
 from striate.errors import StriateError
 from striate.measures.problem import Problem
 from striate.options.search import SMALL_ROWS, FindOptions
@@ -14,6 +15,7 @@ from striate.rules.selectors import Pattern
 
 # Neighbouring cuts select nearly the same rows, so an ordered column offers about this many independent choices.
 CHOICES_IN_A_COLUMN = 20
+_BINS_IN_A_BEAM = 60_000
 
 
 class Hit(NamedTuple):
@@ -32,13 +34,15 @@ class Goal:
     nearly all of the rows that the others select.
     """
 
-    TERM_PRICE: ClassVar[float] = 0.91
+    TERM_PRICE: ClassVar[float] = 0.93
     MAX_KEPT: ClassVar[float] = 0.9
 
     options: FindOptions
     direction: str | None
     min_rows: int
+    width: int = 1
     is_plain: bool = True
+    fine_columns: tuple[int, ...] | None = None  # If given, all other columns are cut only roughly.
 
     @classmethod
     def of(cls, problem: Problem, options: FindOptions) -> Goal:
@@ -50,7 +54,8 @@ class Goal:
             raise StriateError(
                 f"`min_size` asks for {options.min_rows(rows):,} of the {rows:,} rows. Choose a smaller one."
             )
-        return cls(options, direction, options.min_rows(rows))
+        width = options.width or int(np.clip(_BINS_IN_A_BEAM // problem.table.offsets[-1], 3, 12))
+        return cls(options, direction, options.min_rows(rows), width)
 
     def for_readers(self) -> Goal:
         return replace(self, is_plain=not self.options.prune)
@@ -60,6 +65,12 @@ class Goal:
         options = self.options
         is_free = options.min_size is None and options.alpha and options.search == "beam"
         return replace(self, min_rows=min(self.min_rows, SMALL_ROWS)) if is_free else self
+
+    def is_rough(self, table: Table) -> Mask:
+        """Whether CHOICES_IN_A_COLUMN pieces of each column will do."""
+        is_rough = table.is_ordered & (np.diff(table.offsets) > 2 * CHOICES_IN_A_COLUMN)
+        is_rough[slice(None) if self.fine_columns is None else list(self.fine_columns)] = False
+        return is_rough
 
     @property
     def has_free_pairs(self) -> bool:
@@ -84,5 +95,6 @@ class Goal:
         """Factors on a gain, as factors on a merit. A signed merit is the root of a gain."""
         return np.sqrt(factors) if self.direction else factors
 
-    def discounts(self, terms: Array) -> Floats:
-        return self.as_merits((1.0 if self.is_plain else self.TERM_PRICE) ** terms)
+    def discounts(self, terms: Integers) -> Floats:
+        prices = (1.0 if self.is_plain else self.TERM_PRICE) ** np.arange(terms.max(initial=0) + 1)
+        return self.as_merits(prices).take(terms)

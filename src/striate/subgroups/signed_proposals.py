@@ -18,10 +18,10 @@ from striate.measures.signed import mean_of
 from striate.rules.selectors import Pattern
 from striate.runtime.kernel import inlined, kernel
 from striate.runtime.threads import parallel_map, shares, threads_for
-from striate.subgroups.goal import Goal
+from striate.subgroups.goal import CHOICES_IN_A_COLUMN, Goal
 from striate.subgroups.proposals import Proposals, Proposer
 
-_SKIPPED, _ORDERED, _NOMINAL, _NOMINAL_WITH_OTHER = range(4)
+_SKIPPED, _ORDERED, _ROUGH, _NOMINAL, _NOMINAL_WITH_OTHER = range(5)
 _BINS_WORTH_A_THREAD = 15_000
 _BLOCK = 8
 # The fields of a column's compact histogram, and those of a proposal.
@@ -42,10 +42,9 @@ class _Objective(NamedTuple):
 
 def signed_proposer(problem: Problem, parabola: Parabola, goal: Goal, with_ordered: bool) -> Proposer:
     table, whole = problem.table, problem.builder.whole
-    ordered = _ORDERED if with_ordered else _SKIPPED
-    modes = np.array(
-        [ordered if column.is_ordered else _NOMINAL + column.has_other for column in table.columns]
-    )
+    modes = np.where(goal.is_rough(table), _ROUGH, _ORDERED) * with_ordered
+    for index in np.flatnonzero(~table.is_ordered).tolist():
+        modes[index] = _NOMINAL + table.columns[index].has_other
     min_rows = float(goal.min_rows)
     min_weight = 0.0 if table.weighted else min_rows
     objective = _Objective(mean_of(whole), parabola, min_rows, min_weight, goal.max_values, whole.first)
@@ -91,12 +90,14 @@ def _propose(
     listed, chosen = np.empty((3, CODE_COUNT), np.int64), np.empty((3, 2), np.int64)
     count, mean = 0, objective.mean
     for parent in range(parents[0], parents[1]):
+        piece_rows = lanes[parent, : offsets[1], objective.first_lane - 1].sum() / CHOICES_IN_A_COLUMN
         for column in range(len(modes)):
             if modes[column] == _SKIPPED:
                 continue
             has_other = modes[column] == _NOMINAL_WITH_OTHER
             histogram = lanes[parent, offsets[column] : offsets[column + 1]]
-            size, missing, start = _compact(histogram, objective, bins, prefixes), len(histogram) - 1, count
+            is_rough, missing, start = modes[column] == _ROUGH, len(histogram) - 1, count
+            size = _compact(histogram, objective, piece_rows * is_rough, bins, prefixes)
             if size and histogram[missing, objective.first_lane - 1]:
                 count = _add_run(found, count, missing, missing + 1)
                 count = _add_run(found, count, 0, missing)
@@ -106,10 +107,11 @@ def _propose(
                     prefixes[_EXCESS, index] = sign * (
                         prefixes[_TOTAL, index] - mean * prefixes[_WEIGHT, index]
                     )
-                if modes[column] == _ORDERED:
+                if modes[column] < _NOMINAL:
                     for run in range(_best_runs(prefixes, size, objective, scratch, chosen)):
                         first, stop = chosen[run, 0], chosen[run, 1]
-                        low = int(bins[_CODE, first + 1]) if first else 0
+                        above = bins[_CODE, first] + 1 if is_rough else bins[_CODE, first + 1]
+                        low = int(above) if first else 0
                         high = int(bins[_CODE, stop]) + 1 if stop < size else missing
                         count = _add_run(found, count, low, high)
                 elif size > 2 or has_other:
@@ -130,18 +132,26 @@ def _propose(
 
 
 @inlined
-def _compact(histogram: Floats, objective: _Objective, bins: Floats, prefixes: Floats) -> int:
-    """Copy the present bins that have rows, and return their count."""
+def _compact(
+    histogram: Floats, objective: _Objective, piece_rows: float, bins: Floats, prefixes: Floats
+) -> int:
+    """Join the present bins into pieces of more than `piece_rows`, each with its last code. Return their count."""
     size, weight, rows, total, lane = np.uint64(1), 0.0, 0.0, 0.0, np.uint64(objective.first_lane)
+    enough = piece_rows
     for code in range(len(histogram) - 1):
-        own_weight, own_total = histogram[code, 0], histogram[code, lane]
-        own_rows = histogram[code, lane - np.uint64(1)]
-        weight, rows, total = weight + own_weight, rows + own_rows, total + own_total
-        bins[_WEIGHT, size], bins[_ROWS, size], bins[_TOTAL, size] = own_weight, own_rows, own_total
-        bins[_CODE, size] = code
+        weight += histogram[code, 0]
+        rows += histogram[code, lane - np.uint64(1)]
+        total += histogram[code, lane]
         prefixes[_WEIGHT, size], prefixes[_ROWS, size], prefixes[_TOTAL, size] = weight, rows, total
-        size += np.uint64(own_rows > 0)
-    return np.int64(size) - 1  # type: ignore[return-value]
+        bins[_CODE, size] = code
+        is_full = rows > enough
+        size += np.uint64(is_full)
+        enough = rows + piece_rows if is_full else enough
+    count = np.int64(size) - (rows == prefixes[_ROWS, size - np.uint64(1)])
+    for field in range(_EXCESS):
+        for index in range(np.uint64(count)):
+            bins[field, index + np.uint64(1)] = prefixes[field, index + np.uint64(1)] - prefixes[field, index]
+    return count  # type: ignore[return-value]
 
 
 @inlined

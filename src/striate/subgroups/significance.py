@@ -26,7 +26,8 @@ from striate.subgroups.sandwich import Contrast
 
 # The rest of `alpha` is a margin for later subgroups, whose null is built from what was found before.
 _BOUND_SHARE, _SHUFFLES_SHARE = 0.2, 0.7
-_MIN_SHUFFLES, _MAX_SHUFFLES = 4, 30
+_MIN_SHUFFLES, _MAX_SHUFFLES = 4, 24
+_MAX_LATER_SHUFFLES = 12  # Less hangs on the end of a list than on whether there is one.
 _MIN_SPREAD = 0.04  # Of the shuffles' mean. On a few rows, all of them may reach the same merit.
 _SAME_NULL = 0.98  # With so much of the deviation left, the earlier shuffles are simply added to.
 _LARGE_SUBGROUP_ROWS = 40_000
@@ -123,12 +124,14 @@ class ShuffleTest:
     def _p_values(
         self, cells: RuleCells, pool: Callable[[], Pool], observed: Floats, with_weights: bool, level: float
     ) -> Floats:
+        limit = _MAX_LATER_SHUFFLES if cells.listed else _MAX_SHUFFLES
+
         def decided(by_chance: Sequence[float], scale: float = 1.0) -> Floats | None:
             """The p-values, unless more shuffles could change a verdict. `scale` is how far the null has shrunk."""
             if len(by_chance) < _MIN_SHUFFLES:
                 is_hopeless = len(by_chance) > 1 and observed.max() < scale * min(by_chance)
                 return np.ones(len(observed)) if is_hopeless else None
-            p_values, done = gumbel_p(observed, by_chance), len(by_chance) / _MAX_SHUFFLES
+            p_values, done = gumbel_p(observed, by_chance), min(len(by_chance) / limit, 1)
             at_best = p_values if scale == 1 else gumbel_p(observed / scale, by_chance)
             is_clear = (p_values <= level * done**2) | (at_best > level + 0.06 * (1 / done - 1))
             return p_values if is_clear.all() else None
@@ -144,7 +147,7 @@ class ShuffleTest:
                 return p_values
             self._earlier[with_weights] = cells.deviation, (by_chance := [])
         while (p_values := decided(by_chance)) is None:
-            with step("Testing against shuffled targets", len(by_chance), _MAX_SHUFFLES):
+            with step("Testing against shuffled targets", len(by_chance), limit):
                 merit = _best_by_chance(cells, pool(), len(by_chance) + 1, with_weights, self._search)
             if not np.isfinite(merit):
                 return np.ones(len(observed))

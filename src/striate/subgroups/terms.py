@@ -4,27 +4,40 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from striate.arrays import Bits, Floats, Integers
+from striate.arrays import Bits, Integers, Mask
 from striate.counting.bitsets import Patterns
 from striate.data.table import Table
 from striate.rules.selectors import Pattern
+from striate.runtime.intrinsics import popcount
+from striate.runtime.kernel import kernel
 
 # A longer list of values is skimmed, not read.
-_MAX_TERMS = 6
+MAX_TERMS = 6
 
 
 def condition_terms(table: Table, columns: Integers, code_sets: Bits) -> Integers:
     """The terms of the conditions that select these codes of these columns."""
-    bins = np.diff(table.offsets)[columns] - 1
-    counts = np.bitwise_count(code_sets).sum(axis=1, dtype=np.int64)
-    last = bins - 1
-    holds_last = code_sets[np.arange(len(bins)), last >> 6] >> (last & 63).astype(np.uint64)
-    is_between = ~(code_sets[:, 0] | holds_last) & np.uint64(1)
-    bounds = 1 + (is_between.astype(bool) & (counts > 1))
-    return np.where(table.is_ordered[columns], bounds, np.minimum(counts, bins - counts).clip(1, _MAX_TERMS))
+    return _terms(
+        np.ascontiguousarray(columns), np.ascontiguousarray(code_sets), table.offsets, table.is_ordered
+    )
 
 
-def pattern_terms(table: Table, patterns: Sequence[Pattern]) -> Floats:
+def pattern_terms(table: Table, patterns: Sequence[Pattern]) -> Integers:
     packed = Patterns.pack(patterns, np.arange(len(table.columns)))
     terms = condition_terms(table, packed.slots, packed.code_sets)
-    return np.bincount(packed.uses[:, 0], terms[packed.uses[:, 1]], len(patterns))
+    return np.bincount(packed.uses[:, 0], terms[packed.uses[:, 1]], len(patterns)).astype(np.int64)
+
+
+@kernel
+def _terms(columns: Integers, code_sets: Bits, offsets: Integers, is_ordered: Mask) -> Integers:
+    terms = np.empty(len(columns), np.int64)
+    for index, column in enumerate(columns):
+        count, last = 0, offsets[column + 1] - offsets[column] - 2
+        for word in code_sets[index]:
+            count += popcount(word)
+        if is_ordered[column]:
+            ends = code_sets[index, 0] | code_sets[index, last >> 6] >> np.uint64(last & 63)
+            terms[index] = 2 if count > 1 and not ends & np.uint64(1) else 1
+        else:
+            terms[index] = max(min(count, last + 1 - count, MAX_TERMS), 1)
+    return terms

@@ -20,7 +20,7 @@ from striate.subgroups.goal import Goal
 from striate.subgroups.proposals import Proposals, Proposer, code_runs
 
 EXACT_BINS = 32
-_COARSE_BINS = 24
+_COARSE_BINS, _ROUGH_BINS = 24, 12
 _MAX_ROUNDS = 3
 _RUNS_AT_ONCE = 1 << 17
 _SPARE_MOVES = 12
@@ -35,11 +35,14 @@ _Scorer = Callable[[Sums, Integers, Integers], Floats]
 
 def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Proposer:
     table, measure, whole, min_rows = problem.table, problem.measure, problem.builder.whole, goal.min_rows
-    is_ordered = np.array([column.is_ordered for column in table.columns])
+    is_ordered = table.is_ordered
     unordered = np.flatnonzero(~is_ordered)
     has_other = np.array([column.has_other for column in table.columns])
     missing_codes, max_values = np.diff(table.offsets) - 1, goal.max_values
     micro_bins = goal.options.micro_bins or measure.micro_bins
+    max_bins = np.where(
+        goal.is_rough(table), min(_ROUGH_BINS, micro_bins), np.where(is_ordered, micro_bins, MAX_BINS)
+    )
 
     def score(sums: Sums, highs: Integers, lows: Integers) -> Floats:
         return measure.difference_scores(sums, highs, lows, whole)
@@ -104,11 +107,11 @@ def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Propo
 
     def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
         is_first = np.array([not pattern for pattern in patterns])
-        ordered = _Strips.of(histograms, table.offsets, np.flatnonzero(is_ordered & with_ordered), micro_bins)
-        found = [*by_presence(ordered, histograms), intervals(ordered, is_first)]
+        ordered = _Strips.of(histograms, table.offsets, np.flatnonzero(is_ordered & with_ordered), max_bins)
+        found = [*by_presence(ordered, histograms), intervals(ordered, is_first & goal.is_plain)]
         groups = np.cumsum(missing_codes[unordered]) * len(patterns) // _VALUES_AT_ONCE
         for group in np.unique(groups):
-            nominal = _Strips.of(histograms, table.offsets, unordered[groups == group], MAX_BINS)
+            nominal = _Strips.of(histograms, table.offsets, unordered[groups == group], max_bins)
             found += [*by_presence(nominal, histograms), *values(nominal, is_first)]
         return Proposals.joined(found)
 
@@ -132,8 +135,8 @@ class _Strips(NamedTuple):
     stops: Integers
 
     @classmethod
-    def of(cls, histograms: Sums, offsets: Integers, columns: Integers, max_bins: int) -> _Strips:
-        """Neighbours are merged into `max_bins` of about equal weight, where there are more."""
+    def of(cls, histograms: Sums, offsets: Integers, columns: Integers, max_bins: Integers) -> _Strips:
+        """Neighbours are merged into each column's `max_bins` of about equal weight, where there are more."""
         count = len(histograms) * len(columns)
         capacity = len(histograms) * int(np.diff(offsets)[columns].sum())
         firsts, codes = np.zeros(count + 1, np.int64), np.empty((2, capacity), np.int64)
@@ -154,7 +157,7 @@ def _lay_out(
     rows_lane: int,
     offsets: Integers,
     columns: Integers,
-    max_bins: int,
+    max_bins: Integers,
     firsts: Integers,
     codes: Integers,
     prefixes: Floats,
@@ -163,8 +166,9 @@ def _lay_out(
     for parent in range(len(histograms)):
         for column in columns:
             bins = histograms[parent, offsets[column] : offsets[column + 1] - 1]
-            is_merged = len(bins) > max_bins and np.count_nonzero(bins[:, rows_lane]) > max_bins
-            piece_weight = bins[:, 0].sum() / max_bins if is_merged else 0.0
+            limit = max_bins[column]
+            is_merged = len(bins) > limit and np.count_nonzero(bins[:, rows_lane]) > limit
+            piece_weight = bins[:, 0].sum() / limit if is_merged else 0.0
             prefixes[bound], piece = 0.0, -1
             for code in range(len(bins)):
                 if bins[code, rows_lane]:
