@@ -9,6 +9,7 @@ from messy import messy_table
 import striate
 from benchmarks.lists import PLANTED, comes_first, is_coherent, terms
 from benchmarks.trust import noise_columns
+from striate.subgroups import distinct
 
 
 @pytest.mark.parametrize("kind", PLANTED)
@@ -91,3 +92,18 @@ def test_weights_of_two_count_like_two_rows_in_the_gains():
     assert sum(own.gain for own in found) == pytest.approx(
         naive.explained_variance(doubled.amount.to_numpy(), masks)
     )
+
+
+def test_a_list_begun_on_a_sample_is_that_of_all_rows(monkeypatch):
+    random, rows = np.random.default_rng(0), 210_000
+    frame = pd.DataFrame({name: random.integers(0, 100, rows) for name in "abc"})
+    # The second effect is too faint for the sample.
+    frame["y"] = random.normal(0.3 * (frame.a >= 70) * (frame.b < 40) + 0.06 * (frame.c >= 85))
+    found = striate.find(frame, "y", direction="higher")
+    assert [subgroup.rule.columns for subgroup in found] == [["a", "b"], ["c"]]
+    assert str(striate.find(frame.sample(frac=1, random_state=0), "y", direction="higher")) == str(found)
+    monkeypatch.setattr(distinct, "_ROWS_WORTH_A_SAMPLE", rows)
+    whole = striate.find(frame, "y", direction="higher")
+    assert [(own.text, own.size, own.mean) for own in whole] == [
+        (own.text, own.size, own.mean) for own in found
+    ]
