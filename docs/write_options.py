@@ -7,7 +7,7 @@ from pathlib import Path
 import striate
 
 PAGE = Path(__file__).with_name("options.md")
-VERBS = ("find", "check", "discretize", "stripes", "associations", "select", "explore", "report")
+VERBS = ("find", "compare", "check", "discretize", "stripes", "associations", "select", "explore", "report")
 HEAD = """\
 # Options
 

@@ -4,9 +4,11 @@
 lazy from striate.applying import Applied, apply
 lazy from striate.binning.discretize import discretize
 lazy from striate.binning.result import Binning
+lazy from striate.comparison.compare import compare
+lazy from striate.comparison.result import Comparison
 lazy from striate.data.table import Table
 lazy from striate.data.verb import read_table
-lazy from striate.demos import demo, demo_table, patients_table
+lazy from striate.demos import demo, demo_table, orders_table, patients_table
 lazy from striate.dependence.analysis import Analysis
 lazy from striate.dependence.associations import Associations
 lazy from striate.dependence.selection import Selection
@@ -34,6 +36,7 @@ __all__ = [
     "Binning",
     "Check",
     "Choice",
+    "Comparison",
     "Estimate",
     "Exploration",
     "Rule",
@@ -49,12 +52,14 @@ __all__ = [
     "apply",
     "associations",
     "check",
+    "compare",
     "demo",
     "demo_table",
     "discretize",
     "explore",
     "find",
     "load_result",
+    "orders_table",
     "patients_table",
     "read_table",
     "report",

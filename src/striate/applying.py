@@ -7,9 +7,11 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from striate.binning.result import BinnedColumn, Binning
+from striate.comparison.result import Comparison
 from striate.data import buffers
 from striate.data.buffers import null_where_in, strings
 from striate.data.files.cells import column_names
@@ -36,6 +38,7 @@ from striate.runtime.progress import report
 from striate.runtime.threads import some_threads
 from striate.subgroups.check import Check, check_subgroups
 from striate.subgroups.result import Subgroups
+from striate.subgroups.segments import EVERYONE_ELSE
 from striate.wording import count_of, printable
 
 
@@ -45,7 +48,7 @@ def apply(result: Any, data: Any, **options: Any) -> Applied:
     Parameters
     ----------
     result
-        What `find`, `discretize`, `select` or the workbench gave, or the file that it was saved to.
+        What `find`, `compare`, `discretize`, `select` or the workbench gave, or the file that it was saved to.
     data
         A file, a glob, a Parquet folder or a dataframe.
     keep
@@ -183,6 +186,11 @@ def _recipe_for(result: Result) -> _Recipe:
             added = {f"subgroup_{rank}": partial(_members, rule) for rank, rule in enumerate(rules, 1)}
             info = result.target_info
             return _Recipe(rules, added, reading=info.reading, target_info=info, written=info.written)
+        case Comparison():
+            rules = [subgroup.rule for subgroup in result]
+            added = {f"subgroup_{rank}": partial(_members, rule) for rank, rule in enumerate(rules, 1)}
+            added["segment"] = partial(_segments, result.segment_rules)
+            return _Recipe([*rules, *result.segment_rules], added, reading=result.reading)
         case Binning():
             rules = [bin.rule for column in result for bin in column.bins]
             added = {f"{column.name}_bin": partial(_bins, column) for column in result}
@@ -196,13 +204,19 @@ def _recipe_for(result: Result) -> _Recipe:
             added = {"active": partial(_members, result)} if rules else {}
             return replace(_recipe_for(result.selection), rules=rules, added=added)
     raise StriateError(
-        f"A result of the kind {result.kind!r} says nothing of new rows. Apply one from find, discretize, "
+        f"A result of the kind {result.kind!r} says nothing of new rows. Apply one from find, compare, discretize, "
         "select or the workbench."
     )
 
 
 def _members(rows: Rule | Exploration, part: pa.Table) -> pa.Array:
     return buffers.from_mask(rows.holds(part) if isinstance(rows, Rule) else rows.mask(part))
+
+
+def _segments(rules: Sequence[Rule], part: pa.Table) -> pa.Array:
+    """Each row is named after the first rule that holds."""
+    firsts = np.argmax([*(rule.holds(part) for rule in rules), np.ones(part.num_rows, bool)], axis=0)
+    return strings([*(rule.text for rule in rules), EVERYONE_ELSE]).take(buffers.from_numbers(firsts))
 
 
 def _bins(column: BinnedColumn, part: pa.Table) -> pa.Array:

@@ -15,6 +15,11 @@ This table of customers is synthetic. 8% of them churn, except in three planted 
   50% of those with 4 or more support calls and a bill of 80 or more
   45% of those aged 25 to 34 in the North or the Islands"""
 
+ORDERS_STORY = """\
+This table of orders is synthetic. From May to June, two things were planted:
+  orders by app, which are smaller, grow from 20% to 35% of all
+  orders by members in the North become 12 smaller"""
+
 LAB_TESTS = ("glucose", "cholesterol", "ferritin", "cortisol")
 GAPS_STORY = """\
 This table of patients is synthetic. Glucose, cholesterol, ferritin and cortisol are independent and
@@ -55,6 +60,29 @@ def demo() -> Subgroups:
     """The subgroups of `demo_table`, at default settings."""
     found = find(demo_table(), target="churned")
     return replace(found, notes=["The table is synthetic: Striate generated it.", *found.notes])
+
+
+def orders_table(rows: int = 20_000, seed: int = 0) -> pa.Table:
+    """Synthetic orders of two months, whose mean value falls by a change of mix and by one of rate."""
+    random = np.random.default_rng(seed)
+    day = np.datetime64("2025-05-01") + random.integers(0, 61, rows)
+    is_june = day >= np.datetime64("2025-06-01")
+    by_app = random.random(rows) < np.where(is_june, 0.35, 0.2)
+    region = random.choice(["North", "South", "East", "West"], rows)
+    is_member, age = random.random(rows) < 0.5, random.integers(18, 81, rows)
+    usual = 70 - 25 * by_app + 15 * is_member + age / 5 - 12 * (is_june & is_member & (region == "North"))
+    return pa.table(
+        {
+            "day": day,
+            "month": np.where(is_june, "June", "May"),
+            "channel": np.where(by_app, "app", random.choice(["web", "store"], rows)),
+            "region": region,
+            "customer": np.where(is_member, "member", "guest"),
+            "age": age,
+            "items": 1 + random.poisson(2, rows),
+            "value": (usual * random.gamma(16, 1 / 16, rows)).round(2),
+        }
+    )
 
 
 def patients_table(rows: int = 6_000, no_data: float | None = -999, seed: int = 0) -> pa.Table:

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from striate.binning.result import Binning
+from striate.comparison.result import Comparison
 from striate.dependence.associations import Associations
 from striate.dependence.selection import Selection
 from striate.dependence.stripes import Stripes
@@ -23,7 +24,17 @@ _START_BYTES = 64
 
 _CLASSES: dict[str, type[Result]] = {
     result.kind: result
-    for result in (Associations, Binning, Check, Exploration, Segments, Selection, Stripes, Subgroups)
+    for result in (
+        Associations,
+        Binning,
+        Check,
+        Comparison,
+        Exploration,
+        Segments,
+        Selection,
+        Stripes,
+        Subgroups,
+    )
 }
 
 

@@ -46,6 +46,7 @@ edits = [{"column": "age", "op": "set", "cuts": [30, 60]}]
 for result in [
     found,
     found.segments,
+    striate.compare(rows, by="contract = 'monthly'", target="churned", holdout=0.2),
     striate.apply(found, rows).check,
     striate.discretize(rows, "churned", types=types, columns=["contract", "last_visit", "satisfaction"]),
     striate.stripes(rows, "contract", columns=["age", "region"], edits=edits),

@@ -14,13 +14,14 @@ from cyclopts import App, Parameter
 import striate
 from striate.cli.flags import OUTPUT_GROUP, with_flags
 from striate.cli.output import check_output, check_result_output, deliver, print_as, print_notes
+from striate.options.comparison import CompareOptions
 from striate.options.search import BinningOptions, CheckOptions, FindOptions
 from striate.options.selection import AssociationOptions, SelectOptions, StripesOptions
 from striate.options.table import ApplyOptions, TableOptions
 from striate.options.workbench import ExploreOptions, WorkbenchOptions
 from striate.wording import printable
 lazy from striate.data.verb import running
-lazy from striate.demos import GAPS_STORY, PLANTED_STORY, patients_table
+lazy from striate.demos import GAPS_STORY, ORDERS_STORY, PLANTED_STORY, orders_table, patients_table
 lazy from striate.display.rendering import plain_text
 lazy from striate.display.sheet import Sheet
 lazy from striate.display.writing import table_suffix, write_csv
@@ -37,7 +38,7 @@ Output = Annotated[
         "its table."
     ),
 ]
-Saved = Annotated[str, Parameter(help="A JSON file from find, discretize, select or the workbench.")]
+Saved = Annotated[str, Parameter(help="A JSON file from find, compare, discretize, select or the workbench.")]
 RowsOutput = Annotated[
     Path | None,
     _output_flag(
@@ -63,7 +64,7 @@ def _verb_command(name: str, options_class: type[TableOptions], summary: str) ->
     def command(
         data: str, /, options: dict[str, Any], *, format: Format = None, output: Output = None
     ) -> None:
-        check_result_output(output, data)
+        check_result_output(output, data, *filter(None, [options.get("other")]))
         deliver(getattr(striate, name)(data, **options), format, output)
 
     command.__name__, command.__doc__ = name, summary
@@ -82,13 +83,19 @@ def check(data: str, /, options: dict[str, Any], *, format: Format = None, outpu
 
 
 def demo(*, format: Format = None, output: Output = None) -> None:
-    """Find the subgroups, and the gaps that distort a selection, that were planted in synthetic tables."""
+    """Find the subgroups, the changes and the distorting gaps that were planted in synthetic tables."""
     check_result_output(output)
     tells_story = output is None and format in (None, "text")
     if tells_story:
         print(PLANTED_STORY, end="\n\n")
     deliver(striate.demo(), format, output)
     if tells_story:
+        print(f"\n{ORDERS_STORY}\n")
+        deliver(
+            striate.compare(orders_table(), by="month", groups=["May", "June"], target="value"),
+            format,
+            output,
+        )
         print(f"\n{GAPS_STORY}")
         for result in (striate.stripes(patients_table(), "glucose"), striate.select(patients_table())):
             print()
@@ -170,6 +177,11 @@ app = App(
 _COMMANDS: list[Callable[..., None]] = [
     _verb_command("find", FindOptions, "Find the groups of rows in which a target behaves differently."),
     check,
+    _verb_command(
+        "compare",
+        CompareOptions,
+        "Compare two groups or two tables: where they differ, and why a figure moved.",
+    ),
     _verb_command(
         "discretize", BinningOptions, "Cut each ordered column into the bins that best show a target."
     ),

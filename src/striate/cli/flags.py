@@ -62,6 +62,8 @@ _SPECIAL = {
     "where": _Syntax(str, str, "SQL"),
     "drop_rows": _Syntax(str, str, "SQL"),
     "rules": _Syntax(list[str], list, "RULE"),
+    "other": _Syntax(str, str, "DATA"),
+    "by": _Syntax(str, str, "NAME|SQL"),
     "edits": _Syntax(str, str, "TEXT"),
     "unit": _Syntax(str, lambda name: False if name is None else name, "NAME"),  # None is --no-unit.
     "progress": _Syntax(bool, bool),
@@ -96,7 +98,7 @@ def _flag(option: inspect.Parameter) -> inspect.Parameter:
         kind, default = kind | None, None
     elif kind is str and default is not option.empty:
         default = str(default)
-    place = option.POSITIONAL_OR_KEYWORD if option.name == "rules" else option.KEYWORD_ONLY
+    place = option.POSITIONAL_OR_KEYWORD if option.name in ("rules", "other") else option.KEYWORD_ONLY
     return option.replace(kind=place, annotation=Annotated[kind, settings], default=default)
 
 

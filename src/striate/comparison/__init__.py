@@ -1,0 +1,1 @@
+"""`striate.compare`: two groups of rows, how their figure differs, where, and why."""
