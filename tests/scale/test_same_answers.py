@@ -16,6 +16,7 @@ from striate.workbench.verbs import start
 
 COLUMNS = ["age", "income", "region", "grade", "day", "late"]
 QUICK = {"columns": COLUMNS, "top": 2, "depth": 2}
+RULES = ["age < 35 and region = north", "grade >= mid and late > 0.5", "weekday(day) in {Sat, Sun}"]
 CALLS = {
     "default find": (striate.find, {"target": "churn", "columns": COLUMNS}),
     "numeric": (striate.find, {"target": "spend", "holdout": 0.3, "where": "age < 80", **QUICK}),
@@ -26,6 +27,8 @@ CALLS = {
     "quadratic": (striate.find, {"target": ["spend", "visits"], **QUICK}),
     "loss": (striate.find, {"target": "spend", "prediction": "visits", "alpha": None, **QUICK}),
     "exact": (striate.find, {"target": "churn", "search": "exact", **QUICK}),
+    "check": (striate.check, {"rules": RULES, "target": "churn", "weights": "weight"}),
+    "check by unit": (striate.check, {"rules": RULES, "target": "spend", "unit": "age"}),
     "stripes": (striate.stripes, {"focus": "region", "switch_off": "income < 9000.5"}),
     "associations": (striate.associations, {"weights": "weight"}),
     "select": (striate.select, {"k": 3}),
