@@ -345,9 +345,11 @@ class TargetCells:
         heading = Heading(f"vs {self.presentation.level(usual)}", is_optional=is_optional, priority=-1)
         return {heading: Bar(min(origin, end), max(origin, end), end < origin)}
 
+    def without_bar(self, figures: Figures) -> dict[Heading, Cell]:
+        return self.sizes(figures) | self.level(figures) | self.interval(figures) | self.further(figures)
+
     def in_full(self, figures: Figures) -> dict[Heading, Cell]:
-        groups = (self.sizes, self.level, self.interval, self.further, self.bar)
-        return {heading: cell for group in groups for heading, cell in group(figures).items()}
+        return self.without_bar(figures) | self.bar(figures)
 
     def _position(self, value: float | None) -> float:
         usual = self.presentation.usual or 0.0

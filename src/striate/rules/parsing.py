@@ -50,6 +50,10 @@ class Typed(NamedTuple):
     text: str
     rows: RowFilter
 
+    def uses(self, name: str) -> bool:
+        """SQL's `columns` may hold more than it reads."""
+        return name in self.rows.columns and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self.text))
+
 
 @dataclass(frozen=True)
 class RuleParser:

@@ -163,7 +163,7 @@ class Check(Result, Flattening):
 
         def row(number: str, text: str, figures: Figures, p: float | None) -> dict[Heading, Cell]:
             named = {Heading("#", True): number, Heading("rule"): cells.named(text, figures)}
-            return named | cells.in_full(figures) | {_P: p_value(p)}
+            return named | cells.without_bar(figures) | {_P: p_value(p)}
 
         for number, subgroup in enumerate(self, 1):
             rows.append(row(str(number), subgroup.text, subgroup, subgroup.p_adjusted))

@@ -54,8 +54,8 @@ def check(data: Any, options: CheckOptions) -> Check:
     for number, (own, found) in enumerate(zip(given, measured, strict=True), 1):
         if found.size in (0, overall.size):
             notes.append(f"Rule {number} selects {'every' if found.size else 'no'} row, so it is not tested.")
-        elif used := {name for typed in own.conditions for name in typed.rows.columns} & {*options.reserved}:
-            notes.append(f"Rule {number} uses {min(used)!r}, which is part of what is measured.")
+        elif used := [name for name in options.reserved if any(typed.uses(name) for typed in own.conditions)]:
+            notes.append(f"Rule {number} uses {used[0]!r}, which is part of what is measured.")
     return Check(
         rows=overall.size,
         notes=list(dict.fromkeys(notes)),
