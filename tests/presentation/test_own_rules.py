@@ -190,6 +190,13 @@ def test_noise_is_seldom_significant(kind):
     assert sum(p < 0.05 for p in p_values) <= 4 and np.median(p_values) < 0.9
 
 
+def test_a_small_exposure_without_events_is_no_finding():
+    """Two events are expected of these 40 rows, so none is no surprise, though they show no spread."""
+    exposure, draw = np.where(np.arange(1000) < 40, 0.05, 1), np.random.default_rng(0)
+    table = {"t": exposure, "short": exposure < 1, "y": draw.poisson(exposure) * (exposure == 1)}
+    assert striate.check(table, "short = true", "y", per="t", unit=False)[0].p_value > 0.1
+
+
 def test_rules_that_select_nothing_or_everything_are_not_tested():
     checked = striate.check(TABLE, ["age > 200 and age < 30", "all rows"], "amount")
     assert [(own.size, own.p_value) for own in checked] == [(0, None), (ROWS, None)]

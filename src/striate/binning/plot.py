@@ -11,7 +11,7 @@ from striate.binning.result import BinnedColumn, Binning
 from striate.display.figures import label, new_figure
 from striate.display.rendering import HIGH_COLOUR, LOW_COLOUR
 from striate.display.sheet import figure
-from striate.measures.finding import ShownTarget
+from striate.measures.presentation import Presentation
 
 _MAX_PANELS = 24
 _ACROSS = 3
@@ -25,7 +25,8 @@ def plot_binning(binning: Binning) -> Figure:
     across = min(max(len(shown), 1), _ACROSS)
     down = ceil(len(shown) / across)
     page = new_figure(max(4.2 * across, 7), 2.3 * down + 0.7)
-    target = binning.target_info.sole_mean
+    presentation = binning.target_info.presentation
+    target = None if presentation.usual is None else presentation
     title = f"Bins for {label(binning.target_info.label)} ({binning.binning})"
     if len(shown) < len(binning):
         title += f": the best {len(shown)} of {len(binning):,} columns"
@@ -48,18 +49,18 @@ def plot_binning(binning: Binning) -> Figure:
     return page
 
 
-def _draw_levels(axes: Axes, column: BinnedColumn, target: ShownTarget | None) -> None:
+def _draw_levels(axes: Axes, column: BinnedColumn, target: Presentation | None) -> None:
     """The x axis runs from 0 to 1 over the histogram. The bin of missing values stands beyond it."""
     bounds = np.array(column.histogram.bounds) / column.histogram.bounds[-1]
     spans = [*pairwise(bounds), (_MISSING_X - _MISSING_WIDTH, _MISSING_X + _MISSING_WIDTH)]
-    overall = (target and target.overall.mean) or 0.0
+    overall = (target and target.usual) or 0.0
     for bin, (start, stop) in zip(column.bins, spans, strict=False):
-        level = bin.mean if target else bin.quality
+        level = bin.estimate.value if target else bin.quality
         if level is not None:
             colour = LOW_COLOUR if level < overall else HIGH_COLOUR
             axes.plot([start, stop], [level, level], color=colour, linewidth=2.5, solid_capstyle="butt")
-            if target and bin.interval:
-                axes.fill_between([start, stop], *bin.interval, color=colour, alpha=0.2, linewidth=0)
+            if target and bin.estimate.interval:
+                axes.fill_between([start, stop], *bin.estimate.interval, color=colour, alpha=0.2, linewidth=0)
     axes.vlines(bounds[1:-1], 0, 1, "0.45", linewidth=0.6, transform=axes.get_xaxis_transform(), zorder=1)
     if target:
         axes.axhline(overall, color="0.3", linestyle="--", linewidth=0.8)

@@ -4,6 +4,7 @@ Printed names and values have no quotes, and may hold spaces and the word "and".
 values decide where one ends.
 """
 
+import operator
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -232,8 +233,8 @@ class RuleParser:
     def _levels_of(self, name: str) -> dict[str, Value]:
         """A column's values, by how they print."""
         if name not in self._levels:
-            found = self.table.blocks.reduce(
-                lambda block: set(to_labels(block.read([name]).column(0), name).levels), set.union
+            found: set[Value | None] = self.table.blocks.reduce(
+                lambda block: set(to_labels(block.read([name]).column(0), name).levels), operator.or_
             )
             declared = self.table.type_of(name).order
             self._levels[name] = {spell(level): level for level in (*found, *declared) if level is not None}

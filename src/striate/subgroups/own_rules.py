@@ -12,19 +12,20 @@ from striate.data.preparing import prepare
 from striate.data.verb import verb
 from striate.errors import StriateError
 from striate.measures.finding import TargetInfo
+from striate.measures.measure import MeasureKind
 from striate.measures.problem import Problem, resolve_target
 from striate.measures.profiles import figures_of
+from striate.measures.questions.tally import Tally
 from striate.options.search import MAX_CHECKED, CheckOptions, FindOptions
 from striate.rules.parsing import RuleParser, Typed
 from striate.rules.rule import Rule, RuleModel
 from striate.sampling.design import NO_ROWS, Design, Side
 from striate.subgroups.check import Check, CheckedSubgroup, Contribution, SqlRule
-from striate.subgroups.distinct import with_telling_side
-from striate.subgroups.goal import Goal
-from striate.subgroups.listing import Searcher
-from striate.subgroups.rankings import list_subgroups
+from striate.subgroups.find import search
 from striate.subgroups.result import Subgroups
 from striate.subgroups.two_sample import holm, two_sample_p
+
+_SIGNIFICANT = 0.05
 
 
 class _Given(NamedTuple):
@@ -44,7 +45,7 @@ def check(data: Any, options: CheckOptions) -> Check:
     target, kind = resolve_target(table, options, preferred=("contrast",))
     target = target.with_design()
     problem = Problem.of(target, kind.fit(target))
-    target = replace(target, design=_design(problem, options))
+    target = replace(target, design=_design(problem, kind, options))
     problem = replace(problem, target=target)
 
     [overall] = figures_of(target, [()])
@@ -67,13 +68,12 @@ def check(data: Any, options: CheckOptions) -> Check:
     )
 
 
-def _design(problem: Problem, options: CheckOptions) -> Design:
+def _design(problem: Problem, kind: MeasureKind, options: CheckOptions) -> Design:
     """Rows that only seem to belong together may be alike for what their columns explain. That takes a search."""
     design = problem.target.design
     if all(grouping.is_declared for grouping in design.groupings) or not problem.table.columns:
         return design
-    goal = Goal.of(problem, FindOptions(target=options.targets))
-    return list_subgroups(problem.measure, problem, Searcher(with_telling_side(goal, problem)))[1]
+    return search(problem.target, kind, FindOptions(target=options.targets)).design
 
 
 def _rules(given: object, parser: RuleParser) -> Iterator[_Given]:
@@ -117,7 +117,13 @@ def _measured(given: _Given, problem: Problem) -> CheckedSubgroup:
     own, *figures = figures_of(target, [whole, *without, *excluded], rows)
     contrasts: list[tuple[Side, Side]] = [((whole, NO_ROWS), (wider, whole)) for wider in [(), *without]]
     builder = HistogramBuilder.of(rows, problem.measure.statistics)
-    p_value, *p_values = map(_known, two_sample_p(builder, target.design, contrasts))
+    p_value, *p_values = map(
+        _known, two_sample_p(builder, target.design, contrasts, problem.measure.is_uneven)
+    )
+    if target.question and p_value is not None and p_value < _SIGNIFICANT:
+        # Some questions' residuals only point the way. If the figure itself does not follow, there is no test.
+        ways = target.question.confirms(Tally.of(rows, [whole, whole]), np.array([0, 1, -1]))
+        p_value = p_value if ways[1:].any() else None
     contributions = [
         Contribution(text=typed.text, without=wider, excluded=kept_out, p_value=p)
         for typed, wider, kept_out, p in zip(

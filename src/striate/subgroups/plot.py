@@ -101,7 +101,7 @@ def _profile_panel(target_info: TargetInfo, index: int) -> Panel | None:
         return None
     alone = MeanPresentation(target.column.label, plain_estimate([target.overall]), (target,))
     return lambda axes, sets: _draw_estimates(
-        alone, [], "", axes, [Figures(size=own.size, profiles=[own.profiles[index]]) for own in sets]
+        alone, [], "", axes, [Figures(size=own.size, profiles=(own.profiles[index],)) for own in sets]
     )
 
 

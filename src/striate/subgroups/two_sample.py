@@ -13,7 +13,9 @@ from striate.sampling.design import Design, Side
 _MAX_TERMS = 100_000
 
 
-def two_sample_p(builder: HistogramBuilder, design: Design, contrasts: Sequence[tuple[Side, Side]]) -> Floats:
+def two_sample_p(
+    builder: HistogramBuilder, design: Design, contrasts: Sequence[tuple[Side, Side]], is_uneven: bool
+) -> Floats:
     """Two-sided p-values of equal means of the statistics, by Bonferroni if there are several. NaN if a side is empty.
 
     A statistic with two values gets Fisher's exact test on effective counts. Any other gets Welch's test, with at
@@ -35,24 +37,22 @@ def two_sample_p(builder: HistogramBuilder, design: Design, contrasts: Sequence[
         sizes = sides.weight**2 / np.maximum(squared[pair].weight, 1e-300) / effect
         widest = (both.mean - lows) * (highs - both.mean)
         varies, has_two = both.variance > 1e-9 * (highs - lows) ** 2, both.variance >= (1 - 1e-6) * widest
-        p_values = _welch(sides, squared[pair], sizes, effect)
+        p_values = _welch(sides, squared[pair], sizes, effect, is_uneven)
         for at in np.flatnonzero(varies & has_two):
             p_values[at] = _fisher((sides.mean[:, at] - lows[at]) / (highs[at] - lows[at]), sizes)
         found[index] = (p_values[varies] * varies.sum()).min(initial=1)
     return found
 
 
-def _welch(sides: Moments, squared: Moments, sizes: Floats, effect: float) -> Floats:
+def _welch(sides: Moments, squared: Moments, sizes: Floats, effect: float, is_uneven: bool) -> Floats:
     """`squared` has the two sides' moments with squared weights, which give the sandwich variance."""
     weights, dofs = sides.weight[:, None], np.maximum(sizes - 1, 1)[:, None]
     scatters = np.maximum(squared.squares_about(sides.mean), 0) * (dofs + 1) / dofs
-    # A row's variance may fall with its weight, as with an exposure, or not, as in a survey.
-    pooled = [
-        (scatters.sum(axis=0) * own[:, None] / own.sum() / weights**2).sum(axis=0)
-        for own in (sides.weight, squared.weight)
-    ]
+    # A question's weights are precisions, as an exposure is. A survey's say nothing of a row's variance.
+    shares = (sides if is_uneven else squared).weight[:, None]
+    pooled = (scatters.sum(axis=0) * shares / shares.sum() / weights**2).sum(axis=0)
     own = np.maximum(scatters / weights**2, 1e-100)
-    variance = np.maximum(own.sum(axis=0), np.minimum(*pooled))
+    variance = np.maximum(own.sum(axis=0), pooled)
     dof = np.minimum(variance**2 / (own**2 / dofs).sum(axis=0), dofs.sum())
     return np.asarray(2 * stdtr(dof, -np.abs(sides.mean[0] - sides.mean[1]) / np.sqrt(variance * effect)))
 
@@ -66,7 +66,7 @@ def _fisher(rates: Floats, sizes: Floats) -> float:
         min(hits[0] + _MAX_TERMS, hits.sum(), sizes[0]) + 1,
     )
 
-    def log_choices(among: float, chosen: Floats) -> Floats:
+    def log_choices(among: float, chosen: Floats | float) -> Floats:
         return np.asarray(gammaln(among + 1) - gammaln(chosen + 1) - gammaln(among - chosen + 1))
 
     chances = np.exp(
