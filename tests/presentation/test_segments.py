@@ -1,6 +1,7 @@
 """The table, its slices and its segments, against a recount with masks and SQL."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 import duckdb
@@ -71,6 +72,8 @@ def test_the_segments_of_every_slice_agree_with_a_recount(target, options):
     for part in [found, found[:0], found[:1], found[:2], found[:-1], found[1:], found[::-1], found[1:][:1]]:
         assert len(part.segments) == max(part.numbers, default=0) + 1
         assert_recounted(part.segments, table, target, options.get("per"), options.get("weights"))
+        names = Counter(name for (name,) in duckdb.from_arrow(table).select(part.sql()).fetchall())
+        assert names == {segment.text: segment.size for segment in part.segments if segment.size}
 
 
 def test_a_rule_inside_another_keeps_its_rows():
@@ -141,6 +144,6 @@ def test_nothing_stands_out_only_among_what_was_searched():
 
 def test_a_list_of_the_first_format_can_be_sliced_but_has_no_segments():
     old = striate.load_result(Path(__file__).parents[1] / "saved/format-1/subgroups.json")
-    assert len(old[:2].to_frame()) == 2 and old[:2].plot().axes
+    assert len(old[:2].to_frame()) == 2 and old[:2].plot().axes and old[:2].sql("postgres").count("WHEN") == 2
     with pytest.raises(StriateError, match="Run `find` again"):
         _ = old.segments

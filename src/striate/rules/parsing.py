@@ -105,7 +105,7 @@ class RuleParser:
         for name in names:
             try:
                 if condition := self._printed(name, text):
-                    return Rule((condition,), self.table.reading)
+                    return Rule.on(self.table, [condition])
             except StriateError as error:
                 mistake = mistake or error
         if not is_whole and _has_outer_or(text):  # OR binds less tightly than the AND that this was cut at.

@@ -83,7 +83,7 @@ def _rules(given: object, parser: RuleParser) -> Iterator[_Given]:
             printed = [typed.rows for typed in conditions if isinstance(typed.rows, Rule)]
             if len(printed) == len(conditions):
                 parts = tuple(part for rule in printed for part in rule.conditions)
-                yield _Given(Rule(parts, parser.table.reading), conditions)
+                yield _Given(Rule.on(parser.table, parts), conditions)
             else:
                 parts_sql = [typed.rows.sql() for typed in conditions]
                 sql = " AND ".join(f"({own})" for own in parts_sql) if len(parts_sql) > 1 else parts_sql[0]
