@@ -6,6 +6,7 @@ export interface Preferences {
   search: string;
   theme: "light" | "dark" | null;
   panel: boolean;
+  segments: boolean;
 }
 
 const KEY = "striate-preferences";
@@ -15,6 +16,7 @@ export const DEFAULTS: Preferences = {
   search: "",
   theme: null,
   panel: true,
+  segments: false,
 };
 
 // A browser may forbid storage, such as in a sandboxed frame. The page then works without it.

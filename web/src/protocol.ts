@@ -376,6 +376,34 @@ export interface SearchForm {
    * @default null
    */
   unit: string | false | null;
+  /**
+   * @default null
+   */
+  per: string | null;
+  /**
+   * @default null
+   */
+  event: string | null;
+  /**
+   * @default null
+   */
+  slope: string | null;
+  /**
+   * @default null
+   */
+  prediction: string | null;
+  /**
+   * @default null
+   */
+  loss: string | null;
+  /**
+   * @default null
+   */
+  threshold: number | null;
+  /**
+   * @default null
+   */
+  baseline: string | null;
 }
 /**
  * The answer to each query.
@@ -515,6 +543,26 @@ export interface SubgroupsView {
    * @default []
    */
   subgroups: SubgroupView[];
+  /**
+   * @default []
+   */
+  segments: LineView[];
+  /**
+   * @default ""
+   */
+  noun: string;
+  /**
+   * @default []
+   */
+  legend: string[];
+  /**
+   * @default []
+   */
+  notes: string[];
+  /**
+   * @default null
+   */
+  curves: CurvesView | null;
 }
 /**
  * A target's distribution among the active rows. A numeric one has the `ends` of its histogram.
@@ -536,6 +584,8 @@ export interface SubgroupView {
   figures: FigureView[];
   edited: boolean;
   shares: number[][];
+  curve: number[][];
+  line: LineView;
 }
 export interface ConditionView {
   aspect: string;
@@ -545,6 +595,40 @@ export interface FigureView {
   label: string;
   value: string;
   remark: string;
+}
+/**
+ * A line of a table of subgroups or segments. `number` is that of the subgroup.
+ */
+export interface LineView {
+  number: number | null;
+  text: string;
+  size: number;
+  share: string;
+  value: string;
+  interval: string;
+  mark: Mark | null;
+}
+/**
+ * A figure, its interval and the `usual` figure, as shares of a scale that all lines of a chart have.
+ */
+export interface Mark {
+  usual: number;
+  value: number;
+  low: number;
+  high: number;
+}
+/**
+ * What all subgroups' curves share: the axes with the texts of their ends, and the one to compare with.
+ *
+ * The points of every curve are shares of these axes.
+ */
+export interface CurvesView {
+  across: string;
+  up: string;
+  across_ends: string[];
+  up_ends: string[];
+  usual: number[][];
+  usual_name: string;
 }
 export interface Offer {
   name: string;

@@ -168,6 +168,13 @@ class Search(Model):
     min_size: float | None = None
     direction: Direction | None = None
     unit: str | Literal[False] | None = None
+    per: str | None = None
+    event: str | None = None
+    slope: str | None = None
+    prediction: str | None = None
+    loss: str | None = None
+    threshold: float | None = None
+    baseline: str | None = None
 
     @property
     def options(self) -> dict[str, Any]:

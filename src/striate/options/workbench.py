@@ -1,11 +1,16 @@
 """The options of `explore` and `report`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
+from pydantic import model_validator
+
+from striate.errors import StriateError
 from striate.options.base import Flag, Name, whole
 from striate.options.selection import MAX_BUCKETS, USUAL_BUCKETS
 from striate.options.table import TableOptions
+
+_QUESTIONS = ("per", "event", "slope", "prediction")
 
 
 class WorkbenchOptions(TableOptions):
@@ -15,6 +20,14 @@ class WorkbenchOptions(TableOptions):
     ----------
     target
         The column to explain: columns are selected for it, and its subgroups are searched.
+    per
+        A column of exposures. The question is then the target's sum over this column's.
+    event
+        A column that tells whether the event happened, the target being the time under observation.
+    slope
+        A numeric column. The question is then the target's slope on it.
+    prediction
+        A column of a model's predictions of the target. The question is then where the model is wrong.
     focus
         The column whose buckets are the first stripes. By default the one on which the others depend most.
     analysis
@@ -24,9 +37,24 @@ class WorkbenchOptions(TableOptions):
     """
 
     target: Name = None
+    per: Name = None
+    event: Name = None
+    slope: Name = None
+    prediction: Name = None
     focus: Name = None
     analysis: Any = None
     buckets: Annotated[int, whole(2, MAX_BUCKETS)] = USUAL_BUCKETS
+
+    @model_validator(mode="after")
+    def _check_question(self) -> Self:
+        if self.question and self.target is None:
+            raise StriateError(f"`{next(iter(self.question))}` needs a `target`.")
+        return self
+
+    @property
+    def question(self) -> dict[str, str]:
+        """The columns that say what is asked of the target, by their options."""
+        return {name: column for name in _QUESTIONS if (column := getattr(self, name)) is not None}
 
 
 class ExploreOptions(WorkbenchOptions):

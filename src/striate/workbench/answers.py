@@ -226,6 +226,41 @@ class FigureView(Answer):
     remark: str
 
 
+class Mark(Answer):
+    """A figure, its interval and the `usual` figure, as shares of a scale that all lines of a chart have."""
+
+    usual: float
+    value: float
+    low: float
+    high: float
+
+
+class CurvesView(Answer):
+    """What all subgroups' curves share: the axes with the texts of their ends, and the one to compare with.
+
+    The points of every curve are shares of these axes.
+    """
+
+    across: str
+    up: str
+    across_ends: list[str]
+    up_ends: list[str]
+    usual: list[list[float]]
+    usual_name: str
+
+
+class LineView(Answer):
+    """A line of a table of subgroups or segments. `number` is that of the subgroup."""
+
+    number: int | None
+    text: str
+    size: int
+    share: str
+    value: str
+    interval: str
+    mark: Mark | None
+
+
 class SubgroupView(Answer):
     """A subgroup as edited. `shares` has each target's distribution among its rows."""
 
@@ -236,6 +271,8 @@ class SubgroupView(Answer):
     figures: list[FigureView]
     edited: bool
     shares: list[list[float]]
+    curve: list[list[float]]
+    line: LineView
 
 
 class TargetView(Answer):
@@ -254,6 +291,11 @@ class SubgroupsView(Answer):
     unit: str | None = None
     targets: list[TargetView] = []
     subgroups: list[SubgroupView] = []
+    segments: list[LineView] = []
+    noun: str = ""
+    legend: list[str] = []
+    notes: list[str] = []
+    curves: CurvesView | None = None
 
 
 class Picture(Answer):

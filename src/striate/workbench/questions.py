@@ -13,7 +13,7 @@ from striate.options.search import FindOptions
 from striate.rules.conditions import spell
 from striate.runtime.threads import thread_count
 from striate.subgroups.find import find
-from striate.workbench.commands import Action, Message, named
+from striate.workbench.commands import Action, Message, Typed, named
 from striate.workbench.engine import Engine
 
 type Change = Callable[[State], State]
@@ -48,6 +48,13 @@ class SearchForm(Form):
     min_size: Annotated[float, Field(gt=0, lt=1)] | None = None
     direction: Direction | None = None
     unit: str | Literal[False] | None = None
+    per: str | None = None
+    event: str | None = None
+    slope: str | None = None
+    prediction: str | None = None
+    loss: Typed | None = None
+    threshold: float | None = None
+    baseline: str | None = None
 
     @classmethod
     def of(cls, search: Search) -> Self:
@@ -58,7 +65,7 @@ class SearchForm(Form):
     def checked(self, engine: Engine, state: State) -> Search:
         for name in self.targets:
             engine.table.index_of(name)
-        positive = _level(engine, state, self.targets[0], self.positive)
+        positive = _level(engine, state, self.event or self.targets[0], self.positive)
         search = Search.from_dict(dict(self) | {"positive": positive})
         FindOptions(**search.options)
         return search

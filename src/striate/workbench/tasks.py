@@ -21,6 +21,13 @@ _LABELS = {
     "min_size": "Size",
     "top": "List",
     "unit": "Unit",
+    "per": "Per",
+    "event": "Event",
+    "slope": "Slope on",
+    "prediction": "Prediction",
+    "loss": "Judge by",
+    "threshold": "Threshold",
+    "baseline": "Against",
 }
 _OPTION = re.compile(r"`(\w+)(?:=[^`]*)?`(?: \(--[^)]*\))?")
 

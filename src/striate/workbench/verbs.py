@@ -37,7 +37,9 @@ def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
     path = str(Path(data).expanduser().absolute()) if isinstance(data, str | os.PathLike) else None
     if saved := _saved(options.analysis):
         options = saved.setup.filling(options, is_file=path is not None)
-    needed = [name for name in (options.target, options.focus) if name is not None]
+    needed = [
+        name for name in (options.target, options.focus, *options.question.values()) if name is not None
+    ]
     table = prepare_with(data, options, needed)
     if len(table.columns) < 2:
         raise StriateError(
@@ -117,7 +119,7 @@ def explore(data: Any, options: PythonExploreOptions) -> Widget | Server:
 def _first_question(options: WorkbenchOptions, state: State) -> Question | None:
     if options.target is None or state.found is not None:
         return None
-    return StartSearch(ask="search", search=SearchForm(targets=[options.target]))
+    return StartSearch(ask="search", search=SearchForm(targets=[options.target], **options.question))
 
 
 def _resuming(options: PythonExploreOptions, output: Path | None) -> PythonExploreOptions:
@@ -139,8 +141,8 @@ def _resuming(options: PythonExploreOptions, output: Path | None) -> PythonExplo
         raise StriateError(
             f"{output} holds an analysis already. To go on with it, leave `analysis` out; or choose another `output`."
         )
-    # These two said how it started. The user may have chosen others since.
-    return replace(options, analysis=saved, target=None, focus=None)
+    # These said how it started. The user may have chosen others since.
+    return replace(options, analysis=saved, target=None, focus=None, **dict.fromkeys(options.question))
 
 
 def _say(message: str) -> None:

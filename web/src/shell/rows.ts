@@ -3,7 +3,7 @@ import type { Store } from "../store";
 import { chip, meter } from "../ui/controls";
 import { h } from "../ui/dom";
 import { count, countOf } from "../ui/format";
-import { popover } from "../ui/popover";
+import { notesButton } from "../ui/popover";
 
 export function rowsBar(store: Store) {
   const { rows, active, columns, filters, notes } = store.overview;
@@ -30,13 +30,6 @@ export function rowsBar(store: Store) {
       ` · ${countOf(columns.length, "column")}`,
     ),
     h(".chips", {}, chips.length ? chips : h("span.quiet", {}, hint)),
-    notes.length > 0 &&
-      popover(
-        store,
-        "notes",
-        countOf(notes.length, "note"),
-        () => notes.map((note) => h("p.note", {}, note)),
-        { class: "plain" },
-      ),
+    notesButton(store, "notes", notes),
   );
 }

@@ -1,5 +1,6 @@
 import type { RuleUse, SubgroupsView, SubgroupView } from "../protocol";
 import type { Store } from "../store";
+import { curveChart, intervalChart } from "../ui/charts";
 import { comparisonChart, comparisonList } from "../ui/comparison";
 import { button } from "../ui/controls";
 import { h } from "../ui/dom";
@@ -8,7 +9,8 @@ import { conditions } from "./conditions";
 const MAX_CHARTS = 4;
 const MAX_LISTED_CLASSES = 6;
 
-export function subgroupCard(store: Store, found: SubgroupsView, own: SubgroupView, rank: number) {
+export function subgroupCard(store: Store, found: SubgroupsView, own: SubgroupView) {
+  const rank = own.line.number;
   const subgroup = own.key;
   const use = (how: RuleUse) => async () => {
     if ((await store.send({ ask: "subgroup", subgroup, use: how })) && how === "show")
@@ -50,6 +52,18 @@ export function subgroupCard(store: Store, found: SubgroupsView, own: SubgroupVi
       h("dl.figures", {}, figures),
       store.canEdit && actions,
     ),
-    h(".charts", {}, charts),
+    h(
+      ".charts",
+      {},
+      found.curves ? curveChart(found.curves, own.curve) : charts.length ? charts : against(found, own),
+    ),
   );
 }
+
+const against = ({ noun }: SubgroupsView, { line }: SubgroupView) =>
+  h(
+    "figure",
+    {},
+    h("figcaption.quiet.clip", {}, `${noun} against that of all rows`),
+    intervalChart(line.mark),
+  );

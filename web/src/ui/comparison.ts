@@ -2,8 +2,8 @@
 import { h } from "./dom";
 import { percent } from "./format";
 
-export const comparisonKey = (own: string) =>
-  h(".key", {}, h("span.swatch.own"), own, h("span.swatch.all"), "All active rows");
+export const comparisonKey = (own: string, usual = "All active rows") =>
+  h(".key", {}, h("span.swatch.own"), own, h("span.swatch.all"), usual);
 
 /** One line to a bucket, for reading exact shares. Of more than `room` buckets, those that differ most. */
 export function comparisonList(labels: string[], own: number[], all: number[], room: number) {

@@ -3,7 +3,7 @@ import type { Offer } from "../protocol";
 import type { Store } from "../store";
 import { button, searchBox } from "./controls";
 import { type Child, h, type Props } from "./dom";
-import { count, matches } from "./format";
+import { count, countOf, matches } from "./format";
 import { icon } from "./icons";
 
 const MAX_LISTED = 100;
@@ -18,6 +18,12 @@ export function popover(store: Store, id: string, label: Child, content: () => C
     isOpen && h(".popover", { onkeydown: (event) => steer(event), after: position }, content()),
   );
 }
+
+export const notesButton = (store: Store, id: string, notes: string[]) =>
+  notes.length > 0 &&
+  popover(store, id, countOf(notes.length, "note"), () => notes.map((note) => h("p.note", {}, note)), {
+    class: "plain",
+  });
 
 export function item(store: Store, label: Child, choose: () => unknown, remark?: string) {
   const onclick = (event: MouseEvent) => {
@@ -81,12 +87,13 @@ function position(element: HTMLElement, isNew: boolean): void {
   const left = Math.max(Math.min(anchor.left, frame.right - element.offsetWidth - 8), frame.left + 8);
   const top = Math.max(Math.min(anchor.bottom + 4, frame.bottom - element.offsetHeight - 8), frame.top);
   element.style.cssText = `left:${left - frame.left}px;top:${top - frame.top}px`;
-  if (isNew) element.querySelector<HTMLElement>("input, button")?.focus();
+  if (isNew) element.querySelector<HTMLElement>("input, button, select")?.focus();
 }
 
 function steer(event: KeyboardEvent): void {
   const stops = [...(event.currentTarget as Element).querySelectorAll<HTMLElement>("input, button")];
   const at = stops.indexOf(event.target as HTMLElement);
+  if (at < 0) return; // A list needs the arrows for itself.
   if (event.key === "Enter" && stops[at]?.matches(".search")) stops[at + 1]?.click();
   else if (event.key === "ArrowDown") stops[at + 1]?.focus();
   else if (event.key === "ArrowUp") stops[at - 1]?.focus();
