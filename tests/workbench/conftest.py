@@ -69,8 +69,8 @@ class Client:
         assert "Striate failed" not in reply["error"]
         return reply["error"]
 
-    def export(self, what):
-        download = self.handler.handle({"ask": "export", "what": what})
+    def export(self, what, **fields):
+        download = self.handler.handle({"ask": "export", "what": what, **fields})
         assert not isinstance(download, dict), download
         return b"".join(download.chunks())
 

@@ -48,6 +48,25 @@ def test_all_that_a_search_sees_is_offered(edit):
     assert (kinds["weekday(placed)"], kinds["labels"], kinds["placed"]) == ("calendar", "tags", "date")
 
 
+def test_parts_of_one_date_are_edited_apart_and_may_wrap_around(edit, orders):
+    edit("weekday(placed)", "add", {"first": 6, "last": 7})
+    shown = edit("hour(placed)", "add", {"first": 22, "last": 1})
+    at = orders.placed.dt
+    assert shown["size"] == ((at.day_of_week >= 5) & at.hour.isin([22, 23, 0, 1])).sum()
+    assert edit.editor("weekday(placed)")["span"]["names"][5] == "Sat"
+    assert edit("weekday(placed)", "remove")["text"] == "hour(placed) from 22:00 to 01:59"
+    assert edit.ask.refusal("condition", subgroup=0, aspect="hour(placed)", edit={"first": 0, "last": 24})
+
+
+def test_tags_are_asked_for_and_ruled_out(edit, orders):
+    shown = edit("labels", {"tag": "gift", "wanted": True}, {"tag": "rush", "wanted": False})
+    has = orders.labels.str.contains
+    assert shown["size"] == (has("gift") & ~has("rush")).sum()
+    wishes = {tag["label"]: tag["wanted"] for tag in edit.editor("labels")["tags"]}
+    assert wishes == {"gift": True, "rush": False, "bulk": None, "new": None}
+    assert edit("labels", {"tag": "gift", "wanted": None})["size"] == (~has("rush")).sum()
+
+
 def test_a_long_list_reaches_values_that_have_no_code_of_their_own(edit, orders):
     sizes = orders.shop.value_counts()
     rarest = sizes.index[-1]

@@ -1,6 +1,10 @@
 import csv
 import io
 import json
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from typing import get_args
 
 import duckdb
 import pandas as pd
@@ -8,8 +12,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import sqlglot
 
 import striate
+from striate.options.dialects import Dialect
 from striate.workbench.session import Session
 
 
@@ -49,10 +55,25 @@ def test_parquet_csv_and_sql_hold_the_selected_columns_of_the_active_rows(ask, a
     assert as_text.satisfaction.fillna(0).tolist() == active.satisfaction.fillna(0).tolist()
     with duckdb.connect() as connection:
         connection.register("data", customers)
-        rows, *subgroups = duckdb.extract_statements(ask.export("sql").decode())
+        rows, *subgroups, segments = duckdb.extract_statements(ask.export("sql").decode())
         assert connection.sql(rows).to_arrow_table().to_pylist() == exported.to_pylist()
+        named = Counter(connection.sql(segments).to_arrow_table()["segment"].to_pylist())
         sizes = [len(connection.execute(query).fetchall()) for query in subgroups]
     assert sizes == [one["size"] for one in ask("subgroups")["subgroups"]]
+    assert sorted(named.values()) == sorted(
+        filter(None, (one["size"] for one in ask("subgroups")["segments"]))
+    )
+
+
+def test_sql_in_another_dialect_selects_the_same_rows(ask, active, customers):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        customers.to_pandas().to_sql("data", connection)
+        queries = ask.export("sql", dialect="sqlite").decode().split(";\n")[:-1]
+        sizes = [len(connection.execute(query).fetchall()) for query in queries]
+    assert sizes == [len(active), *(one["size"] for one in ask("subgroups")["subgroups"]), len(active)]
+    for dialect in get_args(Dialect):
+        assert len(sqlglot.parse(ask.export("sql", dialect=dialect).decode(), dialect)) == len(queries)
+    assert b"IS NOT TRUE" not in ask.export("sql", dialect="tsql")
 
 
 def test_the_rules_load_again(ask):

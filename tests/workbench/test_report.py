@@ -60,6 +60,8 @@ def test_it_works_offline(customers, tmp_path, watched_page):
     page.on("request", lambda request: requests.append(request.url))
     page.goto(file.as_uri())
 
+    expect(page.get_by_role("table", name="Subgroups")).to_contain_text(striate.find(data, "churned")[0].text)
+    page.get_by_role("tab", name="Stripes").click()
     page.get_by_role("button", name="Focus on contract").click()
     expect(page.get_by_role("switch", name="contract = monthly")).to_be_visible()
     page.locator(".cells").hover(position={"x": 10, "y": 10})
@@ -76,6 +78,7 @@ def test_it_works_offline(customers, tmp_path, watched_page):
 def test_awkward_text_stays_text(awkward, tmp_path, watched_page):
     striate.report(awkward, focus="<b>bold</b>").save(tmp_path / "report.html")
     watched_page.goto((tmp_path / "report.html").as_uri())
+    watched_page.get_by_role("tab", name="Stripes").click()
     watched_page.locator(".cells").hover(position={"x": 10, "y": 10})
     expect(watched_page.get_by_role("tooltip")).to_contain_text("<b>bold</b>")
     watched_page.get_by_role("tab", name="Buckets").click()

@@ -7,9 +7,10 @@ import { help } from "./shell/help";
 import { onKey } from "./shell/keys";
 import { rowsBar } from "./shell/rows";
 import { notices, toast, working } from "./shell/status";
-import { Store } from "./store";
+import { type Place, Store } from "./store";
 import { stripesView } from "./stripes/view";
 import { subgroupsView } from "./subgroups/view";
+import { printed, summaryView } from "./summary/view";
 import { DARK, variables } from "./ui/colours";
 import { blank } from "./ui/controls";
 import { type Child, h, keepingFocus, patch } from "./ui/dom";
@@ -17,10 +18,12 @@ import { FONT } from "./ui/measure";
 
 declare const STYLES: string;
 
-const TABS = { stripes: stripesView, buckets: bucketsView, subgroups: subgroupsView };
+const TABS = { summary: summaryView, stripes: stripesView, buckets: bucketsView, subgroups: subgroupsView };
+
+const PRINTED = ["stripes", "selection", "suggestions", "subgroups"] as const;
 
 /** Draws the workbench in a shadow root, which keeps a notebook's styles and ours apart. */
-export function mount(host: HTMLElement, connector: Connector, isPage: boolean) {
+export function mount(host: HTMLElement, connector: Connector, place: Place) {
   const root = host.attachShadow({ mode: "open" });
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(STYLES);
@@ -35,13 +38,18 @@ export function mount(host: HTMLElement, connector: Connector, isPage: boolean) 
       keepingFocus(root, () => patch(root, [app(store)]));
     });
   };
-  const store = new Store(connector, redraw, isPage);
+  const store = new Store(connector, redraw, place);
+  const { isPage } = store;
 
   const stop = new AbortController();
   const options = { signal: stop.signal };
   const surface = isPage ? document.body : host;
   surface.addEventListener("keydown", (event) => onKey(store, event, root), options);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw, options);
+  if (place === "report") {
+    addEventListener("beforeprint", () => store.touch({ isPrinting: true }), options);
+    addEventListener("afterprint", () => store.touch({ isPrinting: false }), options);
+  }
   root.addEventListener("click", ignoreSecondClick, { ...options, capture: true });
   const watchers = [new ResizeObserver(redraw), new MutationObserver(redraw)] as const;
   watchers[0].observe(host);
@@ -70,7 +78,9 @@ function app(store: Store) {
   };
   const content = store.overview ? body(store) : blank("Striate", store.link.lost ?? "Opening the table…");
   const props = {
-    class: [store.palette === DARK && "dark", !store.isPage && "framed"].filter(Boolean).join(" "),
+    class: [store.palette === DARK && "dark", !store.isPage && "framed", store.ui.isPrinting && "printing"]
+      .filter(Boolean)
+      .join(" "),
     style: `${variables(store.palette)};font-family:${FONT}`,
     tabindex: -1,
     "aria-busy": store.isBusy,
@@ -80,6 +90,9 @@ function app(store: Store) {
 }
 
 function body(store: Store): Child {
+  // Printing cannot wait for answers, so a report has them all at hand.
+  if (!store.canEdit) for (const ask of PRINTED) store.read({ ask });
+  if (store.ui.isPrinting) return printed(store);
   const { tab, panel } = store.preferences;
   const hasPanel = panel && (tab === "stripes" || tab === "buckets");
   // The saved analysis is whole only with its selection, whether or not that is shown.

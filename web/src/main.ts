@@ -10,7 +10,8 @@ if (page) {
   const recording = document.getElementById("striate-recording")?.textContent;
   const token = new URLSearchParams(location.search).get("token") ?? "";
   page.style.cssText = "position:fixed;inset:0";
-  mount(page, recording ? reportConnector(JSON.parse(recording)) : httpConnector(token), true);
+  if (recording) mount(page, reportConnector(JSON.parse(recording)), "report");
+  else mount(page, httpConnector(token), "browser");
 }
 
 export default {
@@ -23,7 +24,7 @@ export default {
     const { connector, close } = widgetConnector(model, ({ answer }) => {
       if (answer instanceof Object && "stamps" in answer) app.store.link.adopt(answer as Overview);
     });
-    const app = mount(host, connector, false);
+    const app = mount(host, connector, "notebook");
     return () => {
       model.off("change:height", resize);
       close();

@@ -1,30 +1,36 @@
 // How the user has arranged the page. The analysis itself lives in Python.
 
+import type { Export } from "./protocol";
+
+export type Dialect = NonNullable<Export["dialect"]>;
+
 export interface Preferences {
-  tab: "stripes" | "buckets" | "subgroups";
+  tab: "summary" | "stripes" | "buckets" | "subgroups";
   order: "dependence" | "likeness" | "selected" | "table" | "name";
   search: string;
   theme: "light" | "dark" | null;
+  dialect: Dialect;
   panel: boolean;
   segments: boolean;
 }
 
-const KEY = "striate-preferences";
+const KEY = `striate-preferences ${location.pathname}`;
 export const DEFAULTS: Preferences = {
   tab: "stripes",
   order: "dependence",
   search: "",
   theme: null,
+  dialect: "duckdb",
   panel: true,
   segments: false,
 };
 
 // A browser may forbid storage, such as in a sandboxed frame. The page then works without it.
-export function recall(): Preferences {
+export function recall(defaults: Preferences): Preferences {
   try {
-    return { ...DEFAULTS, ...JSON.parse(sessionStorage.getItem(KEY) ?? "{}") };
+    return { ...defaults, ...JSON.parse(sessionStorage.getItem(KEY) ?? "{}") };
   } catch {
-    return DEFAULTS;
+    return defaults;
   }
 }
 

@@ -109,6 +109,10 @@ export interface EditorQuery {
 export interface Export {
   ask: "export";
   what: "analysis" | "csv" | "parquet" | "rules" | "sql" | "python" | "report";
+  /**
+   * @default "duckdb"
+   */
+  dialect?: "duckdb" | "sqlite" | "postgres" | "mysql" | "tsql" | "bigquery" | "snowflake" | "spark";
 }
 export interface Travel {
   /**

@@ -14,6 +14,8 @@ const TOAST_MS = 7000;
 const DELAY_MS: Partial<Record<Query["ask"], number>> = { selection: 40, suggestions: 500 };
 export const JOBS = ["search"] as const;
 
+export type Place = "browser" | "notebook" | "report";
+
 interface Entry {
   ask: string;
   /** The latest attempt, which is replaced to call it off. */
@@ -46,9 +48,11 @@ export class Store {
   constructor(
     connector: Connector,
     readonly redraw: () => void,
-    readonly isPage: boolean,
+    readonly place: Place,
   ) {
-    this.preferences = isPage ? recall() : DEFAULTS;
+    this.preferences = this.isPage
+      ? recall({ ...DEFAULTS, tab: this.canEdit ? "stripes" : "summary" })
+      : DEFAULTS;
     this.drafts = new Drafts(redraw);
     this.link = new Link(connector, {
       isWorking: () => this.isBusy || JOBS.some((job) => this.overview?.[job]?.running),
@@ -59,7 +63,11 @@ export class Store {
   }
 
   get canEdit(): boolean {
-    return !this.overview.foci;
+    return this.place !== "report";
+  }
+
+  get isPage(): boolean {
+    return this.place !== "notebook";
   }
 
   get isBusy(): boolean {
@@ -67,6 +75,7 @@ export class Store {
   }
 
   get palette(): Palette {
+    if (this.ui.isPrinting) return LIGHT;
     const notebook = document.body.dataset.jpThemeLight;
     const isDarkAround = notebook ? notebook === "false" : matchMedia("(prefers-color-scheme: dark)").matches;
     return (this.preferences.theme ? this.preferences.theme === "dark" : isDarkAround) ? DARK : LIGHT;

@@ -23,6 +23,7 @@ export const INITIAL_UI = {
   popover: null as string | null,
   pick: "",
   help: false,
+  isPrinting: false,
   toast: null as { text: string; isError: boolean } | null,
   cursor: null as Cursor | null,
   /** The heat map's frame, and how far it is scrolled. */

@@ -194,9 +194,9 @@ class Found(Model):
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     @cached_property
-    def subgroup_keys(self) -> list[str]:
+    def subgroup_keys(self) -> tuple[str, ...]:
         """A name for each subgroup, which stays as it is edited and is that of no other search's."""
-        return [digest((self.search, subgroup.rule.conditions, subgroup.size)) for subgroup in self.result]
+        return tuple(digest((self.search, own.rule.conditions, own.size)) for own in self.result)
 
 
 class State(Model):

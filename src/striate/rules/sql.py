@@ -64,6 +64,11 @@ def case_sql(named: Iterable[tuple[str, str]], otherwise: str, dialect: str) -> 
     return f"CASE\n{''.join(whens)}  ELSE {last}\nEND" if whens else last
 
 
+def column_sql(name: str, dialect: str) -> str:
+    writer = _writer(dialect)
+    return writer.write(writer.column(name))
+
+
 def _writer(dialect: str) -> _Writer:
     if dialect not in get_args(Dialect):
         raise StriateError(

@@ -58,7 +58,7 @@ def named[Name, Item](items: Mapping[Name, Item], name: Name) -> Item:
 
 
 def subgroup_index(state: State, key: str) -> int:
-    keys = state.found.subgroup_keys if state.found else []
+    keys = state.found.subgroup_keys if state.found else ()
     return named({own: index for index, own in enumerate(keys)}, key)
 
 

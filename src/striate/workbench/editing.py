@@ -157,7 +157,9 @@ class _Editor:
         conditions = self.rule.conditions
         at = conditions.index(self.old) if self.old else len(conditions)
         later = [condition for condition in conditions[at:] if aspect_of(condition) != self.aspect]
-        return replace(self.rule, conditions=(*conditions[:at], *self._conditions(edit), *later))
+        return Rule.on(
+            self.engine.typed(self.state).table, (*conditions[:at], *self._conditions(edit), *later)
+        )
 
     def _conditions(self, edit: ConditionEdit) -> Sequence[Condition]:
         if edit == "remove":

@@ -28,6 +28,7 @@ from striate.measures.evaluator import RuleEvaluator, read_target_again
 from striate.options.table import TableOptions
 from striate.rules.rule import Rule
 from striate.runtime.progress import allow_stop
+from striate.subgroups.segments import Segments, measure_segments
 
 _WAITING_SECONDS = 0.1
 
@@ -73,6 +74,7 @@ class Engine:
         self._stepwises, self._choices = Memo[Stepwise](4), Memo[Choice](2000)
         self._stripes, self._distortions = Memo[Stripes](8), Memo[list[Distortion]](50)
         self._evaluators, self._selections = Memo[RuleEvaluator](2), Memo[Selection](8)
+        self._segments = Memo[Segments](2)
         self._derived, self._values = Memo[list[Column]](2), Memo[dict[Value, int]](4)
 
     def typed(self, state: State) -> Analysis:
@@ -134,6 +136,14 @@ class Engine:
 
         return self._evaluators.get((state.types, state.filters, found), make)
 
+    def segments(self, state: State) -> Segments:
+        """Of the subgroups as edited, among the active rows."""
+        found = state.found
+        assert found
+        return self._segments.get(
+            state.subgroups_key, lambda: measure_segments(self.evaluator(state, found), state.subgroups)
+        )
+
     def derived(self, state: State) -> list[Column]:
         """The parts of dates, and the tags, that a search would see."""
         return self._derived.get(
@@ -156,6 +166,13 @@ class Engine:
         return self._selections.get(
             state.selection_key, lambda: Selection.of(self.stepwise(state), self.choice(state), notes=[])
         )
+
+    def exported_columns(self, state: State) -> list[str]:
+        """The selected ones, and the target, weights and counts, without which the rest would mean less."""
+        if not (selected := self.selection(state).selected):
+            raise StriateError("No column is selected. Select some first.")
+        others = state.target, self.table.options.weights, self.table.options.counts
+        return [*selected, *(name for name in others if name is not None)]
 
     def exploration(self, state: State, waits: bool = True) -> Exploration:
         """Unless it `waits`, it has the selection only if that has been made."""

@@ -14,38 +14,23 @@ import numpy as np
 import pyarrow as pa
 
 from striate.arrays import Mask
-from striate.counting.rows import Opposite, RowBlock
+from striate.counting.rows import RowBlock
 from striate.data.counts import first_cases, of_rows
-from striate.data.storage import storage_of
-from striate.data.table import Table
 from striate.display.writing import write_table
-from striate.errors import StriateError
 from striate.exploration.state import Filter, Move, State, lasting
-from striate.rules.conditions import Interval, Missing
-from striate.rules.rule import Rule
 from striate.runtime.progress import report
 from striate.workbench.engine import Engine
 from striate.workbench.page import report_page
 from striate.workbench.requests import Export
+from striate.workbench.sql_script import sql_script
 
 # The arguments that `stripes` and `select` share in an exported script.
 _SHARED = "table", "switch_off=off"
 
 
-def _exported_columns(engine: Engine, state: State) -> list[str]:
-    """The selected ones, and the target, weights and counts, without which the rest would mean less."""
-    if not (selected := engine.choice(state).selected):
-        raise StriateError("No column is selected. Select some first.")
-    options = engine.table.options
-    return [
-        *selected,
-        *(name for name in (state.target, options.weights, options.counts) if name is not None),
-    ]
-
-
 def active_parts(engine: Engine, state: State) -> Iterator[pa.Table]:
     """The selected columns of the active rows, one block at a time."""
-    names, rows = _exported_columns(engine, state), engine.analysis(state).rows
+    names, rows = engine.exported_columns(state), engine.analysis(state).rows
     blocks = len(engine.table.source.parts)
     for index in range(blocks):
         report("Exporting", index, blocks)
@@ -109,7 +94,7 @@ def _selection(engine: Engine, state: State, buckets: dict[str, Any]) -> list[st
     options |= {"pin": list(choice.pin) or None, "ban": list(choice.ban) or None}
     if state.moves != (*lasting(state.moves), Move("run")):  # Steps by hand have no option of their own.
         options |= {"start": list(choice.selected), "k": len(choice.selected)}
-    besides = _exported_columns(engine, state)[len(choice.selected) :]
+    besides = engine.exported_columns(state)[len(choice.selected) :]
     names = "selection.selected" + (f" + {besides!r}" if besides else "")
     return [
         _call("selection", "select", *_SHARED, **options, **buckets, diagnose=False),
@@ -157,45 +142,9 @@ def _rules_as_json(engine: Engine, state: State) -> str:
     return json.dumps(rules, indent=1) + "\n"
 
 
-def _rules_as_sql(engine: Engine, state: State) -> str:
-    """The comments quote nothing from the data, which could end them."""
-    names = _exported_columns(engine, state) if engine.choice(state).selected else []
-    columns = ", ".join('"' + name.replace('"', '""') + '"' for name in names) or "*"
-    # NOT would also drop the rows in which a rule's column is null.
-    active = [f"({sql})" for sql in engine.setup.get("where") or ()]
-    active += [f"({sql}) IS NOT TRUE" for sql in engine.setup.get("drop_rows") or ()]
-    for option in ("weights", "counts"):
-        active += _is_positive(engine.table, engine.setup.get(option))
-    active += [(entry.rule if entry.keep else Opposite(entry.rule)).sql() for entry in state.filters]
-
-    def query(comment: str, selected: str, conditions: list[str]) -> str:
-        where = "\nWHERE " + "\n  AND ".join(conditions) if conditions else ""
-        return f"-- {comment}\nSELECT {selected}\nFROM data{where};\n"
-
-    queries = [
-        query(
-            "The selected columns of the active rows, for DuckDB. The table is named data.", columns, active
-        )
-    ]
-    for number, rule in enumerate(state.subgroups, 1):
-        queries.append(query(f"Subgroup {number}, among the active rows.", "*", [*active, rule.sql()]))
-    return "\n".join(queries)
-
-
-def _is_positive(table: Table, name: str | None) -> list[str]:
-    """A row whose weight or count is zero or missing is not in the table."""
-    if name is None:
-        return []
-    storage = storage_of(table.source.schema.field(name).type)
-    assert storage is not None
-    is_present = Rule((Missing(name, True, storage, storage == "text"),))
-    return [is_present.sql(), Opposite(Rule((Interval(name, None, 0, True, storage),))).sql()]
-
-
 _TEXTS: dict[str, tuple[str, Callable[[Engine, State], str]]] = {
     "analysis": ("analysis.json", lambda engine, state: engine.exploration(state).to_json()),
     "rules": ("rules.json", _rules_as_json),
-    "sql": ("rules.sql", _rules_as_sql),
     "python": ("analysis.py", _python_code),
     "report": ("report.html", report_page),
 }
@@ -209,7 +158,8 @@ class Download:
 
     def __init__(self, engine: Engine, state: State, request: Export) -> None:
         what = request.what
-        ending, text = _TEXTS.get(what, (f"selected.{what}", None))
+        texts = _TEXTS | {"sql": ("rules.sql", partial(sql_script, dialect=request.dialect))}
+        ending, text = texts.get(what, (f"selected.{what}", None))
         stem = re.sub(r"\W+", "-", PurePath(engine.name).stem).strip("-") or "table"
         self.name, self._folder = f"{stem}-{ending}", TemporaryDirectory(prefix="striate-")
         self._path = Path(self._folder.name, ending)

@@ -16,7 +16,7 @@ from striate.measures.profiles import Figures, Profile
 from striate.rules.conditions import spell
 from striate.rules.rule import Rule
 from striate.subgroups.result import Subgroup
-from striate.subgroups.segments import Segment, measure_segments
+from striate.subgroups.segments import Segment
 from striate.wording import count_of
 from striate.workbench import answers
 from striate.workbench.charts import Points, curves, marks
@@ -82,7 +82,7 @@ class _Findings:
             summary=self._summary(),
             unit=result.unit,
             noun=self.words.noun if self.words.usual is not None else "",
-            legend=self.words.legend,
+            legend=[*self.words.legend, "A test, and the interval beside it, allow for the whole search."],
             # The table's own notes stand in the bar above, and a report must not quote them.
             notes=[in_page_words(note) for note in result.notes if note not in context.analysis.table.notes],
             targets=[]
@@ -102,7 +102,7 @@ class _Findings:
             rows = count_of(self.evaluator.overall.size, "row")
             lines = [f"{count_of(len(result), 'subgroup')} in {rows}.", self.words.summary]
         else:
-            lines = list(map(in_page_words, result.sheet().below))
+            lines = [self.words.summary, *map(in_page_words, result.sheet().below)]
         if not self.is_as_searched:
             lines.append(
                 "The search was made on other rows. The figures are those of now; search again to test them."
@@ -143,7 +143,7 @@ class _Findings:
         result, rules = self.found.result, self.context.state.subgroups
         # A search that an earlier Striate saved has no segments.
         is_kept = result.parts and all(map(self._is_tested, rules, result, strict=True))
-        segments = list(result.segments if is_kept else measure_segments(self.evaluator, rules))
+        segments = list(result.segments if is_kept else self.context.engine.segments(self.context.state))
 
         def name(segment: Segment) -> tuple[int | None, str]:
             text = segment.text if segment.number is None else self.context.text(rules[segment.number - 1])
@@ -177,7 +177,7 @@ class _Findings:
             verdict = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
             figures.append(
                 (
-                    "test, allowing for the search",
+                    "test",
                     "",
                     verdict if self._is_tested(rule, original) else "not tested",
                 )

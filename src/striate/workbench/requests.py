@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from striate.errors import StriateError
+from striate.options.dialects import Dialect
 from striate.workbench import buckets, commands, editing, questions
 from striate.workbench.commands import Message, Typed
 
@@ -45,6 +46,7 @@ class EditorQuery(Query):
 class Export(Message):
     ask: Literal["export"]
     what: Literal["analysis", "csv", "parquet", "rules", "sql", "python", "report"]
+    dialect: Dialect = "duckdb"
 
 
 type Request = Annotated[

@@ -36,7 +36,7 @@ export function suggestionsPanel(store: Store) {
 }
 
 function card(store: Store, suggestion: Suggestion) {
-  const { key, text, size, columns, before, after } = suggestion;
+  const { key } = suggestion;
   const use = (how: RuleUse) => async () => {
     store.touch({ preview: null });
     if ((await store.send({ ask: "suggestion", key, use: how })) && how === "show")
@@ -49,21 +49,7 @@ function card(store: Store, suggestion: Suggestion) {
       onpointerenter: () => store.touch({ preview: suggestion }),
       onpointerleave: () => store.touch({ preview: null }),
     },
-    h(
-      "p",
-      {},
-      `The ${countOf(size, "row")} (${percent(size / store.overview.active)}) where `,
-      h("b", {}, text),
-      ` stand apart in ${countOf(columns, "column")}, and so make them look related. They cause `,
-      h(
-        "b",
-        {
-          title: `Without them, the mean Cramér's V falls from ${before.toPrecision(2)} to ${after.toPrecision(2)}`,
-        },
-        percent(1 - after / before),
-      ),
-      ` of all dependence${store.overview.target === null ? "" : ", leaving the target aside"}. Without them:`,
-    ),
+    h("p", {}, distortionText(store, suggestion), " Without them:"),
     changeLines(suggestion, "Selection gains", "Selection drops"),
     store.canEdit &&
       h(
@@ -74,3 +60,17 @@ function card(store: Store, suggestion: Suggestion) {
       ),
   );
 }
+
+export const distortionText = (store: Store, { text, size, columns, before, after }: Suggestion) => [
+  `The ${countOf(size, "row")} (${percent(size / store.overview.active)}) where `,
+  h("b", {}, text),
+  ` stand apart in ${countOf(columns, "column")}, and so make them look related. They cause `,
+  h(
+    "b",
+    {
+      title: `Without them, the mean Cramér's V falls from ${before.toPrecision(2)} to ${after.toPrecision(2)}`,
+    },
+    percent(1 - after / before),
+  ),
+  ` of all dependence${store.overview.target === null ? "" : ", leaving the target aside"}.`,
+];

@@ -1,7 +1,10 @@
 // Saving, opening and exporting.
+
+import type { Dialect } from "../preferences";
 import type { Export } from "../protocol";
 import type { Store } from "../store";
 import { savePicture } from "../stripes/picture";
+import { choice } from "../ui/controls";
 import { h } from "../ui/dom";
 import { download } from "../ui/download";
 import { item, popover } from "../ui/popover";
@@ -9,8 +12,21 @@ import { item, popover } from "../ui/popover";
 // Half of the limit on a request, since the text grows when it is quoted.
 const MAX_OPENED_BYTES = 4 << 20;
 
+const DIALECTS: Record<Dialect, string> = {
+  duckdb: "DuckDB",
+  postgres: "PostgreSQL",
+  mysql: "MySQL",
+  tsql: "SQL Server",
+  sqlite: "SQLite",
+  bigquery: "BigQuery",
+  snowflake: "Snowflake",
+  spark: "Spark",
+};
+
 export async function save(store: Store, what: Export["what"]): Promise<void> {
-  const { file, error } = await store.during(store.link.ask({ ask: "export", what }));
+  const { file, error } = await store.during(
+    store.link.ask({ ask: "export", what, dialect: store.preferences.dialect }),
+  );
   if (file) download(file);
   else if (error) store.say(error, true);
 }
@@ -41,11 +57,22 @@ export function exportMenu(store: Store) {
       file("parquet", "Parquet", ".parquet"),
       h("h3", {}, "Rules"),
       file("rules", "JSON", ".json"),
-      file("sql", "SQL", ".sql"),
+      h(
+        ".tools",
+        {},
+        file("sql", "SQL", ".sql"),
+        choice(
+          "SQL dialect",
+          store.preferences.dialect,
+          Object.entries(DIALECTS) as [Dialect, string][],
+          (dialect) => store.prefer({ dialect }),
+        ),
+      ),
       h("h3", {}, "The analysis"),
       file("python", "Python code", ".py"),
       file("report", "Offline report", ".html"),
     ],
+    !store.canEdit && item(store, "Print", () => setTimeout(print), "or PDF"),
     h("h3", {}, "The heat map"),
     item(store, "Picture", () => savePicture(store, "png"), ".png"),
     item(store, "Drawing", () => savePicture(store, "svg"), ".svg"),

@@ -6,17 +6,20 @@ import { h } from "../ui/dom";
 import { logo } from "../ui/icons";
 import { exportMenu, openAnalysis, save } from "./files";
 
-export const TABS: [Preferences["tab"], string, string][] = [
+const TABS: [Preferences["tab"], string, string][] = [
+  ["summary", "Summary", "The findings in short"],
   ["stripes", "Stripes", "Dependency View: which rows make columns depend on each other"],
   ["buckets", "Buckets", "Feature Partition View: how each column's values are grouped"],
   ["subgroups", "Subgroups", "Which rows behave differently in a target"],
 ];
 
+export const tabsOf = (store: Store) => TABS.slice(Number(store.canEdit));
+
 export function header(store: Store) {
   const { name, undo, redo, saved_to } = store.overview;
   const { tab, panel } = store.preferences;
   const isDark = store.palette === DARK;
-  const tabs = TABS.map(([id, label, title]) =>
+  const tabs = tabsOf(store).map(([id, label, title]) =>
     h(
       "button.tab",
       { role: "tab", title, "aria-selected": id === tab, onclick: () => store.prefer({ tab: id }) },

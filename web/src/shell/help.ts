@@ -22,7 +22,7 @@ const STEPS: [string, string][] = [
 ];
 
 const KEYS: [string, string][] = [
-  ["1 2 3", "Stripes, buckets, subgroups"],
+  ["1 2 3 4", "Go to that tab"],
   ["/", "Find a column"],
   ["M", "Go to the heat map"],
   ["← ↑ ↓ →", "Move in it, or move a boundary"],

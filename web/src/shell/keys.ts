@@ -1,7 +1,7 @@
 // The keys that work everywhere. The heat map has its own, in stripes/keys.ts.
 import type { Store } from "../store";
 import { save } from "./files";
-import { TABS } from "./header";
+import { tabsOf } from "./header";
 
 export function onKey(store: Store, event: KeyboardEvent, root: ShadowRoot): void {
   if (!store.overview || event.defaultPrevented || event.altKey) return;
@@ -31,7 +31,7 @@ function actionFor(store: Store, event: KeyboardEvent, root: ShadowRoot): (() =>
     return () => store.send({ ask: key === "y" || event.shiftKey ? "redo" : "undo" });
   }
   if (typedIn) return;
-  const tab = TABS[Number(key) - 1]?.[0];
+  const tab = tabsOf(store)[Number(key) - 1]?.[0];
   if (tab) return () => store.prefer({ tab });
   if (key === "/") return () => focus("main .search");
   if (key === "?") return () => store.touch({ help: true });

@@ -1,7 +1,7 @@
 // The whole heat map as a file.
-import type { SelectionView, StripesView } from "../protocol";
+import type { HeatmapColumn, SelectionView, StripesView } from "../protocol";
 import type { Store } from "../store";
-import { h, patch } from "../ui/dom";
+import { h, patch, type View } from "../ui/dom";
 import { download } from "../ui/download";
 import { count } from "../ui/format";
 import { FONT, fit } from "../ui/measure";
@@ -16,7 +16,10 @@ export async function savePicture(store: Store, format: "png" | "svg"): Promise<
   const [stripes, selection] = await store.during(asked);
   if (!stripes.answer) return store.say(stripes.error ?? "The heat map changed meanwhile. Try again.", true);
   const selected = (selection.answer as SelectionView | undefined)?.selected.map(({ name }) => name) ?? [];
-  const { text, width, height } = draw(store, stripes.answer as StripesView, selected);
+  const view = stripes.answer as StripesView;
+  const picture = wholePicture(store, view, arrange(store, view, selected), selected);
+  const { width, height } = picture.props as { width: number; height: number };
+  const text = asText(picture);
   if (format === "svg") return download(new File([text], "stripes.svg"));
   if (width > MAX_PIXELS_ACROSS) {
     return store.say("That is too wide for a PNG. Export the drawing, or search for fewer columns.", true);
@@ -29,9 +32,14 @@ export async function savePicture(store: Store, format: "png" | "svg"): Promise<
   download(new File([await canvas.convertToBlob()], "stripes.png"));
 }
 
-function draw(store: Store, stripes: StripesView, selected: string[]) {
+export function wholePicture(
+  store: Store,
+  stripes: StripesView,
+  columns: HeatmapColumn[],
+  selected: string[],
+) {
   const { palette, overview } = store;
-  const layout = layOut(stripes, arrange(store, stripes, selected), WIDTH, HEIGHT);
+  const layout = layOut(stripes, columns, WIDTH, HEIGHT);
   const scene: Scene = {
     layout,
     palette,
@@ -48,9 +56,16 @@ function draw(store: Store, stripes: StripesView, selected: string[]) {
   const at = (x: number, y: number) => ({ transform: `translate(${x},${y})` });
   const shown = stripes.focus === null ? ` · the rule: ${stripes.stripes[0]?.text}` : "";
   const rules = overview.filters.map(({ keep, text }) => ` · ${keep ? "only" : "without"} ${text}`).join("");
-  const picture = h(
+  return h(
     "svg",
-    { width, height, "font-family": FONT, "font-size": 12, fill: palette.quiet },
+    {
+      width,
+      height,
+      viewBox: `0 0 ${width} ${height}`,
+      "font-family": FONT,
+      "font-size": 12,
+      fill: palette.quiet,
+    },
     hatch(palette),
     h("rect", { width, height, fill: palette.paper }),
     h(
@@ -80,11 +95,11 @@ function draw(store: Store, stripes: StripesView, selected: string[]) {
     h("g", at(MARGIN, TITLE + layout.headHeight), labels(scene)),
     h("g", at(MARGIN + layout.labelWidth, TITLE + layout.headHeight), cells(scene)),
   );
+}
+
+function asText(picture: View): string {
   const holder = document.createElement("div");
   patch(holder, [picture]);
   // XML cannot hold control characters, which a column's name may.
-  const text = new XMLSerializer()
-    .serializeToString(holder.firstChild as Node)
-    .replace(/(?!\n)\p{Cc}/gu, "�");
-  return { text, width, height };
+  return new XMLSerializer().serializeToString(holder.firstChild as Node).replace(/(?!\n)\p{Cc}/gu, "�");
 }

@@ -79,13 +79,5 @@ export const subgroupCards = (store: Store, found: SubgroupsView) =>
 
 export const segments = (found: SubgroupsView) => [
   lineTable("Segments", found.noun, found.segments),
-  h(
-    ".foot",
-    {},
-    h(
-      "p.quiet",
-      {},
-      ["Each row counts once, in the first segment whose rule holds.", ...found.legend].join(" "),
-    ),
-  ),
+  h(".foot", {}, h("p.quiet", {}, "Each row counts once, in the first segment whose rule holds.")),
 ];
