@@ -38,12 +38,26 @@ class Contrast(NamedTuple):
 
     @classmethod
     def with_the_rest(cls, cells: RuleCells, patterns: Sequence[Pattern]) -> Contrast:
-        plain, squared = (cells.moments_of([(), *patterns], power) for power in (1, 2))
+        return cls.with_the_first(*(cells.moments_of([(), *patterns], power) for power in (1, 2)))
+
+    @classmethod
+    def with_the_first(cls, plain: Moments, squared: Moments) -> Contrast:
+        """Of each later set against the rest of the first."""
         return cls.between(*([own[1:], own[:1] - own[1:]] for own in (plain, squared)))
+
+    @property
+    def z(self) -> Floats:
+        return np.asarray(self.excess / np.sqrt(self.variance.clip(1e-300)))
 
     @property
     def variance(self) -> Floats:
         return np.maximum(self.assumed, self.measured)
+
+
+def own_z(cells: RuleCells, patterns: Sequence[Pattern]) -> Floats:
+    """How far each pattern lies from all other rows in standard errors, whatever is listed."""
+    plain, squared = (cells.moments_of([(), *patterns], power).total(1)[:, None] for power in (1, 2))
+    return Contrast.with_the_first(plain, squared).z
 
 
 def discounts(cells: RuleCells, patterns: Sequence[Pattern], design: Design) -> Floats:

@@ -13,10 +13,14 @@ from striate.rules.selectors import Pattern
 from striate.sampling.design import NO_ROWS
 from striate.subgroups.cells import Residuals, RuleCells
 from striate.subgroups.goal import Goal, Hit
+from striate.subgroups.sandwich import own_z
 from striate.subgroups.terms import pattern_terms
 
 MAX_OVERLAP = 0.7
 _MIN_OWN_Z = 2.0
+_MIN_UNEVEN_Z = (
+    3.0  # A question's figure seldom moves evenly in a listed rule, which leaves more to explain away.
+)
 _TINY_TABLE = 200
 _BATCHES = (8, 16, 32, 64, 128, 128)  # After so many hits, the rest are weak.
 _PART_SHARE = 0.1
@@ -91,6 +95,8 @@ class Standards:
         own = cells.moments_of(patterns, power=0).weight.sum(axis=1)
         shifts = cells.moments_of(patterns).total(1).mean - overall.mean
         z = shifts * np.sqrt((own * rows / np.maximum(rows - own, 1))[:, None] / overall.variance.clip(1e-18))
+        if cells.problem.measure.is_uneven:
+            z = own_z(cells, patterns) * _MIN_OWN_Z / _MIN_UNEVEN_Z
         if self.goal.direction:
             left = self.residuals.totals(patterns)
             z = z * np.sign(self.residuals.problem.measure.score(left, self.residuals.whole))[:, None]

@@ -20,6 +20,7 @@ from striate.measures.presentation import CurveAxes, Panel, Presentation
 from striate.measures.profiles import Figures, wilson_intervals
 from striate.measures.questions import auc
 from striate.measures.questions.curves import draw_curves
+from striate.measures.questions.precision import by_precision
 from striate.measures.questions.predictions import Form, Output, read_outputs, recognise
 from striate.measures.questions.question import (
     Question,
@@ -260,7 +261,8 @@ class Loss(Question):
             over, under = parts(*observed)
             return over - overall * under, under if is_calibration or is_partial else None
 
-        return with_residuals(target, label, residuals)
+        target = with_residuals(target, label, residuals)
+        return by_precision(target) if is_numbers else target
 
     def _calibration_edges(self, sample: _Scored) -> Floats | None:
         """The lowest value to draw, the cuts between bins of predictions, and the highest value."""
@@ -368,7 +370,10 @@ class _LossPresentation(Presentation):
 
     def level(self, value: float | None) -> str:
         is_signed = self.question.baseline or self.question.loss == "bias"
-        return "+" * bool(is_signed and value and value > 0) + self._unsigned(value)
+        text = self._unsigned(value)
+        if not text.strip("-0.%"):
+            return text.lstrip("-")
+        return "+" * bool(is_signed and value and value > 0) + text
 
     def _unsigned(self, value: float | None) -> str:
         if value is None:

@@ -5,7 +5,7 @@ if it is clearly more than chance, so values that were assigned at random get th
 is predicted from the other.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,23 +22,32 @@ from striate.sampling.design import Design
 _MAX_LEVELS, _KNOTS = 24, 13  # An ordered column of more values gets a broken line.
 _CLEAR_Z, _CLEAR_SPLIT_Z = 3.5, 4.5
 _MAX_SWEEPS = 8
-_TREE_DEPTH, _TREE_COLUMNS, _COLUMNS_RETOLD = 4, 6, 3
-_DETERMINED = 0.995
+_TREE_DEPTH, _TREE_COLUMNS, _COLUMNS_RETOLD = 4, 9, 3
+_DETERMINED, _SUMMED = (
+    0.995,
+    0.985,
+)  # Shares of a value's variance. A sum adds up the errors of its terms' codes.
+_MAX_SUMMANDS = 24
 
 
 class Predictions(NamedTuple):
-    """`of` gives a block's (values, rows) predictions. `copies` name columns that were too close to be used."""
+    """`of` gives a block's (values, rows) predictions. `copies` name the columns that give a value away.
+
+    Those are not used, and should be left out of the search. `spreads` are the predictions' standard deviations.
+    """
 
     of: Callable[[RowBlock], Floats]
     copies: list[str]
+    means: Floats
+    spreads: Floats
 
     @property
     def notes(self) -> list[str]:
         if not self.copies:
             return []
         return [
-            f"Not adjusted for {listing(self.copies)}, which would leave nothing to compare. "
-            "Leave such columns out with `drop_columns`."
+            f"Left out {listing(self.copies)}: among rows that are alike in "
+            f"{'these' if len(self.copies) > 1 else 'it'}, nothing is left to compare."
         ]
 
 
@@ -47,6 +56,7 @@ def predictions(
     design: Design,
     values: Callable[[RowBlock], Sequence[Floats]],
     weights: Callable[[RowBlock], Floats] = lambda shard: shard.block.weights,
+    size: int = SAMPLE_ROWS,
 ) -> Predictions:
     """Fitted on a sample, in folds that keep units whole. Empty `weights` are all the same."""
     table, draw = rows.table, design.draws(rows, "folds")
@@ -61,7 +71,7 @@ def predictions(
             draw(shard)[at] < 0.5,
         )
 
-    taken = zip(*rows.sample(SAMPLE_ROWS, table.options.seed, take), strict=True)
+    taken = zip(*rows.sample(size, table.options.seed, take), strict=True)
     codes, numbers, masses, is_second = (np.concatenate(parts, axis=-1) for parts in taken)
     numbers, masses = np.array([own.clip(*fences(own)) for own in numbers]), masses / masses.mean()
     centres = (numbers @ masses / len(masses))[:, None]
@@ -70,28 +80,66 @@ def predictions(
     numbers /= scales
 
     shares = np.array([_explained(own, numbers, masses) for own in codes]).reshape(len(codes))
-    usable = [index for index in np.argsort(-shares, kind="stable").tolist() if shares[index] < _DETERMINED]
+    ranked = np.argsort(-shares, kind="stable").tolist()
+    copies = [index for index in ranked if shares[index] >= _DETERMINED]
+    amounts = [own for own in ranked if own not in copies and table.columns[own].type.kind == "numeric"]
+    copies += _summands(table.columns, amounts[:_MAX_SUMMANDS], codes, numbers[0])
+    usable = [index for index in ranked if index not in copies]
     bases = {index: _basis(table.columns[index], codes[index]) for index in usable}
     is_ordered = np.array([column.is_ordered for column in table.columns])
+    halves = [half for half in (is_second, ~is_second) if half.any()]
     fits = [
         _Backfitting(codes.compress(half, axis=1), numbers.compress(half, axis=1), masses[half]).fitted(
             bases, is_ordered
         )
-        for half in (is_second, ~is_second)
-        if half.any()
+        for half in halves
     ]
 
-    def predict(shard: RowBlock) -> Floats:
-        folds, found = (draw(shard) < 0.5) * (len(fits) - 1), np.zeros((len(centres), shard.block.rows))
+    def predict(own: Codes, rows: Integers, is_second: Array) -> Floats:
+        """`rows` are those of the columns in `own`."""
+        found = np.empty((len(centres), len(is_second)))
         for fold, terms in enumerate(fits):
-            at = np.flatnonzero(folds == fold)
-            own = shard.block.codes.take(at, axis=1)[slots]
-            found[:, at] = sum(levels.take(labels(own), axis=1) for labels, levels in terms)
+            at = np.flatnonzero(is_second * (len(fits) - 1) == fold)
+            used = {column for source, _ in terms for column in source.columns}
+            taken = {column: own[rows[column]].take(at) for column in used}
+            found[:, at] = sum(levels.take(source.of(taken, len(at)), axis=1) for source, levels in terms)
         return np.asarray(centres + scales * found)
 
+    is_constant = all(len(terms) == 1 for terms in fits)
     return Predictions(
-        predict, [table.columns[index].name for index in np.flatnonzero(shares >= _DETERMINED)]
+        lambda shard: (
+            np.broadcast_to(centres, (len(centres), shard.block.rows))
+            if is_constant
+            else predict(shard.block.codes, slots, draw(shard) < 0.5)
+        ),
+        [table.columns[index].name for index in sorted(copies)],
+        centres[:, 0],
+        np.zeros(len(centres))
+        if is_constant
+        else predict(codes, np.arange(len(codes)), is_second).std(axis=1),
     )
+
+
+def _summands(columns: Sequence[Column], indices: Sequence[int], codes: Codes, values: Floats) -> list[int]:
+    """Those of these columns that add up to the values, as the floors of a house do to its area."""
+    if not 1 < len(indices) < len(values) // 10:
+        return []
+    terms = np.array([np.append(_positions(columns[own]), 0).take(codes[own]) for own in indices])
+    terms /= np.abs(terms).max(axis=1, keepdims=True).clip(1e-300)
+    terms, values = terms - terms.mean(axis=1, keepdims=True), values - values.mean()
+    terms /= terms.std(axis=1, keepdims=True).clip(1e-300)
+    slopes = np.linalg.solve(terms @ terms.T + 1e-3 * np.eye(len(terms)), terms @ values)
+    if (values - slopes @ terms).var() >= (1 - _SUMMED) * values.var():
+        return []
+    return [own for own, slope in zip(indices, slopes, strict=True) if abs(slope) > 0.1 * values.std()]
+
+
+def _positions(column: Column) -> Floats:
+    """A typical value of each code of an ordered column, or else its rank."""
+    given = column.middles if column.distinct is None else column.distinct
+    if given is None or len(given) != column.bins:
+        return np.arange(float(column.bins))
+    return np.asarray(given, float).clip(-1e300, 1e300)
 
 
 def _sums(labels: Array, values: Floats, size: int = CODE_COUNT) -> Floats:
@@ -114,10 +162,7 @@ def _basis(column: Column, codes: Codes) -> Floats | None:
     """The (codes, functions) of a broken line, and of a level for missing values. None for a level for each code."""
     if not column.is_ordered or column.bins <= _MAX_LEVELS:
         return None
-    given = column.middles if column.distinct is None else column.distinct
-    positions = (
-        np.arange(column.bins) if given is None or len(given) != column.bins else given.clip(-1e300, 1e300)
-    )
+    positions = _positions(column)
     below = np.cumsum(np.bincount(codes, minlength=CODE_COUNT)[: column.bins])
     knots = np.unique(
         positions[np.searchsorted(below, np.linspace(0, below[-1], min(_KNOTS, 2 + len(codes) // 200)))]
@@ -130,22 +175,20 @@ def _basis(column: Column, codes: Codes) -> Floats | None:
 
 
 class _Labels(NamedTuple):
-    """Each row's code in one column, or its leaf of a tree.
+    """Each row's code in one column, or its leaf of a tree on some; without columns, 0.
 
     A level of the tree has, for each node, the column that splits it and the side to which each code goes.
     """
 
-    column: int = 0
+    columns: tuple[int, ...] = ()
     tree: tuple[tuple[Integers, Array], ...] = ()
 
-    def __call__(self, codes: Codes) -> Integers:
-        if not self.tree:
-            return (
-                codes[self.column].astype(np.intp) if self.column >= 0 else np.zeros(codes.shape[1], np.intp)
-            )
-        nodes = np.zeros(codes.shape[1], np.intp)
+    def of(self, codes: Codes | Mapping[int, Codes], rows: int) -> Integers:
+        if self.columns and not self.tree:
+            return codes[self.columns[0]].astype(np.intp)
+        nodes, own = np.zeros(rows, np.intp), np.array([codes[column] for column in self.columns])
         for level in self.tree:
-            nodes = _children(nodes, codes, *level)
+            nodes = _children(nodes, own, *level)
         return nodes
 
 
@@ -184,10 +227,10 @@ class _Backfitting:
         self._terms: list[_Term] = []
 
     def fitted(self, bases: dict[int, Floats | None], is_ordered: Array) -> list[tuple[_Labels, Floats]]:
-        self._terms.append(self._term(_Labels(-1)))
+        self._terms.append(self._term(_Labels()))
         self._settle()
         for column, basis in bases.items():
-            self._try(self._term(_Labels(column), basis))
+            self._try(self._term(_Labels((column,)), basis))
         self._settle()
         additive = self._terms[1:]
         for value in range(len(self._left)):
@@ -197,17 +240,19 @@ class _Backfitting:
                 for index in np.argsort(sizes)[::-1][:_TREE_COLUMNS]
                 if self._is_clear(additive[index], np.array(sizes[index]))[value]
             ]
-            columns = np.array([term.source.column for term in clear], np.intp)
-            for start in range(0, len(clear), _COLUMNS_RETOLD):
+            columns = np.array([term.source.columns[0] for term in clear], np.intp)
+            for start in range(0, min(len(clear), 2 * _COLUMNS_RETOLD), _COLUMNS_RETOLD):
                 # An additive fit leaves no first split to an interaction, so the tree sees its strongest terms again.
                 retold = sum(term.levels[value].take(term.labels) for term in clear[start:][:_COLUMNS_RETOLD])
                 tree = self._grown(self._left[value] + retold, columns, is_ordered[columns])
-                if tree and self._try(self._term(_Labels(tree=tree)), first=clear[start:][:_COLUMNS_RETOLD]):
+                if tree and self._try(
+                    self._term(_Labels(tuple(columns.tolist()), tree)), first=clear[start:][:_COLUMNS_RETOLD]
+                ):
                     self._settle()
         return [(term.source, term.levels) for term in self._terms]
 
     def _term(self, source: _Labels, basis: Floats | None = None) -> _Term:
-        labels = source(self._codes)
+        labels = source.of(self._codes, len(self._weights))
         masses = np.bincount(labels, self._weights, CODE_COUNT)
         return _Term(source, labels, masses, basis, np.zeros((len(self._left), CODE_COUNT)))
 
@@ -256,14 +301,12 @@ class _Backfitting:
         self, values: Floats, columns: Integers, is_ordered: Array
     ) -> tuple[tuple[Integers, Array], ...]:
         """A regression tree on these columns, level by level, with only the clear splits."""
-        nodes, tree = np.zeros(len(values), np.intp), []
+        nodes, codes, tree = np.zeros(len(values), np.intp), self._codes[columns], []
         addends = np.array([self._weights, values * self._weights])
         floor = _CLEAR_SPLIT_Z**2 * (values.var() * self._square_weights.sum() / self._weights.sum())
         for depth in range(_TREE_DEPTH):
             count, firsts = 1 << depth, nodes * CODE_COUNT
-            counted = np.array(
-                [_sums(firsts + self._codes[own], addends, count * CODE_COUNT) for own in columns]
-            )
+            counted = np.array([_sums(firsts + own, addends, count * CODE_COUNT) for own in codes])
             masses, sums = counted.reshape(len(columns), 2, count, CODE_COUNT).transpose(1, 2, 0, 3)
             order = np.broadcast_to(np.arange(CODE_COUNT), sums.shape).copy()
             order[:, ~is_ordered] = np.argsort((sums / masses.clip(1e-300))[:, ~is_ordered], kind="stable")
@@ -275,6 +318,6 @@ class _Backfitting:
                 break
             best, cuts = np.divmod(gains.argmax(axis=1), CODE_COUNT)
             sides = (order[np.arange(count), best].argsort() > cuts[:, None]) & is_split[:, None]
-            tree.append((columns[best], sides))
-            nodes = _children(nodes, self._codes, *tree[-1])
+            tree.append((best, sides))
+            nodes = _children(nodes, codes, *tree[-1])
         return tuple(tree)

@@ -16,6 +16,7 @@ from striate.display.sheet import Heading, percent, times
 from striate.errors import StriateError
 from striate.measures.estimate import Estimate
 from striate.measures.presentation import Presentation
+from striate.measures.questions.precision import by_precision
 from striate.measures.questions.question import (
     Question,
     amount_column,
@@ -29,6 +30,8 @@ from striate.measures.questions.question import (
 )
 from striate.measures.questions.tally import POISSON_LIMIT, Tally, quotient, to_estimates
 from striate.measures.target import Target, TargetColumn, TargetReader
+
+_FEW = 10
 
 
 class Ratio(Question):
@@ -64,6 +67,10 @@ class Ratio(Question):
         target = observing(target, partial(_without_outliers, *limits))
         overall = quotient(*Tally.of(target.rows).sums(lambda y, x, tame: [tame, x])).item()
         target = with_residuals(target, label, lambda y, x, tame: (tame - overall * x, x))
+        if (
+            np.median(np.abs(y)) > _FEW or (y % 1).any()
+        ):  # The variance of a count follows its exposure as it is.
+            target = by_precision(target)
         return replace(target, estimator=partial(_estimates, is_signed))
 
     def presentation(self, label: str, overall: Estimate) -> Presentation:

@@ -4,7 +4,7 @@ With x̃ and ỹ what the other columns leave of the two, a row's residual is x�
 and its weight is x̃². Without that step, a group with a higher level of both would pass for one with another slope.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
@@ -23,9 +23,11 @@ from striate.measures.presentation import CurveAxes, Panel, Presentation
 from striate.measures.profiles import Figures
 from striate.measures.questions.curves import draw_curves
 from striate.measures.questions.partialling import predictions
+from striate.measures.questions.precision import by_precision
 from striate.measures.questions.question import (
     Question,
     amount_column,
+    outlier_limit,
     read_amounts,
     sample_of,
     with_residuals,
@@ -34,6 +36,8 @@ from striate.measures.questions.tally import Tally, quotient, to_estimates
 from striate.measures.target import Target, TargetColumn, TargetReader, fences
 
 _CONFOUNDED = 0.01  # The share of x that the columns must predict for the adjusted slope to be shown.
+_MOSTLY_PREDICTED = 0.1
+_UNCLIPPED = 0.97
 _FLAT = 1e-13  # A variance so small beside the mean square is rounding.
 
 
@@ -76,54 +80,77 @@ class Slope(Question):
 
     def _adjusted(self, target: Target) -> Target:
         assert self.columns
-        predicted = predictions(target.rows, target.design, lambda shard: shard.observed[:2])
-        predict = predicted.of
+        predicted = predictions(target.rows, target.design, lambda shard: shard.observed[1::-1])
+        predict, table = predicted.of, target.rows.table.without(predicted.copies)
+        if predicted.copies and not table.columns:
+            raise StriateError(f"No column is left to describe rows with. {predicted.notes[0]}")
 
         def with_rests(shard: RowBlock) -> RowBlock:
-            return replace(shard, observed=(*shard.observed[:2], *(shard.observed[:2] - predict(shard))))
+            return replace(
+                shard, observed=(*shard.observed[:2], *(shard.observed[:2] - predict(shard)[::-1]))
+            )
 
         notes = tuple(dict.fromkeys([*target.notes, *predicted.notes]))
-        target = replace(target, rows=target.rows.map(with_rests), notes=notes)
+        target = replace(target, rows=replace(target.rows.map(with_rests), table=table), notes=notes)
         y, x, y_left, x_left = sample_of(target)
-        far_x = max(np.abs(fences(x_left)).max(), 1e-300)
-        trust = _trust(x_left, far_x)
-        overall = np.nan_to_num(
-            quotient((trust * x_left) @ y_left.clip(*fences(y_left)), trust @ x_left**2)
-        ).item()
-        far_error = np.abs(fences(y_left - overall * x_left)).max()
+        lever_of = _bounded(x_left, x)
+        levers, tame_y = lever_of(x_left), y_left.clip(*fences(y_left))
+        overall = np.nan_to_num(quotient(levers @ tame_y, levers @ x_left.clip(*fences(x_left)))).item()
+        error_of, (low, high) = _bounded(y_left - overall * x_left, y), fences(x_left)
 
-        def residuals(y: Floats, x: Floats, y_left: Floats, x_left: Floats) -> tuple[Floats, Floats]:
-            lever = _trust(x_left, far_x) * x_left
-            return lever * (y_left - overall * x_left).clip(-far_error, far_error), lever * x_left
+        def scored(shard: RowBlock) -> RowBlock:
+            y, x, y_left, x_left = shard.observed
+            levers = lever_of(x_left)
+            weights = (levers * x_left.clip(low, high)).clip(0)
+            return replace(shard, observed=(y, x, levers * error_of(y_left - overall * x_left), weights))
 
+        target = replace(target, rows=target.rows.map(scored))
         label = f"the slope of {self.columns[0].label} on {self.columns[1].label}"
         is_confounded = x_left.var() < (1 - _CONFOUNDED) * x.var()
-        estimator = partial(_estimates, np.median(y), np.median(x), is_confounded)
-        return replace(with_residuals(target, label, residuals), estimator=estimator)
+        if x_left.var() < _MOSTLY_PREDICTED * x.var():
+            note = (
+                f"The other columns predict nearly all of {self.slope!r}, which leaves little to compare slopes on. "
+                "If some are derived from it, leave them out with `drop_columns`."
+            )
+            target = replace(target, notes=tuple(dict.fromkeys([*notes, note])))
+        estimator = partial(_estimates, np.median(y), np.median(x), overall if is_confounded else None)
+        return replace(
+            by_precision(with_residuals(target, label, lambda y, x, *rest: rest)), estimator=estimator
+        )
 
     def presentation(self, label: str, overall: Estimate) -> Presentation:
         assert self.columns
         return _SlopePresentation(label, overall, *(column.label for column in self.columns))
 
 
-def _trust(x: Floats, far: float) -> Floats:
-    """A far outlier pulls on the slope no more than a row at the fence."""
-    return np.asarray(1 / np.maximum(np.abs(x) / far, 1) ** 2)
+def _bounded(sampled: Floats, raw: Floats) -> Callable[[Floats], Floats]:
+    """Clips and centres such values, as in a robust regression: a product of two long tails would drown the rest.
+
+    If the `raw` column is mostly one value, its tail is all that it has to say, and only lone outliers are clipped.
+    """
+    is_other = raw != np.median(raw)
+    is_sparse = is_other.mean() < 0.5
+    limit = outlier_limit(sampled[is_other]) if is_sparse else np.quantile(np.abs(sampled), _UNCLIPPED)
+    centre = sampled.clip(-limit, limit).mean()
+    return lambda values: values.clip(-limit, limit) - centre
 
 
-def _estimates(y_centre: float, x_centre: float, is_confounded: bool, tally: Tally) -> list[Estimate]:
-    """Least squares, with the interval that allows for unequal variances (HC1)."""
+def _estimates(y_centre: float, x_centre: float, adjusted: float | None, tally: Tally) -> list[Estimate]:
+    """Least squares, with the interval that allows for unequal variances (HC1).
 
-    def products(y: Floats, x: Floats, y_left: Floats, x_left: Floats) -> list[Any]:
+    `adjusted` is the slope that the residuals are taken from, if the other columns matter.
+    """
+
+    def products(y: Floats, x: Floats, residuals: Floats, weights: Floats) -> list[Any]:
         y, x = y - y_centre, x - x_centre
-        return [1.0, x, y, x * x, x * y, y * y, x_left * y_left, x_left * x_left]
+        return [1.0, x, y, x * x, x * y, y * y, residuals, weights]
 
     def monomials(y: Floats, x: Floats, *_: Floats) -> list[Any]:
         y, x = y - y_centre, x - x_centre
         powers = [1.0, x, squares := x * x, squares * x, squares * squares]
         return [*powers, *(y * own for own in powers[:4]), *(y * y * own for own in powers[:3])]
 
-    weights, *sums, left_products, left_squares = tally.sums(products)
+    weights, *sums, residuals, leverage = tally.sums(products)
     x, y, xx, xy, yy = quotient(np.array(sums), weights)
     x_variance, covariance = np.where(xx - x * x > _FLAT * xx, xx - x * x, 0), xy - x * y
     slopes = quotient(covariance, x_variance)
@@ -141,8 +168,8 @@ def _estimates(y_centre: float, x_centre: float, is_confounded: bool, tally: Tal
     errors = quotient(np.sqrt(squares.clip(0) * quotient(sizes, sizes - 2)), weights * x_variance)
 
     details = {"correlation": quotient(covariance, np.sqrt((x_variance * (yy - y * y)).clip(0))).clip(-1, 1)}
-    if is_confounded:
-        details["adjusted"] = quotient(left_products, left_squares)
+    if adjusted is not None:
+        details["adjusted"] = adjusted + quotient(residuals, leverage)
     ends = np.sqrt(3 * x_variance)[:, None] * [-1, 1]  # Those of an even spread with that variance.
     lines = np.stack([x_centre + x[:, None] + ends, y_centre + y[:, None] + slopes[:, None] * ends], axis=2)
     return to_estimates("slope", slopes, tally.intervals(slopes, errors, sizes - 2), details, lines)

@@ -14,7 +14,9 @@ import numpy as np
 from pydantic import Field
 lazy from matplotlib.axes import Axes
 
-from striate.arrays import Array, Floats
+from striate.arrays import Array, Floats, Integers
+from striate.counting.rows import RowBlock
+from striate.data.encoding import SAMPLE_ROWS
 from striate.data.table import Table
 from striate.display.sheet import Heading, figure, times
 from striate.errors import StriateError, listing
@@ -41,6 +43,7 @@ _HAPPENED = re.compile(
     r"(?i)1|t|y|true|yes|event|dead|death|died|deceased|fail(ed|ure)?|churn(ed)?|cancell?ed|default(ed)?|relapsed?"
 )
 _MAX_TERMS = 1 << 16  # Of the partial likelihood. With more events, ties are summed by the midpoint rule.
+_EVENTS_FOR_A_CLOCK, _CLOCKLIKE = 30, 0.8
 _CURVE_POINTS = 41
 
 
@@ -90,7 +93,35 @@ class Survival(Question):
         target = self.amounts(table)
         event = target.columns[1]
         label = f"the hazard of {self.event if event.positives[0] == 1 else event.label}"
+        target = replace(target, notes=(*target.notes, *self._clock_notes(target)))
         return with_residuals(target, label, lambda time, event, _, expected: (event - expected, expected))
+
+    def _clock_notes(self, target: Target) -> list[str]:
+        """A total that grows while a row is observed tells when it ended, and so seems to explain everything."""
+        table = target.rows.table
+
+        def take(shard: RowBlock, at: Integers) -> tuple[Array, Floats]:
+            at = at[shard.observed[1][at] == 1]
+            return shard.block.codes.take(at, axis=1)[table.slots], shard.observed[0][at]
+
+        taken = zip(*target.rows.sample(SAMPLE_ROWS, table.options.seed, take), strict=True)
+        codes, times = (np.concatenate(parts, axis=-1) for parts in taken)
+        if len(times) < _EVENTS_FOR_A_CLOCK:
+            return []
+        ranks = np.searchsorted(np.sort(times), times) / len(times)
+        ranks -= ranks.mean()
+        clocks = [
+            column.name
+            for column, own in zip(table.columns, codes, strict=True)
+            if column.is_ordered
+            and abs(ranks @ own) > _CLOCKLIKE * np.linalg.norm(ranks) * own.std() * len(own) ** 0.5 > 0
+        ]
+        if not clocks:
+            return []
+        return [
+            f"{listing(clocks)} all but tells the time of the event. If it was not known at the start, "
+            "it is a leak: leave it out with `drop_columns`."
+        ]
 
     def _event_column(self, reader: TargetReader) -> TargetColumn:
         """Which value is the event is never guessed from how rare it is."""

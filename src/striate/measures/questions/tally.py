@@ -1,7 +1,7 @@
 """Sums of what was observed in some sets of rows, from which a question takes its estimates."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import batched
 from typing import Any
@@ -11,14 +11,13 @@ lazy from scipy.special import stdtrit
 
 from striate.arrays import Array, Floats
 from striate.counting.bitsets import Patterns, to_mask
-from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.kernels import rounders
 from striate.counting.rows import RowBlock, Rows
 from striate.measures.estimate import Estimate
 from striate.rules.selectors import Pattern
 
 POISSON_LIMIT = 3.689  # The upper end of the 95% interval of a count of 0.
-_COUNTS_AT_ONCE = 1 << 19
+_ROWS_AT_ONCE, _SETS_AT_ONCE, _COUNTS_AT_ONCE = 1 << 12, 128, 1 << 19
 
 
 @dataclass(frozen=True)
@@ -59,27 +58,44 @@ class Tally:
     def sums(self, terms: Callable[..., Sequence[Any]], power: int = 1) -> Floats:
         """The (terms, sets) sums of terms of the observed values, with the weights raised to `power`."""
 
-        def with_terms(shard: RowBlock) -> RowBlock:
+        def pieces(shard: RowBlock) -> Iterator[tuple[int, Floats]]:
+            """The terms of a few rows at a time, which stay in the cache, each with its first row."""
             weights = shard.block.weights
             factors = shard.is_active * (weights**power if len(weights) else 1.0)
-            found = np.array([term * factors for term in terms(*shard.observed)])
-            return replace(shard, outcomes=found, weights=np.zeros(0))
+            for start in range(0, max(len(factors), 1), _ROWS_AT_ONCE):
+                at = slice(start, start + _ROWS_AT_ONCE)
+                yield (
+                    start,
+                    np.array([own * factors[at] for own in terms(*(own[at] for own in shard.observed))]),
+                )
 
-        table, shards = self.rows.table, self.rows.shards
-        rows = Rows(
-            replace(table, weighted=False), (shards.view if table.is_large else shards.map)(with_terms)
+        bounds = self.rows.shards.reduce(
+            lambda shard: np.max(
+                [np.abs(found).max(axis=1, initial=0) for _, found in pieces(shard)], axis=0
+            ),
+            np.maximum,
         )
-        bounds = rows.shards.reduce(lambda shard: np.abs(shard.outcomes).max(axis=1, initial=0), np.maximum)
-        rounder = rounders(bounds, table.rows)[:, None]
+        coarse = rounders(bounds, self.rows.table.rows)[:, None]
+        fine = rounders(np.spacing(coarse), self.rows.table.rows)
 
-        def in_two_parts(shard: RowBlock) -> Floats:
-            # What the grid of exact sums would round away is summed too, or one outlier would blur all others.
-            coarse = (shard.outcomes + rounder) - rounder
-            return np.concatenate([coarse, shard.outcomes - coarse]).T
+        def summed(packed: Patterns, shard: RowBlock) -> Floats:
+            # Terms on a grid add up exactly, in any order. What it rounds away is summed on a finer one, or a
+            # single outlier would blur all other rows.
+            bits, totals = shard.select(packed).view(np.uint8), np.zeros((2, len(bounds), packed.size))
+            for start, rest in pieces(shard):
+                own = bits[:, start // 8 : (start + _ROWS_AT_ONCE) // 8]
+                members = np.unpackbits(own, axis=1, count=rest.shape[1], bitorder="little").astype(float)
+                for total, rounder in zip(totals, (coarse, fine), strict=True):
+                    part = rest + rounder
+                    part -= rounder
+                    total += part @ members.T
+                    rest -= part
+            return totals
 
-        statistics = Statistics(np.append(bounds, np.spacing(rounder)), in_two_parts)
-        totals = HistogramBuilder.of(rows, statistics, once=True).totals(self.patterns).statistics.T
-        return np.asarray(totals[: len(bounds)] + totals[len(bounds) :])
+        batches = batched(self.patterns, _SETS_AT_ONCE, strict=False)
+        return np.hstack(
+            [self.rows.shards.reduce(partial(summed, self.rows.pack(own))).sum(axis=0) for own in batches]
+        )
 
     def histograms(
         self,
