@@ -16,9 +16,11 @@ from striate.data.counts import expanded
 from striate.data.encoding import encode
 from striate.data.filters import filter_columns, mentions, row_filters
 from striate.data.frames import frame_source, is_dask_frame, is_stream, to_arrow
+from striate.data.joining import may_be_joined, with_joined_labels
 from striate.data.kinds import column_types
 from striate.data.reading import ColumnReading
 from striate.data.source import Part, Source
+from striate.data.spellings import has_lookalikes
 from striate.data.streams import dask_source, stream_source, usual_client
 from striate.data.table import Block, Table, check_codes_fit
 from striate.errors import StriateError, unknown
@@ -108,7 +110,8 @@ def prepare(data: Any, options: TableOptions, reserved: Collection[str] | None =
         for value in (options.where, options.drop_rows, options.types, options.weights, options.counts)
     )
     wanted = set(_chosen_names(source, combined, reserved))
-    if same_rows and wanted <= {*data.names, *data.set_aside}:
+    source = _joined(source, set(reserved) - set(data.names), combined)
+    if same_rows and source is data.source and wanted <= {*data.names, *data.set_aside}:
         return replace(data.without(set(source.schema.names) - wanted), options=combined)
     return _build(source, combined, reserved)
 
@@ -172,7 +175,31 @@ def _chosen_names(source: Source, options: TableOptions, reserved: Collection[st
     return [name for name in source.schema.names if name in wanted]
 
 
+def _joined(source: Source, names: Collection[str], options: TableOptions) -> Source:
+    """A column whose type is declared keeps its spellings, and so does the unit."""
+    kept = {*(options.types or ()), options.unit}
+    names = [name for name in source.schema.names if name in names and name not in kept]
+    names = [name for name in names if may_be_joined(source, name)]
+    return with_joined_labels(source, names, _distribute(source, options.client)) if names else source
+
+
 def _build(source: Source, options: TableOptions, reserved: Collection[str]) -> Table:
+    """Most columns show by their codes that they have no spellings to join, and so are read only once."""
+    filters = row_filters([options.where, options.drop_rows], source.schema.names)
+    source = _joined(source, {*reserved, *filter_columns(filters, None)}, options)
+    table = _encoded(source, options, reserved)
+    doubtful = {
+        column.name
+        for column in table.columns
+        if column.type.storage == "text"
+        and column.name not in source.readings
+        and (column.has_other or has_lookalikes(list(map(str, column.levels))))
+    }
+    joined = _joined(source, doubtful, options)
+    return table if joined is source else _encoded(joined, options, reserved)
+
+
+def _encoded(source: Source, options: TableOptions, reserved: Collection[str]) -> Table:
     names = _chosen_names(source, options, reserved)
     if len(names) > MAX_COLUMNS:
         raise too_many_columns(len(names))

@@ -93,7 +93,10 @@ def tidied(cell: str) -> str:
 
 def plain_spelling(label: str) -> str:
     """With letters of the usual width, single spaces, and nothing invisible."""
-    label = _OTHER_WIDTHS.sub(lambda run: unicodedata.normalize("NFKC", run[0]), _INVISIBLE.sub("", label))
+    if not label.isascii():
+        label = _OTHER_WIDTHS.sub(
+            lambda run: unicodedata.normalize("NFKC", run[0]), _INVISIBLE.sub("", label)
+        )
     return " ".join(label.split())
 
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from striate.data.files.inference import TextColumn
 from striate.data.files.notation import INT64_DIGITS
+from striate.data.spellings import MAX_LABELS
 
-_MAX_LABELS = 5_000
 _MAX_OPTIONS = 30
 _MAX_MINOR = 49
 _OPTION = "(?:0|9[09]?)"
@@ -40,8 +40,8 @@ def _distinct(column: TextColumn) -> set[str]:
     """Empty if they are too many to be labels."""
     values: set[str] = set()
     for text in column.cleaned():
-        values.update(text.unique()[: _MAX_LABELS + 1].to_pylist())
-        if len(values) > _MAX_LABELS:
+        values.update(text.unique()[: MAX_LABELS + 1].to_pylist())
+        if len(values) > MAX_LABELS:
             return set()
     return values
 

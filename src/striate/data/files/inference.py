@@ -34,9 +34,9 @@ from striate.data.files.notation import (
     number_shape,
     shapes_of,
 )
-from striate.data.files.spellings import joined_labels, lookalikes
 from striate.data.missing import is_marker, markers_among_words
 from striate.data.reading import ColumnReading
+from striate.data.spellings import joined_labels, lookalikes
 from striate.errors import StriateError
 
 _MAX_UNITS = 3

@@ -28,9 +28,10 @@ from striate.data.buffers import (
 )
 from striate.data.files.date_spellings import REWRITES
 from striate.data.reading import ColumnReading
+from striate.data.spellings import MAX_LABELS
 from striate.errors import StriateError
 
-_MAX_SHAPES = 5_000
+_MAX_SHAPES = MAX_LABELS
 FEW_VALUES = 12
 _PREVIEW_ROWS = 50
 NINES = str.maketrans("12345678", "9" * 8)

@@ -26,6 +26,7 @@ from striate.data.files.inference import (
 from striate.data.files.notation import ORDERS, Parser, ShapeCounts
 from striate.data.reading import ColumnReading
 from striate.data.source import PART_ROWS
+from striate.data.spellings import joining_notes
 from striate.errors import StriateError, listing
 from striate.options.table import DEFAULTS, FileOptions
 from striate.runtime.threads import parallel_map
@@ -111,7 +112,7 @@ def type_cells(
             partial(cells.locate, index),
             usual_markers,
             (earlier or {}).get(name),
-            keeps_spelling=True,
+            keeps_spelling=name in as_text or index in cells.stored_labels,
         )
         for index, name in enumerate(names)
     }
@@ -138,8 +139,9 @@ def type_cells(
         )
 
     notes = _notes({index: column for index, column in columns.items() if index not in unneeded}, parsers)
-    notes = [*cells.notes, *name_notes, *notes]
     readings = {names[index]: columns[index].reading(parsers[index], own_markers[index]) for index in columns}
+    joined = {names[index]: readings[names[index]] for index in columns if index not in unneeded}
+    notes = [*cells.notes, *name_notes, *notes, *joining_notes({} if earlier else joined)]
     return TypedTable(schema, map(convert_batch, batches()), notes, fits_in_memory, readings)
 
 

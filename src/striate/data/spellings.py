@@ -4,10 +4,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from striate.data.reading import label_key, plain_spelling, tidied
+from striate.data.reading import ColumnReading, label_key, plain_spelling, tidied
+from striate.errors import listing
 
+MAX_LABELS = 5_000  # More are free text or ids.
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]{3,}(?![^\W_])|^(no|ok|ja|si|sí|on|up)$")
 _INITIALS = ({"y", "n"}, {"j", "n"}, {"m", "f"}, {"t", "f"})
+
+
+def has_lookalikes(cells: Collection[str]) -> bool:
+    return len({label_key(tidied(cell)) for cell in cells}) < len(cells)
 
 
 def lookalikes(cells: Iterable[str]) -> list[list[str]]:
@@ -41,6 +47,21 @@ def joined_labels(
         is_exact |= len(parts) > 1
         labels |= {tidied(cells.most_common(1)[0][0]): list(cells) for cells in parts.values()}
     return {label: cells for label, cells in labels.items() if cells != [label]}, is_exact
+
+
+def joining_notes(readings: Mapping[str, ColumnReading]) -> list[str]:
+    examples = {
+        name: f"{cell!r} as {label!r}"
+        for name, reading in readings.items()
+        for label, cells in reading.spellings.items()
+        for cell in cells
+        if cell != label and len(cells) > 1
+    }
+    if not examples:
+        return []
+    return [
+        f"Joined spellings of one label in {listing(examples, 5)}, reading {next(iter(examples.values()))}."
+    ]
 
 
 def _has_telling_case(group: Collection[str]) -> bool:
