@@ -75,6 +75,7 @@ def write_tar(path):
         (FRAME.to_orc, "an ORC file"),
         (lambda path: np.save(path, np.eye(2)), "a NumPy array"),
         (lambda path: path.write_bytes(pickle.dumps(FRAME)), "a Python pickle"),
+        (lambda path: path.write_bytes(b"\x01\xfe" + bytes(50)), "in a binary format"),
         (FRAME.to_html, "a web page"),
     ],
 )

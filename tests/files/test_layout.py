@@ -34,6 +34,16 @@ def test_tick_boxes_under_one_question(read_text):
     assert result.columns["id"] == [1, 2, 3]
 
 
+def test_a_grid_of_words_under_one_question(read_text):
+    result = read_text("id,Rate,\n,Food,Drink\n1,Good,Bad\n2,Bad,Bad\n")
+    assert result.columns == {"id": [1, 2], "Rate - Food": ["Good", "Bad"], "Rate - Drink": ["Bad", "Bad"]}
+
+
+def test_two_levels_as_pandas_writes_them(read_text):
+    result = read_text(",v,v\n,min,max\nregion,,\nN,1,2\nS,3,4\n")
+    assert result.columns == {"region": ["N", "S"], "v - min": [1, 3], "v - max": [2, 4]}
+
+
 @pytest.mark.parametrize("first", ["x,Maybe,Rome", ",Maybe,", "x,Response,Oslo"])
 def test_an_unusual_first_row_is_data(read_text, first):
     rows = "y,Yes,Oslo\nz,No,Oslo\n" * 6 + "w,Response,Oslo\n"
@@ -57,7 +67,7 @@ def test_remarks_below_the_table(read_text, end):
     assert "Skipped" in result.notes
 
 
-@pytest.mark.parametrize("last", [",Maybe,,", "9100,,,", ",No,,"])
+@pytest.mark.parametrize("last", [",Maybe,,", "9100,,,", ",No,,", ",Notes Inc,,"])
 def test_a_last_row_with_gaps_is_data(read_text, last):
     assert read_text(f"{QUESTIONS}{ANSWERS}{last}\n,,,\nSource: us,,,\n").table.num_rows == 13
 

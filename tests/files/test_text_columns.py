@@ -133,6 +133,7 @@ def test_codes_and_labels_keep_their_spelling(texts):
         (["1,234", "5"], "'1,234' in row 1.*--decimal"),
         (["1,5", "2.5"], "mixes decimal points and commas"),
         (["$5", "€6"], "mixes units"),
+        ([*map(str, range(40)), "10 20"], "'10 20' in row 41"),
         (["5 bn", "300", "7"], "mixes units"),
         (["5%", "0.3"], "mixes units"),
         (["01/02/2024", "03/04/2024"], "%d/%m/%Y.*%m/%d/%Y"),

@@ -71,17 +71,19 @@ def _are_ticked_options(column: TextColumn, decimal: str | None) -> bool:
     options = {number for answer in answers for number in answer}
     if not answers or any(len(set(answer)) < len(answer) for answer in answers):
         return False
-    if _any_match("[;| ]|,.*,", shapes):  # These are no decimals.
-        return True
+    if _any_match("[;| ]|,.*,", shapes):  # These are no decimals, but a rare one is a slip.
+        return 20 * sum(count for shape, count in shapes.items() if not shape.isdigit()) >= shapes.total()
     if decimal == ",":
         return False
     # Decimals do not all rise, as 1,2 does and 2,1 does not, unless they are few, or are halves and quarters.
     later = {number for answer in answers for number in answer[1:]}
     is_rising = all(answer == sorted(answer) for answer in answers)
-    are_reused = not later.isdisjoint(answer[0] for answer in answers) and shapes.total() >= 2 * len(answers)
+    if len(options) > _MAX_OPTIONS or later.isdisjoint(answer[0] for answer in answers):
+        return False
+    are_repeated = shapes.total() >= 2 * len(answers)
     if later <= {0, 5, 25, 50, 75}:
-        return decimal == "." and is_rising and are_reused
-    return len(options) <= _MAX_OPTIONS and (decimal == "." or (is_rising and are_reused))
+        return decimal == "." and is_rising and are_repeated
+    return decimal == "." or (is_rising and are_repeated)
 
 
 def _are_versions(column: TextColumn) -> bool:

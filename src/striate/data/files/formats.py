@@ -47,6 +47,7 @@ _NOT_READ = {
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": ("a picture", "Name a file that holds a table."),
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|table)\b": ("a web page", _EXPORT),
     rb"(\xef\xbb\xbf)?\s*<\?xml": ("an XML document", _EXPORT),
+    rb".{0,1000}\0{8}": ("in a binary format", _EXPORT),  # No encoding of text has so many zeros in a row.
 }
 
 

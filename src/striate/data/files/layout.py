@@ -27,7 +27,7 @@ _BODY_ROWS = 20
 _UNIT = re.compile(rf"[(\[].*[)\]]|{CURRENCY}|{SHORT_UNIT}|[^\W\d]+/[^\W\d]+|years|days")
 _TOTAL = re.compile(r"((grand|overall) )?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 _SUMMARY = re.compile(r"(average|avg|mean|median|min(imum)?|max(imum)?|count|std|sd):?", re.IGNORECASE)
-_FOOTNOTE = re.compile(r"(?i)(sources?|(foot)?notes?|quelle|fuente)\b|[*†©]")
+_FOOTNOTE = re.compile(r"(?i)(sources?|(foot)?notes?|quelle|fuente)(\s*[^\w\s]|$)|[*†©]")
 # What SurveyMonkey writes below a question that has one column.
 _WHOLE_ANSWER = ("Response", "Open-Ended Response")
 
@@ -72,6 +72,10 @@ def find_layout(head: Sequence[Row], options: FileOptions) -> Layout:
         notes.append("Took the column names from two rows.")
     elif top and len(set(filter(None, names))) < _filled(names) and _filled(rows[top - 1]) > 1:
         names = _under_groups(names, rows[top - 1])
+    after = rows[start] if start < len(rows) else []
+    is_lower_level = start > 1 and any(rows[start - 2]) and len(after) == len(names)
+    if is_lower_level and not names[0] and _filled(after) == 1 and _kind(after[0]) == "word":
+        names, start = [after[0], *names[1:]], start + 1  # pandas gives its index's name a row of its own.
     names = [unicodedata.normalize("NFC", " ".join(name.split())) for name in names]
     if body and all(len(row) == len(names) + 1 for row in body):
         # Either each line ends with a separator, or the rows have names, as R writes them.
@@ -92,7 +96,7 @@ def find_layout(head: Sequence[Row], options: FileOptions) -> Layout:
 
 
 def _has_two_levels(rows: Sequence[Row], top: int) -> bool:
-    """Whether the next row goes on with the header: each of the two names columns that the other leaves blank."""
+    """Whether the next row goes on with the header: it names the parts of a question or a group of columns."""
     body = _body(rows, top + 1)
     if not body or _filled(upper := rows[top]) < 2 or len(lower := rows[top + 1]) != len(upper):
         return False
@@ -101,13 +105,16 @@ def _has_two_levels(rows: Sequence[Row], top: int) -> bool:
     columns = list(zip(upper, lower, *(row for row in body if len(row) >= len(upper)), strict=False))
     if any(part in _WHOLE_ANSWER and part not in below for _, part, *below in columns):
         return True
-    if not any(name and not part and all(below) for name, part, *below in columns):
+    typed = {_kind(cell) for cell, _ in _over_typed_columns(lower, body) if cell}
+    # A part's name does not come again below, but for a tick box, whose column holds that or nothing.
+    if typed - {"word"} or any(
+        part and {part, ""} < {"", *below} and part in below for _, part, *below in columns
+    ):
         return False
-    parts = [(part, below) for name, part, *below in columns if part and not name]
-    # A tick box's column holds its own name, or nothing.
-    are_boxes = len(parts) > 1 and all(set(below) <= {part, ""} and "" in below for part, below in parts)
-    typed = [_kind(cell) for cell, _ in _over_typed_columns(lower, body) if cell]
-    return bool(parts) and (are_boxes or bool(typed)) and set(typed) <= {"word"}
+    if typed and any(name and name == following for name, following in pairwise(upper)):
+        return True
+    has_parts = bool(upper[0]) and any(part and not name for name, part, *_ in columns)
+    return has_parts and any(name and not part and all(below) for name, part, *below in columns)
 
 
 def _under_groups(parts: Row, groups: Row) -> list[str]:

@@ -74,7 +74,7 @@ class SheetXml:
     def merged_areas(self) -> list[Area]:
         """Those of an OpenDocument sheet."""
         content = self._read("content.xml")
-        if b"covered-table-cell" not in content:
+        if b"-spanned=" not in content:
             return []
         tables = ElementTree.fromstring(content).iter(f"{_TABLE}table")
         table = next(table for table in tables if table.get(f"{_TABLE}name") == self.title)

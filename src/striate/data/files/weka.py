@@ -10,6 +10,7 @@ import arff
 from striate.data.buffers import strings
 from striate.data.files.cells import Cells, position_of
 from striate.data.files.inputs import File, excerpt, option
+from striate.data.files.notation import LAST_SHORT_YEAR
 from striate.errors import StriateError
 from striate.options.table import FileOptions
 
@@ -40,8 +41,7 @@ _DATE_FIELDS = {
     "a": "%p",
     "EEEE": "%A",
     "E+": "%a",
-    "Z+|X+": "%z",
-    "z+": "%Z",
+    "Z+|X+|z+": "%z",
 }
 
 
@@ -71,9 +71,11 @@ def read_arff(file: File, options: FileOptions) -> Cells:
         for index, date_format in date_formats.items():
             if cell := row[index]:
                 try:
-                    moment = datetime.strptime(cell, date_format)
+                    moment = datetime.strptime(re.sub("(UTC|GMT)$", "Z", cell), date_format)
                 except ValueError as error:
                     raise faulty_line(f"has a date that is not written as {date_format}") from error
+                if "%y" in date_format and moment.year > LAST_SHORT_YEAR:
+                    moment = moment.replace(year=moment.year - 100)
                 row[index] = str(moment if re.search("%[HI]", date_format) else moment.date())
         return row
 
