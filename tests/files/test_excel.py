@@ -118,7 +118,11 @@ def test_merged_cells_of_an_open_document(read, tmp_path):
             f"<table:table-row>{text if first else '<table:covered-table-cell/>'}{second}</table:table-row>"
         )
 
-    rows = row("a", 1, 'table:number-rows-spanned="2"') + row("", 2) + row("b", 3)
+    rows = (
+        row("a", 1, 'table:number-rows-spanned="2" table:number-columns-spanned="0"')
+        + row("", 2)
+        + row("b", 3)
+    )
     spaces = (
         f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text")
     )

@@ -1,9 +1,12 @@
 """Workbooks: xlsx, xlsm, xlsb, xls and ods."""
 
 import io
+import zipfile
+import zlib
 from collections.abc import Iterable, Sequence
 from datetime import time, timedelta
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import pyarrow as pa
 import python_calamine as calamine
@@ -25,7 +28,7 @@ def read_excel(file: File, options: FileOptions) -> Cells:
         content = stream.read()
     try:
         rows, merged, notes = _read_sheet(content, file.name, options.sheet)
-    except calamine.CalamineError as error:
+    except (calamine.CalamineError, ParseError, zipfile.BadZipFile, zlib.error) as error:
         raise StriateError(
             f"{file.name} is not a workbook that can be read ({str(error).splitlines()[0]}). If it has a "
             "password, save it without one."

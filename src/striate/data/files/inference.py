@@ -31,6 +31,7 @@ from striate.data.files.notation import (
     ShapeCounts,
     date_shape,
     date_type,
+    narrowed,
     number_shape,
     shapes_of,
 )
@@ -98,15 +99,24 @@ class TextColumn:
     @cached_property
     def values(self) -> Counter[str]:
         """The same without those that mean "missing", should these be numbers or dates."""
-        return Counter({s: n for s, n in self.filled.items() if not (self.usual_markers and is_marker(s))})
+        values: Counter[str] = Counter()
+        for shape, count in self.filled.items():
+            if not (self.usual_markers and is_marker(shape)):
+                values[narrowed(shape) if self._has_wide_digits else shape] += count
+        return values
+
+    @cached_property
+    def _has_wide_digits(self) -> bool:
+        return bool(re.search("[０-９]", "".join(self.filled)))
 
     @cached_property
     def _is_padded(self) -> bool:
         return self.survey.is_free_text or any(shape != shape.strip() for shape in self.survey.shapes)
 
     def typed(self, kind: pa.DataType) -> Parser:
-        missing = {shape.strip() for shape in self.survey.shapes} - self.values.keys()
-        return Parser(kind, self._is_padded, frozenset(missing))
+        shapes = {shape.strip() for shape in self.survey.shapes}
+        missing = {shape for shape in shapes if not shape or (self.usual_markers and is_marker(shape))}
+        return Parser(kind, self._is_padded, frozenset(missing), narrows=self._has_wide_digits)
 
     def as_text(self, note: str = "") -> Parser:
         unseen = self.survey.is_free_text
@@ -164,7 +174,7 @@ class TextColumn:
             unit=parser.unit,
             minus=parser.minus,
             date_formats=parser.date_formats,
-            is_converted=bool(parser.rewrites) or not (parser.is_plain and is_iso),
+            is_converted=bool(parser.rewrites) or parser.narrows or not (parser.is_plain and is_iso),
             **found,
         )
 
@@ -345,12 +355,9 @@ def clock_parser(column: TextColumn, stored: pa.DataType | None) -> Parser | Non
     """None if the column is not times of day or durations. A few of them, or 3:16, may be labels."""
     stored = {"time": TIME, "duration": DURATION}.get(column.earlier.kind) if column.earlier else stored
     shapes = column.values
-    if not stored and (
-        column.survey.has_few_values
-        or len(column.survey.sample) <= FEW_VALUES
-        or not all(re.fullmatch(r"(?i)-?[09]+:[09]{2}[09:.]*\s?([ap]m)?", shape) for shape in shapes)
-        or (all(re.fullmatch("9+:[09]+", shape) for shape in shapes) and "9:99" in shapes)
-    ):
+    are_clocks = all(re.fullmatch(r"(?i)-?[09]+:[09]{2}[09:.]*\s?([ap]m)?", shape) for shape in shapes)
+    is_unpadded = "9:99" in shapes and all(re.fullmatch("9+:[09]+", shape) for shape in shapes)
+    if not stored and (len(column.survey.sample) <= FEW_VALUES or not are_clocks or is_unpadded):
         return None
     has_seconds = all(shape.count(":") == 2 for shape in shapes)
     is_plain = all(re.fullmatch("[09:.]+", shape) for shape in shapes)

@@ -139,7 +139,7 @@ def _only_table(members: list[str], archive: File) -> str:
 
 
 def _check_no_table_log(files: Iterable[File]) -> None:
-    for folder in {folder for file in files if _is_parquet(file) for folder in file.path.parents}:
+    for folder in {folder for file in files if _is_parquet(file) for folder in file.path.resolve().parents}:
         for log, kind in _TABLE_LOGS.items():
             if any(folder.glob(log)):
                 raise StriateError(

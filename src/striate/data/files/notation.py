@@ -6,6 +6,7 @@ looking at its shapes in plain Python, with every row counted.
 """
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -103,6 +104,11 @@ def shapes_of(text: pa.StringArray) -> pa.StringArray:
     leading_zero = starts_run[:-1] & (np.frombuffer(data, np.uint8) == ord("0"))
     shaped = nines - leading_zero.view(np.uint8) * np.uint8(9)
     return pa.StringArray.from_buffers(len(text), pa.py_buffer(offsets), pa.py_buffer(shaped))
+
+
+def narrowed(shape: str) -> str:
+    """The shape once its full-width digits and signs are the usual ones."""
+    return re.sub("(?<=[0-9])[0-9]|[1-9]", "9", unicodedata.normalize("NFKC", shape))
 
 
 @dataclass
@@ -320,7 +326,7 @@ class Parser:
 
     `decimal` is the mark of numbers, if one is known, and `is_plain` says that a cast reads them. `labels` is
     set for text that has spellings to join or to keep. `note` has a field, {}, for the names of the columns
-    that it is true of.
+    that it is true of. `narrows` is for full-width digits.
     """
 
     kind: pa.DataType
@@ -334,12 +340,15 @@ class Parser:
     labels: ColumnReading | None = field(default=None, compare=False)
     date_formats: tuple[str, ...] = ()
     normalize: bool = False
+    narrows: bool = False
     note: str = ""
 
     def cleaned(self, text: pa.StringArray) -> pa.StringArray:
         if self.trim:
             text = pc.utf8_trim_whitespace(text)
-        return null_where_in(text, self.missing) if self.missing else text
+        if self.missing:
+            text = null_where_in(text, self.missing)
+        return pc.utf8_normalize(text, "NFKC") if self.narrows else text
 
     def __call__(self, text: pa.StringArray) -> pa.Array:
         if self.labels and self.labels.spellings:

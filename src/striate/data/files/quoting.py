@@ -4,6 +4,7 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,24 @@ _DIGITS = re.compile(r"[^\"\d]{0,3}\d[-\d.,:/ ]*")
 
 class QuoteError(ValueError):
     """A quote that is opened and not closed. Its arguments are the line's number, from 1, and its text."""
+
+
+class _Lines:
+    """Lines that can be read again, from the start of the row at hand."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._rest, self._returned = iter(lines), deque[str]()
+        self.taken: list[str] = []
+
+    def __iter__(self) -> Iterator[str]:
+        while line := self._returned.popleft() if self._returned else next(self._rest, ""):
+            self.taken.append(line)
+            yield line
+
+    def rewind(self, count: int = 0) -> None:
+        """Leave so many lines of the row taken."""
+        self._returned.extendleft(reversed(self.taken))
+        self.taken = [self._returned.popleft() for _ in range(count)]
 
 
 @dataclass(frozen=True)
@@ -46,50 +65,56 @@ class Dialect:
 
     def records(self, lines: Iterable[str]) -> Iterator[tuple[int, int, list[str]]]:
         """Each row with its first and last line. A row is read in the first way that gives it the table's width."""
-        source, ahead = iter(lines), deque[str]()
-
-        def from_here() -> Iterator[str]:
-            yield from list(ahead)
-            for line in source:
-                ahead.append(line)
-                yield line
-
-        def strictly(**quoting: Any) -> tuple[list[str] | None, int]:
-            reader: Any = self.reader(from_here(), strict=True, **quoting)
+        source, last = _Lines(lines), 0
+        escape = None  # Once a row has needed backslashes, they are expected.
+        usual = self.reader(source, strict=True)
+        while True:
             try:
-                return next(reader), reader.line_num
+                row: list[str] | None = next(usual)
+            except StopIteration:
+                return
             except csv.Error:
-                return None, 1
+                row = None
+            taken = source.taken
+            if row is None or len(row) != self.width or (len(taken) > 1 and self._are_rows(taken)):
+                row, is_escaped = self._read_otherwise(source, row, escape)
+                if row is None:
+                    raise QuoteError(last + 1, taken[0])
+                escape = escape or ("\\" if is_escaped else None)
+                usual = self.reader(source, strict=True, escapechar=escape)
+            first, last = last + 1, last + len(source.taken)
+            source.taken = []
+            yield first, last, row
 
-        last = 0
-        escape: str | None = None  # Once a row has needed backslashes, they are expected.
-        while (line := next(from_here(), None)) is not None:
-            row, count = strictly(escapechar=escape)
-            if row is None or len(row) != self.width or (count > 1 and self._are_rows(list(ahead)[:count])):
-                others = [strictly(escapechar=None if escape else "\\"), (self._loosely(line), 1)]
-                if re.search(f"(^|{re.escape(self.separator)}) *'", line) and '"' not in line:
-                    others.append(strictly(quotechar="'"))
-                if self.separator in "\t|" and (row is None or count > 1):  # These often have no quoting.
-                    others.append((self._unquoted(line), 1))
-                fitting = (
-                    (other, used)
-                    for other, used in others
-                    if other and len(other) == self.width and (used == 1 or other != row)
-                    if used == 1 or not self._are_rows(list(ahead)[:used])
-                )
-                is_ragged = row is not None and len(row) != self.width
-                row, count = next(fitting, (row, count) if is_ragged else (self._loosely(line), 1))
-                if row and row is others[0][0] and '\\"' in line:
-                    escape = "\\"
-            if row is None:
-                raise QuoteError(last + 1, line)
-            yield last + 1, last + count, row
-            last += count
-            for _ in range(count):
-                ahead.popleft()
+    def _read_otherwise(
+        self, source: _Lines, usual: list[str] | None, escape: str | None
+    ) -> tuple[list[str] | None, bool]:
+        """The row at hand, which the usual way could not read rightly, and whether backslashes did."""
+        line, count = source.taken[0], len(source.taken)
 
-    def _unquoted(self, line: str) -> list[str]:
-        return next(self.reader([line], quoting=csv.QUOTE_NONE))
+        def attempt(**quoting: Any) -> list[str] | None:
+            source.rewind()
+            with suppress(csv.Error):
+                row = next(self.reader(source, strict=True, **quoting))
+                if len(row) == self.width and not (len(source.taken) > 1 and self._are_rows(source.taken)):
+                    return row
+            return None
+
+        if row := attempt(escapechar=None if escape else "\\"):
+            return row, '\\"' in line
+        loose = self._loosely(line)
+        if len(loose or ()) != self.width:
+            has_single_quotes = '"' not in line and re.search(f"(^|{re.escape(self.separator)}) *'", line)
+            if has_single_quotes and (row := attempt(quotechar="'")):
+                return row, False
+            may_be_unquoted = self.separator in "\t|" and (usual is None or count > 1)
+            if may_be_unquoted and (row := attempt(quoting=csv.QUOTE_NONE)):
+                return row, False
+            if usual is not None and len(usual) != self.width:  # A title, or a ragged row.
+                source.rewind(count)
+                return usual, False
+        source.rewind(1)
+        return loose, False
 
     def _loosely(self, line: str) -> list[str] | None:
         """For quotes inside values that are not doubled: only one before a separator closes a value."""
@@ -102,8 +127,10 @@ class Dialect:
 
     def _are_rows(self, lines: list[str]) -> bool:
         """Whether the lines between two quotes are rows of their own, and not one value with line breaks."""
-        rows = list(map(self._unquoted, lines))
-        if any(len(row) != self.width for row in rows) or self.width == 1:
+        if self.width == 1 or any(line.count(self.separator) < self.width - 1 for line in lines):
+            return False
+        rows = list(self.reader(lines, quoting=csv.QUOTE_NONE))
+        if any(len(row) != self.width for row in rows):
             return False
         numbers = [sum(map(bool, map(_DIGITS.fullmatch, column))) for column in zip(*rows, strict=True)]
         # Prose has commas too, so tabs alone can tell rows that have no numbers.

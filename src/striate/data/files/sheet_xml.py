@@ -46,8 +46,10 @@ class SheetXml:
         return bool(re.search(_CELL, self._cells))
 
     def check_compact(self, file_name: str) -> None:
-        declared = re.search(rb'dimension ref="\w+:([A-Z]+)([0-9]+)"', self._cells[:4096])
-        if not declared or _size(_cell(*declared.groups())) < _MAX_EMPTY_CELLS + len(self._cells) // 20:
+        # The declared size and the last cells tell at once that nearly any sheet is fine.
+        ends = re.findall(rb'dimension ref="\w+:([A-Z]+)([0-9]+)"', self._cells[:4096])
+        ends += [cell[:2] for cell in re.findall(_CELL, self._cells[-4096:])]
+        if all(_size(_cell(*end)) < _MAX_EMPTY_CELLS + len(self._cells) // 20 for end in ends):
             return
         cells = [_cell(letters, digits) for letters, digits, _ in re.findall(_CELL, self._cells)] or [(0, 0)]
         lowest, rightmost = max(cells), max(cells, key=lambda cell: cell[1])
@@ -107,4 +109,4 @@ def _size(last: Cell) -> int:
 
 
 def _count(element: ElementTree.Element, what: str) -> int:
-    return int(element.get(f"{_TABLE}number-{what}", 1))
+    return max(int(element.get(f"{_TABLE}number-{what}", 1)), 1)  # pandas writes a span of 0.
