@@ -59,6 +59,7 @@ def test_an_unusual_first_row_is_data(read_text, first):
         "Source: Ann, Bo\n",
         ",* provisional,,\n",
         "Total,,,\n",
+        pytest.param(",,,\n" * 50 + ",,,checked\n", id="far below"),
     ],
 )
 def test_remarks_below_the_table(read_text, end):

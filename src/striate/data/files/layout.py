@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, zip_longest
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from striate.data.buffers import strings
+from striate.data.buffers import from_numbers, strings, to_mask
 from striate.data.files.cells import Batch
 from striate.data.files.inputs import excerpt
 from striate.data.files.notation import CURRENCY, NINES, SHORT_UNIT, date_shape, number_shape
@@ -286,19 +287,26 @@ def _without_headers(batch: Batch, names: Row) -> Batch:
     return [text.filter(pc.invert(same)) for text in batch]
 
 
-def _without_empty_rows(batch: Batch) -> Batch:
+def _has_values(batch: Batch) -> pa.BooleanArray:
     filled = None
     for text in batch:
         here = pc.binary_length(pc.utf8_trim_whitespace(text)).cast(pa.bool_())
         filled = here if filled is None else pc.or_(filled, here)
         if not filled.false_count:
-            return batch
-    return [text.filter(filled) for text in batch]
+            break
+    return filled
+
+
+def _without_empty_rows(batch: Batch) -> Batch:
+    filled = _has_values(batch)
+    return [text.filter(filled) for text in batch] if filled.false_count else batch
 
 
 def _end_of_data(batch: Batch, notes: list[str]) -> int:
-    offset = max(len(batch[0]) - _MAX_FOOTER_ROWS, 0)
-    columns = (text[offset:].to_pylist() for text in batch)
+    # Of each run of empty rows only the first is looked at, since a remark may lie far below the table.
+    filled = to_mask(_has_values(batch))
+    indices = np.flatnonzero(filled | np.append(False, filled[:-1]))[-_MAX_FOOTER_ROWS:]
+    columns = (text.take(from_numbers(indices)).to_pylist() for text in batch)
     rows = [[cell.strip() for cell in row] for row in zip(*columns, strict=True)]
     if not any(_filled(row) > 1 for row in rows):
         return len(batch[0])
@@ -309,11 +317,11 @@ def _end_of_data(batch: Batch, notes: list[str]) -> int:
     last = end - 1
     while last > 0 and any(map(_SUMMARY.fullmatch, rows[last])):
         last -= 1
-    if last > 0 and _is_total(rows[last], [text[: offset + last] for text in batch]):
+    if last > 0 and _is_total(rows[last], [text[: indices[last]] for text in batch]):
         more = f", and {count_of(end - last - 1, 'more summary row')}" if last + 1 < end else ""
         notes.append(f"Skipped the row of totals at the end{more}.")
-        return offset + last
-    return offset + end
+        return int(indices[last])
+    return int(indices[end - 1]) + 1 if end else int(indices[0])
 
 
 def opens_footnote(row: Row) -> bool:
