@@ -72,3 +72,14 @@ def test_text_among_numbers_is_missing_as_in_a_file():
     cells = [*map(str, range(20)), "#DIV/0!", "missing", "..", "–", "\\N", ": c"]
     column = striate.read_table(pd.DataFrame({"x": cells})).columns[0]
     assert (column.kind, column.has_missing, column.extremes) == ("numeric", True, (0, 19))
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_new_rows_with_other_spellings_are_measured_alike(tmp_path, as_file):
+    new = FRAME.assign(city=FRAME.city.str.upper(), y=FRAME.y.str.lower())
+    new.to_csv(tmp_path / "new.csv", index=False)
+    applied = striate.apply(striate.find(FRAME, "y"), tmp_path / "new.csv" if as_file else new)
+    rows = applied.to_frame("pandas")
+    assert list(rows.city) == list(new.city)
+    assert list(rows.subgroup_1) == list(new.y == "yes")
+    assert "100.0%" in repr(applied.check)
