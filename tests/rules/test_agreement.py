@@ -16,7 +16,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from databases import IMITATED, in_duckdb, in_postgres
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import striate
@@ -220,6 +220,7 @@ def test_all_forms_select_the_rows_that_were_counted(kind, nominal, data):
     values = [float(value) if isinstance(value, Decimal) else value for value in values]
 
     prepared = striate.read_table(table, types={name: "nominal"} if nominal else None)
+    assume(not prepared.source.readings)  # Joined spellings have tests of their own.
     selector = draw_selector(data, prepared.columns[0])
     condition = to_condition(prepared.columns[0], selector, tiling=data.draw(st.booleans()))
     codes = prepared.blocks.reduce(lambda block: block.codes[0, : block.rows].tolist())

@@ -44,8 +44,24 @@ def with_joined_labels(source: Source, names: Sequence[str], parts: Shards[tuple
             if any(len(own) > 1 for own in spellings.values()):
                 found = {"spellings": spellings, "is_exact": is_exact, "missing": blanks}
                 readings[name] = ColumnReading.model_validate(found)
-    if not readings:
-        return source
+    return (
+        replace(_respelt(source, readings), notes=(*source.notes, *joining_notes(readings)))
+        if readings
+        else source
+    )
+
+
+def read_as_before(source: Source, earlier: Mapping[str, ColumnReading]) -> Source:
+    """With the labels that these columns had in another table. A reading would make the empty label missing."""
+    readings = {
+        name: reading
+        for name, reading in earlier.items()
+        if reading.kind == "text" and "" not in reading.spellings and may_be_joined(source, name)
+    }
+    return _respelt(source, readings) if readings else source
+
+
+def _respelt(source: Source, readings: Mapping[str, ColumnReading]) -> Source:
     schema = pa.schema(
         field.with_type(_joined_type(field.type)) if field.name in readings else field
         for field in source.schema
@@ -55,7 +71,6 @@ def with_joined_labels(source: Source, names: Sequence[str], parts: Shards[tuple
         schema=schema,
         parts=[_Joined(part, readings) for part in source.parts],
         held=source.held and source.held.map(lambda numbered: (numbered[0], _Joined(numbered[1], readings))),
-        notes=(*source.notes, *joining_notes(readings)),
         readings={**source.readings, **readings},
     )
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import PlainSerializer, PlainValidator, model_validator
 lazy from matplotlib.figure import Figure
 
+from striate.data.joining import read_as_before
 from striate.data.preparing import prepare
 from striate.data.source import Source
 from striate.display.result import Result
@@ -18,6 +19,7 @@ from striate.measures.profiles import Figures
 from striate.model import Flattening, Model
 from striate.options.table import TableOptions
 from striate.rules.rule import Rule
+from striate.rules.written import for_new_file
 from striate.subgroups.result import Subgroups
 from striate.wording import count_of
 lazy from striate.subgroups.plot import Line, plot_lines
@@ -224,6 +226,8 @@ def check_subgroups(found: Subgroups, source: Source) -> Check | None:
     counts = searched.counts if searched.counts in names else None
     where, drop_rows = searched.filters.get("where"), searched.filters.get("drop_rows")
     options = TableOptions(columns=[], weights=weights, counts=counts, where=where, drop_rows=drop_rows)
+    earlier = for_new_file(searched.written, searched.labels)
+    source = read_as_before(source, {name: earlier[name] for name in searched.labels if name in names})
     table = prepare(source, options, searched.source_columns)
     evaluator = RuleEvaluator(
         replace(searched, weights=weights, counts=counts), read_target_again(table, searched)
