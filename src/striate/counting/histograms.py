@@ -7,7 +7,7 @@ The patterns of a beam are mostly near copies of one another, so this counts a f
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import batched, pairwise
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from striate.counting.kernels import (
     Tiles,
     add_changes,
     add_moments,
+    add_own_histograms,
     add_unbundled,
     bundles_of,
     extremes_of,
@@ -30,6 +31,7 @@ from striate.counting.kernels import (
 )
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Moments, Sums
+from striate.data.column import CODE_COUNT
 from striate.data.table import Table
 from striate.rules.selectors import Pattern
 from striate.runtime.kernel import kernel
@@ -130,19 +132,19 @@ class HistogramBuilder:
         batches = [self._count(batch, plan)[:, 0] for batch in _batches(patterns, 8 * plan.lanes)]
         return self._sums(np.concatenate([np.zeros((0, plan.lanes)), *batches]))
 
-    def own_histograms(self, patterns: Sequence[Pattern]) -> list[list[Sums]]:
-        """For each pattern, its histogram in each column that it has a condition on."""
-        table, columns = self.table, sorted({part.column for pattern in patterns for part in pattern})
-        sizes = np.diff(table.offsets)[columns]
-        offsets = np.concatenate([[0], sizes.cumsum()])
-        members = np.array([range(len(columns)), table.slots[columns], 0 * sizes + 1, sizes, offsets[:-1]])
-        plan = self._plan._replace(bundles=Bundles(members.T.copy(), offsets), bins=int(offsets[-1]))
-        packed, spans = self.rows.pack(patterns), dict(zip(columns, pairwise(offsets.tolist()), strict=True))
-        lanes = self._counters.reduce(lambda own: _BlockCounter(own.rows, own.terms).histograms(packed, plan))
-        return [
-            [self._sums(own[slice(*spans[part.column])]) for part in pattern]
-            for own, pattern in zip(lanes, patterns, strict=True)
-        ]
+    def own_histograms(self, patterns: Sequence[Pattern]) -> Floats:
+        """For each condition of each pattern, the pattern's histogram in that column: (conditions, codes, 3).
+
+        The lanes are the weight, the rows, and the one statistic, unshifted.
+        """
+        packed, rounder = self.rows.pack(patterns), self._plan.rounder
+
+        def of_block(counter: _BlockCounter) -> Floats:
+            histograms, codes = np.zeros((len(packed.uses), CODE_COUNT, 3)), counter.rows.block.codes
+            add_own_histograms(codes, counter.rows.select(packed), packed, counter.terms, rounder, histograms)
+            return histograms
+
+        return self._counters.reduce(of_block)
 
     def blank(self, count: int) -> Sums:
         return self._sums(np.zeros((count, self._plan.lanes)))
@@ -154,14 +156,14 @@ class HistogramBuilder:
         moments = self._counters.reduce(lambda counter: counter.moments(packed, cells, power, rounder))
         return Moments(moments[..., 0, 0], moments[..., 1:, 0], moments[..., 1:, 1])
 
-    def extremes(self) -> Floats:
-        """The lowest and the highest value of each statistic, unshifted: (2, width)."""
+    def extremes(self, cells: int = 1) -> Floats:
+        """The lowest and the highest value of each statistic, unshifted: (2, cells, width)."""
         width = len(self.bounds)
 
         def of_block(counter: _BlockCounter) -> Floats:
             if counter.terms.labels.shape[1]:
-                return np.stack([np.zeros(width), np.ones(width)])
-            return extremes_of(counter.terms.values, counter.rows.is_active)
+                return np.stack([np.zeros((cells, width)), np.ones((cells, width))])
+            return extremes_of(counter.terms, counter.rows.is_active, cells)
 
         return self._counters.reduce(
             of_block, lambda a, b: np.stack([np.minimum(a[0], b[0]), np.maximum(a[1], b[1])])

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from striate.arrays import Array, Bits, Codes, Floats, Integers
-from striate.counting.bitsets import Sets
+from striate.counting.bitsets import Patterns, Sets
 from striate.data.column import CODE_COUNT
 from striate.data.table import Table
 from striate.runtime.intrinsics import add_four, add_two, claim, lowest_bit
@@ -324,11 +324,32 @@ def _add_with_square(
 
 
 @kernel
-def extremes_of(values: Floats, is_active: Array) -> Floats:
-    extremes = np.empty((2, values.shape[1]))
+def add_own_histograms(
+    codes: Codes, bits: Bits, patterns: Patterns, terms: Terms, rounder: Floats, histograms: Floats
+) -> None:
+    values, weights = terms.values, terms.weights
+    for use in range(len(patterns.uses)):
+        own, column = bits[patterns.uses[use, 0]], codes[patterns.slots[patterns.uses[use, 1]]]
+        histogram = histograms[use]
+        for word in range(len(own)):
+            members = own[word]
+            while members:
+                row = np.uint64(64 * word + lowest_bit(members))
+                members &= members - np.uint64(1)
+                weight = _rounded(weights[row], rounder[0]) if len(weights) else 1.0
+                add_two(histogram, np.uint64(3) * column[row], weight, 1.0)
+                histogram[column[row], 2] += _rounded(weight * values[row, 0], rounder[1])
+
+
+@kernel
+def extremes_of(terms: Terms, is_active: Array, cells: int) -> Floats:
+    values = terms.values
+    extremes = np.full((2, cells, values.shape[1]), np.inf)
     low, high = extremes[0], extremes[1]
-    low[:], high[:] = np.inf, -np.inf
+    high[:] = -np.inf
     for row in range(len(values)):
+        cell = np.uint32(terms.cells[row] if cells > 1 else 0)
         for lane in range(values.shape[1] if is_active[row] else 0):
-            low[lane], high[lane] = min(low[lane], values[row, lane]), max(high[lane], values[row, lane])
+            low[cell, lane] = min(low[cell, lane], values[row, lane])
+            high[cell, lane] = max(high[cell, lane], values[row, lane])
     return extremes

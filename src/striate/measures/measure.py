@@ -82,11 +82,11 @@ class Measure(ABC):
         return None
 
     def reach(self, builder: HistogramBuilder, means: Floats) -> Floats | None:
-        """How far from any of the (cells, statistics) `means` a row's statistics can lie.
+        """How far from each of the (cells, statistics) `means` the statistics of a row in that cell can lie.
 
         None if a change in the statistics' means need not be one in the score, so that no bound on those tests it.
         """
-        return np.asarray(np.abs(builder.extremes()[:, None] - means).max(axis=(0, 1)))
+        return np.asarray(np.nan_to_num(np.abs(builder.extremes(len(means)) - means), posinf=0).max(axis=0))
 
     def qualities(self, builder: HistogramBuilder, patterns: Sequence[Pattern]) -> Floats:
         """The qualities to report."""

@@ -34,9 +34,6 @@ class Signed(Measure):
             return asked or target.question.direction
         return asked or ("higher" if target.is_one("binary") else "both")
 
-    def reach(self, builder: HistogramBuilder, means: Floats) -> Floats:
-        return builder.bounds
-
     def parabola(self, whole: Sums) -> Parabola:
         weight, unit = float(whole.weight), self.deviation**2 / float(whole.rows)
         if self.name == "wracc":

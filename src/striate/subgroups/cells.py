@@ -64,6 +64,10 @@ class RuleCells:
         design, rows = self.problem.target.design, self.problem.builder.rows
         return design.fitted(rows, len(self), 1 + len(self.listed)) if self.listed else design
 
+    @cached_property
+    def reaches(self) -> Floats | None:
+        return self.problem.measure.reach(self.problem.builder, self.moments.mean)
+
     def split(self, pattern: Pattern) -> RuleCells:
         """With one more rule listed."""
         rows, inside = self.moments_of([(), pattern], power=0).weight

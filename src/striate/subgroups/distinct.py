@@ -103,10 +103,10 @@ class _Draft:
             return
         target = replace(problem.target, rows=rows, design=problem.target.design.fitted(rows))
         sample = Problem.of(target, problem.measure)
-        scaled = replace(goal, min_rows=ceil(goal.min_rows * rows.count / problem.builder.rows.count))
-        first = _Draft(
-            _Chooser(sample, self.chooser.searcher, scaled, shuffles=False), RuleCells.whole(sample)
+        scaled = replace(
+            goal, is_sample=True, min_rows=ceil(goal.min_rows * rows.count / problem.builder.rows.count)
         )
+        first = _Draft(_Chooser(sample, self.chooser.searcher, scaled), RuleCells.whole(sample))
         first.complete(again=True)
 
         sizes = problem.builder.rows.sizes(list(first.listed)).tolist()
@@ -153,8 +153,8 @@ class _Candidate(NamedTuple):
 class _Chooser:
     """Chooses and tests rules. It starts out bold, and grows careful once the bound leaves a rule open."""
 
-    def __init__(self, problem: Problem, searcher: Searcher, goal: Goal, shuffles: bool = True) -> None:
-        self.searcher, self.goal, self._problem, self._shuffles = searcher, goal, problem, shuffles
+    def __init__(self, problem: Problem, searcher: Searcher, goal: Goal) -> None:
+        self.searcher, self.goal, self._problem = searcher, goal, problem
         # Only the bound can vouch for a very small subgroup. In shuffles, such groups would drown larger ones.
         self._bold = self.goal.with_small_groups()
         # What an additive fit leaves makes the better list. But its best rule may only repeat how the listed
@@ -188,7 +188,7 @@ class _Chooser:
                 self._is_exact = True
         if entry := self._within_clusters(cells):
             return entry
-        if candidate is None or not self._shuffles:
+        if candidate is None or self.goal.is_sample:
             return None
         design = _design_for(cells, candidate.pattern)
         merits = candidate.reached.merit * discounts(cells, [candidate.reached.pattern], design)

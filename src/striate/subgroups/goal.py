@@ -42,6 +42,7 @@ class Goal:
     min_rows: int
     width: int = 1
     is_plain: bool = True
+    is_sample: bool = False
     fine_columns: tuple[int, ...] | None = None  # If given, all other columns are cut only roughly.
 
     @classmethod

@@ -199,10 +199,7 @@ def _bound_suffices(cells: RuleCells, goal: Goal) -> bool:
     The bound is loose for a rare class or a long tail, whose sums have little variance for their range.
     """
     builder = cells.problem.builder
-    if (
-        goal.min_rows < _LARGE_SUBGROUP_ROWS
-        or cells.problem.measure.reach(builder, cells.moments.mean) is None
-    ):
+    if goal.min_rows < _LARGE_SUBGROUP_ROWS or cells.reaches is None:
         return False
     variance = cells.moments.weight @ cells.moments.variance * goal.min_rows / builder.rows.count
     return bool((variance >= _BELL_SHAPED_VARIANCE * builder.bounds**2).all())
@@ -216,8 +213,9 @@ def _bounded_p(cells: RuleCells, goal: Goal, patterns: Sequence[Pattern], design
     The error is shared out among all rules beforehand, more to simple ones.
     """
     problem = cells.problem
-    if (reach := problem.measure.reach(problem.builder, cells.moments.mean)) is None:
+    if (reaches := cells.reaches) is None:
         return np.ones(len(patterns))
+    reach = ((cells.moments_of(patterns).weight > 0)[..., None] * reaches).max(axis=1)
     sums, variance, effects = Excess.of(cells, patterns, design)
     ratio = (
         reach

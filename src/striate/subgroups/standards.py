@@ -1,17 +1,15 @@
 """What a rule is worth beside the listed ones, and what it must meet to stand on its own."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from striate.arrays import Floats, Mask
-from striate.counting.sums import Sums
-from striate.data.column import Column
 from striate.rules.selectors import Pattern
-from striate.sampling.design import NO_ROWS
 from striate.subgroups.cells import Residuals, RuleCells
+from striate.subgroups.coherence import are_coherent
 from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.sandwich import own_z
 from striate.subgroups.terms import pattern_terms
@@ -23,9 +21,6 @@ _MIN_UNEVEN_Z = (
 )
 _TINY_TABLE = 200
 _BATCHES = (8, 16, 32, 64, 128, 128)  # After so many hits, the rest are weak.
-_PART_SHARE = 0.1
-_FIFTHS = np.arange(1, 5) / 5
-_CLEAR_PART_Z = 3.0
 
 
 class Appraisal(NamedTuple):
@@ -60,7 +55,6 @@ class Standards:
         """`cells` hold the target itself, if the residuals are of something else."""
         self.residuals, self.goal = residuals, goal
         self._cells = cells or residuals.cells
-        self._parts: dict[Pattern, list[Sums]] = {}
         rows = self._cells.problem.builder.rows.count
         self._max_rows = rows if goal.is_plain or len(goal.signs) == 1 else rows // 2
 
@@ -85,9 +79,10 @@ class Standards:
         if self.goal.is_plain or not self.goal.direction:
             yield from waiting
             return
-        for batch in (waiting[:1], waiting[1:]):  # Mostly the first will do.
-            self._count_parts([hit.pattern for hit in batch])
-            yield from (hit for hit in batch if self._is_coherent(hit.pattern))
+        for batch in filter(None, (waiting[:1], waiting[1:])):  # Mostly the first will do.
+            yield from compress(
+                batch, are_coherent(self._cells, [hit.pattern for hit in batch], self.goal.is_sample)
+            )
 
     def _deviates(self, patterns: Sequence[Pattern]) -> Mask:
         cells = self._cells
@@ -108,45 +103,6 @@ class Standards:
         sizes = self._cells.moments_of([(), *patterns], power=0).weight
         shared = sizes @ self._cells.members
         return differ(sizes[1:].sum(axis=1), shared[0], shared[1:], sizes[0].sum(), self.goal)
-
-    def _count_parts(self, patterns: Sequence[Pattern]) -> None:
-        known = self._parts
-        if unknown := [pattern for pattern in patterns if pattern not in known]:
-            known.update(zip(unknown, self._cells.problem.builder.own_histograms(unknown), strict=True))
-
-    def _is_coherent(self, pattern: Pattern) -> bool:
-        """Whether no tenth of its rows, told apart by a column of its own, lies beyond the overall figure."""
-        cells, problem = self._cells, self._cells.problem
-        histograms, overall = self._parts[pattern], cells.moments.total()
-        own = histograms[0].total()
-        lanes = np.concatenate(
-            [
-                _parts(histogram, problem.table.columns[selector.column])
-                for histogram, selector in zip(histograms, pattern, strict=True)
-            ]
-        )
-        parts = own.holding(lanes)
-        parts = parts[(parts.rows >= _PART_SHARE * own.rows) & (parts.rows < own.rows)]
-        mean, means = own.statistics[0] / own.weight, parts.statistics[:, 0] / parts.weight.clip(1e-300)
-        is_beyond = (means - overall.mean[0]) * (mean - overall.mean[0]) < 0
-        if not is_beyond.any():
-            return True
-        # In a faint subgroup, chance alone puts some part on the other side.
-        variance = cells.moments_of([pattern]).total(1).variance.item() * (1 / parts.rows - 1 / own.rows)
-        variance *= cells.design.effects(problem.builder.rows, [((pattern, NO_ROWS), ((), pattern))])
-        return not (is_beyond & ((means - mean) ** 2 > _CLEAR_PART_Z**2 * variance)).any()
-
-
-def _parts(histogram: Sums, column: Column) -> Floats:
-    """The lanes of each value, and of each fifth of an ordered column, with ties counted to either side."""
-    if not column.is_ordered:
-        return histogram.lanes
-    prefixes = histogram.prefixes()
-    cuts = np.searchsorted(prefixes.rows, _FIFTHS * prefixes.rows[-1])
-    bounds = np.zeros((2, 6), np.int64)
-    bounds[:, 1:-1], bounds[:, -1] = (cuts, cuts - 1), len(histogram)
-    fifths = np.diff(prefixes.lanes[bounds], axis=1)
-    return np.concatenate([histogram.lanes, *fifths])
 
 
 def differ(own: Floats, listed: Floats, shared: Floats, rows: float, goal: Goal) -> Mask:
