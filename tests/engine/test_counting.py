@@ -65,7 +65,7 @@ def test_sums_equal_a_recount(seed, shape, width, weighted, as_labels):
         return np.column_stack([sums.rows, sums.weight, sums.statistics])
 
     if not as_labels:
-        assert np.array_equal(builder.extremes(), [values.min(axis=0), values.max(axis=0)])
+        assert np.array_equal(builder.extremes()[:, 0], [values.min(axis=0), values.max(axis=0)])
     for _ in range(2):  # The second batch starts from the histograms of the first.
         patterns = random_patterns(random, table, 4)
         [(_, histograms)] = builder.histograms(patterns)

@@ -9,7 +9,12 @@ from messy import messy_table
 import striate
 from benchmarks.lists import PLANTED, comes_first, is_coherent, terms
 from benchmarks.trust import noise_columns
+from striate.measures.problem import MEASURES, Problem
+from striate.measures.target import read_target
+from striate.rules.selectors import Selector, code_range, to_rules
 from striate.subgroups import distinct
+from striate.subgroups.cells import RuleCells
+from striate.subgroups.coherence import are_coherent
 
 
 @pytest.mark.parametrize("kind", PLANTED)
@@ -107,3 +112,26 @@ def test_a_list_begun_on_a_sample_is_that_of_all_rows(monkeypatch):
     assert [(own.text, own.size, own.mean) for own in whole] == [
         (own.text, own.size, own.mean) for own in found
     ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_coherence_agrees_with_a_recount(seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame({"a": random.integers(0, 4, 50_000), "b": random.choice(list("pqrst"), 50_000)})
+    target = random.normal(size=(4, 5))[frame.a, pd.factorize(frame.b, sort=True)[0]]
+    question = read_target(striate.read_table(frame.assign(y=target), drop_columns="y"), ["y"], None, None)
+    problem = Problem.of(question, MEASURES["zscore"].fit(question))
+    labels = [3, 6, 28]
+    patterns = [
+        (Selector(0, code_range(low, low + 2)), Selector(1, own)) for low in range(3) for own in labels
+    ]
+    expected = [is_coherent(rule, frame, target) for rule in to_rules(problem.table, patterns)]
+    assert are_coherent(RuleCells.whole(problem), patterns).tolist() == expected
+    assert 0 < sum(expected) < len(expected)
+
+
+def test_flexi_bins_the_promising_columns_of_a_wide_table():
+    random = np.random.default_rng(0)
+    table = {f"x{index}": random.integers(0, 10, 3_000) for index in range(60)}
+    table["y"] = random.normal(1.0 * (table["x17"] >= 7) * (table["x43"] < 4))
+    assert [own.text for own in striate.find(table, "y", binning="flexi")] == ["x17 >= 7 and x43 <= 3"]

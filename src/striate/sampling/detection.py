@@ -127,7 +127,7 @@ def unit_candidates(probe: Probe) -> Iterator[Grouping]:
         name = probe.types[index].name
         if _ID_NAME.search(name):
             yield Grouping((name,), is_shared=_is_shared(probe, index))
-        elif index >= probe.in_use and _Neighbours.of(probe, [index]).are_fixed:
+        elif index >= probe.in_use and _is_label(probe, index) and _Neighbours.of(probe, [index]).are_fixed:
             yield Grouping((name,))
     finest = sorted(range(probe.in_use), key=lambda index: -probe.repeats[index][0])
     starts = [[index] for index in finest if index in repeating][:_SEEDS]
@@ -138,6 +138,14 @@ def unit_candidates(probe: Probe) -> Iterator[Grouping]:
     for key in starts:
         if grouping := _fixed_together(probe, key):
             yield grouping
+
+
+def _is_label(probe: Probe, index: int) -> bool:
+    """Whole numbers are, if they count up or all have about the same length. A distance or a price does neither."""
+    if probe.types[index].storage != "integer":
+        return True
+    numbers = probe.keys[index][probe.keys[index] != MISSING].astype(float)
+    return bool(np.ptp(numbers) < 3 * probe.repeats[index][0] or numbers.min() > numbers.max() / 100 > 100)
 
 
 def named_ids(table: Table, targets: Sequence[str]) -> list[Grouping]:

@@ -51,7 +51,8 @@ def _proposers(problem: Problem, goal: Goal) -> list[Proposer]:
     elif options.binning == "roc":
         binned = roc_proposer(problem, goal, best_conditions(with_ordered=True))
     else:
-        binned = bin_proposer(problem, goal)
+        is_screened = options.local and not goal.is_plain
+        binned = bin_proposer(problem, goal, best_conditions(with_ordered=True) if is_screened else None)
     return [binned if options.local else fixed_proposer(problem, binned), best_conditions(with_ordered=False)]
 
 
@@ -67,7 +68,7 @@ class Refiner:
 
     def roughly(self, but: Pattern = ()) -> Refiner:
         """With few cuts, except in the columns of a pattern. That serves where the best hit is polished afterwards."""
-        if self.goal.is_plain:
+        if self.goal.is_plain or not self.goal.options.local:
             return self
         return Refiner(self.problem, replace(self.goal, fine_columns=tuple(part.column for part in but)))
 

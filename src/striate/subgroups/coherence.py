@@ -49,11 +49,8 @@ def _strays(histograms: Floats, is_ordered: Mask, overall: float, margin: float)
         worst, fifth, low, high = 0.0, 1, 0, 0
         for code in range(end):
             worst = max(worst, _stray(prefixes, code, code + 1, overall, margin))
-            while (
-                is_ordered[index]
-                and fifth <= _FIFTHS
-                and _FIFTHS * prefixes[code + 1, _ROWS] >= fifth * prefixes[end, _ROWS]
-            ):
+            share = prefixes[code + 1, _ROWS] / prefixes[end, _ROWS]
+            while is_ordered[index] and share >= fifth / _FIFTHS:
                 stop = code + (fifth == _FIFTHS)
                 worst = max(worst, _stray(prefixes, low, stop, overall, margin))
                 worst = max(worst, _stray(prefixes, high, code + 1, overall, margin))

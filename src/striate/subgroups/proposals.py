@@ -17,6 +17,7 @@ from striate.rules.selectors import Pattern, code_span
 from striate.runtime.progress import report
 from striate.subgroups.goal import Goal
 
+_COLUMNS_BINNED = 8
 # Entry c is the set of the codes below c.
 _CODES_BELOW: Bits = np.packbits(np.tri(CODE_COUNT + 1, CODE_COUNT, -1, bool), 1, "little").view(np.uint64)
 
@@ -95,17 +96,31 @@ def wrapping_proposer(problem: Problem, goal: Goal) -> Proposer:
     return lambda patterns, histograms: Proposals.joined([of_column(index, histograms) for index in gaps])
 
 
-def bin_proposer(problem: Problem, goal: Goal) -> Proposer:
-    """Offers the bins of each ordered column, cut again within each pattern."""
+def bin_proposer(problem: Problem, goal: Goal, best_conditions: Proposer | None = None) -> Proposer:
+    """Offers the bins of each ordered column, cut again within each pattern.
+
+    No bin beats its column's best interval. So among many columns, `best_conditions` tells which are worth cutting.
+    """
     table = problem.table
-    ordered = [(index, column) for index, column in enumerate(table.columns) if column.is_ordered]
+    ordered = np.flatnonzero(table.is_ordered)
+
+    def promising(patterns: Sequence[Pattern], histograms: Sums) -> list[list[int]]:
+        if best_conditions is None or len(ordered) <= 2 * _COLUMNS_BINNED:
+            return [ordered.tolist()] * len(patterns)
+        found, best = best_conditions(patterns, histograms), np.zeros((len(patterns), len(table.columns)))
+        merits = goal.merits(problem.measure.score(found.sums, problem.builder.whole))
+        np.maximum.at(best, (found.parents, found.columns), merits * (found.sums.rows >= goal.min_rows))
+        return list(ordered[np.argsort(-best[:, ordered], kind="stable")[:, :_COLUMNS_BINNED]].tolist())
 
     def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
         runs = []
-        for parent, pattern in enumerate(patterns):
+        for parent, (pattern, indices) in enumerate(
+            zip(patterns, promising(patterns, histograms), strict=True)
+        ):
             report("Binning", parent, len(patterns))
             scope = Scope(problem, pattern, histograms[parent])
-            for index, column in ordered:
+            for index in indices:
+                column = table.columns[index]
                 bounds = [0, 1, 2] if column.bins == 2 else bin_bounds(scope, index, goal.options)
                 spans = list(pairwise(bounds)) if len(bounds) > 2 else []
                 if column.has_missing:

@@ -28,7 +28,7 @@ def two_sample_p(
         return moments[::2] - moments[1::2]
 
     plain, squared, rows = of_sides(1), of_sides(2), of_sides(0).weight
-    effects, (lows, highs) = design.effects(builder.rows, contrasts), builder.extremes()
+    effects, (lows, highs) = design.effects(builder.rows, contrasts), builder.extremes()[:, 0]
     found = np.full(len(contrasts), np.nan)
     for index, effect in enumerate(effects):
         if not (rows[pair := slice(2 * index, 2 * index + 2)] > 0).all():
