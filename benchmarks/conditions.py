@@ -100,6 +100,21 @@ def planted(case, seed):
     return pa.table(usual_columns(random, case.rows) | columns | {"y": target}), inside
 
 
+def mixed(seed, rows=20_000):
+    """A table in which a night, a tag, some zip codes and a narrow range of amounts each raise `y`."""
+    random = np.random.default_rng(seed)
+    amount = random.random(rows) * 1_000
+    columns, y = {"amount": amount}, random.normal(size=rows) + 10 * ((amount >= 512.3) & (amount < 514.1))
+    for draw in (
+        partial(hours, first=22, stop=3),
+        partial(tags, separator=";"),
+        partial(zip_codes, as_text=True),
+    ):
+        own, inside = draw(random, rows)
+        columns, y = columns | own, y + 3 * inside
+    return pa.table(columns | {"y": y})
+
+
 def overlap(mask, inside):
     return (mask & inside).sum() / (mask | inside).sum()
 

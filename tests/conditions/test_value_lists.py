@@ -98,6 +98,20 @@ def test_low_values_and_classes():
         assert overlap(striate.find(table, "y")[0].rule.mask(table), inside) > 0.9
 
 
+def test_the_low_half_is_not_listed_beside_the_high_one():
+    random = np.random.default_rng(0)
+    index = np.repeat(np.arange(500), 12)
+    y = random.normal(size=500)[index] + random.normal(size=len(index))
+    assert (
+        len(
+            long_lists(
+                striate.find({"seller": labels(index), "x": random.random(len(y)), "y": y}, "y", top=3)
+            )
+        )
+        == 1
+    )
+
+
 def test_a_list_does_not_stand_in_for_a_short_rule():
     random = np.random.default_rng(0)
     index = random.integers(0, 3_000, ROWS)

@@ -245,7 +245,9 @@ def test_months_in_another_language_and_summer_time():
         date(2024, 4, 2),
         date(2024, 12, 3),
     ]
-    assert [moment.hour for moment in parse(["2024-01-31 12:00 GMT", "2024-07-31 12:00 BST"])] == [12, 11]
+    assert [
+        moment.astimezone(UTC).hour for moment in parse(["2024-01-31 12:00 GMT", "2024-07-31 12:00 BST"])
+    ] == [12, 11]
 
 
 def test_other_columns_tell_options_from_decimals(read_text):

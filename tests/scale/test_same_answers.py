@@ -6,6 +6,7 @@ from itertools import cycle
 import pytest
 
 import striate
+from benchmarks.conditions import mixed
 from striate.exploration.state import Search
 from striate.options.workbench import WorkbenchOptions
 from striate.workbench.context import ViewContext
@@ -50,6 +51,15 @@ def test_partitions_change_nothing(frame, table, name, partitions):
     expected = verb(frame, **options).to_dict()
     assert expected.get("subgroups", True)
     assert verb(table(partitions), **options).to_dict() == expected
+
+
+def test_new_conditions_do_not_depend_on_partitions(split, client):
+    frame = mixed(seed=0).to_pandas()
+    expected = striate.find(frame, "y", holdout=0.2)
+    assert len(expected) == 4
+    assert striate.find(split(frame, 5), "y", holdout=0.2, client=client).to_dict() == expected.to_dict()
+    masks = [own.rule.mask(split(frame, 5)).compute(scheduler="sync").tolist() for own in expected]
+    assert masks == [own.rule.mask(frame).tolist() for own in expected]
 
 
 def test_shuffles_drawn_on_the_workers_give_the_same_p_value(frame, split, client):

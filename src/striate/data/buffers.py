@@ -34,7 +34,7 @@ def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 def without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Arrow cannot pick rows of string views, which is how Polars hands over text."""
     kind = column.type
-    if pa.types.is_large_list(kind) and pa.types.is_string_view(kind.value_type):
+    if isinstance(kind, pa.LargeListType | pa.FixedSizeListType) and pa.types.is_string_view(kind.value_type):
         return column.cast(pa.large_list(pa.large_string()))
     return column.cast(pa.large_string()) if pa.types.is_string_view(kind) else column
 

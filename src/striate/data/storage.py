@@ -76,6 +76,8 @@ def common_type(*types: pa.DataType) -> pa.DataType:
     """The type that holds the values of all. Raises an ArrowException if there is none."""
     if len({pa.types.is_dictionary(one) for one in types}) > 1:
         types = tuple(one.value_type if pa.types.is_dictionary(one) else one for one in types)
+    if len({one.tz for one in types if getattr(one, "tz", None)}) > 1:
+        types = tuple(pa.timestamp(one.unit, "UTC") if getattr(one, "tz", None) else one for one in types)
     schemas = [pa.schema({"column": one}) for one in types]
     return pa.unify_schemas(schemas, promote_options="permissive").types[0]
 

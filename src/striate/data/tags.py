@@ -56,8 +56,11 @@ class Tag:
 
 
 def is_tag_list(arrow_type: pa.DataType) -> bool:
-    is_list = pa.types.is_list(arrow_type) or pa.types.is_large_list(arrow_type)
-    return is_list and storage_of(arrow_type.value_type) in ("text", "integer")
+    is_list = isinstance(arrow_type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    # Lists that are all empty have no type of values.
+    return is_list and (
+        storage_of(own := arrow_type.value_type) in ("text", "integer") or pa.types.is_null(own)
+    )
 
 
 def tag_codes(tags: Sequence[Tag], values: pa.ChunkedArray, out: Codes) -> None:

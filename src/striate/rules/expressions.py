@@ -124,7 +124,7 @@ def _polars_tests(condition: Condition, cleaning: Cleaning) -> list[str]:
                 values += f".dt.convert_time_zone({part.zone!r})"
             return [f"{values}.dt.{part.period}().is_in({condition.numbers})"]
         case HasTag(tag=Tag(value=tag, splitting=Splitting() as splitting)):
-            values += f".str.replace_many({list(splitting.ignored)}, '').str.split({splitting.separator!r})"
+            values += f".str.replace_many({list(splitting.ignored)}, ['']).str.split({splitting.separator!r})"
             test = f"{values}.list.contains({splitting.key(tag)!r})"
         case HasTag(tag=tag):
             test = f"{values}.cast(pl.List(pl.String)).list.contains({str(tag.value)!r})"

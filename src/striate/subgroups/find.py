@@ -38,7 +38,7 @@ _UNEVEN = 0.25
 @verb(FindOptions)
 def find(data: Any, options: FindOptions) -> Subgroups:
     """Find the groups of rows in which the target behaves differently, and describe each by a short rule."""
-    target, kind = resolve_for_binning(data, options, preferred=("contrast",))
+    target, kind = resolve_for_binning(data, options, preferred=("contrast",), derived=True)
     if options.alpha or options.prune or options.unit:  # Otherwise nothing is tested.
         target = target.with_design()
     searched, held_out = _split(target, options)

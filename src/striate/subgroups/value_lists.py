@@ -13,7 +13,6 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from striate.arrays import Array, Floats, Integers
@@ -52,6 +51,7 @@ _FOLDS = 8
 _PRIOR_ROWS = 10
 _THRESHOLDS = 0.05 * 1.2 ** np.arange(24)  # In standard deviations of a row.
 _MIN_KEPT = 0.5
+_MAX_LISTED = 0.7  # The share of a column's rows in all its lists.
 _MIN_LIST_SHARE = (
     0.1  # Of what the rules explain: a long list is much to read, and explains nothing by itself.
 )
@@ -211,9 +211,16 @@ class _ValueSearch:
         if not groups or problem.measure.reach(problem.builder, self.cells.moments.mean) is None:
             return []
 
-        is_free, found = np.ones(len(tally.values), bool), []
+        sizes, is_free, found = tally.sums[:, 0, 0, _ROWS], np.ones(len(tally.values), bool), []
         for group in groups:
-            if len(members := group.members[is_free[group.members]]) and len(found) < MAX_BINS - 1:
+            members = group.members[is_free[group.members]]
+            # The search counts a group as one value, so together they must keep to a limit that allows lists.
+            is_too_long = USUAL_MAX_VALUES < self._max_values < len(members) + np.count_nonzero(~is_free)
+            # The low values beside the high ones would be the same list over again.
+            is_the_rest = (
+                len(members) > 1 and sizes[~is_free].sum() + sizes[members].sum() > _MAX_LISTED * sizes.sum()
+            )
+            if len(members) and len(found) < MAX_BINS - 1 and not (is_too_long or is_the_rest):
                 is_free[members] = False
                 found.append((self._values(tally.values[members]), group))
         effects = self._effects([values for values, _ in found], design)
@@ -287,7 +294,7 @@ class _ValueSearch:
             gains = shift * unseen[_EXCESS] / np.maximum(1 - unseen[_WEIGHT] / whole[_WEIGHT], 0.5)
             is_allowed = (kept >= _MIN_KEPT) & (sizes > 0) & (sizes <= self._max_values)
             is_allowed &= (seen[_ROWS] >= self.goal.with_small_groups().min_rows) & (
-                2 * seen[_ROWS] <= self.cells.problem.builder.rows.count
+                2 * seen[_ROWS] <= whole[_ROWS]
             )
             best = int((gains * is_allowed).argmax())
             if is_allowed[best] and sizes[best] > USUAL_MAX_VALUES and gains[best] > self.min_list_gain:
@@ -403,9 +410,7 @@ def _without_trend(tally: _Tally) -> _Tally:
     values, sums = tally.values, tally.sums
     ranks = np.arange(len(values))
     if values.dtype == object:
-        ranks[to_numbers(pa.array(values.tolist(), pa.string()), "").values.argsort(kind="stable")] = (
-            ranks.copy()
-        )
+        ranks[to_numbers(buffers.strings(values.tolist()), "").values.argsort(kind="stable")] = ranks.copy()
     pieces = ranks * max(min(_TREND_PIECES, len(values) // _MIN_PIECE), 1) // len(values)
     weights = sums[:, :, 0, _WEIGHT].sum(axis=1)
     says = np.minimum(weights, np.median(weights))  # One frequent value must not set its neighbours' level.

@@ -350,12 +350,15 @@ class Parser:
             text = null_where_in(text, self.missing)
         return pc.utf8_normalize(text, "NFKC") if self.narrows else text
 
+    def rewritten(self, text: pa.StringArray) -> pa.StringArray:
+        for pattern, replacement in self.rewrites:
+            text = pc.replace_substring_regex(text, f"(?i){pattern}", replacement)
+        return text
+
     def __call__(self, text: pa.StringArray) -> pa.Array:
         if self.labels and self.labels.spellings:
             return self.labels.labels_of(text)
-        text = self.cleaned(text)
-        for pattern, replacement in self.rewrites:
-            text = pc.replace_substring_regex(text, f"(?i){pattern}", replacement)
+        text = self.rewritten(self.cleaned(text))
         if self.kind in (TIME, DURATION):
             return parse_clocks(text, self.kind)
         if self.date_formats:

@@ -24,6 +24,7 @@ from striate.data.files.inference import (
     shows_point,
 )
 from striate.data.files.notation import ORDERS, Parser, ShapeCounts
+from striate.data.files.zones import in_written_zone
 from striate.data.reading import ColumnReading
 from striate.data.source import PART_ROWS
 from striate.data.spellings import joining_notes
@@ -187,7 +188,8 @@ def _parsers(
                 file_orders &= set(date_parsers(column, options.date_format) or ORDERS)
     for index, by_order in dates.items():
         with text_if_unneeded(index):
-            parsers[index] = settle_order(columns[index], by_order, file_orders)
+            settled = settle_order(columns[index], by_order, file_orders)
+            parsers[index] = in_written_zone(settled, columns[index].values, columns[index].cleaned())
             for text in columns[index].texts() if index in unneeded else ():
                 check_dates(columns[index], parsers[index], text, parsers[index](text))
 
