@@ -152,7 +152,7 @@ def finds_in(kind, seed):
 
 def selects_in(kind, seed):
     table, options = DEPENDENT_NOISE[kind](np.random.default_rng(seed))
-    return len(striate.select(table, "y", seed=seed, diagnose=False, **options).columns) > 0
+    return len(striate.select(table, "y", seed=seed, diagnose=False, **options)) > 0
 
 
 def finds_age(months, seed):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 from statistics import mean, median
 
 
@@ -67,12 +67,29 @@ def corrected_information(counts):
     return information(counts) - (len(down) - 1) * (len(across) - 1) / (2 * rows)
 
 
+def chance_information(counts):
+    """The mean information of all tables with the same margins."""
+    down, across, rows = margins(counts)
+    total, rows = 0.0, round(rows)
+    for height, width in product(map(round, down.values()), map(round, across.values())):
+        for count in range(1, min(height, width) + 1):
+            chance = (
+                math.comb(height, count) * math.comb(rows - height, width - count) / math.comb(rows, width)
+            )
+            total += chance * count / rows * math.log(count * rows / height / width)
+    return total
+
+
+def relevance(counts):
+    return information(counts) - chance_information(counts)
+
+
 def information_given(column, target, given):
     total = 0.0
     for value, count in Counter(given).items():
         rows = [row for row in range(len(given)) if given[row] == value]
         stratum = joint([column[row] for row in rows], [target[row] for row in rows])
-        total += count / len(given) * corrected_information(stratum)
+        total += count / len(given) * relevance(stratum)
     return total
 
 
@@ -94,10 +111,10 @@ def gain(method, columns, target, selected, name):
         return coverage(columns, [*selected, name]) - coverage(columns, selected)
     if method == "chi2":
         return cramers_v(joint(column, target))
-    relevance = corrected_information(joint(column, target))
+    alone = relevance(joint(column, target))
     if not selected:
-        return relevance
+        return alone
     if method == "jmi":
         return mean(information_given(column, target, columns[other]) for other in selected)
     shared = [corrected_information(joint(column, columns[other], pairwise=True)) for other in selected]
-    return relevance - mean(max(value, 0) for value in shared)
+    return alone - mean(max(value, 0) for value in shared)

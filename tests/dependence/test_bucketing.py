@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import rankdata
 
 import striate
 from striate.dependence.analysis import Analysis
@@ -23,10 +24,12 @@ def test_k_medoids_equals_brute_force(counts, buckets):
     assert reached == pytest.approx(naive.least_distance_to_medians(values, buckets))
 
 
-def test_a_table_gets_the_k_medoids_of_its_values(random):
-    values = np.repeat(random.choice(1000, 14, replace=False), random.integers(20, 40, 14)).tolist()
+def test_a_table_gets_the_k_medoids_of_its_ranks(random):
+    values = np.repeat(np.arange(14) ** 2, random.integers(20, 40, 14))
     cuts = Analysis.of(striate.read_table({"x": values}), buckets=4).partition("x").cuts
-    assert naive.distance_to_medians(values, cuts) == naive.least_distance_to_medians(values, 4)
+    ranks = rankdata(values)
+    reached = naive.distance_to_medians(ranks.tolist(), [ranks[values >= cut].min() for cut in cuts])
+    assert reached == naive.least_distance_to_medians(ranks.tolist(), 4)
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,18 @@ from scipy.stats import norm
 
 import striate
 from striate.demos import LAB_TESTS, patients_table
+from striate.dependence.distortions import distortions_of
 
 ROWS = 4000
 
 
 def distortions(data, **options):
     return striate.select(data, **options).distortions
+
+
+def suspects(data):
+    """What the search finds, whether or not a selection turns on it."""
+    return distortions_of(striate.Analysis.of(striate.read_table(data)))
 
 
 @pytest.mark.parametrize(("rows", "seed"), [(500, 0), (6_000, 1), (40_000, 2)])
@@ -27,7 +33,8 @@ def test_the_story_of_the_paper(rows, seed):
     assert (found.rows, len(set(found) & set(LAB_TESTS))) == (rows, 1)
 
     clean = striate.select(data, drop_rows=distortion.rule)
-    assert set(clean) == {*found, *distortion.enter} - set(distortion.leave) > set(LAB_TESTS)
+    assert set(clean) > set(LAB_TESTS)
+    assert (set(distortion.enter), distortion.leave) == (set(LAB_TESTS) - set(found), ())
     assert not clean.distortions
 
 
@@ -53,7 +60,7 @@ def test_other_ways_to_say_no_data(random, kind, others):
     gap = random.random(ROWS) < 0.3
     data = {f"other{index}": random.normal(size=ROWS) for index in range(others)}
     data |= {f"x{index}": np.where(gap, *GAPS[kind](random)) for index in range(4)}
-    [distortion] = distortions(data)
+    [distortion] = suspects(data)
     assert (distortion.rule.mask(data) != gap).mean() < 0.02
 
 
@@ -95,7 +102,7 @@ SHAPES = {
 @pytest.mark.parametrize("rows", [200, ROWS])
 def test_independent_and_cleanly_correlated_columns_have_none(random, shape, loading, rows):
     values = loading * random.normal(size=rows) + np.sqrt(1 - loading**2) * random.normal(size=(6, rows))
-    assert not distortions({f"x{index}": SHAPES[shape](column) for index, column in enumerate(values)})
+    assert not suspects({f"x{index}": SHAPES[shape](column) for index, column in enumerate(values)})
 
 
 @pytest.mark.parametrize("classes", [2, 3, 6])
@@ -103,7 +110,7 @@ def test_independent_and_cleanly_correlated_columns_have_none(random, shape, loa
 def test_noisy_copies_of_a_label_have_none(random, classes, noise):
     labels = random.integers(0, classes, ROWS)
     copies = np.where(random.random((5, ROWS)) < noise, random.integers(0, classes, (5, ROWS)), labels)
-    assert not distortions({f"x{index}": np.array(list("abcdef"))[copy] for index, copy in enumerate(copies)})
+    assert not suspects({f"x{index}": np.array(list("abcdef"))[copy] for index, copy in enumerate(copies)})
 
 
 def test_the_census_is_distorted_by_children(data_folder):
@@ -119,7 +126,7 @@ def test_the_census_is_distorted_by_children(data_folder):
 @pytest.mark.parametrize("share", [0.85, 0.97])
 def test_a_code_may_fill_most_rows(random, kind, share):
     gap = random.random(ROWS) < share
-    [distortion] = distortions({f"x{index}": np.where(gap, *GAPS[kind](random)) for index in range(4)})
+    [distortion] = suspects({f"x{index}": np.where(gap, *GAPS[kind](random)) for index in range(4)})
     assert distortion.size == gap.sum()
 
 
@@ -135,8 +142,8 @@ def test_the_bank_is_distorted_by_clients_never_called_before(data_folder):
 
 
 def test_several_small_distortions_among_many_real_dependences(data_folder):
-    found = distortions(data_folder / "ames.parquet")
-    assert {"BsmtFin SF 1 = 0", "Mas Vnr Area = 0"} <= {one.text for one in found}
+    found = suspects(data_folder / "ames.parquet")
+    assert {"BsmtFin SF 1 = 0", "Mas Vnr Type = None"} <= {one.text for one in found}
 
 
 def test_dropping_rows_gives_the_buckets_of_drop_rows_and_keeps_edited_ones():
@@ -146,3 +153,50 @@ def test_dropping_rows_gives_the_buckets_of_drop_rows_and_keeps_edited_ones():
     anew = striate.Analysis.of(striate.read_table(data, drop_rows=rule), 5).edited(edits)
     assert [one.rules for one in dropped.partitions] == [one.rules for one in anew.partitions]
     assert dropped.bucket_sizes("weight") == anew.bucket_sizes("weight")
+
+
+def test_a_gap_that_leaves_the_selection_alone_is_not_reported(random):
+    gap, signal = random.random(ROWS) < 0.6, random.normal(size=(12, ROWS))
+    data = {f"lab{index}": np.where(gap, -999, random.normal(size=ROWS)) for index in range(4)}
+    data |= {f"x{index}": values for index, values in enumerate(signal)}
+    data["y"] = np.linspace(0.3, 0.1, 12) @ signal + random.normal(size=ROWS)
+    assert suspects(data)
+    found = striate.select(data, "y")
+    assert len(striate.select(data, "y", drop_rows="lab0 = -999")) < len(found)
+    assert not found.distortions
+
+
+@pytest.mark.parametrize("others", [2, 300])
+def test_a_column_that_owes_its_place_to_a_gap_would_leave(random, others):
+    gap = random.random(1500) < 0.3
+    data = {f"lab{index}": np.where(gap, -999, random.normal(size=1500)) for index in range(4)}
+    data |= {f"x{index}": random.normal(size=1500) for index in range(others)}
+    found = striate.select(data | {"y": 2 * gap + data["x0"] + random.normal(size=1500)}, "y")
+    [distortion] = found.distortions
+    assert (distortion.size, distortion.enter) == (gap.sum(), ())
+    assert set(distortion.leave) == set(found) - {"x0"} != set()
+
+
+def test_a_wide_table_without_a_target_shows_its_gap(random):
+    gap = random.random(600) < 0.3
+    data = {f"x{index}": random.normal(size=600) for index in range(300)}
+    [distortion] = distortions(
+        data | {f"lab{index}": np.where(gap, -9, random.random(600)) for index in range(4)}
+    )
+    assert len(distortion.enter) == 3
+
+
+def test_a_clean_cluster_is_no_distortion_of_a_selection_that_it_leaves_alone(random):
+    cluster = random.random(ROWS) < 0.4
+    data = {f"x{index}": random.normal(10 * cluster) for index in range(5)} | {"z": random.normal(size=ROWS)}
+    assert suspects(data)
+    assert not distortions(data | {"y": data["z"] + random.normal(size=ROWS)}, target="y")
+
+
+@pytest.mark.parametrize(
+    ("name", "target"), [("ames", "SalePrice"), ("communities_crime", "ViolentCrimesPerPop")]
+)
+def test_ordinary_tables_have_no_rows_to_drop(data_folder, name, target):
+    found = striate.select(data_folder / f"{name}.parquet", target)
+    assert not found.distortions
+    assert min(step.gain for step in found.steps) > 0

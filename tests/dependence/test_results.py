@@ -119,4 +119,4 @@ def test_of_two_stripes_neither_is_the_most_marked(random, statistic):
     view = striate.stripes({"flag": flag, "x": random.normal(2 * flag)}, "flag", statistic=statistic)
     first, second = view["x"].effect
     assert first == pytest.approx(second) and first > 0.3
-    assert "both look alike" in str(view) and "Most marked" not in str(view)
+    assert "rate of flag = true" in str(view) and "Most marked" not in str(view)

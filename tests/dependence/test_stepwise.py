@@ -32,19 +32,20 @@ def test_gains_and_losses_equal_the_naive_ones(coded_columns, method, seed):
     stepwise = (
         stepwise_of(columns) if method == "coverage" else stepwise_of(columns | {"y": target}, "y", method)
     )
-    choice = Choice()
+    choice, error = Choice(), 3e-4 if method in ("jmi", "mrmr") else 1e-6  # Chance is partly approximated.
     for _ in columns:
         candidates = stepwise.candidates(choice)
         gains = [naive.gain(method, columns, target, choice.selected, one.name) for one in candidates]
-        assert [one.gain for one in candidates] == pytest.approx(gains, abs=1e-6)
+        gains = gains if method == "mrmr" else [max(gain, 0) for gain in gains]
+        assert [one.gain for one in candidates] == pytest.approx(gains, abs=error)
         assert candidates == sorted(candidates, key=lambda one: (not one.helps, -round(one.gain, 9)))
         choice = stepwise.add_best(choice)
         assert choice.selected[-1] == candidates[0].name
-        assert stepwise.steps(choice)[-1].gain == pytest.approx(gains[0], abs=1e-6)
+        assert stepwise.steps(choice)[-1].gain == pytest.approx(gains[0], abs=error)
     losses = {
         name: naive.gain(method, columns, target, choice.removing(name).selected, name) for name in columns
     }
-    assert stepwise.losses(choice) == pytest.approx(losses, abs=1e-6)
+    assert stepwise.losses(choice) == pytest.approx(losses, abs=error)
     assert stepwise.eliminate(choice) == choice.removing(
         min(reversed(choice.selected), key=lambda name: round(losses[name], 6))
     )
@@ -227,7 +228,7 @@ def test_mistakes_are_explained(copied, options, message):
 def test_madelon(data_folder):
     numbers = "28 48 64 105 128 153 241 281 318 336 338 378 433 442 451 453 455 472 475 493"
     found = striate.select(data_folder / "madelon.parquet", target="target", k=20)
-    assert len({f"x{number}" for number in numbers.split()} & set(found)) >= 18
+    assert len({f"x{number}" for number in numbers.split()} & set(found)) == 20
 
 
 def test_jmi_leaves_out_what_the_selected_columns_tell_together(random):

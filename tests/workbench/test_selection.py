@@ -31,12 +31,15 @@ def test_adding_the_best_takes_the_first_candidate(ask, patients):
 
 
 def test_elimination_runs_from_all_columns_down(ask, patients):
-    enough, names = len(ask.selected), patients.column_names
+    first, names = ask.selected, patients.column_names
     ask("step", move="all")
     ask("step", move="eliminate")
     assert ask.selected == striate.select(patients, start=names, k=len(names) - 1, diagnose=False).selected
     ask("step", move="run")
-    assert ask.selected == striate.select(patients, start=names, k=enough, diagnose=False).selected
+    settled = ask.selected
+    assert len(settled) == len(first)
+    ask("step", move="run")
+    assert ask.selected == settled
 
 
 def test_pins_and_bans_outlast_a_fresh_start_and_a_new_target(ask):

@@ -78,7 +78,7 @@ def cross(rows: Rows, by: BucketMap, columns: BucketMap) -> Floats:
             _subdivide(joint, shard.block.codes[slot], lookup, width)
         return joint
 
-    return _cross(rows, groups, int(by.widths.prod()), columns).reshape(*by.widths, columns.offsets[-1])
+    return cross_groups(rows, groups, int(by.widths.prod()), columns).reshape(*by.widths, columns.offsets[-1])
 
 
 def cross_sets(rows: Rows, sets: Callable[[RowBlock], Bits], count: int, columns: BucketMap) -> Floats:
@@ -91,7 +91,7 @@ def cross_sets(rows: Rows, sets: Callable[[RowBlock], Bits], count: int, columns
         return memberships
 
     holds = np.arange(1 << count) >> np.arange(count)[:, None] & 1
-    return np.asarray(holds @ _cross(rows, groups, 1 << count, columns))
+    return np.asarray(holds @ cross_groups(rows, groups, 1 << count, columns))
 
 
 def cross_all(rows: Rows, first: BucketMap, second: BucketMap) -> Array:
@@ -130,7 +130,10 @@ def _on_grid(weights: Floats, rows: int) -> Floats:
     return np.asarray(weights + rounder - rounder)
 
 
-def _cross(rows: Rows, groups_of: Callable[[RowBlock], Array], groups: int, columns: BucketMap) -> Floats:
+def cross_groups(
+    rows: Rows, groups_of: Callable[[RowBlock], Array], groups: int, columns: BucketMap
+) -> Floats:
+    """The (groups, buckets) weights, where `groups_of` gives each row of a block its group as a uint32."""
     total = rows.table.rows
 
     def of_block(shard: RowBlock) -> Floats:

@@ -10,20 +10,25 @@ from striate.arrays import Floats
 from striate.counting.contingency import BucketMap, cross, effective_unit
 from striate.counting.rows import Rows, outside, rule_sizes
 from striate.data.column import CODE_COUNT
+from striate.data.derived import with_derived
 from striate.data.filters import RowFilter, row_filters
 from striate.data.preparing import prepare
 from striate.data.storage import from_number
 from striate.data.table import Table
 from striate.dependence.buckets import Edit, Partition, default_partition, describe
 from striate.dependence.edits import apply_edit
+from striate.dependence.units import unit_loadings, unit_of
 from striate.errors import StriateError
 from striate.options.selection import MAX_BUCKETS, USUAL_BUCKETS
 from striate.options.table import TableOptions
 from striate.rules.conditions import Condition, Interval, ValueSet, store_value
 from striate.rules.rule import Rule
 from striate.rules.selectors import Pattern, Selector
+from striate.runtime.draws import uniform
 from striate.runtime.progress import report
 from striate.runtime.threads import thread_count
+from striate.sampling.design import row_numbers
+from striate.sampling.groupings import Grouping
 from striate.wording import count_of
 lazy from striate.binning.discretize import discretize
 
@@ -33,6 +38,8 @@ class Analysis:
     """A table with buckets for each column, and the rules of the rows that are switched `off`.
 
     Each change gives a new one, which shares the codes. `partitions` and `defaults` are in the table's order.
+    `grouping` tells which rows belong together when columns are compared with each other. `thinning` is a share
+    of the rows that is left out at random, and the number of that draw.
     """
 
     table: Table
@@ -41,18 +48,39 @@ class Analysis:
     max_buckets: int
     bucket_rows: int | None
     off: tuple[RowFilter, ...] = ()
+    grouping: Grouping | None = None
+    thinning: tuple[float, int] | None = None
 
     @classmethod
     def of(cls, table: Table, buckets: int = USUAL_BUCKETS, bucket_rows: int | None = None) -> Analysis:
         """With default buckets: at most so many, holding `bucket_rows` rows on average."""
-        rows, bins = Rows.of(table), BucketMap.of_bins(table)
-        counts, offsets = cross(rows, bins[:0], bins) * effective_unit(rows), table.offsets
-        partitions = []
-        for index, column in enumerate(table.columns):
-            report("Making buckets", index, len(table.columns))
-            present = counts[offsets[index] : offsets[index + 1] - 1]
-            partitions.append(default_partition(column, present, buckets, bucket_rows))
-        return cls(table, tuple(partitions), tuple(partitions), buckets, bucket_rows)
+        partitions = _default_partitions(Rows.of(table), range(len(table.columns)), buckets, bucket_rows)
+        return cls(table, partitions, partitions, buckets, bucket_rows)
+
+    def with_unit(self) -> Analysis:
+        """Having found out which rows belong together, as far as the columns tell without a target."""
+        return replace(self, grouping=unit_of(self.rows))
+
+    def with_derived(self, target: str) -> Analysis:
+        """With the parts of dates, and with tags in place of their columns. Edited columns stay as they are."""
+        fixed = {target, *(edit["column"] for edit in self.edits)}
+        marked = [
+            replace(column, type=column.type._replace(declared=True)) if column.name in fixed else column
+            for column in self.table.columns
+        ]
+        if (table := with_derived(plain := replace(self.table, columns=marked))) is plain:
+            return self
+        kept = [self.table.index_of(column.name) for column in table.columns if not column.derivation]
+        added = range(len(kept), len(table.columns))
+        new = _default_partitions(Rows.of(table), added, self.max_buckets, self.bucket_rows)
+        return replace(
+            self,
+            table=replace(
+                table, columns=[*(self.table.columns[at] for at in kept), *table.columns[len(kept) :]]
+            ),
+            partitions=(*(self.partitions[index] for index in kept), *new),
+            defaults=(*(self.defaults[index] for index in kept), *new),
+        )
 
     def partition(self, name: object) -> Partition:
         return self.partitions[self.table.index_of(name)]
@@ -99,7 +127,17 @@ class Analysis:
         rest = prepare(self.table, TableOptions(drop_rows=rule, seed=self.table.options.seed))
         remade = Analysis.of(rest, self.max_buckets, self.bucket_rows).switched_off(self.left_out)
         # `left_out` holds the rows of the deleted buckets already.
-        return remade.edited({**edit, "deleted": []} for edit in self.edits)
+        return replace(remade, grouping=self.grouping).edited({**edit, "deleted": []} for edit in self.edits)
+
+    def thinned(self, share: float, draw: int) -> Analysis:
+        """Like `dropping`, for a random share of the rows."""
+        rest, edited = replace(self, thinning=(share, draw)), {edit["column"] for edit in self.edits}
+        indices = [index for index, name in enumerate(self.table.names) if name not in edited]
+        partitions, defaults = list(self.partitions), list(self.defaults)
+        remade = _default_partitions(rest.rows, indices, self.max_buckets, self.bucket_rows)
+        for index, partition in zip(indices, remade, strict=True):
+            partitions[index] = defaults[index] = partition
+        return replace(rest, partitions=tuple(partitions), defaults=tuple(defaults))
 
     @property
     def left_out(self) -> list[RowFilter]:
@@ -115,14 +153,24 @@ class Analysis:
     @cached_property
     def rows(self) -> Rows:
         """The active rows: those that are neither switched off nor in a deleted bucket."""
+        return self.active(Rows.of(self.table))
+
+    def active(self, rows: Rows) -> Rows:
+        """Those of some rows of the same blocks that are active here."""
         deleted = [
             (Selector(index, sum(map(partition.codes, partition.deleted))),)
             for index, partition in enumerate(self.partitions)
             if partition.deleted
         ]
-        rows = Rows.of(self.table)
+        table, rows = rows.table, Rows(self.table, rows.shards)
         rows = rows.outside(deleted) if deleted else rows
-        return outside(rows, self.off) if self.off else rows
+        rows = outside(rows, self.off) if self.off else rows
+        if self.thinning:
+            (share, draw), numbers, seed = self.thinning, row_numbers(rows), table.options.seed
+            rows = rows.map(
+                lambda shard: shard.keeping(uniform(numbers(shard), seed, f"thin {draw}") >= share)
+            )
+        return Rows(table, rows.shards)
 
     @cached_property
     def bucket_map(self) -> BucketMap:
@@ -131,6 +179,24 @@ class Analysis:
         )
         offsets = np.cumsum([0] + [len(partition.groups) + 1 for partition in self.partitions])
         return BucketMap(self.table.slots, lookups, offsets)
+
+    @cached_property
+    def fitted_dof(self) -> Floats:
+        return np.array([partition.fitted_dof for partition in self.partitions])
+
+    @cached_property
+    def loadings(self) -> Floats:
+        if self.grouping is None or not self.rows.count:
+            return np.zeros(len(self.partitions))
+        return unit_loadings(self.rows, self.grouping, self.bucket_map)
+
+    def design_effects(self, down: slice, across: slice = slice(None)) -> Floats | float:
+        """For two runs of columns, how many times their χ² is larger by chance as rows belong together."""
+        return 1 + np.outer(self.loadings[down], self.loadings[across]) if self.grouping else 1.0
+
+    @property
+    def unit_name(self) -> str | None:
+        return self.grouping.name if self.grouping else None
 
     @cached_property
     def unit(self) -> float:
@@ -161,10 +227,27 @@ class Analysis:
 
     @property
     def notes(self) -> list[str]:
-        notes = self.table.notes
+        return [*self.table.notes, *self.row_notes]
+
+    @property
+    def row_notes(self) -> list[str]:
+        notes = []
         if inactive := self.table.rows - self.rows.count:
             notes.append(f"Left out {count_of(inactive, 'row')} switched off or in a deleted bucket.")
-        return notes
+        return notes + ([self.grouping.note] if self.grouping and not self.grouping.is_declared else [])
+
+
+def _default_partitions(
+    rows: Rows, indices: Sequence[int], buckets: int, bucket_rows: int | None
+) -> tuple[Partition, ...]:
+    bins = BucketMap.of_bins(rows.table)[list(indices)]
+    counts, offsets = cross(rows, bins[:0], bins) * effective_unit(rows), bins.offsets.tolist()
+    partitions = []
+    for done, index in enumerate(indices):
+        report("Making buckets", done, len(indices))
+        present = counts[offsets[done] : offsets[done + 1] - 1]
+        partitions.append(default_partition(rows.table.columns[index], present, buckets, bucket_rows))
+    return tuple(partitions)
 
 
 def _bin_weights(rows: Rows, index: int) -> Floats:
@@ -186,7 +269,7 @@ def bucket_rules(analysis: Analysis, name: object) -> list[Rule]:
 def _plain_condition(table: Table, selector: Selector) -> Condition:
     column, code = table.columns[selector.column], selector.codes.bit_length() - 1
     values = column.middles if column.distinct is None else column.distinct
-    if values is not None and selector.codes.bit_count() == 1 and code < column.bins:
+    if column.type.has_edges and values is not None and selector.codes == 1 << code < 1 << column.bins:
         value, all_rows = from_number(values[code].item(), column.type.storage), Rows.of(table)
         point = Interval(column.name, value, value, True, column.type.storage)
         if (

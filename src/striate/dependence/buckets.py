@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from striate.arrays import Codes, Floats
+from striate.arrays import Codes, Floats, Mask
 from striate.binning.optimal_partition import best_partition
 from striate.data.column import CODE_COUNT, CODE_SET_BYTES, Column
 from striate.data.storage import Value, from_number
@@ -22,6 +22,8 @@ Edit = Mapping[str, Any]
 
 # The usual minimum count that a cell of a χ² test should expect.
 _CELL_ROWS = 5
+# A gap between two values is wide if it is so many times most of the few on either side.
+_WIDE_GAP, _GAPS_COMPARED = 25, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +31,14 @@ class Partition:
     """A column's buckets. Missing values are one more bucket, numbered last.
 
     `groups` are sets of codes, bit c for code c. Those of a numeric or date column are runs, in order.
-    The rows of `deleted` buckets do not count.
+    The rows of `deleted` buckets do not count. Groups that were chosen for a target have `fitted_dof`: the G
+    that this choice gains by chance.
     """
 
     column: Column
     groups: tuple[int, ...]
     deleted: frozenset[int] = frozenset()
+    fitted_dof: float = 0.0
 
     @classmethod
     def of_runs(cls, column: Column, starts: list[int]) -> Partition:
@@ -90,6 +94,10 @@ class Partition:
         return edit | ({"deleted": sorted(self.deleted)} if self.deleted else {})
 
 
+def code_set(holds: Mask) -> int:
+    return sum(1 << code for code in np.flatnonzero(holds).tolist())
+
+
 def describe(column: Column, codes: int) -> Condition:
     """The shortest condition for the missing code alone, or for a set of the others."""
     is_present = not codes >> column.bins
@@ -116,19 +124,44 @@ def default_partition(column: Column, counts: Floats, max_buckets: int, bucket_r
         buckets = column.bins  # A few values are the user's own buckets.
     if not column.is_ordered:
         return Partition(column, _frequent_values(counts, buckets, min_rows, column.has_other))
-    points = positions(column)
-    return Partition.of_runs(
-        column, _join_small(k_medoids(points, counts, buckets), points, counts, min_rows)
-    )
+    starts = k_medoids(scale(column, counts, min_rows), counts, buckets)
+    return Partition.of_runs(column, _join_small(starts, positions(column), counts, min_rows))
 
 
 def positions(column: Column) -> Floats:
     """Where each code of an ordered column lies: a value of it, or an ordinal level's rank."""
     known = column.distinct if column.distinct is not None else column.middles
-    if known is None:
+    if known is None or not column.type.has_edges:
         return np.arange(column.bins, dtype=float)
     # Infinite and absurdly large values stay the farthest, but their distances must add up.
     return np.asarray(np.clip(known.astype(float), -1e250, 1e250))
+
+
+def scale(column: Column, counts: Floats, min_rows: float = 1) -> Floats:
+    """Where k-medoids sees each code. Values count by rank, so that a long tail gets no more than its share.
+
+    Ranks alone would join a far code such as -999 to real values, so wide gaps stay wide.
+    """
+    points = positions(column)
+    if not (column.type.has_edges and counts.any()):
+        return points
+    ranks = (counts.cumsum() - counts / 2) / counts.sum()
+    return np.asarray(ranks + _follows_wide_gap(points, counts, min_rows).cumsum())
+
+
+@kernel
+def _follows_wide_gap(points: Floats, counts: Floats, min_rows: float) -> Mask:
+    """Only gaps with enough rows for a bucket on either side count."""
+    used = np.flatnonzero(counts)
+    gaps = points[used[1:]] - points[used[:-1]]
+    follows, below, total = np.zeros(len(points), np.bool_), 0.0, counts.sum()
+    for index in range(len(gaps)):
+        below += counts[used[index]]
+        start, stop, narrow = max(index - _GAPS_COMPARED, 0), min(index + _GAPS_COMPARED + 1, len(gaps)), 0
+        for other in range(start, stop):
+            narrow += _WIDE_GAP * gaps[other] < gaps[index]
+        follows[used[index + 1]] = 2 * narrow >= stop - start and min(below, total - below) >= min_rows
+    return follows
 
 
 def k_medoids(points: Floats, counts: Floats, buckets: int) -> list[int]:

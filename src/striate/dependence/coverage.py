@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import entr
@@ -9,6 +10,7 @@ from scipy.special import entr
 from striate.arrays import Array, Floats, Mask
 from striate.dependence.analysis import Analysis
 from striate.dependence.statistics import Tables, check_width, joint_tiles
+from striate.dependence.twins import twin_numbers
 from striate.runtime.kernel import kernel
 
 # One column stands in for another if it holds this share of the other's entropy, or this many nats:
@@ -32,6 +34,11 @@ class Marginals:
         rows = np.maximum(np.add.reduceat(counts, offsets[:-1]), 1e-300)
         return cls(rows, np.add.reduceat(entr(counts / np.repeat(rows, np.diff(offsets))), offsets[:-1]))
 
+    @cached_property
+    def enough(self) -> Floats:
+        """The information that it takes to stand in for each column."""
+        return np.clip(_ENOUGH_SHARE * self.entropies, 1e-12, _ENOUGH_NATS)
+
     def cover(
         self, cramers_v: Floats, information: Floats, shared_rows: Floats, columns: slice
     ) -> tuple[Floats, Mask]:
@@ -40,13 +47,16 @@ class Marginals:
         No column covers the rows that it lacks.
         """
         shares = shared_rows / self.rows[columns]
-        enough = np.clip(_ENOUGH_SHARE * self.entropies[columns], 1e-12, _ENOUGH_NATS)
-        return np.nan_to_num(cramers_v) * shares, information * shares >= enough
+        return np.nan_to_num(cramers_v) * shares, information * shares >= self.enough[columns]
 
 
 def varying(analysis: Analysis) -> Mask:
     """Which columns have active rows in more than one bucket."""
     return Marginals.of(analysis, pairwise=False).entropies > 0
+
+
+def is_wide(analysis: Analysis) -> bool:
+    return len(analysis.partitions) > analysis.rows.count
 
 
 class Coverage:
@@ -61,10 +71,17 @@ class Coverage:
         self.covers, self.stands_in = np.zeros((count, count), np.float32), np.zeros((count, count), bool)
         for down, across, counts in joint_tiles(analysis.rows, bucket_map):
             offsets = bucket_map[down].offsets, bucket_map[across].offsets
-            chi2, g = (
-                Tables.of(counts, *offsets, g=g, pairwise=pairwise, unit=analysis.unit) for g in (False, True)
+            chi2 = Tables.of(counts, *offsets, g=False, pairwise=pairwise, unit=analysis.unit)
+            # Logarithms are slow, and information is at most ln(1 + χ² / n).
+            ceiling = chi2._replace(
+                statistic=2 * chi2.rows * np.log1p(chi2.statistic / chi2.rows.clip(1e-300))
             )
-            v, information, rows = chi2.cramers_v, g.sure_information, g.rows
+            may_do = ceiling.sure_information >= np.minimum.outer(
+                marginals.enough[down], marginals.enough[across]
+            )
+            g = Tables.of(counts, *offsets, g=True, pairwise=pairwise, unit=analysis.unit, where=may_do)
+            chi2, g = (own.allowing_for(analysis.design_effects(down, across)) for own in (chi2, g))
+            v, information, rows = chi2.cramers_v, g.sure_information, chi2.rows
             self.covers[down, across], self.stands_in[down, across] = marginals.cover(
                 v, information, rows, across
             )
@@ -76,9 +93,17 @@ class Coverage:
         np.fill_diagonal(self.covers, self.is_usable)
         self.weight = 1 / max(int(self.is_usable.sum()), 1)
         self.first_gains = self.covers.sum(axis=1, dtype=float)
+        self._twins = twin_numbers(analysis)
+        # Among more columns than rows, hardly one can be shown to stand in for another. Yet an effect for each
+        # bucket of a few of them fits any other column exactly, and there the selection ends.
+        self.dof = np.add.reduceat(analysis.counts > 0, bucket_map.offsets[:-1], dtype=np.int64) - 1
+        self.max_dof = analysis.rows.count - 1 if is_wide(analysis) else np.inf
 
     def start(self) -> _CoverageSoFar:
         return _CoverageSoFar(self)
+
+    def copies(self, index: int) -> Mask:
+        return np.asarray((self.covers[index] > 1 - 1e-6) | (self._twins == self._twins[index]))
 
     def losses(self, selected: Sequence[int]) -> Floats:
         covers = self.covers[list(selected)]
@@ -94,7 +119,7 @@ class _CoverageSoFar:
     def __init__(self, criterion: Coverage) -> None:
         self._criterion, self._gains = criterion, criterion.first_gains.copy()
         self._best, self._is_open = np.zeros(len(self._gains)), criterion.is_usable.copy()
-        self.is_copy = np.zeros(len(self._gains), bool)  # A copy has no gain, so it ranks last anyway.
+        self.is_copy, self._dof = np.zeros(len(self._gains), bool), 0
 
     @property
     def coverage(self) -> float:
@@ -104,16 +129,18 @@ class _CoverageSoFar:
         return np.asarray(np.maximum(self._gains, 0) * self._criterion.weight)
 
     def helpful(self, free: Mask) -> Mask:
-        return self._is_open & free
+        return self._is_open & free & (self._dof < self._criterion.max_dof)
 
-    def add(self, index: int) -> Floats:
-        cover = self._criterion.covers[index]
-        represents = self._criterion.stands_in[index]
+    def add(self, index: int) -> tuple[Floats, Mask]:
+        cover, copies = self._criterion.covers[index], self._criterion.copies(index)
+        represents = self._criterion.stands_in[index] | copies
+        self.is_copy |= copies
+        self._dof += self._criterion.dof[index]
         self._is_open &= ~represents
         raised = np.flatnonzero(cover > self._best)
         _lower_gains(self._criterion.covers, raised, self._best[raised], cover[raised], self._gains)
         self._best[raised] = cover[raised]
-        return np.where(represents, cover, 0.0)
+        return np.where(represents, cover, 0.0), represents
 
 
 @kernel

@@ -18,12 +18,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import computed_field
 
-from striate.arrays import Array, Floats, Integers, Mask
-from striate.counting.contingency import BucketMap, cross_all, cross_sets, effective_unit
+from striate.arrays import Array, Floats, Integers
+from striate.counting.contingency import BucketMap, cross, cross_all, cross_sets, effective_unit
 from striate.counting.rows import Rows, sampled
 from striate.dependence.analysis import Analysis, plain_rule
+from striate.dependence.buckets import code_set
 from striate.dependence.statistics import MAX_PAIRED_COLUMNS, Tables, dependence_without, joint_tiles
-from striate.dependence.stepwise import changes, with_target
+from striate.dependence.stepwise import Step, changes, with_target
 from striate.rules.rule import RuleModel
 from striate.rules.selectors import Pattern, Selector, code_range, refine
 from striate.runtime.kernel import kernel
@@ -37,6 +38,7 @@ _SAMPLE_ROWS = 1 << 14
 _MAX_SET_ASIDE = 0.5
 _SEEDS, _NEAR_COPY, _SPIKE = 12, 0.9, 2.5
 _COLUMNS_COMPARED, _ROUNDS = 128, 3
+_MAX_ALL_PAIRS = 256  # Columns.
 _WORTH_A_CHANGE = 1.05
 _SAME_ROWS = 0.7  # Two sets of rows with this overlap are one finding.
 # A lead is a column in which a set of rows is at least this far from the others, in total variation.
@@ -78,11 +80,15 @@ class Distortion(RuleModel):
 
 
 def distortions_of(
-    analysis: Analysis, target: str | None = None, missing: str = "pairwise"
+    analysis: Analysis,
+    target: str | None = None,
+    missing: str = "pairwise",
+    steps: Sequence[Step] | None = None,
 ) -> list[Distortion]:
     """Strongest first, among the active rows. The target takes no part, and rows without one do not count.
 
     Each is searched for in a sample, without the rows of earlier ones, and then measured alone on all rows.
+    In a wide table the search starts only from the columns through which rows could change the `steps`.
     """
     analysis = analysis if target is None else with_target(analysis, target)
     table = analysis.table.without([] if target is None else [target])
@@ -92,12 +98,18 @@ def distortions_of(
     bucket_map = analysis.bucket_map[[analysis.table.index_of(name) for name in table.names]]
     searched = sampled(rows, _SAMPLE_ROWS, table.options.seed)
     candidates: list[Candidate] = []
+    anchors = None
+    if steps is not None and len(table.columns) > _MAX_ALL_PAIRS:
+        involved = [step.column for step in steps if target is not None or step.stands_in_for]
+        anchors = [table.index_of(name) for name in dict.fromkeys(involved) if name in table.names][
+            :_MAX_ALL_PAIRS
+        ]
 
     def is_new(pattern: Pattern) -> bool:
         return all(_overlap(rows, pattern, earlier.pattern) < _SAME_ROWS for earlier in candidates)
 
     for _ in range(_MAX_DISTORTIONS):
-        sample = Sample(searched, bucket_map, effective_unit(searched), pairwise)
+        sample = Sample(searched, bucket_map, effective_unit(searched), pairwise, anchors)
         if not (candidate := _best_candidate(sample, is_new)):
             break
         candidates.append(candidate)
@@ -289,12 +301,16 @@ def _explains(sample: Sample, pattern: Pattern, indices: list[int], max_inside: 
 
 @dataclass(frozen=True)
 class Sample:
-    """The rows to search, in the buckets of all columns. `unit` turns weights into effective rows."""
+    """The rows to search, in the buckets of all columns. `unit` turns weights into effective rows.
+
+    Only buckets of the `anchors` are seeds, if those are given.
+    """
 
     rows: Rows
     bucket_map: BucketMap
     unit: float
     pairwise: bool
+    anchors: Sequence[int] | None = None
 
     @cached_property
     def overall(self) -> Floats:
@@ -381,7 +397,7 @@ class Sample:
         for bucket in _farthest_first(scores)[: np.count_nonzero(scores)]:
             index = int(np.searchsorted(bucket_map.offsets, bucket, "right")) - 1
             lookup = bucket_map.lookups[index, : self.rows.table.columns[index].bins + 1]
-            yield Selector(index, _code_set(lookup == bucket - bucket_map.offsets[index]))
+            yield Selector(index, code_set(lookup == bucket - bucket_map.offsets[index]))
 
     def _spikes(self) -> Iterator[Selector]:
         """Values far more frequent than those beside them, such as a 0 that shares its bucket with real values."""
@@ -402,25 +418,33 @@ class Sample:
         offsets = self.bucket_map.offsets
         owners = np.repeat(np.arange(len(self.bucket_map)), self.bucket_map.widths)
         scores, fits = np.zeros(offsets[-1]), self.fits(self.overall)
-        for down, across, counts in joint_tiles(self.rows, self.bucket_map):
-            sides = [(down, across, counts), (across, down, counts.T)]
-            for own, others, inside in sides[: 1 if down == across else 2]:
-                fitting = np.flatnonzero(fits[offsets[own.start] : offsets[own.stop]])
-                buckets = offsets[own.start] + fitting
-                distances = self.distances(np.multiply(inside[fitting], self.unit, order="C"), others)
-                distances *= (distances >= _LEAD) & (
-                    owners[buckets, None] != np.arange(others.start, others.stop)
-                )
-                scores[buckets] += np.square(np.square(distances)).sum(axis=1)
+        for own, others, inside in self._crossings():
+            fitting = np.flatnonzero(fits[offsets[own.start] : offsets[own.stop]])
+            buckets = offsets[own.start] + fitting
+            distances = self.distances(np.multiply(inside[fitting], self.unit, order="C"), others)
+            distances *= (distances >= _LEAD) & (
+                owners[buckets, None] != np.arange(others.start, others.stop)
+            )
+            scores[buckets] += np.square(np.square(distances)).sum(axis=1)
         return np.asarray(scores * np.sqrt(self._priority(self.overall)))
+
+    def _crossings(self) -> Iterator[tuple[slice, slice, Array]]:
+        """Two runs of columns, and the weight in each pair of their buckets."""
+        bucket_map = self.bucket_map
+        for index in self.anchors or ():
+            yield (
+                slice(index, index + 1),
+                slice(0, len(bucket_map)),
+                cross(self.rows, bucket_map[[index]], bucket_map),
+            )
+        for down, across, counts in joint_tiles(self.rows, bucket_map) if self.anchors is None else ():
+            yield down, across, counts
+            if down != across:
+                yield across, down, counts.T
 
     def _priority(self, size: Floats) -> Floats:
         """Larger sets are tried first, but those of nearly all rows must not crowd out the others."""
         return np.asarray(np.clip(2 * (self.size - size), 0, size))
-
-
-def _code_set(holds: Mask) -> int:
-    return sum(1 << code for code in np.flatnonzero(holds).tolist())
 
 
 def _farthest_first(distances: Floats) -> list[int]:
@@ -442,7 +466,7 @@ def _typical_codes(inside: Floats, outside: Floats, is_ordered: bool) -> Iterato
         stop = int((sums - np.minimum.accumulate(sums)).argmax())
         codes = code_range(stop - int(sums[stop::-1].argmin()), stop)
     else:
-        codes = _code_set(excess[:-1] > 0)
+        codes = code_set(excess[:-1] > 0)
     if codes:
         yield codes
 

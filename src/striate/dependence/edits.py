@@ -27,7 +27,7 @@ from striate.arrays import Array, Floats
 from striate.data.column import MAX_BINS, Column
 from striate.data.kinds import as_level, read_boundary
 from striate.data.storage import Value, to_number
-from striate.dependence.buckets import Edit, Partition, k_medoids, positions
+from striate.dependence.buckets import Edit, Partition, k_medoids, positions, scale
 from striate.errors import StriateError, check_choice, listing, unknown
 from striate.options.base import check_count
 from striate.options.selection import MAX_BUCKETS
@@ -100,7 +100,7 @@ def _halve(partition: Partition, bucket: int, counts: Floats) -> Partition:
     _check_buckets(partition, [bucket])
     inside = counts * (partition.lookup[: len(counts)] == bucket)
     if partition.column.is_ordered:
-        lower = sum(code_range(0, start) for start in k_medoids(positions(partition.column), inside, 2))
+        lower = sum(code_range(0, start) for start in k_medoids(scale(partition.column, inside), inside, 2))
     else:
         lower = 1 << int(inside.argmax())
     return _divide(partition, bucket, lower)

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 lazy from matplotlib.figure import Figure
 
+from striate.dependence.directions import Direction, legend, strips
 from striate.display.figures import label, new_figure
-from striate.display.rendering import HIGH_COLOUR
+from striate.display.rendering import HIGH_COLOUR, band_colour
 from striate.display.sheet import HeatMap
 
 MAX_PLOTTED = 80
 _INCHES_PER_LABEL = 0.19
+_MAX_STRIPS, _STRIP_INCHES = 30, 8
 
 
 def plot_heat_map(heat: HeatMap, title: str, scale: str, strongest: float = 1.0) -> Figure:
@@ -61,6 +63,43 @@ def plot_steps(
     right.grid(alpha=0.3)
     for axes in (left, right):
         axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def plot_directions(
+    directions: Sequence[Direction], scores: Sequence[float], score: str, title: str
+) -> Figure:
+    """A strip for each column, beside a bar of its score. Wide bands name their bucket and its figure."""
+    if len(directions) > _MAX_STRIPS:
+        title += f" (the first {_MAX_STRIPS})"
+    directions = directions[:_MAX_STRIPS]
+    has_classes = len({own.label for own in directions}) > 1
+    labels = [label(own.column, 36) + f"\n{label(own.label, 36)}" * has_classes for own in directions]
+    margin = _inches_for([line for text in labels for line in text.splitlines()])
+    figure = new_figure(_STRIP_INCHES + 2 + margin, 1.3 + 0.45 * len(labels))
+    figure.suptitle(label(title, 100))
+    left, right = figure.subplots(1, 2, sharey=True, width_ratios=[_STRIP_INCHES, 1.6])
+    for row, (own, (bands,)) in enumerate(zip(directions, strips(directions), strict=True)):
+        widths = np.array([band.share for band in bands])
+        starts, colours = widths.cumsum() - widths, [band_colour(band.strength) for band in bands]
+        left.barh(row, widths, 0.85, starts, color=colours, edgecolor="white", linewidth=0.6)
+        for start, width, bucket in zip(starts, widths, own.buckets, strict=True):
+            level, room = own.level(bucket.estimate.value), int(width * _STRIP_INCHES / 0.058)
+            values = bucket.text.replace(own.column, "").strip(" =").replace("  ", " … ")
+            if len(level) <= room:
+                text = f"{label(values, room)}\n{level}" if len(values) <= room or room > 14 else level
+                left.text(start + width / 2, row, text, ha="center", va="center", size=7)
+    left.set_yticks(range(len(labels)), labels)
+    left.set(xlim=(0, 1), ylim=(len(labels) - 0.5, -0.5), xticks=[])
+    left.set_xlabel(
+        f"{label(legend(directions), 130)}\nBlue is above the overall figure, and orange below.", size=9
+    )
+    left.spines[:].set_visible(False)
+    right.barh(range(len(labels)), scores[:_MAX_STRIPS], 0.5, color="0.6")
+    right.set_xlabel(score, size=9)
+    right.spines[["top", "right"]].set_visible(False)
+    for axes in (left, right):
+        axes.tick_params(axis="y", length=0)
     return figure
 
 

@@ -8,33 +8,38 @@ import numpy as np
 from scipy.special import chdtrc
 
 from striate.arrays import Array, Floats, Integers, Mask
-from striate.counting.contingency import cross, cross_all
-from striate.dependence.analysis import Analysis
+from striate.counting.contingency import cross, cross_all, effective_unit
+from striate.dependence.additive import AdditiveFit
+from striate.dependence.chance import chance_g
 from striate.dependence.coverage import Marginals, varying
+from striate.dependence.shuffles import Shuffles
 from striate.dependence.statistics import Tables
+from striate.dependence.twins import twin_numbers
 from striate.runtime.progress import report
 
-_ALPHA = 0.05
+# The chance to select noise is shared out between single columns and pairs, and stays below 5% in all.
+_ALPHA, _PAIR_ALPHA = 0.035, 0.002
 # Information below this share of the best column's is not worth a column, however significant.
 _NEGLIGIBLE = 0.02
 # What an additive fit cannot see, such as an interaction, counts from this share of the best column's on.
 _NOTABLE = 0.2
 _MAX_FITTED = 50  # The fit's memory grows with each column.
+_MAX_KEPT = 2_000_000  # Pairs of columns whose relation is remembered.
 _MAX_PAIR_STEPS = 2e9
 _FEW_PASSES, _NARROW_BUCKETS = 3, 1500
-# A column must add this share of what the fit explains, or of what is left if that is less.
-_WORTHWHILE = 0.01
 
 
 class _TargetInformation(NamedTuple):
     """What each column tells of the target.
 
     `information` is in nats, less what chance gives. `ceiling` is its upper bound, and `p` the p-value of none.
+    `effects` say how many times its χ² is larger by chance, as rows belong together.
     """
 
     information: Floats
     ceiling: Floats
     p: Floats
+    effects: Floats
 
 
 class _Relation(NamedTuple):
@@ -53,22 +58,29 @@ class _Relation(NamedTuple):
 class Relevance:
     """The criterion for a target. It keeps what it has counted."""
 
-    def __init__(self, analysis: Analysis, pairwise: bool, target: int, method: str) -> None:
+    def __init__(self, shuffles: Shuffles, pairwise: bool, method: str) -> None:
+        analysis, target = shuffles.analysis, shuffles.target
         self.analysis, self.pairwise, self.target, self.method = analysis, pairwise, target, method
-        self.marginals = Marginals.of(analysis, pairwise)
+        self._shuffles, self.marginals = shuffles, Marginals.of(analysis, pairwise)
         self.is_usable = varying(analysis)
         self.is_usable[target] = False
         self.alpha = _ALPHA / max(int(self.is_usable.sum()), 1)
         counts = analysis.cross([target])
-        self.alone = self._target_information(counts[None])
-        self.association = np.nan_to_num(self._tables(counts[None], g=False).cramers_v[0])
-        best = self.alone.information[self.is_usable].max(initial=0)
+        self.alone = self._target_information(counts[None], self.is_usable, self.alpha)
+        chi2 = _tables(counts[None], analysis.bucket_map.offsets, g=False)
+        chi2 = chi2._replace(statistic=chi2.statistic - analysis.fitted_dof)
+        self.association = np.nan_to_num(chi2.cramers_v[0])
+        best = self.alone.information[self.is_usable & (self.alone.p < self.alpha)].max(initial=0)
         self.negligible, self.notable = _NEGLIGIBLE * best, _NOTABLE * best
         self.is_relevant = self.tells(self.alone, self.alpha)
+        self._twins = twin_numbers(analysis)
         self._relations: dict[int, _Relation] = {}
 
     def start(self) -> _RelevanceSoFar:
         return _RelevanceSoFar(self)
+
+    def copies(self, index: int) -> Mask:
+        return self.relation_to(index).is_copy
 
     def losses(self, selected: Sequence[int]) -> Floats:
         indices = list(selected)
@@ -83,22 +95,21 @@ class Relevance:
     def gains(self, sums: Floats, count: int, indices: list[int] | slice) -> Floats:
         if self.method == "chi2":
             return np.asarray(self.association[indices])
-        if self.method == "jmi" and count:
-            return np.asarray(sums / count)
+        if self.method == "jmi":
+            return np.asarray(sums / count if count else self.alone.information[indices])
         return np.asarray(self.alone.information[indices] - sums / max(count, 1))
 
     def tells(self, told: _TargetInformation, alpha: float) -> Mask:
         return np.asarray((told.p < alpha) & (told.information > self.negligible) & self.is_usable)
 
-    def stands_in(self, index: int) -> Mask:
-        """For which columns the one at `index` makes them needless."""
-        _, is_similar, _, redundancy, given = self.relation_to(index)
+    def needless_beside(self, index: int) -> Mask:
+        _, is_similar, is_copy, redundancy, given = self.relation_to(index)
         if given is None:
             return is_similar
         # To explain half of what another column tells, it must share at least that much with it.
         half = self.alone.information / 2
         is_explained = self.is_relevant & (given.ceiling < half) & (redundancy > half)
-        return (is_similar | is_explained) & ~self.tells(given, self.alpha)
+        return is_copy | (is_similar | is_explained) & ~self.tells(given, self.alpha)
 
     def interacts_with(self, index: int) -> Mask:
         """Which columns tell notably more beside the one at `index` than alone, or thrice as much."""
@@ -117,20 +128,27 @@ class Relevance:
 
     def relation_to(self, index: int) -> _Relation:
         if index not in self._relations:
+            if len(self._relations) * len(self.is_usable) > _MAX_KEPT:
+                self._relations.popitem()
             counts = self._counts(index)
             pair = (counts.sum(axis=1) if self.method == "jmi" else counts)[None]
-            chi2, g = (self._tables(pair, g=g, pairwise=self.pairwise) for g in (False, True))
+            offsets = self.analysis.bucket_map.offsets
+            chi2, g = (_tables(pair, offsets, g=g, pairwise=self.pairwise) for g in (False, True))
             marginals, redundancy = self.marginals, g.corrected_information[0]
             cover, is_similar = marginals.cover(
                 chi2.cramers_v[0], g.sure_information[0], g.rows[0], slice(None)
             )
-            cover[index] = 1
+            is_twin = self._twins == self._twins[index]
+            cover[is_twin] = 1
             has_same_gaps = np.isclose(g.rows[0], marginals.rows) & np.isclose(
                 g.rows[0], marginals.rows[index]
             )
-            is_copy = has_same_gaps & np.isclose(g.information[0], marginals.entropies)
-            given = self._target_information(counts) if self.method == "jmi" else None
-            self._relations[index] = _Relation(cover, is_similar, is_copy, redundancy, given)
+            is_copy = is_twin | has_same_gaps & np.isclose(g.information[0], marginals.entropies)
+            given = None
+            if self.method == "jmi":
+                doubted = self.is_usable & ~self.is_relevant
+                given = self._target_information(counts, doubted, self.alpha, index)
+            self._relations[index] = _Relation(cover, is_similar | is_copy, is_copy, redundancy, given)
         return self._relations[index]
 
     def _counts(self, index: int) -> Floats:
@@ -166,40 +184,81 @@ class Relevance:
         cells = bucket_map.widths[idle].sum() ** 2 * bucket_map.widths[self.target]
         if len(idle) ** 2 * analysis.table.rows / 2 + 10 * cells > _MAX_PAIR_STEPS:
             return []
-        found = []
+        sources = np.array([column.source for column in analysis.table.columns])
+        found, alpha = [], 2 * _PAIR_ALPHA / max(len(idle), 1) ** 2
         for done, index in enumerate(idle[:-1].tolist()):
             report("Trying pairs of columns", done, len(idle))
             others = idle[done + 1 :]
             counts = (
                 cross(analysis.rows, bucket_map[[index, self.target]], bucket_map[others]) * analysis.unit
             )
-            information, _, p = self._target_information(counts, bucket_map[others].offsets)
-            tells = (p < 2 * _ALPHA / len(idle) ** 2) & (information > self.negligible)
+            information, _, p, _ = self._target_information(counts, self.is_usable, alpha, index, others)
+            # Two parts of one date tell together what a third one tells by itself.
+            tells = (p < alpha) & (information > self.negligible) & (sources[others] != sources[index])
             found += [(index, int(others[at]), float(information[at])) for at in np.flatnonzero(tells)]
         return found
 
-    def _tables(
-        self, counts: Floats, *, g: bool, pairwise: bool = False, across: Integers | None = None
-    ) -> Tables:
-        """From (strata, buckets of one column, buckets of all) counts."""
-        strata, height, width = counts.shape
-        offsets = self.analysis.bucket_map.offsets if across is None else across
-        return Tables.of(
-            counts.reshape(-1, width), np.arange(strata + 1) * height, offsets, g=g, pairwise=pairwise
-        )
+    def _target_information(
+        self,
+        counts: Floats,
+        doubted: Mask,
+        alpha: float,
+        given: int | None = None,
+        among: Integers | None = None,
+    ) -> _TargetInformation:
+        """The strata of `counts` are the buckets of `given`. `among` are the columns that were counted, if not all.
 
-    def _target_information(self, counts: Floats, across: Integers | None = None) -> _TargetInformation:
-        chi2, g = (self._tables(counts, g=g, across=across) for g in (False, True))
+        The `doubted` columns that pass `alpha` as independent rows are tested again by the sampling design.
+        """
+        bucket_map, fitted = self.analysis.bucket_map, self.analysis.fitted_dof
+        if among is not None:
+            bucket_map, fitted, doubted = bucket_map[among], fitted[among], doubted[among]
+        test, effects = _Test.of(counts, bucket_map.offsets, fitted), np.ones(len(fitted))
+        p, shuffles = test.p, self._shuffles
+        if shuffles.groupings and len(at := np.flatnonzero(doubted & (p < alpha))):
+            dof, indices = np.maximum(test.dof[at], 1), at if among is None else among[at]
+            again, effects[at] = shuffles.retest(indices, test.lower[at] + dof, dof, given)
+            if (again >= alpha).any() and (rows := shuffles.one_for_each_unit):
+                by = self.analysis.bucket_map[[self.target] if given is None else [given, self.target]]
+                few = cross(rows, by, bucket_map[at]) * effective_unit(rows)
+                single = _Test.of(
+                    few.reshape(len(counts), *few.shape[-2:]), bucket_map[at].offsets, np.zeros(len(at))
+                )
+                again = np.minimum(again, 2 * single.p)
+                effects[at] = np.minimum(effects[at], (test.lower[at] / single.lower.clip(1e-9)).clip(1))
+            p[at] = np.maximum(p[at], again)
+        return _TargetInformation(test.information, test.ceiling, p, effects)
+
+
+class _Test(NamedTuple):
+    """Each column's tables with the target, as if rows were independent. `lower` is the surer excess over chance."""
+
+    information: Floats
+    ceiling: Floats
+    p: Floats
+    lower: Floats
+    dof: Floats
+
+    @classmethod
+    def of(cls, counts: Floats, offsets: Integers, fitted: Floats) -> _Test:
+        chi2, g = (_tables(counts, offsets, g=g) for g in (False, True))
         doubled, dof = np.maximum(2 * g.rows.sum(axis=0), 1e-300), g.dof.sum(axis=0)
         # By chance, Pearson's statistic has the mean dof × n / (n - 1) in a stratum of n rows.
-        pearson = (chi2.statistic * (1 - 1 / np.maximum(chi2.rows, 1))).sum(axis=0)
+        pearson = (chi2.statistic * (1 - 1 / np.maximum(chi2.rows, 1))).sum(axis=0) - dof - fitted
+        excess = g.statistic.sum(axis=0) - chance_g(counts, offsets) - fitted
         # In thin tables each statistic errs in its own way, so a claim rests on the less favourable one.
-        lower, higher = np.sort([pearson, g.statistic.sum(axis=0)], axis=0)
-        return _TargetInformation(
-            (g.statistic.sum(axis=0) - dof) / doubled,
-            (higher - dof + 2 * np.sqrt(2 * dof)) / doubled,
-            chdtrc(np.maximum(dof, 1), lower),
-        )
+        lower, higher = np.sort([pearson, excess], axis=0)
+        spread = np.maximum(dof + fitted, 1)
+        p = chdtrc(spread, np.maximum(lower + dof + fitted, 0))
+        return cls(excess / doubled, (higher + 2 * np.sqrt(2 * spread)) / doubled, p, lower, dof)
+
+
+def _tables(counts: Floats, offsets: Integers, *, g: bool, pairwise: bool = False) -> Tables:
+    """From (strata, buckets of one column, buckets of all) counts."""
+    strata, height, width = counts.shape
+    return Tables.of(
+        counts.reshape(-1, width), np.arange(strata + 1) * height, offsets, g=g, pairwise=pairwise
+    )
 
 
 class _RelevanceSoFar:
@@ -208,7 +267,8 @@ class _RelevanceSoFar:
     def __init__(self, criterion: Relevance) -> None:
         self._criterion, self._selected = criterion, list[int]()
         self._sums, self._best = np.zeros((2, len(criterion.is_usable)))
-        self._is_needless, self.is_copy = np.zeros((2, len(self._sums)), bool)
+        self._is_needless, self.is_copy, self._interacts = np.zeros((3, len(self._sums)), bool)
+        self._least_p = np.ones(len(self._sums))  # Of what a column tells beside any selected one.
         self._pair_gains = np.zeros(len(self._sums))
 
     @property
@@ -223,13 +283,11 @@ class _RelevanceSoFar:
 
     def helpful(self, free: Mask) -> Mask:
         criterion, free = self._criterion, free & ~self._is_needless
-        tells = criterion.is_relevant.copy()
-        for index in self._selected:
-            if given := criterion.relation_to(index).given:
-                tells |= criterion.tells(given, criterion.alpha / len(self._selected))
+        tells = criterion.is_relevant | (self._least_p < criterion.alpha / max(len(self._selected), 1))
+        self._pair_gains[:] = 0
+        tells &= self.gains() > 0
         if criterion.method == "jmi" and self._selected:
             tells &= self._adds_to_all(tells & free)
-        self._pair_gains[:] = 0
         if criterion.method == "jmi" and not (tells & free).any():
             for *pair, information in criterion.pairs:
                 if free[pair].all():
@@ -243,91 +301,27 @@ class _RelevanceSoFar:
 
     def _adds_to_all(self, among: Mask) -> Mask:
         """Which of these columns improve an additive fit, or tell much that such a fit cannot see."""
-        adds = self._criterion.is_beyond_fit.copy()
-        for index in self._selected:
-            adds |= self._criterion.interacts_with(index)
+        adds = self._criterion.is_beyond_fit | self._interacts
         if len(indices := np.flatnonzero(among & ~adds)):
             for index in self._selected[self._fit.columns : _MAX_FITTED]:
                 self._fit.add(index)
-            adds[indices] = self._fit.is_improved_by(indices, _ALPHA / len(indices))
+            adds[indices] = self._fit.is_improved_by(
+                indices, _ALPHA / len(indices), self._criterion.alone.effects[indices]
+            )
         return adds
 
-    def add(self, index: int) -> Floats:
+    def add(self, index: int) -> tuple[Floats, Mask]:
         criterion = self._criterion
-        cover, represents = criterion.relation_to(index).cover, criterion.stands_in(index)
+        relation, needless = (
+            criterion.relation_to(index),
+            criterion.needless_beside(index) & criterion.is_usable,
+        )
         self._selected.append(index)
+        if given := relation.given:
+            self._interacts |= criterion.interacts_with(index)
+            self._least_p = np.minimum(self._least_p, np.where(criterion.tells(given, 1), given.p, 1))
         self._sums += criterion.terms(index)
-        self._best = np.maximum(self._best, cover)
-        self.is_copy |= criterion.relation_to(index).is_copy
-        self._is_needless |= self.is_copy if criterion.method == "chi2" else represents
-        return np.where(represents & criterion.is_usable, cover, 0.0)
-
-
-class AdditiveFit:
-    """A least-squares fit of the target, with one effect for each bucket of each selected column.
-
-    It tells what a column adds to all selected ones together, yet needs only the contingency tables of pairs.
-    It grows by a column at a time. An ordered target counts by its ranks, and any other class by class.
-    """
-
-    def __init__(self, analysis: Analysis, target: int) -> None:
-        self._analysis, self._offsets = analysis, analysis.bucket_map.offsets
-        self._rows = float(analysis.counts[self._buckets(target)].sum())
-        products, own = self._products(target), self._buckets(target)
-        scores = np.eye(len(products))
-        if analysis.table.columns[target].is_ordered:
-            scores = (analysis.counts[own].cumsum() - analysis.counts[own] / 2)[:, None] / self._rows
-        scores = scores @ _whitening(scores.T @ products[:, own] @ scores)
-        # Each score has a sum of squares of 1. These are the buckets' products with what is left of them.
-        self._unexplained = products.T @ scores[:, scores.any(axis=0)]
-        self._factor, self._explained = np.zeros((0, self._offsets[-1])), 0.0
-        self.columns = 0
-
-    def add(self, index: int) -> None:
-        """One block of a Cholesky factorisation."""
-        own = self._buckets(index)
-        products = self._products(index) - self._factor[:, own].T @ self._factor
-        basis = _whitening(products[:, own])
-        basis = basis[:, basis.any(axis=0)].T
-        factor, effects = basis @ products, basis @ self._unexplained[own]
-        self._unexplained -= factor.T @ effects
-        self._explained += float(np.square(effects).sum())
-        self._factor = np.vstack([self._factor, factor])
-        self.columns += 1
-
-    def gains(self, indices: Integers) -> tuple[Floats, Floats]:
-        """The sum of squares that each of these columns would explain besides, and its degrees of freedom."""
-        widths = self._analysis.bucket_map.widths[indices]
-        gains, dof = np.zeros((2, len(indices)))
-        for width in np.unique(widths).tolist():
-            buckets = self._offsets[indices[widths == width], None] + np.arange(width)
-            counts, factor = self._analysis.counts[buckets][..., None], self._factor.T[buckets]
-            products = counts * (np.eye(width) - counts.swapaxes(1, 2) / self._rows)
-            bases = _whitening(products - factor @ factor.swapaxes(1, 2))
-            effects = bases.swapaxes(1, 2) @ self._unexplained[buckets]
-            gains[widths == width] = np.square(effects).sum(axis=(1, 2))
-            dof[widths == width] = bases.any(axis=1).sum(axis=1) * effects.shape[2]
-        return gains, dof
-
-    def is_improved_by(self, indices: Integers, alpha: float) -> Mask:
-        """Whether each column would improve the fit significantly, and by enough to be worth having."""
-        gains, dof = self.gains(indices)
-        scores = self._unexplained.shape[1]
-        left = max(scores - self._explained, 1e-9)
-        noise = left / max(scores * (self._rows - 1 - len(self._factor)), 1)
-        is_significant = chdtrc(np.maximum(dof, 1), gains / noise) < alpha
-        return np.asarray(is_significant & (gains - dof * noise > _WORTHWHILE * min(self._explained, left)))
-
-    def _buckets(self, index: int) -> slice:
-        return slice(self._offsets[index], self._offsets[index + 1])
-
-    def _products(self, index: int) -> Floats:
-        """Of the centred indicators of one column's buckets with those of all."""
-        counts = self._analysis.counts
-        return self._analysis.cross([index]) - np.outer(counts[self._buckets(index)], counts / self._rows)
-
-
-def _whitening(products: Floats) -> Floats:
-    """W with WᵀPW = I on the last two axes, but for a column of zeros in each direction that does not vary."""
-    values, vectors = np.linalg.eigh(products)
-    return np.asarray(vectors / np.sqrt(np.where(values > 1e-4, values, np.inf))[..., None, :])
+        self._best = np.maximum(self._best, relation.cover)
+        self.is_copy |= relation.is_copy
+        self._is_needless |= self.is_copy if criterion.method == "chi2" else needless
+        return np.where(needless, relation.cover, 0.0), needless & relation.is_similar

@@ -10,6 +10,7 @@ lazy from matplotlib.figure import Figure
 from striate.data.frames import is_dataframe, select_columns
 from striate.data.preparing import read_columns
 from striate.dependence.buckets import Edit
+from striate.dependence.directions import Direction, direction_cells, legend
 from striate.dependence.distortions import Distortion
 from striate.dependence.stepwise import Choice, Step, Stepwise
 from striate.display.result import Result
@@ -18,9 +19,10 @@ from striate.options.table import FileOptions
 from striate.rules.rule import reading_for
 from striate.rules.written import StoredReadings, readings_of
 from striate.wording import count_of
-lazy from striate.dependence.plots import plot_steps
+lazy from striate.dependence.plots import plot_directions, plot_steps
 
 _STEPS_SHOWN = 60
+_RECORDED = ("column", "gain", "coverage", "stands_in_for", "pinned", "part", "makes_needless")
 _GAINS = {
     "coverage": "the rise in coverage",
     "chi2": "Cramér's V with the target",
@@ -57,27 +59,28 @@ class Selection(Result):
     @classmethod
     def of(cls, stepwise: Stepwise, choice: Choice, notes: Sequence[str]) -> Self:
         """Before any search for distortions."""
-        analysis, steps = stepwise.analysis, stepwise.steps(choice)
-        types = [analysis.table.type_of(step.column) for step in steps]
+        analysis, steps = stepwise.analysis, stepwise.explained(choice)
+        types = [analysis.table.types[name] for name in stepwise.sources(choice.selected)]
         return cls(
             rows=analysis.rows.count,
-            notes=tuple(notes),
+            notes=(*notes, *stepwise.leak_notes(steps)),
+            unit=stepwise.design.unit or analysis.unit_name,
             target=stepwise.target,
             method=stepwise.method,
-            offered=len(analysis.partitions) - (stepwise.target is not None),
+            offered=len({column.source for column in analysis.table.columns}) - (stepwise.target is not None),
             steps=steps,
             distortions=[],
             diagnosed=False,
             edits=analysis.edits,
             reading=analysis.table.reading,
-            written=readings_of(analysis.table, [step.column for step in steps]),
-            labels=[kind.name for kind in types if kind.storage == "text" and not kind.has_edges],
+            written=readings_of(analysis.table, stepwise.sources(choice.selected)),
+            labels=[kind.name for kind in types if kind and kind.storage == "text" and not kind.has_edges],
         )
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def selected(self) -> list[str]:
-        return [step.column for step in self.steps]
+        return list(dict.fromkeys(step.column for step in self.steps))
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -85,7 +88,7 @@ class Selection(Result):
         return self.steps[-1].coverage if self.steps else 0.0
 
     def __len__(self) -> int:
-        return len(self.steps)
+        return len(self.selected)
 
     def __iter__(self) -> Iterator[str]:  # type: ignore[override]
         return iter(self.selected)
@@ -102,48 +105,49 @@ class Selection(Result):
 
     def _records(self) -> dict[str, list[Any]]:
         steps = [step.to_dict() for step in self.steps]
-        return {field: [step[field] for step in steps] for field in Step.model_fields}
+        return {field: [step[field] for step in steps] for field in _RECORDED}
 
     @property
     def _title(self) -> str:
         purpose = "" if self.target is None else f" for {self.target}"
         return f"Selected {len(self):,} of {count_of(self.offered, 'column')}{purpose}"
 
+    @property
+    def _directions(self) -> list[Direction]:
+        """Empty without a target, and in a selection that was saved without them."""
+        return [step.direction for step in self.steps if step.direction]
+
     def sheet(self) -> Sheet:
+        shown, directions = self.steps[:_STEPS_SHOWN], self._directions[:_STEPS_SHOWN]
+        above = [f"{count_of(self.rows, 'row')}. Method: {self.method}. The gain is {_GAINS[self.method]}."]
+        headings = [Heading("#", True), Heading("column"), Heading("gain", True)]
         rows: list[list[Cell]] = [
-            [
-                str(number),
-                step.column + " (pinned)" * step.pinned,
-                figure(step.gain),
-                percent(step.coverage),
-                Bar(0, step.coverage),
-                some_of(step.stands_in_for),
-            ]
-            for number, step in enumerate(self.steps[:_STEPS_SHOWN], 1)
+            [str(number), step.name + " (pinned)" * step.pinned, figure(step.gain)]
+            for number, step in enumerate(shown, 1)
         ]
-        headings = [
-            Heading("#", True),
-            Heading("column"),
-            Heading("gain", True),
-            Heading("coverage", True),
-            Heading("", is_optional=True),
-            Heading("stands in for"),
-        ]
-        below = []
-        if len(self) > len(rows):
-            below.append(
-                f"And {len(self) - len(rows):,} more, which bring the coverage to {percent(self.coverage)}."
+        below, more = [], len(self.steps) - len(shown)
+        if self.target is None:
+            headings += [Heading("coverage", True), Heading("", is_optional=True), Heading("stands in for")]
+            for row, step in zip(rows, shown, strict=True):
+                row += [percent(step.coverage), Bar(0, step.coverage), some_of(step.stands_in_for)]
+            below += [f"And {more:,} more, which bring the coverage to {percent(self.coverage)}."] * bool(
+                more
             )
+        else:
+            if directions:
+                above.append(legend(directions))
+                more_headings, cells = direction_cells(directions)
+                headings, rows = headings + more_headings, [a + b for a, b in zip(rows, cells, strict=True)]
+            below += [f"And {more:,} more."] * bool(more) + list(_passed_over(shown))
         if not rows:
             below.append(
                 "No column tells anything of the target." if self.target else "There is no column to select."
             )
-        above = [f"{count_of(self.rows, 'row')}. Method: {self.method}. The gain is {_GAINS[self.method]}."]
         return Sheet(self._title, above, headings, rows, below, closing=list(self._distortion_lines()))
 
     def _distortion_lines(self) -> Iterator[str]:
         if self.diagnosed and not self.distortions:
-            yield "No group of rows distorts the dependence between the columns."
+            yield "No group of rows distorts the selection."
         for distortion in self.distortions:
             yield f"Distortion: {distortion.text}"
             size = f"{count_of(distortion.size, 'row')} ({percent(distortion.size / self.rows)})"
@@ -160,9 +164,19 @@ class Selection(Result):
             yield f"  {self.distortions[0].sql}"
 
     def plot(self) -> Figure:
-        """Each step's gain, and the curve of coverage."""
-        records = self._records()
-        return plot_steps(self.selected, records["gain"], records["coverage"], self._title)
+        """Each step's gain, beside its strip of buckets or, without a target, the curve of coverage."""
+        names, gains = [step.name for step in self.steps], [step.gain for step in self.steps]
+        if self._directions:
+            return plot_directions(self._directions, gains, "gain when added", self._title)
+        return plot_steps(names, gains, [step.coverage for step in self.steps], self._title)
+
+
+def _passed_over(steps: Sequence[Step]) -> Iterator[str]:
+    for step in steps:
+        if step.stands_in_for:
+            yield f"{step.name} stands in for {some_of(step.stands_in_for)}."
+        if step.makes_needless:
+            yield f"Once {step.name} is known, little is added by {some_of(step.makes_needless)}."
 
 
 def some_of(names: Sequence[str], limit: int = 5) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.arrays import Array, Floats, Integers
+from striate.arrays import Array, Floats, Integers, Mask
 from striate.counting.contingency import BucketMap, cross_all, effective_unit
 from striate.counting.rows import Rows
 from striate.dependence.analysis import Analysis
@@ -31,15 +31,36 @@ class Tables(NamedTuple):
 
     @classmethod
     def of(
-        cls, counts: Array, down: Integers, across: Integers, *, g: bool, pairwise: bool, unit: float = 1.0
+        cls,
+        counts: Array,
+        down: Integers,
+        across: Integers,
+        *,
+        g: bool,
+        pairwise: bool,
+        unit: float = 1.0,
+        where: Mask | None = None,
     ) -> Tables:
         """Table [i, j] is counts[down[i] : down[i + 1], across[j] : across[j + 1]], times `unit`.
 
         The statistic is Pearson's χ², or G. `pairwise` leaves out the last bucket of each side.
+        Tables outside `where` get zeros.
         """
-        summary = _summarise(counts, down, across, g, int(pairwise))
+        where = np.ones((len(down) - 1, len(across) - 1), bool) if where is None else where
+        summary = _summarise(counts, down, across, g, int(pairwise), where)
         summary[:2] *= unit
         return cls(*summary)
+
+    def allowing_for(self, design_effects: Floats | float) -> Tables:
+        """Without the part of each statistic that comes by chance from rows that belong together."""
+        if np.isscalar(design_effects):
+            return self
+        # Two columns that determine each other do so in any sample.
+        extra = self.dof * (design_effects - 1)
+        limit = self.rows * (np.minimum(self.height, self.width) - 1)
+        kept = np.maximum(limit - self.dof, 0) / np.maximum(limit - self.dof - extra, 1e-9)
+        excess = (self.statistic - self.dof - extra).clip(0) * np.where(limit > self.dof + extra, kept, 0)
+        return self._replace(statistic=np.minimum(self.dof + excess, self.statistic))
 
     @property
     def dof(self) -> Floats:
@@ -96,10 +117,12 @@ def corrected_v(rows: Array | float, chi2: Array, height: Array | float, width: 
 
 
 @kernel
-def _summarise(counts: Array, down: Integers, across: Integers, g: bool, skipped: int) -> Floats:
+def _summarise(counts: Array, down: Integers, across: Integers, g: bool, skipped: int, where: Mask) -> Floats:
     summary = np.zeros((4, len(down) - 1, len(across) - 1))
     column_sums, inverses = np.empty(counts.shape[1]), np.empty(counts.shape[1])
     for first in range(len(down) - 1):
+        if not where[first].any():
+            continue
         strip = counts[down[first] : down[first + 1] - skipped]
         column_sums[:] = 0.0
         for row in range(len(strip)):
@@ -108,6 +131,8 @@ def _summarise(counts: Array, down: Integers, across: Integers, g: bool, skipped
         for column in range(len(column_sums)):
             inverses[column] = 1 / column_sums[column] if column_sums[column] else 0.0
         for second in range(len(across) - 1):
+            if not where[first, second]:
+                continue
             start, stop = np.uint64(across[second]), np.uint64(across[second + 1] - skipped)
             rows, width, height, total = 0.0, 0, 0, 0.0
             for column in range(start, stop):
@@ -177,7 +202,9 @@ def association_matrix(
     for down, across, tables in _table_tiles(
         analysis.rows, analysis.bucket_map, g=g, pairwise=missing == "pairwise"
     ):
-        values = tables.information if g else tables.cramers_v
+        values = (
+            tables.information if g else tables.allowing_for(analysis.design_effects(down, across)).cramers_v
+        )
         if down == across:
             values = np.triu(values) + np.triu(values, 1).T
         matrix[np.ix_(indices[down], indices[across])] = values

@@ -1,7 +1,8 @@
 """The Dependency View as numbers: how each bucket of a focus differs from the whole, in every column."""
 
+import math
 from collections.abc import Iterable, Sequence
-from itertools import batched
+from itertools import batched, islice
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -23,16 +24,18 @@ from striate.arrays import Floats, Integers
 from striate.counting.contingency import cross_sets
 from striate.counting.rows import Opposite, outside, rows_of, rule_sizes
 from striate.dependence.analysis import Analysis
-from striate.dependence.statistics import corrected_v
+from striate.dependence.directions import Bucket, Direction, direction_cells, legend
+from striate.dependence.statistics import Tables, corrected_v
 from striate.display.result import Result
-from striate.display.sheet import HeatMap, Sheet, percent
+from striate.display.sheet import Heading, HeatMap, Sheet, percent
 from striate.errors import StriateError, unknown
+from striate.measures.estimate import Estimate
 from striate.model import Model
 from striate.rules.rule import Rule, RuleModel
 from striate.wording import count_of
-lazy from striate.dependence.plots import plot_heat_map
+lazy from striate.dependence.plots import plot_directions, plot_heat_map
 
-_MAX_RULES = 200
+_MAX_RULES, _MAX_STRIPS = 200, 40
 _CHANCE = 0.01  # The share of cells that independent columns leave coloured.
 _RULES_IN_A_PASS = 6
 _MAX_CLUSTERED = 2000
@@ -179,15 +182,56 @@ class Stripes(Result):
             shares,
         )
 
+    def directions(self, count: int | None = None) -> list[Direction]:
+        """For a focus that splits the rows in two: the share of one stripe in each bucket of the first columns.
+
+        That stripe is the rule, or else the smaller one. Any other focus has none.
+        """
+        filled = [row for row, stripe in enumerate(self.buckets) if stripe.size]
+        if len(filled) != 2 or sum(stripe.size for stripe in self.buckets) != self.rows:
+            return []
+        row = (
+            filled[0]
+            if self.buckets[filled[1]].rule is None
+            else min(filled[::-1], key=lambda row: self.buckets[row].size)
+        )
+        columns = (own for own in self.columns if own.name != self.focus and own.overall.any())
+        return [
+            Direction(
+                own.name,
+                self.buckets[row].text,
+                Estimate(name="rate", value=own.observed[row].sum() / own.overall.sum()),
+                [
+                    Bucket(
+                        rule=rule, size=math.ceil(size), estimate=Estimate(name="rate", value=inside / size)
+                    )
+                    for rule, size, inside in zip(own.buckets, own.overall, own.observed[row], strict=True)
+                    if size
+                ],
+            )
+            for own in islice(columns, count)
+        ]
+
+    def _directions_sheet(self, title: str, directions: Sequence[Direction]) -> Sheet:
+        headings, cells = direction_cells(directions)
+        rows = [
+            [own.column, f"{self[own.column].association:.3f}", *row]
+            for own, row in zip(directions, cells, strict=True)
+        ]
+        more = sum(own.name != self.focus and own.overall.any() for own in self.columns) - len(rows)
+        below = [f"And {count_of(int(more), 'more column')}."] if more else []
+        headings = [Heading("column"), Heading("Cramér's V", True), *headings]
+        return Sheet(title, [legend(directions)], headings, rows, below)
+
     def sheet(self) -> Sheet:
         title, heat = f"Stripes of {self.focus}, in {count_of(self.rows, 'row')}", self._heat_map()
         if not (heat.columns and heat.rows):
             return Sheet(title, below=["There is no other column to compare."])
+        if directions := self.directions(_MAX_STRIPS):
+            return self._directions_sheet(title, directions)
         below = ["The stronger a cell, the more that column differs between those rows and all others."]
         strong = (np.array(heat.strengths) >= _STRONG).sum(axis=1)
-        if len(heat.rows) == 2 and sum(stripe.size for stripe in self.buckets) == self.rows:
-            below.append("With two stripes, each is compared with the other, so both look alike.")
-        elif strong.max():
+        if strong.max():
             row = int((np.square(heat.strengths).sum(axis=1) * (strong > 0)).argmax())
             below.append(
                 f"Most marked: {heat.rows[row]} ({percent(heat.shares[row])} of the rows) "
@@ -196,7 +240,10 @@ class Stripes(Result):
         return Sheet(title, heat_map=heat, below=below)
 
     def plot(self) -> Figure:
-        """The heat map, with each stripe as tall as its share of the rows."""
+        """The heat map, with each stripe as tall as its share of the rows. For two stripes, the `directions`."""
+        if directions := self.directions(_MAX_STRIPS):
+            strengths = [self[own.column].association for own in directions]
+            return plot_directions(directions, strengths, "Cramér's V", f"Stripes of {self.focus}")
         return plot_heat_map(self._heat_map(), f"Stripes of {self.focus}", "effect size")
 
 
@@ -206,18 +253,23 @@ def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: s
     if names_a_column(focus):
         name, partition = str(focus), analysis.partition(focus)
         observed = analysis.cross([analysis.table.index_of(focus)])[: len(partition)]
-        overall = observed.sum(axis=0)
+        overall, loading = observed.sum(axis=0), analysis.loadings[analysis.table.index_of(focus)]
         stripes = stripes_for(partition.rules, analysis.bucket_sizes(focus))
     else:
         rules = _rules_in(focus)
         name = rules[0].text if len(rules) == 1 else f"{len(rules)} rules"
         stripes, observed = _rule_stripes(analysis, rules)
+        # A rule is taken to be as alike within units as the most alike of its columns.
+        named = {name for rule in rules for name in rule.columns}
         overall = analysis.counts
+        loading = analysis.loadings[[name in named for name in analysis.table.names]].max(initial=0)
         if sum(stripe.size for stripe in stripes) > analysis.rows.count:
             notes.append("The rules overlap, so a column's total is not the statistic of one table.")
 
     offsets = analysis.bucket_map.offsets
-    chi2, g, effects, strengths = _cells(observed, overall, offsets, statistic)
+    chi2, g, effects, strengths = _cells(
+        observed, overall, offsets, statistic, 1 + loading * analysis.loadings
+    )
     columns = [
         StripeColumn(
             name=partition.column.name,
@@ -236,6 +288,7 @@ def stripes_of(analysis: Analysis, focus: Any, statistic: str = "chi2", order: s
     return Stripes(
         rows=analysis.rows.count,
         notes=tuple(notes),
+        unit=analysis.unit_name,
         focus=name,
         statistic=statistic,
         buckets=stripes,
@@ -291,7 +344,7 @@ def _rule_stripes(analysis: Analysis, rules: Sequence[Rule]) -> tuple[list[Strip
 
 
 def _cells(
-    observed: Floats, overall: Floats, offsets: Integers, statistic: str
+    observed: Floats, overall: Floats, offsets: Integers, statistic: str, design_effects: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """The (stripes, columns) summands of χ² and of G and the effects, and each column's Cramér's V."""
 
@@ -318,8 +371,9 @@ def _cells(
     else:
         both = _ratio(chi2, rest)
         effects = corrected_v(rows, both, 2, widths)
-    effects *= both > chdtri(np.maximum(widths - 1, 1), _CHANCE)
-    return chi2, g, effects, corrected_v(rows, chi2.sum(axis=0), int(np.count_nonzero(shares)), widths)
+    effects *= both > design_effects * chdtri(np.maximum(widths - 1, 1), _CHANCE)
+    whole = Tables(*np.broadcast_arrays(rows, chi2.sum(axis=0), float(np.count_nonzero(shares)), widths))
+    return chi2, g, effects, corrected_v(*whole.allowing_for(design_effects))
 
 
 def _ratio(above: Floats, below: Floats | float) -> Floats:

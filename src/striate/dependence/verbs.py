@@ -1,5 +1,6 @@
 """`striate.stripes`, `striate.associations` and `striate.select`."""
 
+from collections.abc import Sequence
 from copy import replace
 from typing import Any
 
@@ -14,11 +15,13 @@ from striate.dependence.statistics import MAX_PAIRED_COLUMNS, association_matrix
 from striate.errors import StriateError, listing
 from striate.options.base import names_of
 from striate.options.selection import AssociationOptions, BucketOptions, SelectOptions, StripesOptions
+from striate.sampling.groupings import Grouping
 from striate.wording import count_of
 lazy from striate.dependence.associations import Associations
 lazy from striate.dependence.distortions import Distortion, distortions_of
+lazy from striate.dependence.influence import decisive
 lazy from striate.dependence.selection import Selection
-lazy from striate.dependence.stepwise import Choice, Stepwise, selected_without, with_target
+lazy from striate.dependence.stepwise import Choice, Step, Stepwise, with_target
 lazy from striate.dependence.stripes import StripeColumn, Stripes, names_a_column, stripes_for, stripes_of
 
 
@@ -30,6 +33,7 @@ def stripes(data: Any, options: StripesOptions) -> Stripes:
         data, options, [*(names_of(focus) if names_a_column(focus) else ()), *names_of(target)]
     )
     analysis = _analysis(table, options, target if options.binning == "flexi" else None)
+    analysis = analysis.with_unit()
     notes = analysis.notes
     if target is not None:
         all_rows, analysis = analysis, with_target(analysis, target)
@@ -53,7 +57,7 @@ def stripes(data: Any, options: StripesOptions) -> Stripes:
 def associations(data: Any, options: AssociationOptions) -> Associations:
     """Measure how strongly each pair of columns depends on each other, whatever their types."""
     table = prepare_with(data, options)
-    analysis = _analysis(table, options)
+    analysis = _analysis(table, options).with_unit()
     shown = {*table.names, *_constants(table)}
     names = [name for name in table.types if name in shown]
     matrix, notes = association_matrix(analysis, options.measure, options.missing, names), analysis.notes
@@ -64,6 +68,7 @@ def associations(data: Any, options: AssociationOptions) -> Associations:
     return Associations(
         rows=analysis.rows.count,
         notes=tuple(notes),
+        unit=analysis.unit_name,
         measure=options.measure,
         missing=options.missing,
         columns=names,
@@ -74,60 +79,79 @@ def associations(data: Any, options: AssociationOptions) -> Associations:
 @verb(SelectOptions)
 def select(data: Any, options: SelectOptions) -> Selection:
     """Select the columns that matter, with or without a target, and find the rows that distort the choice."""
-    table = prepare_with(data, options, names_of(options.target))
+    target = options.target
+    table = prepare_with(data, options, names_of(target))
+    whole = _analysis(table, options, target if options.binning == "flexi" else None)
+    whole = whole.with_unit() if target is None else whole
+    stepwise, choice = _chosen(whole, options)
+    sources = {column.source for column in stepwise.analysis.table.columns}
     for name in (*(options.pin or ()), *(options.start or ())):
-        table.index_of(name)
+        if name not in sources:
+            stepwise.analysis.table.index_of(name)
     for name in options.ban or ():
-        table.type_of(name)
-    whole = _analysis(table, options, options.target if options.binning == "flexi" else None)
-    selection = _selection(whole, options)
+        if name not in sources and name not in choice.ban:
+            table.type_of(name)
+    selection = Selection.of(stepwise, choice, _notes(whole, stepwise, choice, options))
     if not options.diagnose:
         return selection
-    if selection.offered > MAX_PAIRED_COLUMNS:
+    if len(table.columns) - (target is not None) > MAX_PAIRED_COLUMNS:
         note = f"Distortions were not looked for, as there are more than {MAX_PAIRED_COLUMNS:,} columns."
         return replace(selection, notes=(*selection.notes, note))
-
-    distortions = _distortions(whole, selection.selected, options)
+    distortions = _distortions(whole, selection.steps, stepwise.design.groupings, options)
     return replace(selection, distortions=distortions, diagnosed=True)
 
 
-def _distortions(analysis: Analysis, selected: list[str], options: SelectOptions) -> list[Distortion]:
-    """Each with the change that `drop_rows` would make to the selection."""
-    target, found = options.target, distortions_of(analysis, options.target, options.missing)
+def _distortions(
+    analysis: Analysis, steps: Sequence[Step], groupings: Sequence[Grouping], options: SelectOptions
+) -> list[Distortion]:
+    """Those on which the selection turns, each with the change that `drop_rows` would make to it."""
+    target = options.target
+    analysis = analysis if target is None else with_target(analysis, target)
+    found = distortions_of(analysis, target, options.missing, steps)
     # Buckets that the user edited stay. FLEXI's are fitted again, to the rows that are left.
     by_user = {str(edit["column"]) for edit in read_edits(options.edits)}
     edited = {edit["column"] for edit in analysis.edits}
     unfitted = analysis.edited({"column": name, "op": "reset"} for name in edited - by_user if found)
 
-    def choose(rest: Analysis) -> list[str]:
+    def choose(rest: Analysis) -> list[Step]:
         if target is not None and options.binning == "flexi":
             names = [name for name in rest.table.names if name not in edited & by_user]
             rest = rest.edited(flexi_edits(rest, target, names))
-        return _selection(rest, options).selected
+        stepwise, choice = _chosen(rest, options, groupings)
+        return stepwise.steps(choice)
 
-    return [one.with_changes(selected, selected_without(unfitted, one.rule, target, choose)) for one in found]
+    return decisive(found, unfitted, steps, target, choose)
 
 
-def _selection(analysis: Analysis, options: SelectOptions) -> Selection:
-    target, usable = options.target, set(analysis.table.names)
-    stepwise = Stepwise.of(analysis, target, options.method, options.missing)
-    given = (options.start, options.pin, options.ban)
-    start, pin, ban = (tuple(name for name in names or () if name in usable) for names in given)
-    choice, k = Choice(start, pin, ban), options.k
+def _chosen(
+    analysis: Analysis, options: SelectOptions, groupings: Sequence[Grouping] | None = None
+) -> tuple[Stepwise, Choice]:
+    target, k = options.target, options.k
+
+    def stepwise_of(own: Analysis) -> Stepwise:
+        own = own if target is None else own.with_derived(target)
+        return Stepwise.of(own, target, options.method, options.missing, groupings)
+
+    stepwise = stepwise_of(analysis)
+    choice = stepwise.choice(options.start or (), options.pin or (), options.ban or ())
     if k is None and options.binning == "flexi":
         # Cuts made for the target make even noise look significant, so the default ones say when to stop.
         unfitted = Analysis.of(analysis.table, options.buckets, options.bucket_rows)
-        judge = Stepwise.of(unfitted.switched_off(analysis.left_out), target, options.method, options.missing)
-        k = len(judge.run(choice).selected)
-    choice = stepwise.run(choice, k)
-    notes = analysis.notes + (
-        _missing_target_notes(analysis, stepwise.analysis, target) if target is not None else []
-    )
-    if options.k is not None and len(choice.selected) < options.k:
-        notes.append(f"Asked for {options.k:,} columns, but only {len(choice.selected):,} can be selected.")
-    if ban:
-        notes.append(f"Banned: {listing(ban, 20)}.")
-    return Selection.of(stepwise, choice, notes)
+        judge = stepwise_of(replace(unfitted.switched_off(analysis.left_out), thinning=analysis.thinning))
+        start = judge.choice(options.start or (), options.pin or (), options.ban or ())
+        k = len(judge.sources(judge.run(start).selected))
+    return stepwise, stepwise.run(choice, k)
+
+
+def _notes(whole: Analysis, stepwise: Stepwise, choice: Choice, options: SelectOptions) -> list[str]:
+    notes = [*stepwise.analysis.table.notes, *whole.row_notes]
+    if options.target is not None:
+        notes += _missing_target_notes(whole, stepwise.analysis, options.target) + stepwise.design.notes
+    if options.k is not None and (count := len(stepwise.sources(choice.selected))) < options.k:
+        notes.append(f"Asked for {options.k:,} columns, but only {count:,} can be selected.")
+    if banned := [name for name in options.ban or () if name in (*choice.ban, *stepwise.sources(choice.ban))]:
+        notes.append(f"Banned: {listing(banned, 20)}.")
+    return notes
 
 
 def _analysis(table: Table, options: BucketOptions, flexi_target: str | None = None) -> Analysis:

@@ -20,7 +20,6 @@ from striate.options.table import FileOptions
 from striate.options.workbench import WorkbenchOptions
 from striate.rules.conditions import StoredValue
 from striate.rules.rule import Rule, RuleModel
-from striate.runtime.progress import report
 from striate.subgroups.result import Subgroups
 
 _READING = tuple(FileOptions.model_fields)
@@ -295,7 +294,7 @@ def play(stepwise: Stepwise, choice: Choice, move: Move) -> Choice:
     if move.move == "all":
         return replace(choice, selected=tuple(_offered(stepwise)))
     if move.move == "run":
-        return _run_to_the_end(stepwise, choice)
+        return stepwise.settle(choice)
     return stepwise.add_best(choice) if move.move == "best" else stepwise.eliminate(choice)
 
 
@@ -310,14 +309,3 @@ def lasting(moves: Sequence[Move], but: str | None = None) -> tuple[Move, ...]:
 
 def _offered(stepwise: Stepwise) -> list[str]:
     return [name for name in stepwise.analysis.table.names if name != stepwise.target]
-
-
-def _run_to_the_end(stepwise: Stepwise, choice: Choice) -> Choice:
-    """Add while a column helps. If none does, eliminate down to as many as adding would have chosen."""
-    if (grown := stepwise.run(choice)) != choice:
-        return grown
-    enough = len(stepwise.run(replace(choice, selected=())).selected)
-    for done in range(surplus := len(choice.selected) - enough):
-        report("Eliminating", done, surplus)
-        choice = stepwise.eliminate(choice)
-    return choice
