@@ -57,3 +57,8 @@ def test_counts_give_the_result_of_the_expanded_table(random, verb, given):
     short = getattr(striate, verb)(data | {"n": counts}, *given, counts="n").to_dict()
     long = getattr(striate, verb)({name: own.repeat(counts) for name, own in data.items()}, *given).to_dict()
     assert short | {"notes": []} == long | {"notes": []}
+
+
+def test_rows_that_share_a_code_for_no_data_are_no_unit():
+    found = striate.select(striate.patients_table(), "glucose", diagnose=False)
+    assert found.selected and not found.notes

@@ -30,7 +30,7 @@ _PROBED_START, _WHOLE_ROWS, _SAMPLE_ROWS, _COMPARED_ROWS = 1 << 20, 1 << 16, 1 <
 _MAX_COLUMNS, _MAX_IDS, _SEEDS, _MAX_KEY_STEPS = 64, 16, 3, 5
 _MIN_GROUPS, _MIN_TIMES, _RUNS = 20, 30, 32
 _FIXED = 0.9  # Cohen's kappa, from which a column counts as fixed within groups.
-_CLEAR_Z = 5.0
+_CLEAR_Z, _PAIRS_OF_A_GROUP = 5.0, 12
 
 
 @dataclass(frozen=True)
@@ -203,6 +203,10 @@ class _Neighbours:
         keys = probe.keys.take(rows[np.lexsort([*later, first[rows]])], axis=1)
         agree = keys[:, 1:] == keys[:, :-1]
         same = agree[key].all(axis=0)
+        # Only a group's first pairs count, or the rows that share a code for no data would decide for all.
+        at = np.arange(len(same))
+        is_early = at - np.maximum.accumulate(np.where(same, -1, at)) <= _PAIRS_OF_A_GROUP
+        agree, same = agree[:, is_early], same[is_early]
         pairs, used = int(same.sum()), agree[: probe.in_use]
         inside = np.count_nonzero(used & same, axis=1)
         within, across = (
