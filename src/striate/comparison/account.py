@@ -4,7 +4,7 @@ The subgroups whose figure moved are the first segments. A segment is then split
 where rows that have another level also have another share of the two groups.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import replace
 from dataclasses import dataclass
 from itertools import islice
@@ -21,6 +21,7 @@ from striate.counting.rows import RowBlock, Rows, in_sets, rows_of, to_pattern, 
 from striate.counting.sums import Sums
 from striate.measures.measure import Measure
 from striate.measures.problem import Problem
+from striate.measures.target import Target
 from striate.options.search import FindOptions
 from striate.rules.rule import Rule
 from striate.rules.selectors import to_rules
@@ -31,22 +32,22 @@ from striate.subgroups.segments import EVERYONE_ELSE
 from striate.subgroups.significance import Excess
 from striate.subgroups.standards import appraise
 
-MAX_SUBGROUPS, MAX_SEGMENTS = 4, 7
-_MIN_GAIN = 0.05  # Of the difference, or of the mix found so far.
+MAX_SUBGROUPS, MAX_SEGMENTS = 3, 7
+MIN_PART = 0.05  # Of the difference, or of what was accounted for so far.
 _MIN_SHARE_Z, _MIN_LEVEL_Z = 3.0, 2.0
 _HITS_APPRAISED = 12
 _MOSTLY = 0.5
 
 
 def contributions(
-    sample: Sample, subgroups: Sequence[Rule], shifted: Sequence[str], options: FindOptions
+    sample: Sample, subgroups: Mapping[int, Rule], shifted: Sequence[str], options: FindOptions
 ) -> tuple[Contribution, ...]:
     """`shifted` names the columns that differ between the groups. Only they can show a mix."""
+    listed = [_Segment(rule, number) for number, rule in subgroups.items()]
     segments = [
-        _Segment(subgroups[index], index + 1)
-        for index in _nested_first(sample.rows, subgroups[:MAX_SUBGROUPS])
+        *(listed[index] for index in _nested_first(sample.rows, [*subgroups.values()])),
+        _Segment(Rule(), None),
     ]
-    segments.append(_Segment(Rule(), None))
     if shifted:
         segments = _Splitter(sample, shifted, options).refined(segments)
     rules, indices = [own.rule for own in segments], range(len(segments))
@@ -111,7 +112,7 @@ class _Mix(Measure):
 
     statistics: Statistics
     growth: float
-    name = "mix"
+    name, micro_bins = "mix", 32
 
     def score(self, sums: Sums, whole: Sums) -> Floats:
         share = sums.weight / whole.weight
@@ -145,9 +146,11 @@ class _Splitter:
         units = sample.rows.shards.reduce(bounds, np.maximum)
         spread = share * (1 - share)
         growth = abs(levels.mean()) / (2 * spread) * units[0] / units[1] if sample.metric.is_total else 0.0
-        self._measure = _Mix(Statistics(np.ones(2), lambda shard: terms(shard) / units), min(growth, 1e9))
+        measure = _Mix(Statistics(np.ones(2), lambda shard: terms(shard) / units), min(growth, 1e9))
         self._scale = units.prod() / spread / sample.exposure
         self._sample, self._table = sample, table.without(set(table.names) - set(shifted))
+        self._problem = Problem.of(Target((), Rows(self._table, sample.rows.shards)), measure)
+        self._is_total = sample.metric.is_total
         options = replace(options, max_values=min(options.max_values or 4, 4))
         self._goal = Goal(options, None, options.min_rows(sample.rows.count)).for_readers()
 
@@ -159,7 +162,7 @@ class _Splitter:
             index, best = max(
                 ((at, own) for at, own in enumerate(splits) if own), key=lambda pair: pair[1].gain
             )
-            if best.gain < _MIN_GAIN * max(abs(np.diff(self._sample.levels).item()), shown):
+            if best.gain < MIN_PART * max(abs(np.diff(self._sample.levels).item()), shown):
                 break
             shown += best.gain
             segments = [*segments[:index], segments[index]._replace(rule=best.rule), *segments[index:]]
@@ -168,7 +171,7 @@ class _Splitter:
 
     def _best(self, segments: Sequence[_Segment], index: int) -> _Split | None:
         sample, goal, rule = self._sample, self._goal, segments[index].rule
-        if len(rule) >= goal.options.depth:
+        if len(rule) > goal.options.depth:
             return None
         select = rows_of(sample.rows, [own.rule for own in segments[: index + 1]])
 
@@ -176,10 +179,11 @@ class _Splitter:
             *before, own = select(shard)
             return replace(shard, active=own & ~np.bitwise_or.reduce([0 * own, *before], axis=0))
 
-        rows = Rows(self._table, sample.rows.shards.map(inside))
+        builder = self._problem.builder.regrouped(inside)
+        rows = builder.rows
         if rows.count < 2 * goal.min_rows:
             return None
-        problem = Problem.of(replace(sample.of_group, rows=rows), self._measure)
+        problem = replace(self._problem, builder=builder)
         hits = (
             own for own in Refiner(problem, goal).refinements([()]) if rows.count - own.rows >= goal.min_rows
         )
@@ -191,7 +195,7 @@ class _Splitter:
         excess = Excess.of(cells, [pattern], sample.assignment)
         share_z, level_z = np.abs(excess.sums[0]) / np.sqrt(np.maximum(excess.variance[0], 1e-300))
         if share_z < _MIN_SHARE_Z * np.sqrt(excess.effects[0]) or (
-            level_z < _MIN_LEVEL_Z and not self._measure.growth
+            level_z < _MIN_LEVEL_Z and not self._is_total
         ):
             return None
         narrower = rule & to_rules(self._table, [pattern])[0]

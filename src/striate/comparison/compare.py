@@ -1,12 +1,12 @@
 """`striate.compare`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from copy import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from striate.comparison.account import contributions
+from striate.comparison.account import MAX_SUBGROUPS, MIN_PART, contributions
 from striate.comparison.differences import GroupSums
 from striate.comparison.effects import adjusted_differences, difference_target
 from striate.comparison.groups import Groups, read_groups
@@ -16,6 +16,7 @@ from striate.comparison.shifts import Distributions
 from striate.comparison.words import Words
 from striate.counting.rows import Rows, in_sets, rows_of, with_sets
 from striate.data.calendar import CalendarPart
+from striate.data.table import Table
 from striate.data.verb import verb
 from striate.errors import StriateError, listing
 from striate.measures.estimate import Estimate
@@ -38,14 +39,13 @@ def compare(data: Any, options: CompareOptions) -> Comparison:
     sample, columns, notes = _by_column(whole, groups, options)
     found = _subgroups(sample, searching, is_balanced=not columns)
 
-    sums = GroupSums.of(sample, [])
-    [everyone] = sums.differences()
+    everyone = found.everyone or GroupSums.of(sample, []).differences()[0]
     overall, parts = everyone.estimate, ()
     if sample.metric:
         shifted = [own.column for own in columns]
-        parts = contributions(sample, [own.rule for own in found.subgroups], shifted, searching)
+        parts = contributions(sample, _material(found, everyone), shifted, searching)
         if sample.metric.is_total:
-            overall = sums.of_totals()
+            overall = GroupSums.of(sample, []).of_totals()
         elif columns and found.adjusted is not None:
             overall = replace(overall, details={**overall.details, "adjusted": found.adjusted})
     else:
@@ -80,15 +80,8 @@ def _by_column(
     giveaways = distributions.giveaways()
     names = [own.name for own in giveaways]
     periods = {*groups.columns, *(own.source for own in giveaways)}
-    # One month has other weekdays and days than the next, which says nothing of its rows.
-    calendar = [
-        own.name
-        for own in whole.table.columns
-        if isinstance(part := own.derivation, CalendarPart)
-        and own.source in periods
-        and part.period != "hour"
-    ]
-    sample = whole.without([*names, *calendar * (options.target is None)]).with_design(options.reserved)
+    needless = _needless_parts(whole.table, periods, has_target=options.target is not None)
+    sample = whole.without([*names, *needless]).with_design(options.reserved)
     # Of two tables that should be alike, a column with all new values is the first thing to know, but for a date.
     is_drift = options.target is None and groups.by is None
     ranked = [*sample.table.columns, *(own for own in giveaways if is_drift and own.source_kind != "date")]
@@ -106,13 +99,29 @@ def _by_column(
     return sample, columns, [*sample.table.notes, *sample.notes, *[note] * bool(names)]
 
 
+def _needless_parts(table: Table, periods: Collection[str], has_target: bool) -> list[str]:
+    """Of the dates that tell the groups apart, the parts that the table has as columns anyway.
+
+    Without a target, also those that differ only because one month has other weekdays and days than the next.
+    """
+    present = {own.name.casefold() for own in table.columns if own.source not in periods}
+    return [
+        own.name
+        for own in table.columns
+        if isinstance(part := own.derivation, CalendarPart) and own.source in periods
+        if part.period in present or not (has_target or part.period == "hour")
+    ]
+
+
 class _Found(NamedTuple):
-    """`adjusted` is the overall difference between rows that are alike in the columns."""
+    """`everyone` is set if all rows were searched. Adjusted differences are between rows alike in the columns."""
 
     subgroups: tuple[ComparedSubgroup, ...] = ()
     design: Design = Design()
+    everyone: Difference | None = None
     holdout: Difference | None = None
     adjusted: float | None = None
+    adjusted_each: Sequence[float | None] = ()
     notes: Sequence[str] = ()
 
 
@@ -123,13 +132,16 @@ def _subgroups(sample: Sample, options: FindOptions, is_balanced: bool) -> _Foun
     target = difference_target(searched, is_balanced) if sample.metric else searched.of_group
     if target is None:
         return _Found()
-    found = search(target, (ResidualKind if sample.metric else SignedKind)("contrast"), options)
+    # A list of a hundred values can show how two tables differ, but explains no change.
+    found = search(
+        target, (ResidualKind if sample.metric else SignedKind)("contrast"), options, not sample.metric
+    )
     patterns = [entry.pattern for entry in found.listed]
     rules = to_rules(found.problem.table, patterns)
     sums = _sums_of(searched, rules)
-    _, *seen = sums.differences(found.stretches)
+    everyone, *seen = sums.differences(found.stretches)
     unseen, *checks = _sums_of(held_out, rules).differences() if held_out else [None] * (1 + len(rules))
-    adjusted = None
+    adjusted, each = None, []
     if sample.metric and sample.metric.name != "hazard" and not is_balanced:
         adjusted, *each = adjusted_differences(sample, found.problem.builder.rows, patterns)
         seen = _with_adjusted(seen, each)
@@ -148,7 +160,26 @@ def _subgroups(sample: Sample, options: FindOptions, is_balanced: bool) -> _Foun
             found.listed, rules, seen, sums.elsewhere()[1:], found.qualities.tolist(), checks, strict=True
         )
     )
-    return _Found(subgroups, found.design, unseen, adjusted, found.problem.table.column_notes)
+    notes = found.problem.table.column_notes
+    return _Found(subgroups, found.design, None if held_out else everyone, unseen, adjusted, each, notes)
+
+
+def _material(found: _Found, everyone: Difference) -> dict[int, Rule]:
+    """By their numbers, the few subgroups that move the overall figure most."""
+    plain = [own.estimate.value for own in (everyone, *found.subgroups)]
+    usual, *values = (
+        own or 0 for own in ([found.adjusted, *found.adjusted_each] if found.adjusted_each else plain)
+    )
+    parts = np.array(
+        [
+            abs(value - usual) * own.size / everyone.size
+            for value, own in zip(values, found.subgroups, strict=True)
+        ]
+    )
+    floor = MIN_PART * max(abs(plain[0] or 0), parts.max(initial=0))
+    largest = np.argsort(-parts, kind="stable")[:MAX_SUBGROUPS].tolist()
+    chosen = sorted(index for index in largest if parts[index] >= floor or index == largest[0])
+    return {index + 1: found.subgroups[index].rule for index in chosen}
 
 
 def _split(sample: Sample, share: float | None) -> tuple[Sample, Sample | None]:

@@ -14,12 +14,13 @@ from striate.arrays import Floats
 from striate.comparison.sample import Sample, refitted
 from striate.counting.rows import RowBlock, Rows
 from striate.measures.questions.partialling import predictions
-from striate.measures.questions.question import with_residuals
+from striate.measures.questions.question import sample_of, with_residuals
 from striate.measures.questions.tally import Tally, quotient
 from striate.measures.target import Target
 from striate.rules.selectors import Pattern
 
 _MIN_RELATIVE_HAZARD = 0.05
+_EVEN = 0.03
 _ROUNDING = 1e-12
 
 
@@ -62,8 +63,8 @@ def difference_target(sample: Sample, is_balanced: bool) -> Target | None:
     rows = sample.rows.map(partialled)
     products, squares = Tally.of(rows).sums(lambda *observed: observed[4:])[:, 0]
     slope = products / squares if squares else 0.0
-    # Where the chance of either group is the same for all rows, so is the weight to expect.
-    is_even = is_balanced and not has_exposures
+    # Where the chance of either group is about the same for all rows, so is the weight to expect.
+    is_even = not has_exposures and (is_balanced or _is_even(rows))
 
     def residuals(*observed: Floats) -> tuple[Floats, Floats | None]:
         return observed[4] - slope * observed[5], None if is_even else observed[5]
@@ -77,6 +78,13 @@ def difference_target(sample: Sample, is_balanced: bool) -> Target | None:
         return None
     target = with_residuals(Target((), rows), sample.metric.label, residuals)
     return replace(target, design=refitted(target, sample.design))
+
+
+def _is_even(rows: Rows) -> bool:
+    """With p the chance of the second group, a row's weight is p² or (1 − p)², and p (1 − p) is expected."""
+    roots = np.sqrt(np.sort(sample_of(Target((), rows))[5]))
+    expected = roots * (1 - roots)
+    return bool(expected.std() <= _EVEN * expected.mean())
 
 
 def adjusted_differences(sample: Sample, rows: Rows, patterns: Sequence[Pattern]) -> list[float | None]:

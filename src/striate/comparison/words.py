@@ -103,7 +103,7 @@ class Words:
     def summary(self) -> list[str]:
         if self.compared.metric is None:
             return self._of_rows
-        return [self._headline, self._for_whom, *self._account]
+        return [self._headline, *self._account, self._for_whom]
 
     @property
     def _headline(self) -> str:
@@ -146,15 +146,22 @@ class Words:
             if (direction := compared.settings["direction"]) != "both":
                 return f"In no subgroup that was searched is {self.departure} clearly {direction} than elsewhere."
             return f"{departure} is the same everywhere, as far as these rows tell: no subgroup stands out."
-        best = compared[0]
-        own, elsewhere = best.estimate, best.elsewhere or compared.overall
-        if self.noun == "relative hazard":
-            texts = [figure(one.details.get("ratio") or 0) for one in (own, elsewhere)]
-        elif own.value is None:
-            return f"{departure} stands out where {best.text}."
-        else:
-            texts = [self.change(own.value) + self.points, self.change(elsewhere.value)]
-        return f"{departure} is {texts[0]} where {best.text}, and {texts[1]} elsewhere."
+        first, *others = compared.subgroups
+        after, place = (
+            (others[0].estimate, f"where {others[0].text}") if others else (first.elsewhere, "elsewhere")
+        )
+        texts = self._departure_of(first.estimate), self._departure_of(after)
+        if None in texts:
+            return f"{departure} stands out where {first.text}."
+        more = f" {count_of(len(others) - 1, 'more subgroup')} stood out." * (len(others) > 1)
+        return f"{departure} is {texts[0]}{self.points} where {first.text}, and {texts[1]} {place}.{more}"
+
+    def _departure_of(self, estimate: Estimate | None) -> str | None:
+        if estimate is None or estimate.value is None:
+            return None
+        if self.noun != "relative hazard":
+            return self.change(estimate.value)
+        return None if (ratio := estimate.details.get("ratio")) is None else figure(ratio)
 
     @property
     def _account(self) -> list[str]:
@@ -221,7 +228,8 @@ class Words:
         if best is None or not self._is_notable(best.mix):
             return ""
         shares = " to ".join(percent(group.share) for group in best.whole)
-        return f": above all, rows with {best.text} go from {shares}, at a {self.noun} of {self.level(level(best))}"
+        own_level = f"a {self.noun} of {self.level(level(best))}"
+        return f": above all, rows with {best.text} go from {shares} of all, and have {own_level}"
 
     @property
     def balance(self) -> list[str]:
@@ -233,7 +241,12 @@ class Words:
         note = f"This is not a randomised comparison: the groups differ in {names}."
         if (adjusted := compared.overall.details.get("adjusted")) is not None:
             note += f" Between rows that are alike in all columns it is {self.change(adjusted)}{self.points}."
-        return [f"{note} A column that is itself an outcome is better left out with `drop_columns`."]
+        mixed = [own for own in compared.contributions if own.rule and self._is_notable(own.mix)]
+        shifted = {own.rule.columns[0] for own in compared.columns}
+        largest = max(mixed, key=lambda own: abs(own.mix), default=None)
+        if largest and largest.rule and (name := largest.rule.columns[-1]) in shifted:
+            note += f" If {name!r} is itself an outcome, leave it out with `drop_columns`."
+        return [note]
 
     @property
     def _of_rows(self) -> list[str]:

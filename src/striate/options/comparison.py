@@ -44,7 +44,8 @@ class CompareOptions(TableOptions):
     direction
         Whether to list subgroups whose difference is higher than elsewhere, or lower, or both.
     depth
-        The most conditions in a subgroup's rule.
+        The most conditions in a subgroup's rule. A difference of differences needs many rows, so by default fewer
+        than in `find`.
     top
         The most subgroups to list.
     min_size
@@ -67,7 +68,7 @@ class CompareOptions(TableOptions):
     event: Name = None
     total: Flag = False
     direction: Literal["higher", "lower", "both"] = "both"
-    depth: Annotated[int, whole(1, MAX_DEPTH)] = 3
+    depth: Annotated[int, whole(1, MAX_DEPTH)] = 2
     top: Annotated[int, whole(1, MAX_DISTINCT_RESULTS)] = 10
     min_size: Annotated[int | float | None, checked(check_size)] = None
     max_values: Annotated[int | None, whole()] = 6

@@ -27,6 +27,7 @@ from striate.subgroups.distinct import with_telling_side
 from striate.subgroups.goal import Goal
 from striate.subgroups.leaks import leak_notes
 from striate.subgroups.listing import Listed, Searcher
+from striate.subgroups.rankings import list_subgroups
 from striate.subgroups.resolution import list_finely
 from striate.subgroups.result import Subgroup, Subgroups
 from striate.subgroups.segments import parts_of
@@ -93,10 +94,15 @@ class Search(NamedTuple):
     stretches: Floats
 
 
-def search(target: Target, kind: MeasureKind, options: FindOptions) -> Search:
+def search(target: Target, kind: MeasureKind, options: FindOptions, finely: bool = True) -> Search:
+    """With `finely`, rules may have long lists of values and cuts inside micro bins."""
     problem = Problem.of(target, kind.fit(target))
     searcher = Searcher(goal := with_telling_side(Goal.of(problem, options), problem))
-    problem, (listed, design, _) = list_finely(problem, searcher)
+    problem, (listed, design, _) = (
+        list_finely(problem, searcher)
+        if finely
+        else (problem, list_subgroups(problem.measure, problem, searcher))
+    )
     qualities = problem.measure.qualities(problem.builder, [entry.pattern for entry in listed])
     if (question := problem.target.question) and options.alpha:
         tally = Tally.of(problem.target.rows, [entry.pattern for entry in listed])
