@@ -47,11 +47,11 @@ WRITTEN = {
 def test_many_values_are_one_condition_that_holds_on_new_rows(form):
     rates = some_high()
     (index, y), (new_index, _) = coded(0, rates), coded(1, rates, 10 * ROWS)
-    found = striate.find(pa.table({"area": WRITTEN[form](index), "y": y}), "y")
+    found = striate.find(pa.table({"district": WRITTEN[form](index), "y": y}), "y")
     [subgroup] = found
-    assert re.fullmatch(r"area in \{\w+, \w+, \w+ and 1\d\d more\}", subgroup.text)
+    assert re.fullmatch(r"district in \{\w+, \w+, \w+ and 1\d\d more\}", subgroup.text)
 
-    truth = rates[new_index][subgroup.rule.mask(pa.table({"area": WRITTEN[form](new_index)}))].mean()
+    truth = rates[new_index][subgroup.rule.mask(pa.table({"district": WRITTEN[form](new_index)}))].mean()
     assert 0.38 < truth < subgroup.mean
     assert subgroup.interval[0] < truth
     [note] = [note for note in found.notes if "picked" in note or "told apart" in note]

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from striate.arrays import Codes
 from striate.data import buffers
-from striate.data.calendar import CYCLES, CalendarPart, calendar_codes
+from striate.data.calendar import CYCLES, CalendarPart, Period, calendar_codes
 from striate.data.column import Column, ColumnType
 from striate.data.storage import CALENDAR, to_number
 from striate.data.table import Block, Table, check_codes_fit
@@ -37,7 +37,7 @@ class Derived(NamedTuple):
 def with_derived(table: Table) -> Table:
     """With the parts of each date after the table's own columns, and with tags in place of their columns."""
     families = [family for column in table.columns if (family := _calendar_parts(table, column))]
-    tagged, notes = [], []
+    tagged, notes = list[str](), list[str]()
     for name in _tag_candidates(table):
         if tags := _tags(table, name, notes):
             families.append(tags)
@@ -47,7 +47,7 @@ def with_derived(table: Table) -> Table:
     added = [column for family in families for column in family.columns]
     check_codes_fit(table.rows, len(table.columns) + len(added), table.options.client)
     table = table.without(tagged)
-    slots, first = table.slots, len(table.columns)
+    slots, first = table.slots.tolist(), len(table.columns)
     blocks = table.blocks.map(lambda block: with_more_codes(block, slots, families))
     seen = blocks.reduce(lambda block: _codes_seen(block, first, added), np.logical_or)
 
@@ -91,7 +91,7 @@ def _calendar_parts(table: Table, column: Column) -> Derived | None:
     if storage not in (*CALENDAR, "time") or not column.type.has_edges or column.type.declared:
         return None
     if storage == "time":  # For the ranges that run through midnight.
-        periods = [period for period in CYCLES if period == "hour"]
+        periods: list[Period] = ["hour"]
     else:
         span = column.extremes[1] - column.extremes[0]
         steps = np.diff(column.distinct) if column.distinct is not None else ()
@@ -117,7 +117,7 @@ def _tag_candidates(table: Table) -> Iterator[str]:
     texts = {column.name: column.levels for column in table.columns if _may_be_tags(column.type)}
     ids = [name for name, why in table.set_aside.items() if why == "id" and _may_be_tags(table.type_of(name))]
     if ids:
-        heads = table.blocks.reduce(
+        heads: list[dict[str, Any]] = table.blocks.reduce(
             lambda block: (
                 block.read(ids)[: _HEAD_ROWS - block.first_row].to_pylist()
                 if block.first_row < _HEAD_ROWS

@@ -202,6 +202,10 @@ class Table:
         return np.array([column.is_ordered for column in self.columns], bool)
 
     @cached_property
+    def is_cyclic(self) -> Mask:
+        return np.array([column.is_cyclic for column in self.columns], bool)
+
+    @cached_property
     def offsets(self) -> Integers:
         """Where each column's bins start in a histogram of all columns, and last where they end."""
         return np.cumsum([0] + [column.bins + 1 for column in self.columns])

@@ -57,14 +57,14 @@ def with_fine_cuts(problem: Problem, goal: Goal) -> tuple[Problem, list[Distinct
 
     recoded, distinctions, looked_into = {}, [], sum(map(len, suspects.values()))
     for index, codes in suspects.items():
-        column, p_of_edge = table.columns[index], {}
+        column, p_of_edge = table.columns[index], dict[float, float]()
         for rows in _bins(problem, index, codes):
             edges, p = _cuts(rows, column, problem, looked_into)
             p_of_edge |= dict.fromkeys(edges if p <= level_of(goal) else (), p)
         if p_of_edge:
             own_steps = steps[table.offsets[index] :][: len(column.edges)]
             recoded[index] = column = _with_edges(column, list(p_of_edge), own_steps)
-            above = np.searchsorted(column.edges, list(p_of_edge), "right").tolist()
+            above = np.searchsorted(column.edges, np.array(list(p_of_edge)), "right").tolist()
             distinctions += [
                 Distinction(index, (code - 1, code), p)
                 for code, p in zip(above, p_of_edge.values(), strict=True)
@@ -152,7 +152,10 @@ def _cuts(rows: _Bin, column: Column, problem: Problem, bins: int) -> tuple[list
     # Each end moves to the roundest number that is about as good, or to the end of the bin.
     floor = (
         best
-        - _AS_GOOD * max(weights @ centred**2 - best, 0) * np.average(weights, weights=weights) / weight[-1]
+        - _AS_GOOD
+        * max(float(weights @ centred**2) - best, 0)
+        * np.average(weights, weights=weights)
+        / weight[-1]
     )
     starts, stops = gains(every, stop), gains(start, every)
     ends = [

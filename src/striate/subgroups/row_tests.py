@@ -55,7 +55,9 @@ def as_columns(given: Array, statistics: list[int]) -> Floats:
     return np.stack([(given == index).any(axis=1) for index in statistics], axis=1).astype(float)
 
 
-def surprise(excess: Floats, variance: Floats, rows: Floats, reach: Floats | float) -> Floats:
+def surprise(
+    excess: Floats | float, variance: Floats | float, rows: Floats | float, reach: Floats | float
+) -> Floats:
     """Minus the log of Hoeffding's bound on the chance of this excess, from rows that each add at most `reach`."""
     scale = np.maximum(rows * reach**2 + variance, 1e-300)
     # The worst case is a row that is either at `reach` or at one low value, and so a tossed coin.

@@ -17,9 +17,14 @@ MAX_TERMS = 6
 
 def condition_terms(table: Table, columns: Integers, code_sets: Bits) -> Integers:
     """The terms of the conditions that select these codes of these columns."""
-    return _terms(
+    terms = _terms(
         np.ascontiguousarray(columns), np.ascontiguousarray(code_sets), table.offsets, table.is_ordered
     )
+    if len(at := np.flatnonzero(table.is_cyclic[columns])):
+        # A cycle has no open end. A run over nearly all of it has to be read backwards, as what it leaves out.
+        counts, bins = np.bitwise_count(code_sets[at, 0]), np.diff(table.offsets)[columns[at]] - 1
+        terms[at] = 1 + (counts > 1) + 2 * (counts > 0.75 * bins)
+    return terms
 
 
 def pattern_terms(table: Table, patterns: Sequence[Pattern]) -> Integers:

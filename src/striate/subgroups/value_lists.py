@@ -44,6 +44,10 @@ from striate.subgroups.row_tests import (
 _CODE_NAME = re.compile(
     r"zip|postal|post.?code|plz|code|sku|product|article|store|shop|branch|(?<![a-z])item", re.IGNORECASE
 )
+_MEASUREMENT_NAME = re.compile(
+    r"area|size|amount|price|cost|income|salary|time|duration|distance|length|weight|bytes", re.IGNORECASE
+)
+_MAX_RANGE = 4  # In interquartile ranges. Evenly spread numbers span 2.
 _MANY_VALUES, MAX_VALUES = 50, 200_000
 _MAX_UNNAMED = 16  # More columns of whole numbers than that are measurements.
 _FEW_CODES, _TREND_GAIN = 4, 0.01
@@ -144,9 +148,17 @@ def _many_valued(columns: Sequence[Column]) -> list[int]:
             if column.type.storage == "integer" or (seen is not None and (seen == seen.round()).all()):
                 if _CODE_NAME.search(column.name):
                     named.append(index)
-                elif column.distinct is None and column.extremes[0] >= 0:
+                elif column.distinct is None and not _is_measurement(column):
                     unnamed.append(index)
     return sorted(labels + named + (unnamed if len(unnamed) <= _MAX_UNNAMED else []))
+
+
+def _is_measurement(column: Column) -> bool:
+    """Codes are not negative, and fill their range without a long tail or a bell's shape."""
+    (low, high), edges = column.extremes, column.edges
+    middle_half = edges[len(edges) * 3 // 4] - edges[len(edges) // 4]
+    looks_measured = _MEASUREMENT_NAME.search(column.name) or high - low > _MAX_RANGE * middle_half
+    return bool(low < 0 or (looks_measured and not is_id_name(column.name)))
 
 
 def _is_trend(pattern: Pattern, index: int, column: Column, gain: float) -> bool:
@@ -211,7 +223,8 @@ class _ValueSearch:
         if not groups or problem.measure.reach(problem.builder, self.cells.moments.mean) is None:
             return []
 
-        sizes, is_free, found = tally.sums[:, 0, 0, _ROWS], np.ones(len(tally.values), bool), []
+        sizes, is_free = tally.sums[:, 0, 0, _ROWS], np.ones(len(tally.values), bool)
+        found: list[tuple[list[Value], _Group]] = []
         for group in groups:
             members = group.members[is_free[group.members]]
             # The search counts a group as one value, so together they must keep to a limit that allows lists.
@@ -366,7 +379,7 @@ class _ValueSearch:
                 excess *= weights[:, None]
                 variance = np.maximum(variance * weights[:, None] ** 2, floors[own])
             keys = indices * folds + (draws(shard)[at] * folds).astype(int) if draws else indices
-            sums = np.empty((len(values) * folds, len(statistics), 5))
+            sums: Floats = np.empty((len(values) * folds, len(statistics), 5))
             sums[..., _WEIGHT] = sums[..., _ROWS] = np.bincount(keys, None, len(sums))[:, None]
             if weights is not None:
                 sums[..., _WEIGHT] = np.bincount(keys, weights, len(sums))[:, None]
