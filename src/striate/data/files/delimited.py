@@ -83,15 +83,14 @@ def _find_dialect(lines: Sequence[str], given: str | None, may_be_spaces: bool) 
     is_padded = separator == " " and any(re.search("^ |  | \r?$", line) for line in lines)
     dialect = Dialect(separator, is_padded=is_padded)
     # 'a' is quoted only where such values abound, since '90s and 'tis are not.
-    cells = [cell.strip() for row in dialect.reader(lines, quoting=csv.QUOTE_NONE) for cell in row]
-    if 2 * sum(bool(re.fullmatch("'.*'", cell)) for cell in cells) >= len(lines) and not any(
-        cell.startswith('"') for cell in cells
-    ):
-        dialect = replace(dialect, quote="'")
+    text, gap = "".join(lines), re.escape(separator)
+    if "'" in text and not re.search(f'(?m)(^|{gap}) *"', text):
+        quoted = re.findall(rf"(?m)(?:^|{gap}) *'[^{gap}\n]*' *(?={gap}|\r|$)", text)
+        dialect = replace(dialect, quote="'" if 2 * len(quoted) >= len(lines) else '"')
     rows = list(dialect.reader(lines))
     widths = Counter(len(row) for row in rows if len(row) > 1)
     # Quoting of another kind may split most rows wrongly, but seldom the names.
-    is_odd = any(re.search(rf"\\[\"{re.escape(separator)}]|{re.escape(separator)}'", line) for line in lines)
+    is_odd = re.search(rf"""\\["{gap}]|{gap}'""", text)
     width = next(iter(widths), 1) if is_odd else max(widths, key=widths.__getitem__, default=1)
     return replace(dialect, width=width)
 
