@@ -143,7 +143,7 @@ def lists_something(case, seed, rows=ROWS):
 
 def time_ratio(case, table, inside, repeats=5):
     """Against a numeric target with a shift in the same rows. The two take turns, and the best of each counts."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(1)
     columns, options = case(random, inside)
     plain = table | {"y": random.normal(size=len(inside)) + 0.4 * inside}
     calls = [partial(striate.find, plain, "y"), partial(striate.find, table | columns, "y", **options)]

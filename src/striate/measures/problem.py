@@ -8,7 +8,7 @@ from striate.counting.histograms import HistogramBuilder
 from striate.counting.rows import Rows
 from striate.data.derived import with_derived
 from striate.data.preparing import prepare
-from striate.data.table import Table
+from striate.data.table import Table, check_statistics_fit
 from striate.errors import StriateError, check_choice, listing
 from striate.measures.divergences import DivergenceKind, class_labels
 from striate.measures.measure import Measure, MeasureKind
@@ -32,6 +32,7 @@ MEASURES: dict[str, MeasureKind] = {
         QuadraticKind(),
     )
 }
+_OBSERVED_WIDTH = 4  # A question keeps about twice so many floats for each row.
 _FOR_RESIDUALS = ("contrast", "zscore")
 
 
@@ -89,6 +90,7 @@ def resolve_target(
         check_choice("measure", asked, MEASURES)
         asked = MEASURES[asked]
     if question := question_of(options):
+        check_statistics_fit(table, _OBSERVED_WIDTH)
         target = question.read(table)
     else:
         target = without_codes(read_target(table, options.targets, options.positive, asked and asked.wants))

@@ -276,9 +276,10 @@ class Loss(Question):
         def parts(*observed: Floats) -> tuple[Floats, Floats]:
             return (own := _Scored(*observed)).loss - own.old_loss, own.counted
 
-        values, errors = tally.ratios(parts)
-        [counted], [squares] = (tally.sums(lambda _, counted, *rest: [counted], power) for power in (1, 2))
-        sizes = quotient(counted**2, squares)
+        values, errors, _, counted = tally.ratios(parts)
+        sizes = tally.effective_sizes
+        if self.loss in _DECISIONS[1:]:  # Only one class counts.
+            sizes = quotient(counted**2, tally.sums(lambda _, counted, *rest: [counted], 2)[0])
         if self.loss in _DECISIONS and not self.baseline:
             intervals = wilson_intervals(values, sizes, tally.stretches)
         else:
@@ -332,7 +333,8 @@ def _calibration(tally: Tally, edges: Floats) -> list[Floats]:
             lambda shard: replace(shard, observed=(*shard.observed, *binned(*shard.observed)))
         ),
     )
-    weights = np.where(totals(0) >= _ROWS_FOR_A_POINT, totals(1), 0)
+    counts = totals(0)
+    weights = np.where(counts >= _ROWS_FOR_A_POINT, totals(1) if tally.is_weighted else counts, 0)
     return list(
         np.stack(
             [low + span * quotient(totals(1, partial(scaled, index)), weights) for index in (3, 2)], axis=2

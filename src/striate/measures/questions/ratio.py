@@ -84,17 +84,18 @@ def _without_outliers(limit: float, ratio_limit: float, y: Floats, x: Floats) ->
 
 
 def _estimates(is_signed: bool, tally: Tally) -> list[Estimate]:
-    ratios, errors = tally.ratios(lambda y, x, _: (y, x))
-    amounts, exposures, squares = tally.sums(lambda y, x, _: [y, x, y * y])
+    ratios, errors, amounts, exposures = tally.ratios(lambda y, x, _: (y, x))
     dof, details = tally.effective_sizes - 1, {"share_of_exposure": quotient(exposures, exposures[0])}
     if is_signed:
         return to_estimates("ratio", ratios, tally.intervals(ratios, errors, dof), details)
     # On the scale of logarithms, as in a Poisson regression, so that the interval stays above 0.
     spans = tally.intervals(np.zeros(len(tally)), quotient(errors, ratios), dof)
     intervals = ratios[:, None] * np.exp(spans.clip(max=700))
-    unseen = POISSON_LIMIT * quotient(squares[0], amounts[0]) * tally.stretches[:, 1] ** 2
-    unseen *= quotient(tally.sums(lambda *_: [1.0])[0], tally.effective_sizes * exposures)
-    intervals = np.where((ratios == 0)[:, None], unseen[:, None] * [0, 1], intervals)
+    if (ratios == 0).any():  # Rows without any amount may just have missed a few of the usual size.
+        weights, squares = tally.sums(lambda y, x, _: [1.0, y * y])
+        unseen = POISSON_LIMIT * quotient(squares[0], amounts[0]) * tally.stretches[:, 1] ** 2
+        unseen *= quotient(weights, tally.effective_sizes * exposures)
+        intervals = np.where((ratios == 0)[:, None], unseen[:, None] * [0, 1], intervals)
     shares = {"lift": quotient(ratios, ratios[0]), "share_of_total": quotient(amounts, amounts[0])}
     return to_estimates("ratio", ratios, intervals, shares | details)
 

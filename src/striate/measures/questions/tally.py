@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import batched
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 lazy from scipy.special import stdtrit
@@ -18,6 +18,13 @@ from striate.rules.selectors import Pattern
 
 POISSON_LIMIT = 3.689  # The upper end of the 95% interval of a count of 0.
 _ROWS_AT_ONCE, _SETS_AT_ONCE, _COUNTS_AT_ONCE = 1 << 12, 128, 1 << 19
+
+
+class Ratios(NamedTuple):
+    values: Floats
+    errors: Floats
+    numerators: Floats
+    denominators: Floats
 
 
 @dataclass(frozen=True)
@@ -128,8 +135,8 @@ class Tally:
         reaches = np.where(np.asarray(dof) >= 1, stdtrit(np.maximum(dof, 1), 0.975), np.nan) * errors
         return np.asarray(values[:, None] + reaches[:, None] * self.stretches * [-1, 1])
 
-    def ratios(self, parts: Callable[..., tuple[Any, Any]]) -> tuple[Floats, Floats]:
-        """The sum of one term over that of another, and its standard error by the sandwich formula."""
+    def ratios(self, parts: Callable[..., tuple[Any, Any]]) -> Ratios:
+        """The sum of one term over that of another, with its standard error by the sandwich formula."""
 
         def products(*observed: Floats) -> list[Any]:
             over, under = parts(*observed)
@@ -139,7 +146,7 @@ class Tally:
         overs, both, unders = self.sums(products, 2)
         ratios, sizes = quotient(over, under), self.effective_sizes
         squares = np.maximum(overs - 2 * ratios * both + ratios**2 * unders, 0)
-        return ratios, quotient(np.sqrt(squares * quotient(sizes, sizes - 1)), under)
+        return Ratios(ratios, quotient(np.sqrt(squares * quotient(sizes, sizes - 1)), under), over, under)
 
 
 def quotient(over: Any, under: Any) -> Floats:
