@@ -19,7 +19,7 @@ QUESTIONS = {
     "false positive rate": {"target": "y", "prediction": "p", "loss": "false-positive"},
     "AUC": {"target": "y", "prediction": "p", "loss": "auc"},
     "log loss": {"target": "kind", "prediction": ["p_fox", "p_cat", "p_dog"], "loss": "log"},
-    "difference": {"target": "sales", "prediction": "forecast", "baseline": "old_forecast"},
+    "difference": {"target": "y", "prediction": "p", "baseline": "old_p"},
 }
 each_question = pytest.mark.parametrize("name", QUESTIONS)
 
@@ -94,7 +94,9 @@ def test_counts_give_the_result_of_the_expanded_table(table_for, name):
     )
 
 
-@pytest.mark.parametrize("options", [{"binning": "flexi"}, {"search": "exact"}, {"ranking": "quality"}])
+@pytest.mark.parametrize(
+    "options", [{"binning": "flexi"}, {"search": "exact"}, {"ranking": "quality", "direction": "higher"}]
+)
 def test_other_searches_take_a_question(table_for, options):
     assert striate.find(table_for("ratio"), **QUESTIONS["ratio"], **options, top=1)[0].text == "channel = web"
 

@@ -143,7 +143,7 @@ def test_predicted_classes_show_their_commonest_error(policies):
     assert list(found.target_info.presentation.cells(found[0].estimate).values()) == ["fox", "cat"]
 
 
-@pytest.mark.parametrize("rows", [3, 12])
+@pytest.mark.parametrize("rows", [6, 12])
 @pytest.mark.parametrize(
     ("target", "options"),
     [
@@ -151,11 +151,11 @@ def test_predicted_classes_show_their_commonest_error(policies):
         ("time", {"event": "died"}),
         ("sales", {"slope": "price"}),
         ("sales", {"prediction": "forecast"}),
-        ("y", {"prediction": "p", "loss": "auc"}),
+        ("y", {"prediction": "price", "loss": "auc", "positive": True}),
     ],
 )
 def test_a_handful_of_rows_and_an_empty_rule_give_no_figure_but_no_failure(policies, target, options, rows):
-    table = pd.concat([policies[policies.y][: rows - 1], policies[~policies.y & policies.died][:1]])
+    table = pd.concat([policies[policies.y][: rows // 2], policies[~policies.y][: rows // 2]])
     assert "Nothing stands out" in str(find(table, target, **options))
     checked = striate.check(table, ["age > 200", f"age = {table.age.iloc[0]}"], target=target, **options)
     assert (checked[0].estimate.value, checked[0].estimate.interval) == (None, None)

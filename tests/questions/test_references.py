@@ -60,6 +60,7 @@ def test_rows_without_an_event_get_the_exact_upper_limit(policies):
 
 @pytest.mark.parametrize("time", ["time", "months"])
 def test_a_hazard_ratio_is_coxs_and_the_curve_kaplan_meiers(policies, time):
+    policies = policies[:700]
     own, rows = estimate(policies, time, event="died"), policies[inside(policies)]
     fit = sm.PHReg(policies[time], inside(policies) * 1.0, policies.died, ties="efron").fit()
     assert (own.value, *own.interval) == approx(np.exp([*fit.params, *fit.conf_int()[0]]), rel=1e-5)

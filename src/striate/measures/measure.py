@@ -45,6 +45,7 @@ class Measure(ABC):
     notes: Sequence[str] = ()
     micro_bins = MAX_BINS  # How finely columns are cut, unless the user says.
     is_uneven = False  # Whether rows differ in variance, so that each subgroup's must be measured.
+    skew: float = 0.0  # If they do: the third moment of the rows' weighted deviations, over the second.
     spread_power = 0  # The score grows with this power of the statistics' standard deviation.
 
     @abstractmethod

@@ -5,9 +5,10 @@ from math import sqrt
 
 import numpy as np
 
-from striate.arrays import Floats
+from striate.arrays import Floats, Integers
 from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.rows import RowBlock
+from striate.data.encoding import SAMPLE_ROWS
 from striate.errors import StriateError
 from striate.measures.signed import Signed, SignedKind
 from striate.measures.target import Target
@@ -18,6 +19,7 @@ class Residual(Signed):
     """What is bounded is a row's weight times its statistic, by `largest`. The statistic of a light row is not."""
 
     largest: float = 1.0
+    skew: float = 0.0
     is_uneven = True
 
     def reach(self, builder: HistogramBuilder, means: Floats) -> Floats:
@@ -43,4 +45,11 @@ class ResidualKind(SignedKind):
             raise StriateError(
                 f"There is nothing to explain: no row differs from another in {target.columns[0].label}."
             )
-        return Residual(self.name, statistics, sqrt(variance), largest=largest / unit)
+
+        def take(shard: RowBlock, at: Integers) -> Floats:
+            return (shard.outcomes[at, 0] / unit - mean) * (shard.weights[at] if len(shard.weights) else 1)
+
+        mean = plain.mean.item()
+        terms = np.concatenate(target.rows.sample(SAMPLE_ROWS, target.rows.table.options.seed, take))
+        skew = float(terms**2 @ terms / max(terms @ terms, 1e-300))
+        return Residual(self.name, statistics, sqrt(variance), largest=largest / unit, skew=skew)

@@ -24,26 +24,33 @@ class Contrast(NamedTuple):
     measured: Floats
 
     @classmethod
-    def between(cls, plain: Sequence[Moments], squared: Sequence[Moments]) -> Contrast:
-        """Each holds the (sets, cells) moments of both sides, with the weights to the power 1 or 2."""
+    def between(cls, plain: Sequence[Moments], squared: Sequence[Moments], skew: float = 0.0) -> Contrast:
+        """Each holds the (sets, cells) moments of both sides, with the weights to the power 1 or 2.
+
+        With a `skew`, an excess raises the measured variance by itself, as more events do. A test that allows for
+        skew need not count that in full, and keeps the third that Bernstein's inequality does.
+        """
         own, other = plain
         both = own + other
         share = (own.weight / both.weight.clip(1e-300))[..., None]
         inside, outside = (side.squares_about(both.mean).clip(0) for side in squared)
+        excess = (1 - share) * own.sums - share * other.sums
+        due_to_excess = (skew * excess * (1 - 2 * share)).sum(axis=1).clip(0)
         return cls(
-            ((1 - share) * own.sums - share * other.sums).sum(axis=1),
+            excess.sum(axis=1),
             (share * (1 - share) * (inside + outside)).sum(axis=1),
-            ((1 - share) ** 2 * inside + share**2 * outside).sum(axis=1),
+            ((1 - share) ** 2 * inside + share**2 * outside).sum(axis=1) - 2 / 3 * due_to_excess,
         )
 
     @classmethod
     def with_the_rest(cls, cells: RuleCells, patterns: Sequence[Pattern]) -> Contrast:
-        return cls.with_the_first(*(cells.moments_of([(), *patterns], power) for power in (1, 2)))
+        plain, squared = (cells.moments_of([(), *patterns], power) for power in (1, 2))
+        return cls.with_the_first(plain, squared, cells.problem.measure.skew)
 
     @classmethod
-    def with_the_first(cls, plain: Moments, squared: Moments) -> Contrast:
+    def with_the_first(cls, plain: Moments, squared: Moments, skew: float = 0.0) -> Contrast:
         """Of each later set against the rest of the first."""
-        return cls.between(*([own[1:], own[:1] - own[1:]] for own in (plain, squared)))
+        return cls.between([plain[1:], plain[:1] - plain[1:]], [squared[1:], squared[:1] - squared[1:]], skew)
 
     @property
     def z(self) -> Floats:
