@@ -60,7 +60,8 @@ def check_counts(result, data):
         for entry in entries:
             holds = [bool(row[0]) for row in cursor.execute(f"SELECT {entry['sql']} FROM data").fetchall()]
             assert sum(holds) == entry["size"], entry
-            assert striate.Rule.from_dict(entry).mask(data).tolist() == holds
+            if "conditions" in entry:  # A segment is no single rule.
+                assert striate.Rule.from_dict(entry).mask(data).tolist() == holds
 
 
 def check_all_counts(data):

@@ -25,7 +25,7 @@ def test_dependent_noise_is_rarely_listed():
 
 def test_the_same_noise_is_listed_if_rows_count_as_independent():
     table = customers(np.random.default_rng(0))
-    assert len(striate.find(table, "y", unit=False)) >= 5
+    assert len(striate.find(table, "y", unit=False)) >= 3
     assert len(striate.find(table, "y")) == 0
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from striate.arrays import Floats, Mask
 from striate.rules.selectors import Pattern
+from striate.subgroups.beam import neighbours
 from striate.subgroups.cells import Residuals, RuleCells
 from striate.subgroups.coherence import are_coherent
 from striate.subgroups.goal import Goal, Hit
@@ -80,9 +81,21 @@ class Standards:
             yield from waiting
             return
         for batch in filter(None, (waiting[:1], waiting[1:])):  # Mostly the first will do.
-            yield from compress(
-                batch, are_coherent(self._cells, [hit.pattern for hit in batch], self.goal.is_sample)
-            )
+            batch = list(compress(batch, self._sharpens([hit.pattern for hit in batch])))
+            if patterns := [hit.pattern for hit in batch]:
+                yield from compress(batch, are_coherent(self._cells, patterns, self.goal.is_sample))
+
+    def _sharpens(self, patterns: Sequence[Pattern]) -> list[bool]:
+        """Whether each condition moves the figure outward. One that only avoids a listed rule would mislead."""
+        parents = {own: neighbours(own, 0) if self._cells.listed and len(own) > 1 else [] for own in patterns}
+        if not (others := [parent for own in parents.values() for parent in own]):
+            return [True] * len(patterns)
+        every = [(), *patterns, *others]
+        means = self._cells.moments_of(every).total(1).mean[:, 0]
+        shift = dict(zip(every, (means - means[0]).tolist(), strict=True))
+        return [
+            all(shift[parent] * shift[own] < shift[own] ** 2 for parent in parents[own]) for own in patterns
+        ]
 
     def _deviates(self, patterns: Sequence[Pattern]) -> Mask:
         cells = self._cells
