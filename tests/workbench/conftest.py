@@ -75,7 +75,7 @@ class Client:
         return b"".join(download.chunks())
 
     def search(self, *targets, **form):
-        self("search", search={"targets": list(targets), **form})
+        self("search", form={"targets": list(targets), **form})
         self.wait_for("search")
         return self("subgroups")
 

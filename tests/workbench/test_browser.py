@@ -193,3 +193,30 @@ def test_the_keyboard_reaches_the_last_of_2000_columns(explore):
     expect(page.locator(".filter")).to_have_text("Off c0 = 0")
     page.keyboard.press("Control+z")
     expect(page.locator(".filter")).to_have_count(0)
+
+
+def test_an_event_is_asked_about_and_its_rule_gets_a_calendar_condition(explore, customers):
+    page, workbench = explore(customers)
+    page.get_by_role("tab", name="Subgroups").click()
+    page.get_by_label("Question").select_option("event")
+    for label, name in [("Time", "tenure"), ("Event", "churned")]:
+        button(page, label).click()
+        page.keyboard.type(f"{name}\n")
+    button(page, "Search").click()
+    card = page.get_by_role("article").first
+    expect(card.get_by_role("img", name="share without the event by tenure")).to_be_visible()
+
+    button(card, "Add a condition").click()
+    card.get_by_role("button", name="weekday(last_visit)").click()
+    card.get_by_label("From").select_option("Sat")
+    expect(card.locator(".conditions")).to_contain_text("weekday(last_visit) in {Sat, Sun}")
+    expect(card.locator("dd b").first).to_have_text(
+        f"{workbench.analysis.subgroups[0].mask(customers).sum():,}"
+    )
+    button(page, "Segments").click()
+    expect(page.get_by_role("row").last).to_contain_text("everyone else")
+
+    button(page, "Export").click()
+    page.get_by_label("SQL dialect").select_option("postgres")
+    page.keyboard.press("Escape")
+    assert "for postgres" in download(page, "SQL").read_text()

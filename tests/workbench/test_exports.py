@@ -224,3 +224,8 @@ def test_selected_columns_keep_labels_that_are_not_text(open_table, patients):
     session = Session()
     session.handler = open_table(frame).handler
     assert frame.loc[session.mask, session.selected].shape == session.to_frame().shape
+
+
+def test_a_file_that_is_rewritten_in_another_order_gives_no_export(ask, path, customers):
+    pq.write_table(customers.sort_by("age"), path)
+    assert "changed since" in ask.refusal("export", what="csv")

@@ -9,11 +9,21 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+import striate
+
 CELLS = [
     "import threading, striate\n"
     "from striate.demos import LAB_TESTS, patients_table\n"
     "frame = patients_table().to_pandas()\n"
     "workbench = striate.explore(frame, focus='glucose')\n"
+    # As in Colab, what is sent outside the handling of a message is lost.
+    "handling, send, receive = threading.local(), workbench.send, workbench._receive\n"
+    "def watched(*message):\n"
+    "    handling.now = True\n"
+    "    receive(*message)\n"
+    "    handling.now = False\n"
+    "workbench.on_msg(receive, remove=True), workbench.on_msg(watched)\n"
+    "workbench.send = lambda *reply: getattr(handling, 'now', False) and send(*reply)\n"
     "workbench",
     "workbench.height = 500\n"
     "rows = frame.loc[workbench.mask, workbench.selected]\n"
@@ -50,7 +60,7 @@ def notebook_url(browser, tmp_path):
         json.dumps({"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 5})
     )
     homes = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
-    environment = os.environ | homes | {"IPYTHONDIR": str(tmp_path / "ipython")}
+    environment = os.environ | homes | {"IPYTHONDIR": str(tmp_path / "ipython"), "TMPDIR": str(tmp_path)}
     with subprocess.Popen(
         [sys.executable, "-m", "jupyterlab", *LAB_OPTIONS], cwd=tmp_path, env=environment
     ) as lab:
@@ -78,6 +88,11 @@ def test_the_widget_hands_its_rows_back_to_python(notebook_url, page):
     run_cell(0)
     page.get_by_role("switch", name="glucose = -999").click()
     expect(page.locator(".change")).to_contain_text("ferritin")
+    # The keys go on working when the control that had them is gone.
+    page.get_by_role("button", name="Remove: glucose = -999").click()
+    expect(page.locator(".filter")).to_have_count(0)
+    page.keyboard.press("Control+z")
+    expect(page.locator(".filter")).to_have_count(1)
     page.keyboard.press("2")  # JupyterLab's own shortcut would turn the cell into a heading.
     expect(page.get_by_role("region", name="Buckets of glucose")).to_be_visible()
     page.get_by_role("button", name="Export").click()
@@ -85,6 +100,14 @@ def test_the_widget_hands_its_rows_back_to_python(notebook_url, page):
         page.get_by_role("button", name="CSV").click()
     assert len(started.value.path().read_text().splitlines()) == 1 + 4064
 
+    page.mouse.move(0, 0)
     run_cell(1)
     expect(page.get_by_text("back in Python: 4064 True glucose = -999 False")).to_be_visible()
     expect(page.locator(".app")).to_have_css("height", "500px")
+
+    page.get_by_role("button", name="Restart the kernel", exact=True).click()
+    page.get_by_role("button", name="Confirm Kernel Restart").click()
+    page.locator(".app").hover()
+    notice = page.locator(".app").get_by_role("alert")
+    expect(notice).to_contain_text("kernel does not answer")
+    assert len(striate.load_result(notice.locator("code").inner_text()).excluded) == 1

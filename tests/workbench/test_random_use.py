@@ -1,13 +1,18 @@
 """Any sequence of clicks ends in an answer or in a refusal that names its cause, and can be saved."""
 
 import io
+import os
 import random
 from datetime import UTC, date, datetime, timedelta
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from playwright.sync_api import expect
+
+import striate
 
 ROWS = 700
 
@@ -65,7 +70,7 @@ def any_command(draw, names):
             ("step", {"move": draw.choice(["add", "remove", "pin", "ban", "release"]), "column": column}),
             ("goal", {"target": draw.choice([column, None]), "method": None}),
             ("subgroup", {"subgroup": 0, "use": draw.choice(["show", "keep", "exclude"])}),
-            ("condition", {"subgroup": 0, "aspect": column, "edit": edit}),
+            ("condition", {"subgroup": 0, "aspect": draw.choice([column, "hour(moment)"]), "edit": edit}),
             (draw.choice(["undo", "redo"]), {}),
         ]
     )
@@ -94,3 +99,67 @@ def test_nothing_breaks(open_table, seed):
     again = open_table(table)
     again("open", text=ask.export("analysis").decode())
     assert again("stripes") == ask("stripes")
+
+
+# Clicks whatever lies at a share of the way through the matches, and tells its name. It waits for nothing.
+CLICK = """(all, share) => {
+    const element = all[Math.floor(share * all.length)];
+    element?.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+    return element?.getAttribute("aria-label");
+}"""
+CLICKS = {
+    "Stripes": [
+        "[role=switch]",
+        "[role=switch]",
+        ".heads [role=checkbox]",
+        ".filter button",
+        "[title^=Undo]",
+    ],
+    "Buckets": [".bar", ".card-head .tools > button:enabled:text-matches('Merge|Split')"],
+    "Subgroups": [".conditions .strong", ".editor input[type=checkbox]", ".editor button:text('Remove')"],
+}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("STRIATE_RANDOM_RUNS", "1"))))
+def test_two_windows_the_exports_and_a_recount_agree_after_hasty_use(
+    late, explore, customers, tmp_path, seed
+):
+    draw, output = random.Random(seed), tmp_path / "saved.json"
+    table = customers.select(["age", "tenure", "contract", "bill", "churned"])
+    page, workbench = explore(table, target="churned", focus="age", output=output)
+    windows = [page, page.context.new_page()]
+    windows[1].goto(workbench.url)
+
+    def show(window, tab):
+        window.get_by_role("tab", name=tab).click()
+        window.locator(CLICKS[tab][0]).first.wait_for(state="attached")
+
+    def settle():
+        for window in windows:
+            expect(window.locator(".app")).to_have_attribute("aria-busy", "false")
+
+    clicked = set()
+    for _ in range(8):
+        tabs = draw.choices(list(CLICKS), [3, 2, 1], k=2)
+        for window, tab in zip(windows, tabs, strict=True):
+            show(window, tab)
+        for _ in range(6):
+            window, tab = draw.choice(list(zip(windows, tabs, strict=True)))
+            clicked.add(window.locator(draw.choice(CLICKS[tab])).evaluate_all(CLICK, draw.random()))
+    settle()
+
+    # The file is read as a kill would leave it, and the rows are counted again by DuckDB.
+    saved = striate.load_result(output)
+    assert {rule.text for rule in saved.excluded} <= clicked
+    exported = [workbench.handler.handle({"ask": "export", "what": what}) for what in ("sql", "parquet")]
+    script, parquet = (b"".join(download.chunks()) for download in exported)
+    *queries, _ = duckdb.extract_statements(script.decode())
+    active, *sizes = (len(duckdb.from_arrow(table).query("data", query.query)) for query in queries)
+    assert active == saved.mask(table).sum() == len(pq.read_table(io.BytesIO(parquet)))
+    for window in windows:
+        expect(window.locator(".tally b")).to_have_text(f"{active:,}")
+        expect(window.locator(".filter")).to_have_text([f"Off {rule}" for rule in saved.excluded])
+        show(window, "Subgroups")
+        expect(window.locator(".figures > :first-child b")).to_have_text([f"{size:,}" for size in sizes])
+        show(window, "Stripes")
+        expect(window.locator(".chosen .name")).to_have_text(workbench.selected)

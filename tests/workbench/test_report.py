@@ -1,5 +1,6 @@
 import json
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +29,9 @@ def test_it_names_no_rare_value_and_no_folder(tmp_path):
     )
     (folder := tmp_path / "private-folder").mkdir()
     pyarrow.csv.write_csv(table, folder / "visits.csv")
-    for target in (None, "doctor", "ward"):
-        html = striate.report(folder / "visits.csv", target=target).html
+    compared = {"by": "ward", "groups": ["c", "p"]}
+    for asked in ({}, {"target": "doctor"}, {"target": "ward"}, compared):
+        html = striate.report(folder / "visits.csv", **asked).html
         assert "usual" in html
         assert "private-" not in html
         assert not any(repr(value) in html for value in table["pay"].to_pylist())
@@ -85,3 +87,42 @@ def test_awkward_text_stays_text(awkward, tmp_path, watched_page):
     expect(watched_page.get_by_text("</script><script>window.ran=1</script>").first).to_be_visible()
     assert watched_page.locator("img").count() == 0
     assert watched_page.evaluate("window.ran") is None
+
+
+def test_it_opens_on_its_findings_fits_a_phone_and_prints_them_all(tmp_path, watched_page):
+    orders, asked = striate.orders_table(), {"by": "month", "groups": ["May", "June"], "target": "value"}
+    striate.report(orders, **asked).save(tmp_path / "report.html")
+    page = watched_page
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator(".answer")).to_contain_text(
+        striate.compare(orders, **asked).summary.partition(". ")[0]
+    )
+    for tab in page.get_by_role("tab").all():
+        tab.click()
+        expect(page.locator(".app")).to_have_attribute("aria-busy", "false")
+        overflow = "all => Math.max(...all.map(one => one.scrollWidth - one.clientWidth))"
+        assert page.locator("header, main, .cards").evaluate_all(overflow) <= 16
+
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    for title in ("What the difference is made of", "Segments", "Stripes"):
+        expect(page.get_by_role("heading", name=title, exact=True)).to_be_attached()
+    assert len(re.findall(rb"/Type\s*/Page\b", page.pdf())) > 1
+
+
+def test_a_rule_that_is_shown_as_a_stripe_keeps_its_words(open_table, customers, tmp_path, watched_page):
+    ask = open_table(customers)
+    text = ask.search("churned")["subgroups"][0]["text"]
+    ask("subgroup", subgroup=0, use="show")
+    (tmp_path / "report.html").write_bytes(ask.export("report"))
+    page = watched_page
+    page.goto((tmp_path / "report.html").as_uri())
+    page.get_by_role("tab", name="Stripes").click()
+    page.get_by_role("button", name="Focus on contract").click()
+    page.get_by_role("button", name="Focus column").click()
+    page.locator(".popover").get_by_role("button", name=text).click()
+    expect(page.locator(".caption")).to_contain_text(text)
+    page.get_by_role("button", name="Export").click()
+    with page.expect_download() as started:
+        page.get_by_role("button", name="Drawing").click()
+    assert text in "".join(ElementTree.parse(started.value.path()).getroot().itertext())

@@ -1,5 +1,6 @@
 from threading import Event
 
+import numpy as np
 import pytest
 
 import striate
@@ -116,7 +117,7 @@ def test_rows_without_a_target_count_as_in_the_rule(open_table, customers):
 def test_the_search_that_a_start_makes_is_no_undo_step(open_table, customers):
     ask = open_table(customers)
     ask("toggle", column="contract", bucket=1)
-    ask.handler.begin(StartSearch(ask="search", search=SearchForm(targets=["churned"])))
+    ask.handler.begin([StartSearch(ask="search", form=SearchForm(targets=["churned"]))])
     ask.wait_for("search")
     assert ask("undo")["undo"] is None
     assert ask("subgroups")["subgroups"]
@@ -125,3 +126,43 @@ def test_the_search_that_a_start_makes_is_no_undo_step(open_table, customers):
 def test_messages_use_the_pages_words():
     message = "No rule reaches `min_size`. Lower `min_size`. Or raise `width` (--width)."
     assert in_page_words(message) == "No rule reaches “Size”. Lower “Size”."
+
+
+@pytest.mark.parametrize(
+    ("target", "question"),
+    [
+        ("bill", {"per": "age"}),
+        ("tenure", {"event": "churned"}),
+        ("churned", {"slope": "bill"}),
+        ("churned", {"prediction": "risk"}),
+        ("churned", {"prediction": "risk", "loss": "auc"}),
+    ],
+    ids=str,
+)
+def test_each_question_shows_finds_figures_and_recounts_an_edited_rule(
+    open_table, customers, target, question
+):
+    table = customers.append_column("risk", [np.random.default_rng(0).uniform(0.05, 0.25, len(customers))])
+    ask = open_table(table)
+    shown, expected = ask.search(target, **question), striate.find(table, target, **question)
+    words = expected.target_info.presentation
+    assert [(one["text"], one["line"]["interval"]) for one in shown["subgroups"]] == [
+        (one.text, words.span(one.estimate)) for one in expected
+    ]
+    assert (shown["curves"] is None) == ("per" in question)
+    if expected.subgroups:
+        assert all(map(is_tested, shown["subgroups"]))
+        ask("condition", subgroup=0, aspect="region", edit={"value": "West", "chosen": False})
+        edited, rule = ask("subgroups"), ask.handler.state.subgroups[0]
+        [checked] = striate.check(table, rule, target=target, **question)
+        assert edited["subgroups"][0]["line"]["value"] == words.level(checked.estimate.value)
+        assert sum(segment["size"] for segment in edited["segments"]) == expected.rows
+        assert edited["segments"][-1]["text"] == "everyone else"
+
+
+def test_the_unit_that_was_taken_is_shown_and_can_be_changed(open_table, customers):
+    frame = customers.to_pandas()[:600].assign(customer=[f"c{number}" for number in range(600)])
+    ask = open_table(frame.loc[frame.index.repeat(4)].reset_index(drop=True))
+    assert ask.search("churned")["unit"] == "customer"
+    assert ask.search("churned", unit=False)["unit"] is None
+    assert ask.search("churned", unit="customer")["search"]["unit"] == "customer"

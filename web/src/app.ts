@@ -1,4 +1,5 @@
 import { bucketsView } from "./buckets/view";
+import { compareView } from "./compare/view";
 import type { Connector } from "./connectors/connector";
 import { selectionPanel } from "./selection/panel";
 import { suggestionsPanel } from "./selection/suggestions";
@@ -18,9 +19,15 @@ import { FONT } from "./ui/measure";
 
 declare const STYLES: string;
 
-const TABS = { summary: summaryView, stripes: stripesView, buckets: bucketsView, subgroups: subgroupsView };
+const TABS = {
+  summary: summaryView,
+  stripes: stripesView,
+  buckets: bucketsView,
+  subgroups: subgroupsView,
+  compare: compareView,
+};
 
-const PRINTED = ["stripes", "selection", "suggestions", "subgroups"] as const;
+const PRINTED = ["stripes", "selection", "suggestions", "subgroups", "comparison"] as const;
 
 /** Draws the workbench in a shadow root, which keeps a notebook's styles and ours apart. */
 export function mount(host: HTMLElement, connector: Connector, place: Place) {

@@ -5,7 +5,7 @@ import type { Export } from "./protocol";
 export type Dialect = NonNullable<Export["dialect"]>;
 
 export interface Preferences {
-  tab: "summary" | "stripes" | "buckets" | "subgroups";
+  tab: "summary" | "stripes" | "buckets" | "subgroups" | "compare";
   order: "dependence" | "likeness" | "selected" | "table" | "name";
   search: string;
   theme: "light" | "dark" | null;

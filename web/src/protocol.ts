@@ -26,7 +26,8 @@ export type Request =
   | Retype
   | RestoreSubgroup
   | EditCondition
-  | StartSearch;
+  | StartSearch
+  | StartComparison;
 export type RuleUse = "show" | "keep" | "exclude";
 export type MoveName = "add" | "remove" | "pin" | "ban" | "release" | "best" | "eliminate" | "run" | "all";
 export type ConditionEdit =
@@ -91,10 +92,10 @@ export interface Cancel {
   tasks: string[];
 }
 export interface ViewQuery {
-  ask: "stripes" | "likeness" | "selection" | "suggestions" | "subgroups" | "aspects";
+  ask: "stripes" | "likeness" | "selection" | "suggestions" | "subgroups" | "aspects" | "comparison";
 }
 export interface ColumnQuery {
-  ask: "cells" | "partition";
+  ask: "cells" | "partition" | "groups";
   column: string;
 }
 export interface EditorQuery {
@@ -344,8 +345,8 @@ export interface StartSearch {
    * @default null
    */
   origin?: Origin | null;
+  form: SearchForm;
   ask: "search";
-  search: SearchForm;
 }
 /**
  * What to search for. Without a `unit`, it is the table's or is looked for; false says that there is none.
@@ -410,6 +411,59 @@ export interface SearchForm {
   baseline: string | null;
 }
 /**
+ * Within the rows of a `scope` of the last comparison, or else in all active rows.
+ */
+export interface StartComparison {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  form: CompareForm;
+  ask: "compare";
+  /**
+   * @default null
+   */
+  scope?: string | null;
+}
+/**
+ * Two `groups` of the column `by`, or its rows below a `cut` and from there on.
+ */
+export interface CompareForm {
+  by: string;
+  /**
+   * @default null
+   */
+  groups: string[] | null;
+  /**
+   * @default null
+   */
+  cut: string | null;
+  /**
+   * @default null
+   */
+  target: string | null;
+  /**
+   * @default null
+   */
+  positive: string | null;
+  /**
+   * @default null
+   */
+  per: string | null;
+  /**
+   * @default null
+   */
+  event: string | null;
+  /**
+   * @default false
+   */
+  total: boolean;
+  /**
+   * @default null
+   */
+  unit: string | false | null;
+}
+/**
  * The answer to each query.
  */
 export interface Answers {
@@ -422,6 +476,8 @@ export interface Answers {
   subgroups: SubgroupsView;
   aspects: Offer[];
   editor: EditorView;
+  groups: GroupsView;
+  comparison: ComparisonView | null;
 }
 export interface StripesView {
   focus: string | null;
@@ -695,6 +751,65 @@ export interface ValueView {
   chosen: boolean;
 }
 /**
+ * The values of a column that can be groups, if they are few; and a first `cut`, if it can be cut.
+ */
+export interface GroupsView {
+  values: string[];
+  cut: string | null;
+}
+/**
+ * `path` leads from all active rows to those compared. `is_current` unless rows have changed since.
+ */
+export interface ComparisonView {
+  form: CompareForm;
+  path: Scope[];
+  is_current: boolean;
+  title: string;
+  sizes: string;
+  summary: string[];
+  caveat: string;
+  unit: string | null;
+  notes: string[];
+  waterfall: Waterfall | null;
+  tables: TableView[];
+}
+/**
+ * Rows that a comparison can be made in.
+ */
+export interface Scope {
+  key: string;
+  text: string;
+}
+/**
+ * `zero`, like the steps' ends, is a share of the axis. The last step is all rows.
+ */
+export interface Waterfall {
+  title: string;
+  headings: string[];
+  zero: number;
+  steps: Step[];
+  legend: string;
+}
+/**
+ * A line of the waterfall. `ends` are where it starts, where its mix ends and where its rate ends.
+ */
+export interface Step {
+  cells: string[];
+  scope: string | null;
+  ends: number[];
+}
+/**
+ * A cell is text, or the length of a bar. With `scopes`, each line's rows can be looked into.
+ */
+export interface TableView {
+  title: string;
+  headings: string[];
+  figures: boolean[];
+  lines: (string | number)[][];
+  scopes: string[];
+  legend: string;
+}
+/**
  * What the page needs before all else, and after every change.
  *
  * `focus` is null while a rule is shown as a stripe. A query's answer holds for as long as its entry in
@@ -742,6 +857,10 @@ export interface Overview {
   /**
    * @default null
    */
+  compare: CompareJob | null;
+  /**
+   * @default null
+   */
   foci: string[] | null;
 }
 export interface ColumnView {
@@ -758,6 +877,11 @@ export interface FilterView {
  */
 export interface SearchJob {
   form: SearchForm;
+  running: boolean;
+  failure: string | null;
+}
+export interface CompareJob {
+  form: CompareForm;
   running: boolean;
   failure: string | null;
 }
@@ -784,6 +908,7 @@ export interface Recording {
   selection: SelectionView;
   suggestions: Suggestion[];
   subgroups: SubgroupsView;
+  comparison: ComparisonView | null;
 }
 /**
  * The heat map for one focus. `cells` follows the order of the stripes' columns.

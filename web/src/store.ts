@@ -12,7 +12,7 @@ import { INITIAL_UI, type UiState } from "./uiState";
 const TOAST_MS = 7000;
 // Slow queries wait for the heat map and a moment more, so that it has the processor first.
 const DELAY_MS: Partial<Record<Query["ask"], number>> = { selection: 40, suggestions: 500 };
-export const JOBS = ["search"] as const;
+export const JOBS = ["search", "compare"] as const;
 
 export type Place = "browser" | "notebook" | "report";
 

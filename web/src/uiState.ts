@@ -1,5 +1,5 @@
 // What the user is in the middle of. None of it outlives the page.
-import type { Change, SearchForm } from "./protocol";
+import type { Change, CompareForm, SearchForm } from "./protocol";
 
 export interface Cursor {
   /** Null on a stripe's label. */
@@ -35,8 +35,8 @@ export const INITIAL_UI = {
   editing: null as { subgroup: string; aspect: string } | null,
   valueSearch: "",
   /** The forms as far as they were changed and not yet asked, and why the last question failed. */
-  forms: {} as { search?: SearchForm },
-  failures: {} as { search?: string },
+  forms: {} as { search?: SearchForm; compare?: CompareForm },
+  failures: {} as { search?: string; compare?: string },
   moreSelected: 0,
   allSuggestions: false,
 };

@@ -21,7 +21,9 @@ def comparison_sheet(compared: Comparison) -> Sheet:
     weighted = f", weighted by {compared.weights}" if compared.weights else ""
     read = f"{' and '.join(sizes)}{weighted}; {count_of(compared.columns_searched, 'column')}."
     sections = (
-        [_subgroups(words), _account(words)] if compared.metric else [_columns(words), _subgroups(words)]
+        [subgroups_sheet(words), account_sheet(words)]
+        if compared.metric
+        else [columns_sheet(words), subgroups_sheet(words)]
     )
     return Sheet(words.title, [read], closing=words.summary, sections=[own for own in sections if own.rows])
 
@@ -46,7 +48,7 @@ def _arrows(words: Words) -> str:
     return f"Arrows lead from {words.names[0]} to {words.names[1]}."
 
 
-def _subgroups(words: Words) -> Sheet:
+def subgroups_sheet(words: Words) -> Sheet:
     compared, alpha = words.compared, words.compared.settings["alpha"]
     is_adjusted = any("adjusted" in own.estimate.details for own in compared)
     rows = [
@@ -93,7 +95,7 @@ def _subgroup_cells(words: Words, own: ComparedSubgroup, is_adjusted: bool) -> C
     return cells
 
 
-def _account(words: Words) -> Sheet:
+def account_sheet(words: Words) -> Sheet:
     compared = words.compared
     if len(compared.contributions) < 2:
         return Sheet("")
@@ -118,7 +120,7 @@ def _account(words: Words) -> Sheet:
     return Sheet.of("What the difference is made of", [], rows, [below])
 
 
-def _columns(words: Words) -> Sheet:
+def columns_sheet(words: Words) -> Sheet:
     columns = words.compared.columns
     rows: list[Cells] = [
         {

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, computed_field
 lazy from matplotlib.figure import Figure
 
 from striate.arrays import Mask
+from striate.comparison.result import Comparison
 from striate.data.frames import filter_rows
 from striate.dependence.selection import Selection
 from striate.display.result import Result
@@ -74,6 +75,11 @@ class Exploration(Result, Flattening):
     def subgroups(self) -> list[Rule]:
         """Those of the last search, as edited."""
         return list(self.state.subgroups)
+
+    @property
+    def comparison(self) -> Comparison | None:
+        """The last one that was made."""
+        return self.state.compared.result if self.state.compared else None
 
     def mask(self, data: Any, **file_options: Any) -> Mask:
         """For each row of a dataframe, file or Table, whether it is active. A file is read as by `Rule.mask`."""

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter, field_serializer, field_validator
 
+from striate.comparison.result import Comparison
 from striate.counting.rows import Opposite
 from striate.data.filters import row_filters
 from striate.data.storage import Value
@@ -18,7 +19,7 @@ from striate.dependence.stepwise import Choice, Stepwise
 from striate.model import Flattening, Model
 from striate.options.table import FileOptions
 from striate.options.workbench import WorkbenchOptions
-from striate.rules.conditions import StoredValue
+from striate.rules.conditions import Interval, StoredValue
 from striate.rules.rule import Rule, RuleModel
 from striate.subgroups.result import Subgroups
 
@@ -198,6 +199,53 @@ class Found(Model):
         return tuple(digest((self.search, own.rule.conditions, own.size)) for own in self.result)
 
 
+class Contrast(Model):
+    """What the user compared: two `groups` of the column `by`, or its rows below a `cut` and from there on.
+
+    `inside` has the segments that were looked into, each as the filters that leave its rows.
+    """
+
+    by: str
+    groups: tuple[str, str] | None = None
+    cut: Rule | None = None
+    target: str | None = None
+    positive: StoredValue | None = None
+    per: str | None = None
+    event: str | None = None
+    total: bool = False
+    unit: str | Literal[False] | None = None
+    inside: tuple[tuple[Filter, ...], ...] = ()
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """As `striate.compare` takes them, but for the rows."""
+        options = {name: value for name, value in self if value is not None and name not in ("cut", "inside")}
+        if self.cut is not None:
+            [upper] = self.cut.conditions
+            assert isinstance(upper, Interval)
+            options |= {"by": self.cut, "groups": (str(replace(upper, low=None, high=upper.low)), str(upper))}
+        return options
+
+    @property
+    def filters(self) -> tuple[Filter, ...]:
+        return tuple(entry for segment in self.inside for entry in segment)
+
+    @property
+    def key(self) -> str:
+        return digest((replace(self, inside=()), [[entry.key for entry in own] for own in self.inside]))
+
+
+class Compared(Model):
+    """A finished comparison, with the filters under which it ran and the checksum of its table."""
+
+    contrast: Contrast
+    filters: tuple[Filter, ...]
+    checksum: int
+    result: Annotated[Comparison, SAVED_WHOLE]
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+
 class State(Model):
     """The analysis at one time.
 
@@ -214,10 +262,11 @@ class State(Model):
     moves: tuple[Move, ...]
     found: Found | None
     subgroups: tuple[Rule, ...]
+    compared: Compared | None = None
 
     @classmethod
     def initial(cls, focus: str) -> Self:
-        """These are no defaults of the fields, so that a file that has lost a key is refused."""
+        """These are no defaults of the fields, so that a file that has lost one of their keys is refused."""
         return cls(
             focus=focus,
             types=(),
@@ -280,6 +329,15 @@ class State(Model):
             self.filters,
             self.found and (self.found.search, self.found.filters, self.found.subgroup_keys),
             self.subgroups,
+        )
+
+    @property
+    def comparison_key(self) -> tuple[object, ...]:
+        compared = self.compared
+        return (
+            self.types,
+            self.filters,
+            compared and (compared.contrast.key, compared.filters, compared.checksum),
         )
 
 

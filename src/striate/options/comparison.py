@@ -18,6 +18,9 @@ def _check_groups(option: str, given: Any) -> tuple[str, ...]:
     return names
 
 
+Groups = Annotated[Sequence[str] | None, checked(_check_groups)]
+
+
 class CompareOptions(TableOptions):
     """Which two groups to compare, and in what.
 
@@ -61,7 +64,7 @@ class CompareOptions(TableOptions):
 
     other: Any = Field(default=None, kw_only=False)
     by: Any = None
-    groups: Annotated[Sequence[str] | None, checked(_check_groups)] = None
+    groups: Groups = None
     target: Name = None
     positive: Any = None
     per: Name = None

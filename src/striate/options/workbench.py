@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from striate.errors import StriateError
 from striate.options.base import Flag, Name, whole
+from striate.options.comparison import Groups
 from striate.options.selection import MAX_BUCKETS, USUAL_BUCKETS
 from striate.options.table import TableOptions
 
@@ -28,6 +29,10 @@ class WorkbenchOptions(TableOptions):
         A numeric column. The question is then the target's slope on it.
     prediction
         A column of a model's predictions of the target. The question is then where the model is wrong.
+    by
+        A column whose values are groups to compare, in the target if there is one.
+    groups
+        The two values of `by` to compare, first and second. By default it must have two.
     focus
         The column whose buckets are the first stripes. By default the one on which the others depend most.
     analysis
@@ -41,6 +46,8 @@ class WorkbenchOptions(TableOptions):
     event: Name = None
     slope: Name = None
     prediction: Name = None
+    by: Name = None
+    groups: Groups = None
     focus: Name = None
     analysis: Any = None
     buckets: Annotated[int, whole(2, MAX_BUCKETS)] = USUAL_BUCKETS
@@ -49,6 +56,12 @@ class WorkbenchOptions(TableOptions):
     def _check_question(self) -> Self:
         if self.question and self.target is None:
             raise StriateError(f"`{next(iter(self.question))}` needs a `target`.")
+        if self.groups and self.by is None:
+            raise StriateError("`groups` needs `by`, the column that holds them.")
+        if self.by is not None and (self.slope or self.prediction):
+            raise StriateError(
+                "`by` compares a rate, a mean, a ratio or a hazard. Leave out `slope` and `prediction`."
+            )
         return self
 
     @property

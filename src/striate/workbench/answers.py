@@ -6,6 +6,7 @@ from typing import TypedDict
 from pydantic import BaseModel, ConfigDict, SerializeAsAny, SkipValidation
 
 from striate.data.column import Kind
+from striate.workbench.comparing import CompareForm
 from striate.workbench.questions import SearchForm
 
 
@@ -30,6 +31,12 @@ class SearchJob(Answer):
     """A search that is running, or that failed."""
 
     form: SearchForm
+    running: bool
+    failure: str | None
+
+
+class CompareJob(Answer):
+    form: CompareForm
     running: bool
     failure: str | None
 
@@ -65,6 +72,7 @@ class Overview(Answer):
     saved_to: str | None = None
     save_problem: str | None = None
     search: SearchJob | None = None
+    compare: CompareJob | None = None
     foci: list[str] | None = None
 
 
@@ -298,6 +306,65 @@ class SubgroupsView(Answer):
     curves: CurvesView | None = None
 
 
+class GroupsView(Answer):
+    """The values of a column that can be groups, if they are few; and a first `cut`, if it can be cut."""
+
+    values: list[str]
+    cut: str | None
+
+
+class Scope(Answer):
+    """Rows that a comparison can be made in."""
+
+    key: str
+    text: str
+
+
+class Step(Answer):
+    """A line of the waterfall. `ends` are where it starts, where its mix ends and where its rate ends."""
+
+    cells: list[str]
+    scope: str | None
+    ends: list[float]
+
+
+class Waterfall(Answer):
+    """`zero`, like the steps' ends, is a share of the axis. The last step is all rows."""
+
+    title: str
+    headings: list[str]
+    zero: float
+    steps: list[Step]
+    legend: str
+
+
+class TableView(Answer):
+    """A cell is text, or the length of a bar. With `scopes`, each line's rows can be looked into."""
+
+    title: str
+    headings: list[str]
+    figures: list[bool]
+    lines: list[list[str | float]]
+    scopes: list[str]
+    legend: str
+
+
+class ComparisonView(Answer):
+    """`path` leads from all active rows to those compared. `is_current` unless rows have changed since."""
+
+    form: CompareForm
+    path: list[Scope]
+    is_current: bool
+    title: str
+    sizes: str
+    summary: list[str]
+    caveat: str
+    unit: str | None
+    notes: list[str]
+    waterfall: Waterfall | None
+    tables: list[TableView]
+
+
 class Picture(Answer):
     """The heat map for one focus. `cells` follows the order of the stripes' columns."""
 
@@ -316,3 +383,4 @@ class Recording(Answer):
     selection: SelectionView
     suggestions: list[Suggestion]
     subgroups: SubgroupsView
+    comparison: ComparisonView | None

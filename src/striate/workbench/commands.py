@@ -199,7 +199,7 @@ def fitted(engine: Engine, state: State) -> State:
         if len(state.subgroups) != len(state.found.result if state.found else ()):
             raise StriateError("Its subgroups are damaged.")
         targets = state.found.search.targets if state.found else ()
-        for name in targets:
+        for name in (*targets, *([state.compared.contrast.by] if state.compared else ())):
             engine.table.index_of(name)
         for name in (name for rule in state.subgroups for name in rule.columns):
             check_choice("column", name, engine.table.types)

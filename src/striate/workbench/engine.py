@@ -1,5 +1,6 @@
 """From a state to its figures, by the library's own parts. What was counted lately is remembered."""
 
+import zlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from copy import replace
@@ -9,13 +10,14 @@ from threading import Lock
 
 import numpy as np
 
+from striate.arrays import Integers
 from striate.counting.rows import RowBlock, outside
 from striate.data.column import Column
 from striate.data.derived import with_derived
 from striate.data.labels import to_labels
 from striate.data.preparing import prepare
 from striate.data.storage import Value
-from striate.data.table import Table
+from striate.data.table import Block, Table
 from striate.dependence.analysis import Analysis
 from striate.dependence.distortions import Distortion, distortions_of
 from striate.dependence.selection import Selection
@@ -74,7 +76,7 @@ class Engine:
         self._stepwises, self._choices = Memo[Stepwise](4), Memo[Choice](2000)
         self._stripes, self._distortions = Memo[Stripes](8), Memo[list[Distortion]](50)
         self._evaluators, self._selections = Memo[RuleEvaluator](2), Memo[Selection](8)
-        self._segments = Memo[Segments](2)
+        self._segments, self._checksums = Memo[Segments](2), Memo[int](2)
         self._derived, self._values = Memo[list[Column]](2), Memo[dict[Value, int]](4)
 
     def typed(self, state: State) -> Analysis:
@@ -144,6 +146,11 @@ class Engine:
             state.subgroups_key, lambda: measure_segments(self.evaluator(state, found), state.subgroups)
         )
 
+    def checksum(self, state: State) -> int:
+        """Of the table's codes. It tells that a saved result was made on other rows."""
+        table = self.typed(state).table
+        return self._checksums.get(state.types, lambda: table.blocks.reduce(partial(_checksum, table.slots)))
+
     def derived(self, state: State) -> list[Column]:
         """The parts of dates, and the tags, that a search would see."""
         return self._derived.get(
@@ -181,6 +188,10 @@ class Engine:
         return Exploration(
             rows=analysis.rows.count, notes=analysis.notes, selection=selection, state=state, setup=self.setup
         )
+
+
+def _checksum(slots: Integers, block: Block) -> int:
+    return sum(zlib.crc32(block.codes[slot]) for slot in slots)
 
 
 def _value_sizes(name: str, shard: RowBlock) -> list[dict[Value, int]]:

@@ -67,7 +67,14 @@ def _python_code(engine: Engine, state: State) -> str:
         focus = repr(state.focus)
     else:
         focus = f"striate.Rule.from_conditions({state.focus.to_dict()['conditions']!r})"
-    has_dates = "datetime." in repr((setup, state.types, state.found and state.found.search))
+    has_dates = "datetime." in repr(
+        (
+            setup,
+            state.types,
+            state.found and state.found.search,
+            state.compared and state.compared.contrast.positive,
+        )
+    )
     # In a call of its own, as in the workbench: a file is read differently for a declared type.
     retyping = _call("table", "read_table", "table", types=dict(state.types), seed=setup.options.get("seed"))
     lines = [
@@ -82,6 +89,7 @@ def _python_code(engine: Engine, state: State) -> str:
         "print(stripes)\n",
         *_selection(engine, state, buckets),
         *_search(engine, state),
+        *_comparison(engine, state),
     ]
     return "\n".join(lines) + "\n"
 
@@ -116,6 +124,19 @@ def _search(engine: Engine, state: State) -> list[str]:
         lines += ["\n# The subgroups as edited.", f"edited = {stored}"]
         lines.append("rules = [striate.Rule.from_conditions(conditions) for conditions in edited]")
     return lines
+
+
+def _comparison(engine: Engine, state: State) -> list[str]:
+    if not (compared := state.compared):
+        return []
+    contrast = compared.contrast
+    options = contrast.options | {
+        "by": contrast.cut.sql() if contrast.cut else contrast.by,
+        "total": contrast.total or None,
+        "drop_rows": _off((*compared.filters, *contrast.filters)) or None,
+        "seed": engine.setup.options.get("seed"),
+    }
+    return ["", _call("compared", "compare", "table", **options), "print(compared)"]
 
 
 def _off(filters: tuple[Filter, ...]) -> list[str]:

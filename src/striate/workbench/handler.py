@@ -1,6 +1,6 @@
 """The one request handler, behind the server and the widget alike. Any thread may call it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import nullcontext
 from threading import Lock, RLock
 from typing import Any
@@ -61,10 +61,10 @@ class Handler:
         except Exception as error:
             return {"error": explain(error)}
 
-    def begin(self, question: Question | None) -> None:
-        """Save, and ask a question whose answer belongs to the start and so cannot be undone."""
+    def begin(self, questions: Iterable[Question]) -> None:
+        """Save, and ask questions whose answers belong to the start and so cannot be undone."""
         self._save()
-        if question is not None:
+        for question in questions:
             self._start(question, is_step=False)
 
     def close(self) -> None:
@@ -163,7 +163,7 @@ class Handler:
 
     def _start(self, question: Question, is_step: bool = True) -> None:
         answering = question.prepare(self.engine, self.state)
-        job = Job(question.job, question.shown(self.state))
+        job = Job(question.job, question.form)
 
         def work() -> None:
             change = answering()

@@ -75,6 +75,7 @@ def report_page(engine: Engine, state: State) -> str:
         selection=views.selection(context),
         suggestions=views.suggestions(context),
         subgroups=views.subgroups(context),
+        comparison=views.comparison(context),
     )
     return page(engine.name, recording).html
 

@@ -29,9 +29,7 @@ class Form(Message):
 class Question(Action):
     job: ClassVar[str]
     change: ClassVar[str]
-
-    @abstractmethod
-    def shown(self, state: State) -> Form: ...
+    form: Form
 
     @abstractmethod
     def prepare(self, engine: Engine, state: State) -> Callable[[], Change]:
@@ -65,27 +63,24 @@ class SearchForm(Form):
     def checked(self, engine: Engine, state: State) -> Search:
         for name in self.targets:
             engine.table.index_of(name)
-        positive = _level(engine, state, self.event or self.targets[0], self.positive)
+        positive = level_named(engine, state, self.event or self.targets[0], self.positive)
         search = Search.from_dict(dict(self) | {"positive": positive})
         FindOptions(**search.options)
         return search
 
 
-def _level(engine: Engine, state: State, name: str, label: str | None) -> Value | None:
+def level_named(engine: Engine, state: State, name: str, label: str | None) -> Value | None:
     levels = engine.typed(state).partition(name).column.levels
     return None if label is None else named({spell(level): level for level in levels}, label)
 
 
 class StartSearch(Question):
     ask: Literal["search"]
-    search: SearchForm
+    form: SearchForm
     job, change = "search", "a search"
 
-    def shown(self, state: State) -> Form:
-        return self.search
-
     def prepare(self, engine: Engine, state: State) -> Callable[[], Change]:
-        search = self.search.checked(engine, state)
+        search = self.form.checked(engine, state)
 
         def work() -> Change:
             found = searched(engine, state, search)

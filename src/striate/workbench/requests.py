@@ -6,7 +6,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from striate.errors import StriateError
 from striate.options.dialects import Dialect
-from striate.workbench import buckets, commands, editing, questions
+from striate.workbench import buckets, commands, comparing, editing, questions
 from striate.workbench.commands import Message, Typed
 
 
@@ -28,11 +28,11 @@ class Query(Message):
 
 
 class ViewQuery(Query):
-    ask: Literal["stripes", "likeness", "selection", "suggestions", "subgroups", "aspects"]
+    ask: Literal["stripes", "likeness", "selection", "suggestions", "subgroups", "aspects", "comparison"]
 
 
 class ColumnQuery(Query):
-    ask: Literal["cells", "partition"]
+    ask: Literal["cells", "partition", "groups"]
     column: str
 
 
@@ -75,7 +75,8 @@ type Request = Annotated[
     | buckets.Retype
     | editing.RestoreSubgroup
     | editing.EditCondition
-    | questions.StartSearch,
+    | questions.StartSearch
+    | comparing.StartComparison,
     Field(discriminator="ask"),
 ]
 _ADAPTER: TypeAdapter[Request] = TypeAdapter(Request)

@@ -39,6 +39,8 @@ def sql_script(engine: Engine, state: State, dialect: str) -> str:
         with suppress(StriateError):  # Without rows that have a target there are no segments.
             rules = [state.subgroups[own.number - 1] for own in engine.segments(state) if own.number]
             queries.append(segments("of the search", rules))
+    if state.compared and not state.compared.contrast.inside and state.compared.result.segment_rules:
+        queries.append(segments("of the comparison", state.compared.result.segment_rules))
     return "\n".join(queries)
 
 

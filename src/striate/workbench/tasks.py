@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from threading import Event, Thread
 
 from striate.errors import StriateError
+from striate.options.comparison import CompareOptions
 from striate.options.search import FindOptions
 from striate.runtime.progress import reporting_to
 from striate.runtime.threads import using_threads
@@ -28,6 +29,7 @@ _LABELS = {
     "loss": "Judge by",
     "threshold": "Threshold",
     "baseline": "Against",
+    "by": "Groups in",
 }
 _OPTION = re.compile(r"`(\w+)(?:=[^`]*)?`(?: \(--[^)]*\))?")
 
@@ -80,7 +82,7 @@ def explain(error: Exception) -> str:
 
 def in_page_words(message: str) -> str:
     """With the page's labels in place of the library's options, and without advice that it cannot follow."""
-    absent = FindOptions.model_fields.keys() - _LABELS.keys()
+    absent = {*FindOptions.model_fields, *CompareOptions.model_fields} - _LABELS.keys()
     cause, *remedies = re.split(r"(?<=\.) (?=[A-Z])", message)
     kept = [remedy for remedy in remedies if absent.isdisjoint(_OPTION.findall(remedy))]
     return _OPTION.sub(

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from copy import replace
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from striate.options.workbench import PythonExploreOptions, WorkbenchOptions
 from striate.wording import printable
 from striate.workbench.autosave import Autosave
 from striate.workbench.commands import SetGoal, fitted
+from striate.workbench.comparing import CompareForm, StartComparison
 from striate.workbench.engine import Engine
 from striate.workbench.handler import Handler
 from striate.workbench.page import report_page
@@ -38,7 +40,9 @@ def start(data: Any, options: WorkbenchOptions) -> tuple[Engine, State]:
     if saved := _saved(options.analysis):
         options = saved.setup.filling(options, is_file=path is not None)
     needed = [
-        name for name in (options.target, options.focus, *options.question.values()) if name is not None
+        name
+        for name in (options.target, options.focus, options.by, *options.question.values())
+        if name is not None
     ]
     table = prepare_with(data, options, needed)
     if len(table.columns) < 2:
@@ -84,7 +88,7 @@ class Report:
 def report(data: Any, options: WorkbenchOptions) -> Report:
     """Make the workbench's views into one HTML page, to read without Python and without the data."""
     engine, state = start(data, options)
-    if question := _first_question(options, state):
+    for question in _first_questions(options, state):
         state = question.prepare(engine, state)()(state)
     return Report(report_page(engine, state), tuple(engine.analysis(state).notes))
 
@@ -99,7 +103,7 @@ def explore(data: Any, options: PythonExploreOptions) -> Widget | Server:
     asked, options = options, _resuming(options, output)
     with running(options):
         handler = Handler(*start(data, options), Autosave(output) if as_widget else Autosave(output, _say))
-    handler.begin(_first_question(options, handler.state))
+    handler.begin(_first_questions(options, handler.state))
     if as_widget:
         return Widget(handler, options.height)
 
@@ -116,10 +120,14 @@ def explore(data: Any, options: PythonExploreOptions) -> Widget | Server:
     return server
 
 
-def _first_question(options: WorkbenchOptions, state: State) -> Question | None:
-    if options.target is None or state.found is not None:
-        return None
-    return StartSearch(ask="search", search=SearchForm(targets=[options.target], **options.question))
+def _first_questions(options: WorkbenchOptions, state: State) -> Iterator[Question]:
+    """What the options ask, unless a saved analysis has its own answers."""
+    if options.by is not None and state.compared is None:
+        groups = options.groups and list(options.groups)
+        asked = {"target": options.target, "per": options.per, "event": options.event}
+        yield StartComparison(ask="compare", form=CompareForm(by=options.by, groups=groups, **asked))
+    if options.target is not None and state.found is None:
+        yield StartSearch(ask="search", form=SearchForm(targets=[options.target], **options.question))
 
 
 def _resuming(options: PythonExploreOptions, output: Path | None) -> PythonExploreOptions:
@@ -142,7 +150,15 @@ def _resuming(options: PythonExploreOptions, output: Path | None) -> PythonExplo
             f"{output} holds an analysis already. To go on with it, leave `analysis` out; or choose another `output`."
         )
     # These said how it started. The user may have chosen others since.
-    return replace(options, analysis=saved, target=None, focus=None, **dict.fromkeys(options.question))
+    return replace(
+        options,
+        analysis=saved,
+        target=None,
+        focus=None,
+        by=None,
+        groups=None,
+        **dict.fromkeys(options.question),
+    )
 
 
 def _say(message: str) -> None:

@@ -18,6 +18,7 @@ from striate.rules.rule import Rule
 from striate.workbench import answers
 from striate.workbench.buckets import deletions, possible_kinds, switches
 from striate.workbench.context import ViewContext, show_bound
+from striate.workbench.differences import comparison, groups
 from striate.workbench.editing import aspects, editor
 from striate.workbench.findings import subgroups
 
@@ -33,6 +34,8 @@ _KEYS = {
     "subgroups": "subgroups_key",
     "editor": "subgroups_key",
     "aspects": "types",
+    "groups": "types",
+    "comparison": "comparison_key",
 }
 
 
@@ -215,5 +218,17 @@ def suggestions(context: ViewContext) -> list[answers.Suggestion]:
 
 VIEWS: dict[str, Callable[..., object]] = {
     view.__name__: view
-    for view in (stripes, likeness, cells, partition, selection, suggestions, subgroups, aspects, editor)
+    for view in (
+        stripes,
+        likeness,
+        cells,
+        partition,
+        selection,
+        suggestions,
+        subgroups,
+        aspects,
+        editor,
+        groups,
+        comparison,
+    )
 }

@@ -33,6 +33,7 @@ export function reportConnector(recording: Recording): Connector {
       case "selection":
       case "suggestions":
       case "subgroups":
+      case "comparison":
         return { answer: recording[request.ask] };
       case "progress":
         return { answer: { tasks: [], revision: 0 } };

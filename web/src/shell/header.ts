@@ -11,6 +11,7 @@ const TABS: [Preferences["tab"], string, string][] = [
   ["stripes", "Stripes", "Dependency View: which rows make columns depend on each other"],
   ["buckets", "Buckets", "Feature Partition View: how each column's values are grouped"],
   ["subgroups", "Subgroups", "Which rows behave differently in a target"],
+  ["compare", "Compare", "How two groups of rows differ, and what that comes from"],
 ];
 
 export const tabsOf = (store: Store) => TABS.slice(Number(store.canEdit));

@@ -71,6 +71,7 @@ export const stopped = (store: Store, { isStopped }: Reading<unknown>) =>
 export function working(store: Store, hasPanel: boolean) {
   const placed = [
     store.preferences.tab === "subgroups" && "search",
+    store.preferences.tab === "compare" && "compare",
     ...(hasPanel ? ["selection", "suggestions"] : []),
   ];
   const tasks = store.link.progress.map(({ task }) => task).filter((task) => !placed.includes(task));

@@ -1,4 +1,5 @@
 // What to search for. The question reads as a sentence, and what is seldom changed waits under Options.
+import { compareIn } from "../compare/form";
 import type { SearchForm } from "../protocol";
 import type { Store } from "../store";
 import { type Asking, classesOf, classField, columnField } from "../ui/asking";
@@ -60,12 +61,15 @@ export function searchForm(store: Store, asked: Asking<SearchForm>) {
   const { targets } = form;
   const option = OPTIONS.find((name) => form[name] !== null);
   const aim = (changed: Partial<SearchForm>) => change({ positive: null, direction: null, ...changed });
-  const kinds: [Option | "", string][] = [
+  const kinds: [Option | "" | "compare", string][] = [
     ["", "a rate or mean"],
     ...OPTIONS.map((name): [Option, string] => [name, QUESTIONS[name][0]]),
+    ["compare", "two groups…"],
   ];
-  const ask = (kind: Option | "") =>
-    aim(kind ? { ...PLAIN, [kind]: "", targets: targets.slice(0, 1) } : PLAIN);
+  const ask = (kind: Option | "" | "compare") =>
+    kind === "compare"
+      ? compareIn(store, targets[0] ?? null)
+      : aim(kind ? { ...PLAIN, [kind]: "", targets: targets.slice(0, 1) } : PLAIN);
   const classed = (form.event ?? (targets.length === 1 && targets[0])) || "";
   const isComplete = targets.length > 0 && !(option && !form[option]);
   return h(

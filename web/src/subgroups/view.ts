@@ -15,7 +15,7 @@ export function subgroupsView(store: Store) {
   const { value: found, error, isStale } = reading;
   const { target } = store.overview;
   const answered = found?.search ?? { ...BLANK, targets: target === null ? [] : [target] };
-  const asked = asking(store, "search", answered, isStale, (search) => ({ ask: "search", search }));
+  const asked = asking(store, "search", answered, isStale, (form) => ({ ask: "search", form }));
   const problem = store.ui.failures.search ?? error;
   const start = store.canEdit
     ? blank(

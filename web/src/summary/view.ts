@@ -1,6 +1,8 @@
 // What a report opens on, and what it prints.
+import { table, waterfall } from "../compare/tables";
+import { answer } from "../compare/view";
 import type { Preferences } from "../preferences";
-import type { SelectionView, SubgroupsView, Suggestion } from "../protocol";
+import type { ComparisonView, SelectionView, SubgroupsView, Suggestion } from "../protocol";
 import { distortionText } from "../selection/suggestions";
 import type { Store } from "../store";
 import { wholePicture } from "../stripes/picture";
@@ -31,6 +33,7 @@ function findings(store: Store): Child {
     );
   const found = store.read({ ask: "subgroups" }).value;
   const selection = store.read({ ask: "selection" }).value;
+  const compared = store.read({ ask: "comparison" }).value;
   const suggestions = store.read({ ask: "suggestions" }).value ?? [];
   const rules = filters.map(({ keep, text }) => `${keep ? "only" : "without"} ${text}`).join("; ");
   return [
@@ -42,12 +45,28 @@ function findings(store: Store): Child {
       `${countOf(rows, "row")} and ${countOf(columns.length, "column")}`,
       rules ? `: ${rules}.` : ".",
     ),
+    compared && part(compared.title, "compare", "The comparison", comparison(compared)),
     found?.search && part(found.title, "subgroups", "All subgroups", subgroups(store, found)),
     selection && part("The columns that matter", "stripes", "The stripes", selected(store, selection)),
     suggestions.length > 0 &&
       part("Rows that distort the picture", "stripes", "The stripes", distortions(store, suggestions)),
   ];
 }
+
+const comparison = (compared: ComparisonView, { path, is_current, waterfall: steps } = compared): Child => [
+  path.length > 1 &&
+    h(
+      "p.quiet",
+      {},
+      `Within: ${path
+        .slice(1)
+        .map(({ text }) => text)
+        .join(" › ")}.`,
+    ),
+  !is_current && h("p.quiet", {}, "This was made on other rows than the rest of the report."),
+  answer(compared),
+  steps && waterfall(steps, null),
+];
 
 function subgroups(store: Store, found: SubgroupsView): Child {
   const lines = found.subgroups.slice(0, MAX_LINES).map(({ line }) => line);
@@ -80,15 +99,17 @@ const distortions = (store: Store, suggestions: Suggestion[]) =>
 /** The summary, and then all that the tabs hold but the buckets. */
 export function printed(store: Store) {
   const found = store.read({ ask: "subgroups" }).value;
+  const compared = store.read({ ask: "comparison" }).value;
   const stripes = store.read({ ask: "stripes" }).value;
   const names = store.read({ ask: "selection" }).value?.selected.map(({ name }) => name) ?? [];
   const strongest = stripes?.columns.toSorted((one, other) => other.strength - one.strength) ?? [];
   const part = (title: string, ...content: Child[]) => h("section", {}, h("h2", {}, title), content);
-  const notes = [...store.overview.notes, ...(found?.notes ?? [])];
+  const notes = [...store.overview.notes, ...new Set([...(compared?.notes ?? []), ...(found?.notes ?? [])])];
   return h(
     "article.summary",
     {},
     findings(store),
+    compared?.tables.map((own) => table(own, null)),
     found &&
       found.subgroups.length > 0 && [
         part("Segments", segments(found)),

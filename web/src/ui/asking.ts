@@ -12,7 +12,7 @@ export interface Asking<Form> {
   form: Form;
   isRunning: boolean;
   change(changed: Partial<Form>): void;
-  start(changed?: Partial<Form>): void;
+  start(changed?: Partial<Form>, scope?: string): void;
 }
 
 /** The form shows what the user is changing; else what is being asked; else what was `answered`. */
@@ -21,7 +21,7 @@ export function asking<Name extends keyof Forms>(
   name: Name,
   answered: Forms[Name],
   isStale: boolean,
-  command: (form: Forms[Name]) => Command,
+  command: (form: Forms[Name], scope?: string) => Command,
 ): Asking<Forms[Name]> {
   const job = store.overview[name];
   const known = (store.ui.forms[name] ?? job?.form) as Forms[Name] | undefined;
@@ -34,10 +34,10 @@ export function asking<Name extends keyof Forms>(
     form,
     isRunning: Boolean(job?.running),
     change: (changed) => show({ ...form, ...changed }),
-    async start(changed) {
+    async start(changed, scope) {
       const asked = { ...form, ...changed };
       show(asked);
-      const isTaken = await store.send(command(asked));
+      const isTaken = await store.send(command(asked, scope));
       if (isTaken && store.ui.forms[name] === asked && !store.ui.failures[name]) show();
     },
   };
