@@ -21,8 +21,10 @@ def found(table):
     return striate.find(table, "y")
 
 
-def test_each_kind_is_listed(found):
+def test_each_kind_is_listed(table, found):
     assert sorted(own.rule.columns for own in found) == [["amount"], ["at"], ["tags"], ["zip"]]
+    amount = table["amount"].to_numpy()
+    assert found[3].size == ((amount >= 512.3) & (amount < 514.1)).sum()
 
 
 def test_the_sql_of_rules_and_segments_counts_their_rows(table, found):

@@ -1,5 +1,7 @@
 """Cuts inside micro bins."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ from striate.measures.problem import Problem, prepare_table, resolve_target
 from striate.options.search import FindOptions
 from striate.subgroups.fine_cuts import with_fine_cuts
 from striate.subgroups.goal import Goal
+from striate.subgroups.row_tests import permutation_surprise
 
 ROWS = 100_000
 WRITTEN = {
@@ -66,3 +69,14 @@ def test_noise_a_trend_and_a_step_at_an_edge_leave_the_edges_alone(shape):
         target, kind = resolve_target(table, options, ("contrast",))
         problem = Problem.of(target, kind.fit(target))
         assert with_fine_cuts(problem, Goal.of(problem, options)) == (problem, [])
+
+
+@pytest.mark.parametrize("drawn", [1, 4, 7])
+def test_the_bound_is_above_the_share_of_all_draws_and_near_it(drawn):
+    values = np.random.default_rng(drawn).lognormal(size=14)
+    draws = np.array(list(combinations(range(len(values)), drawn)))
+    sums = values[draws].sum(axis=1)
+    order = np.argsort(-sums)
+    for rank in np.unique(np.geomspace(1, len(draws) // 5, 12).astype(int)).tolist():
+        bound = -permutation_surprise(values, np.isin(np.arange(len(values)), draws[order[rank - 1]]))
+        assert np.log(rank / len(draws)) <= bound < np.log(rank / len(draws)) + 5

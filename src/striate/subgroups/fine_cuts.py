@@ -24,6 +24,7 @@ from striate.subgroups.row_tests import (
     as_columns,
     level_of,
     main_statistics,
+    permutation_surprise,
     surprise,
 )
 
@@ -177,19 +178,19 @@ def _cuts(rows: _Bin, column: Column, problem: Problem, bins: int) -> tuple[list
 
 
 def _surprise(rows: _Bin, centred: Floats, is_inside: Array, problem: Problem) -> float:
-    weights, count = rows.weights, is_inside.sum()
-    added = weights * centred * np.sign(weights[is_inside] @ centred[is_inside])
-    variance = max(count * np.mean(added**2), (weights[is_inside] ** 2).sum() * np.mean(centred**2))
+    """That of a random draw from the bin, less for whatever makes these rows' sum vary more than a draw's."""
+    weights, added = rows.weights, rows.weights * centred
+    variances = [np.mean(added**2), np.mean(weights[is_inside] ** 2) * np.mean(centred**2)]
     if problem.measure.is_uneven:
-        variance = max(variance, count * added[is_inside].var())
+        variances.append(added[is_inside].var())
     contrast = weights * (is_inside - np.average(is_inside, weights=weights))
-    effect = 1.0
+    effect = float(max(variances) / variances[0])
     for own in problem.target.design.correlations:
         labels, size = rows.clusters[:, own.clusters.slot], own.clusters.count
         at = labels < size
         totals, squares = (np.bincount(labels[at], contrast[at] ** power, size) for power in (1, 2))
         effect += max(float(own.added_variance(totals, squares) / max(squares.sum(), 1e-300)), 0)
-    return float(surprise(added[is_inside].sum(), variance, count, added.max()) / effect)
+    return permutation_surprise(added, is_inside) / effect
 
 
 def _with_edges(column: Column, added: Sequence[float], steps: Floats) -> Column:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.arrays import Array, Floats
+from striate.arrays import Array, Floats, Mask
 from striate.rules.selectors import Pattern
 from striate.subgroups.goal import Goal
 
@@ -12,6 +12,7 @@ from striate.subgroups.goal import Goal
 SHARE_OF_ALPHA = 0.1 / 3
 _USUAL_ALPHA = 0.05
 _MAX_STATISTICS = 8
+_NEWTON_STEPS = 10
 
 
 class Distinction(NamedTuple):
@@ -65,3 +66,24 @@ def surprise(
     seen = ((variance + reach * np.maximum(excess, 0)) / scale).clip(usual, 1 - 1e-15)
     divergence = seen * np.log(seen / usual) + (1 - seen) * (np.log1p(-seen) - np.log1p(-usual))
     return np.where(variance > 0, rows * divergence, 0)
+
+
+def permutation_surprise(values: Floats, is_drawn: Mask) -> float:
+    """Minus the log of a bound on the chance that as many rows, drawn at random, have a sum this far out on its side.
+
+    Chernoff's bound for rows that are drawn independently is the likelihood ratio of a logistic regression.
+    Dividing it by the chance of drawing exactly that many makes it hold without replacement.
+    """
+    share, count = is_drawn.mean(), len(values)
+    design = np.column_stack([np.ones(count), (values - values.mean()) / max(values.std(), 1e-300)])
+    slopes, likelihoods = np.array([np.log(share / (1 - share)), 0]), []
+    for _ in range(_NEWTON_STEPS):
+        logits = design @ slopes
+        softplus = np.logaddexp(0, logits)
+        likelihoods.append(logits[is_drawn].sum() - softplus.sum())
+        chances = np.exp(logits - softplus)
+        curvature = (design.T * chances * (1 - chances)) @ design + 1e-9 * np.eye(2)
+        step = np.linalg.solve(curvature, design.T @ (is_drawn - chances))
+        # A full step overshoots where a few rows lie far out. Any slopes give a bound, so the best ones count.
+        slopes += step / max(np.abs(design @ step).max() / 4, 1)
+    return float(max(likelihoods) - likelihoods[0] - np.log(8 * count * share * (1 - share)) / 2)
