@@ -1,6 +1,6 @@
 """How far the default findings can be trusted: held-out R², false findings, and planted subgroups.
 
-python -m benchmarks.trust DATA_FOLDER [--runs 200] [--parts r2 noise power planted dependent intervals]
+python -m benchmarks.trust DATA_FOLDER [--runs 200] [--parts r2 noise select power planted dependent intervals]
 """
 
 import argparse
@@ -54,6 +54,12 @@ def listed_on_noise(kind, rows, seed, planted, top=None):
     inside = (table["x0"] > 0.4371) & np.isin(table["few"], ["a", "c"]) & planted
     table["y"] = TARGETS[kind](random, inside)
     return len(striate.find(table, "y", seed=seed, top=top or 1 + planted))
+
+
+def selects_noise(kind, rows, seed):
+    random = np.random.default_rng([seed, rows])
+    table = noise_columns(random, rows) | {"y": TARGETS[kind](random, np.zeros(rows, bool))}
+    return len(striate.select(table, "y", seed=seed, diagnose=False)) > 0
 
 
 def print_rates(title, happens, runs):
@@ -190,7 +196,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument(
-        "--parts", nargs="+", default=["r2", "noise", "power", "planted", "dependent", "intervals"]
+        "--parts", nargs="+", default=["r2", "noise", "select", "power", "planted", "dependent", "intervals"]
     )
     arguments = parser.parse_args()
     runs = arguments.runs
@@ -205,6 +211,8 @@ def main():
         print_rates(
             "one planted: runs that list a second", lambda *run: listed_on_noise(*run, True) > 1, runs
         )
+    if "select" in arguments.parts:
+        print_rates("noise: runs that select anything", selects_noise, runs)
     if "power" in arguments.parts:
         print_rates("one planted: runs that list a first", lambda *run: listed_on_noise(*run, True, 1), runs)
     if "planted" in arguments.parts:

@@ -141,9 +141,10 @@ def test_the_bank_is_distorted_by_clients_never_called_before(data_folder):
     assert set(distortion.columns) == {"pdays", "previous", "poutcome"}
 
 
-def test_several_small_distortions_among_many_real_dependences(data_folder):
+def test_small_distortions_among_many_real_dependences(data_folder):
     found = suspects(data_folder / "ames.parquet")
-    assert {"BsmtFin SF 1 = 0", "Mas Vnr Type = None"} <= {one.text for one in found}
+    assert "BsmtFin SF 1 = 0" in {one.text for one in found}
+    assert max(one.size for one in found) < 2930 / 2
 
 
 def test_dropping_rows_gives_the_buckets_of_drop_rows_and_keeps_edited_ones():

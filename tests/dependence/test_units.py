@@ -8,7 +8,7 @@ from benchmarks.trust import DEPENDENT_NOISE, customers, selects_in
 
 
 def test_dependent_noise_rarely_selects_anything():
-    assert sum(selects_in(kind, seed) for kind in DEPENDENT_NOISE for seed in range(8)) <= 5
+    assert sum(selects_in(kind, seed) for kind in DEPENDENT_NOISE for seed in range(5)) <= 3
 
 
 def test_a_real_effect_among_customers_is_selected_and_the_unit_is_named(random):

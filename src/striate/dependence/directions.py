@@ -11,14 +11,14 @@ from scipy.special import rel_entr
 
 from striate.counting.rows import RowBlock, Rows
 from striate.data.storage import TEMPORAL
-from striate.dependence.analysis import Analysis, bucket_rules
-from striate.dependence.buckets import describe
+from striate.dependence.analysis import Analysis, bucket_rules, plain_rule
 from striate.display.sheet import Band, Cell, Heading, Remarked, Strip, figure, percent
 from striate.measures.estimate import Estimate
 from striate.measures.missing_codes import without_codes
 from striate.measures.profiles import figures_of
 from striate.measures.target import Target, TargetColumn, read_target
-from striate.rules.rule import Rule, RuleModel
+from striate.rules.rule import RuleModel
+from striate.rules.selectors import Selector
 from striate.sampling.groupings import Grouping
 
 _NOTABLE_SHARE = 0.005  # A thinner bucket's figure is too unsure to set the scale or to be named.
@@ -131,7 +131,10 @@ def _rate_target(analysis: Analysis, target: int, codes: int) -> Target:
         return replace(shard.keeping(own < column.bins), outcomes=holds.take(own, axis=0))
 
     rows = Rows(analysis.table.without([column.name]), analysis.rows.shards.map(with_outcomes))
-    return Target((TargetColumn(column.name, "binary", Rule((describe(column, codes),)).text),), rows)
+    return Target(
+        (TargetColumn(column.name, "binary", plain_rule(analysis.table, (Selector(target, codes),)).text),),
+        rows,
+    )
 
 
 def strips(directions: Sequence[Direction]) -> list[Strip]:

@@ -276,7 +276,7 @@ def _columns_apart(sample: Sample, pattern: Pattern) -> tuple[list[int], list[in
     # One pair of columns is thin evidence, unless it has hardly an exception.
     # Nor is one pair worth the loss of most rows.
     is_exact = min(frozen.values(), default=0) >= _FROZEN_PAIR_SHARE
-    is_enough = len(frozen) > 2 or (is_exact and size <= _MAX_SHIFTED_SHARE * sample.size)
+    is_enough = len(frozen) > 2 or (is_exact and 2 * size <= sample.size)
     return list(frozen) if is_enough else [], shifted
 
 

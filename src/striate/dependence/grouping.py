@@ -55,7 +55,7 @@ def grouped_for(shuffles: Shuffles) -> Analysis:
     crowded = [
         index
         for index, partition in enumerate(analysis.partitions)
-        if _pools_labels(partition, table.rows)
+        if _pools_labels(partition, table.rows, analysis.max_buckets)
         and index != shuffles.target
         and partition.column.name not in edited
         and not shuffles.is_design(index)
@@ -72,15 +72,15 @@ def grouped_for(shuffles: Shuffles) -> Analysis:
     return replace(analysis, table=table, partitions=tuple(partitions), defaults=tuple(defaults))
 
 
-def _pools_labels(partition: Partition, rows: int) -> bool:
-    """Whether several values share a bucket, and may be labels. Whole numbers may."""
+def _pools_labels(partition: Partition, rows: int, max_buckets: int) -> bool:
+    """Whether several values share a bucket, and may be labels. Whole numbers may, if intervals cannot follow them."""
     column = partition.column
     if len(partition.groups) == column.bins or column.bins * _ROWS_A_VALUE > rows or column.derivation:
         return False
     if column.kind != "numeric" or column.type.declared or column.type.storage in TEMPORAL:
         return column.kind == "nominal"
     known = column.middles if column.distinct is None else column.distinct
-    return known is not None and bool((known == known.round()).all())
+    return known is not None and column.bins > 2 * max_buckets and bool((known == known.round()).all())
 
 
 def _partition(column: Column, found: ValueGroups, values: Integers, levels: Sequence[Value]) -> Partition:

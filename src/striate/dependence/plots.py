@@ -1,5 +1,6 @@
 """Figures of stripes, associations and selections."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -84,8 +85,8 @@ def plot_directions(
         starts, colours = widths.cumsum() - widths, [band_colour(band.strength) for band in bands]
         left.barh(row, widths, 0.85, starts, color=colours, edgecolor="white", linewidth=0.6)
         for start, width, bucket in zip(starts, widths, own.buckets, strict=True):
-            level, room = own.level(bucket.estimate.value), int(width * _STRIP_INCHES / 0.058)
-            values = bucket.text.replace(own.column, "").strip(" =").replace("  ", " … ")
+            level, room = own.level(bucket.estimate.value), int(width * _STRIP_INCHES / 0.064)
+            values = re.sub(" <=  <=? ", "–", bucket.text.replace(own.column, "")).strip(" =")
             if len(level) <= room:
                 text = f"{label(values, room)}\n{level}" if len(values) <= room or room > 14 else level
                 left.text(start + width / 2, row, text, ha="center", va="center", size=7)

@@ -18,6 +18,7 @@ from striate.options.selection import AssociationOptions, BucketOptions, SelectO
 from striate.sampling.groupings import Grouping
 from striate.wording import count_of
 lazy from striate.dependence.associations import Associations
+lazy from striate.dependence.coverage import is_wide
 lazy from striate.dependence.distortions import Distortion, distortions_of
 lazy from striate.dependence.influence import decisive
 lazy from striate.dependence.selection import Selection
@@ -147,6 +148,11 @@ def _notes(whole: Analysis, stepwise: Stepwise, choice: Choice, options: SelectO
     notes = [*stepwise.analysis.table.notes, *whole.row_notes]
     if options.target is not None:
         notes += _missing_target_notes(whole, stepwise.analysis, options.target) + stepwise.design.notes
+    elif options.k is None and is_wide(whole):
+        notes.append(
+            "There are more columns than rows, so the selection ends where its buckets could fit any other column. "
+            "For more, give `k`."
+        )
     if options.k is not None and (count := len(stepwise.sources(choice.selected))) < options.k:
         notes.append(f"Asked for {options.k:,} columns, but only {count:,} can be selected.")
     if banned := [name for name in options.ban or () if name in (*choice.ban, *stepwise.sources(choice.ban))]:
