@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 import striate
@@ -68,3 +70,29 @@ def test_a_pin_waits_while_its_column_is_the_target(ask):
     assert "clinic" not in ask.selected
     ask("goal", target=None, method=None)
     assert ask("selection")["pinned"] == ["clinic"]
+
+
+def test_with_a_target_each_column_has_the_strip_of_its_buckets(open_table, customers):
+    shown = open_table(customers, target="churned")("selection")
+    [contract] = [column for column in shown["selected"] if column["name"] == "contract"]
+    frame = customers.to_pandas()
+    rates = (frame.churned == "yes").groupby(frame.contract).mean().sort_values()
+    assert [band["text"] for band in contract["strip"]] == [
+        f"churned = yes: {rate:.1%} where contract = {name}" for name, rate in rates.items()
+    ]
+    assert contract["strip"][0]["strength"] < 0 < contract["strip"][-1]["strength"]
+
+
+def test_a_part_of_a_date_is_selected_pinned_and_exported_as_its_column(open_table):
+    days = pd.date_range("2024-01-01", periods=2000, freq="5h")
+    frame = pd.DataFrame(
+        {"day": days, "noise": np.random.default_rng(0).random(2000), "busy": days.day_of_week >= 5}
+    )
+    ask = open_table(frame, target="busy")
+    assert ask.selected[0] == "weekday(day)"
+    ask("step", move="pin", column="weekday(day)")
+    made = {"given": frame}
+    exec(ask.export("python").decode().replace("data = ...", "data = given"), made)
+    assert made["rows"].column_names == ["day", "busy"]
+    ask("goal", target=None, method=None)
+    assert ask("selection")["pinned"] == []

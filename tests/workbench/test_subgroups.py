@@ -164,5 +164,8 @@ def test_the_unit_that_was_taken_is_shown_and_can_be_changed(open_table, custome
     frame = customers.to_pandas()[:600].assign(customer=[f"c{number}" for number in range(600)])
     ask = open_table(frame.loc[frame.index.repeat(4)].reset_index(drop=True))
     assert ask.search("churned")["unit"] == "customer"
-    assert ask.search("churned", unit=False)["unit"] is None
-    assert ask.search("churned", unit="customer")["search"]["unit"] == "customer"
+    ask("goal", target="churned", method=None)
+    for unit in (False, "customer"):
+        ask("unit", unit=unit)
+        assert ask.search("churned")["unit"] == ask("selection")["unit"] == (unit or None)
+    assert "no column" in ask.refusal("unit", unit="nobody")

@@ -13,6 +13,7 @@ export type Request =
   | TakeSuggestion
   | TakeStep
   | SetGoal
+  | SetUnit
   | UseSubgroup
   | Open
   | Toggle
@@ -30,6 +31,7 @@ export type Request =
   | StartComparison;
 export type RuleUse = "show" | "keep" | "exclude";
 export type MoveName = "add" | "remove" | "pin" | "ban" | "release" | "best" | "eliminate" | "run" | "all";
+export type Unit = string | false | null;
 export type ConditionEdit =
   | "add"
   | "missing"
@@ -178,6 +180,17 @@ export interface SetGoal {
   ask: "goal";
   target: string | null;
   method: string | null;
+}
+/**
+ * It holds at once for the stripes and the selection, and for all that is asked from now on.
+ */
+export interface SetUnit {
+  /**
+   * @default null
+   */
+  origin?: Origin | null;
+  ask: "unit";
+  unit: Unit;
 }
 export interface UseSubgroup {
   /**
@@ -349,7 +362,7 @@ export interface StartSearch {
   ask: "search";
 }
 /**
- * What to search for. Without a `unit`, it is the table's or is looked for; false says that there is none.
+ * What to search for.
  */
 export interface SearchForm {
   /**
@@ -377,10 +390,6 @@ export interface SearchForm {
    * @default null
    */
   direction: Direction | null;
-  /**
-   * @default null
-   */
-  unit: string | false | null;
   /**
    * @default null
    */
@@ -458,10 +467,6 @@ export interface CompareForm {
    * @default false
    */
   total: boolean;
-  /**
-   * @default null
-   */
-  unit: string | false | null;
 }
 /**
  * The answer to each query.
@@ -539,8 +544,9 @@ export interface Part {
 /**
  * The selection with its reasons.
  *
- * `curve` is the score after each selected column, `last` says what the latest automatic step did, and
- * `change` is the difference from the same steps on all rows.
+ * `curve` is the coverage after each selected column, without a target. `legend` explains the strips, `last`
+ * says what the latest automatic step did, and `change` is the difference from the same steps on all
+ * rows.
  */
 export interface SelectionView {
   method: string;
@@ -551,12 +557,35 @@ export interface SelectionView {
   banned: string[];
   curve: number[];
   last: string;
+  legend: string;
+  notes: string[];
+  unit: string | null;
   change: Change | null;
 }
+/**
+ * A `column`, or the part of it that `name` says. The `strip` shows the target's figure in its buckets.
+ */
 export interface Ranked {
   name: string;
+  column: string;
   gain: number;
   reason: string;
+  /**
+   * @default []
+   */
+  strip: StripBand[];
+  /**
+   * @default []
+   */
+  extremes: string[];
+}
+/**
+ * A bucket's share of the rows. `strength` runs from -1, far below the overall figure, to 1, far above.
+ */
+export interface StripBand {
+  text: string;
+  share: number;
+  strength: number;
 }
 /**
  * The columns that enter and leave the selection.
@@ -906,7 +935,7 @@ export interface Recording {
   partitions: PartitionView[];
   pictures: Picture[];
   selection: SelectionView;
-  suggestions: Suggestion[];
+  suggestions: Suggestion[] | null;
   subgroups: SubgroupsView;
   comparison: ComparisonView | null;
 }

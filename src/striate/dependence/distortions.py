@@ -9,7 +9,6 @@ The search starts from a few seeds in a sample, and climbs from each to the best
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from copy import replace
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import islice
@@ -24,7 +23,7 @@ from striate.counting.rows import Rows, sampled
 from striate.dependence.analysis import Analysis, plain_rule
 from striate.dependence.buckets import code_set
 from striate.dependence.statistics import MAX_PAIRED_COLUMNS, Tables, dependence_without, joint_tiles
-from striate.dependence.stepwise import Step, changes, with_target
+from striate.dependence.stepwise import Step, with_target
 from striate.rules.rule import RuleModel
 from striate.rules.selectors import Pattern, Selector, code_range, refine
 from striate.runtime.kernel import kernel
@@ -73,10 +72,6 @@ class Distortion(RuleModel):
     def share(self) -> float:
         """How much of the table's dependence the rows account for."""
         return 1 - self.after / self.before
-
-    def with_changes(self, selected_before: Sequence[str], selected_after: Sequence[str]) -> Distortion:
-        enter, leave = changes(selected_before, selected_after)
-        return replace(self, enter=enter, leave=leave)
 
 
 def distortions_of(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from hashlib import blake2b
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -42,6 +42,8 @@ BY_HAND: dict[str, Callable[[Choice, str], Choice]] = {
 AUTOMATIC = ("best", "eliminate", "run", "all")
 
 type MoveName = Literal["add", "remove", "pin", "ban", "release", "best", "eliminate", "run", "all"]
+# The column that tells which rows belong together. False if there is none, and None to leave it to the table.
+type Unit = str | Literal[False] | None
 type Direction = Literal["higher", "lower", "both"]
 # Pairs of a column and its type or order of values, which can be hashed. They are saved as an object.
 Types = Annotated[
@@ -167,7 +169,7 @@ class Search(Model):
     top: int = 10
     min_size: float | None = None
     direction: Direction | None = None
-    unit: str | Literal[False] | None = None
+    unit: Unit = None
     per: str | None = None
     event: str | None = None
     slope: str | None = None
@@ -213,7 +215,7 @@ class Contrast(Model):
     per: str | None = None
     event: str | None = None
     total: bool = False
-    unit: str | Literal[False] | None = None
+    unit: Unit = None
     inside: tuple[tuple[Filter, ...], ...] = ()
 
     @property
@@ -263,6 +265,7 @@ class State(Model):
     found: Found | None
     subgroups: tuple[Rule, ...]
     compared: Compared | None = None
+    unit: Unit = None
 
     @classmethod
     def initial(cls, focus: str) -> Self:
@@ -304,7 +307,7 @@ class State(Model):
 
     @property
     def buckets_key(self) -> tuple[object, ...]:
-        return self.types, repr(self.edits)
+        return self.types, self.unit, repr(self.edits)
 
     @property
     def rows_key(self) -> tuple[object, ...]:
@@ -346,9 +349,14 @@ def digest(key: object) -> str:
 
 
 def play(stepwise: Stepwise, choice: Choice, move: Move) -> Choice:
-    """The choice after the move. One of the target waits until its column is the target no more."""
+    """The choice after the move. One whose column is the target, or is not on offer, waits until it is."""
     if move.column is not None:
-        return choice if move.column == stepwise.target else BY_HAND[move.move](choice, move.column)
+        # A column of dates or tags is taken by its best part, and given up with all of them.
+        is_taken = move.move in ("add", "pin")
+        parts = (
+            stepwise.choice([move.column]).selected if is_taken else stepwise.choice(ban=[move.column]).ban
+        )
+        return reduce(BY_HAND[move.move], (name for name in parts if name != stepwise.target), choice)
     if move.move == "all":
         return replace(choice, selected=tuple(_offered(stepwise)))
     if move.move == "run":

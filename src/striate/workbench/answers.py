@@ -143,10 +143,23 @@ class PartitionView(Answer):
     buckets: list[PartitionBucket]
 
 
+class StripBand(Answer):
+    """A bucket's share of the rows. `strength` runs from -1, far below the overall figure, to 1, far above."""
+
+    text: str
+    share: float
+    strength: float
+
+
 class Ranked(Answer):
+    """A `column`, or the part of it that `name` says. The `strip` shows the target's figure in its buckets."""
+
     name: str
+    column: str
     gain: float
     reason: str
+    strip: list[StripBand] = []
+    extremes: list[str] = []
 
 
 class Change(Answer):
@@ -159,8 +172,9 @@ class Change(Answer):
 class SelectionView(Answer):
     """The selection with its reasons.
 
-    `curve` is the score after each selected column, `last` says what the latest automatic step did, and
-    `change` is the difference from the same steps on all rows.
+    `curve` is the coverage after each selected column, without a target. `legend` explains the strips, `last`
+    says what the latest automatic step did, and `change` is the difference from the same steps on all
+    rows.
     """
 
     method: str
@@ -171,6 +185,9 @@ class SelectionView(Answer):
     banned: list[str]
     curve: list[float]
     last: str
+    legend: str
+    notes: list[str]
+    unit: str | None
     change: Change | None
 
 
@@ -381,6 +398,6 @@ class Recording(Answer):
     partitions: list[PartitionView]
     pictures: list[Picture]
     selection: SelectionView
-    suggestions: list[Suggestion]
+    suggestions: list[Suggestion] | None
     subgroups: SubgroupsView
     comparison: ComparisonView | None

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from striate.display.result import FORMAT
 from striate.errors import StriateError, check_choice
 from striate.exploration.result import Exploration
-from striate.exploration.state import AUTOMATIC, BY_HAND, Filter, Move, MoveName, Setup, State, lasting
+from striate.exploration.state import AUTOMATIC, BY_HAND, Filter, Move, MoveName, Setup, State, Unit, lasting
 from striate.options.selection import chosen_method
 from striate.rules.rule import Rule
 from striate.workbench.engine import Engine
@@ -113,7 +113,7 @@ class TakeStep(Command):
     def apply(self, engine: Engine, state: State) -> State:
         if self.move == "clear":
             return replace(state, moves=lasting(state.moves))
-        _check_move(engine, move := Move(self.move, self.column))
+        _check_move(engine, state, move := Move(self.move, self.column))
         if move.column is not None and move.column == state.target:
             raise StriateError(f"Column {move.column!r} is the target, so it cannot be selected.")
         return replace(state, moves=(*(lasting(state.moves) if self.move == "all" else state.moves), move))
@@ -131,15 +131,28 @@ class SetGoal(Command):
         return replace(state, target=self.target, method=self.method, moves=moves)
 
 
+class SetUnit(Command):
+    """It holds at once for the stripes and the selection, and for all that is asked from now on."""
+
+    ask: Literal["unit"]
+    unit: Unit
+    change = "changing the unit"
+
+    def apply(self, engine: Engine, state: State) -> State:
+        return replace(state, unit=self.unit)
+
+
 def _check_goal(engine: Engine, target: str | None, method: str | None) -> None:
     chosen_method(method, target)
     if target is not None:
         engine.table.index_of(target)
 
 
-def _check_move(engine: Engine, move: Move) -> None:
+def _check_move(engine: Engine, state: State, move: Move) -> None:
     check_choice("move", move.move, AUTOMATIC if move.column is None else BY_HAND)
-    if move.column is not None:
+    if move.column not in (None, *engine.table.names) and not any(
+        move.column in (part.name, part.source) for part in engine.derived(state)
+    ):
         engine.table.index_of(move.column)
 
 
@@ -192,7 +205,7 @@ def fitted(engine: Engine, state: State) -> State:
     try:
         _check_goal(engine, state.target, state.method)
         for move in state.moves:
-            _check_move(engine, move)
+            _check_move(engine, state, move)
         if not engine.analysis(state).rows.count:
             raise StriateError("Its rules leave no rows.")
         engine.stripes(state)

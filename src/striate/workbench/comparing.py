@@ -31,13 +31,12 @@ class CompareForm(Form):
     per: str | None = None
     event: str | None = None
     total: bool = False
-    unit: str | Literal[False] | None = None
 
     @classmethod
     def of(cls, contrast: Contrast) -> CompareForm:
         ends = [own.low for own in (contrast.cut or Rule()).conditions if isinstance(own, Interval)]
         return cls(
-            **contrast.model_dump(include={"by", "target", "per", "event", "total", "unit"}),
+            **contrast.model_dump(include={"by", "target", "per", "event", "total"}),
             groups=list(contrast.groups) if contrast.groups else None,
             cut=show_bound(ends[0]) if ends else None,
             positive=None if contrast.positive is None else spell(contrast.positive),
@@ -53,7 +52,7 @@ class CompareForm(Form):
             cut = Rule.on(typed.table, [Interval(self.by, low, storage=column.type.storage)])
         classed = self.event or self.target
         positive = classed and level_named(engine, state, classed, self.positive)
-        contrast = Contrast.from_dict(dict(self) | {"cut": cut, "positive": positive})
+        contrast = Contrast.from_dict(dict(self) | {"cut": cut, "positive": positive, "unit": state.unit})
         CompareOptions(**contrast.options)
         return contrast
 

@@ -2,9 +2,9 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from copy import replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import PurePath
 from threading import Lock
 
@@ -20,16 +20,18 @@ from striate.data.storage import Value
 from striate.data.table import Block, Table
 from striate.dependence.analysis import Analysis
 from striate.dependence.distortions import Distortion, distortions_of
+from striate.dependence.influence import decisive
 from striate.dependence.selection import Selection
-from striate.dependence.stepwise import Choice, Stepwise
+from striate.dependence.statistics import MAX_PAIRED_COLUMNS
+from striate.dependence.stepwise import Choice, Step, Stepwise, changes, with_target
 from striate.dependence.stripes import Stripes, stripes_of
 from striate.errors import StriateError
 from striate.exploration.result import Exploration
-from striate.exploration.state import Filter, Found, Setup, State, play
+from striate.exploration.state import Filter, Found, Move, Setup, State, lasting, play
 from striate.measures.evaluator import RuleEvaluator, read_target_again
 from striate.options.table import TableOptions
-from striate.rules.rule import Rule
 from striate.runtime.progress import allow_stop
+from striate.sampling.groupings import Grouping
 from striate.subgroups.segments import Segments, measure_segments
 
 _WAITING_SECONDS = 0.1
@@ -83,11 +85,14 @@ class Engine:
         """With the user's types, default buckets and all rows."""
 
         def make() -> Analysis:
-            options = TableOptions(types=dict(state.types), seed=self.table.options.seed)
-            table = prepare(self.table, options) if state.types else self.table
-            return Analysis.of(table, self.setup.get("buckets"))
+            options = TableOptions(
+                types=dict(state.types) or None, unit=state.unit, seed=self.table.options.seed
+            )
+            table = prepare(self.table, options) if state.types or state.unit is not None else self.table
+            # The unit is looked for once, in all rows, so that a click on a stripe need not wait for that.
+            return Analysis.of(table, self.setup.get("buckets")).with_unit()
 
-        return self._typed.get(state.types, make)
+        return self._typed.get((state.types, state.unit), make)
 
     def analysis(self, state: State) -> Analysis:
         def make() -> Analysis:
@@ -100,9 +105,12 @@ class Engine:
         return self._stripes.get(state.stripes_key, lambda: stripes_of(self.analysis(state), state.focus))
 
     def stepwise(self, state: State) -> Stepwise:
-        return self._stepwises.get(
-            state.goal_key, lambda: Stepwise.of(self.analysis(state), state.target, state.method)
-        )
+        return self._stepwises.get(state.goal_key, lambda: _stepwise_of(self._offered(state), state))
+
+    def _offered(self, state: State) -> Analysis:
+        """As `select` has it: with a target, the unit is that target's own."""
+        analysis = self.analysis(state)
+        return analysis if state.target is None else replace(analysis, grouping=None)
 
     def choice(self, state: State) -> Choice:
         goal, choice = state.goal_key, Choice()
@@ -111,18 +119,32 @@ class Engine:
         return choice
 
     def distortions(self, state: State) -> list[Distortion]:
-        return self._distortions.get(
-            (state.rows_key, state.target), lambda: distortions_of(self.analysis(state), state.target)
-        )
+        """Those that `select` would report. None are looked for in too wide a table."""
+        run = replace(state, moves=(*lasting(state.moves), Move("run")))
 
-    def suggestions(self, state: State) -> list[Distortion]:
+        def make() -> list[Distortion]:
+            analysis, stepwise, target = self._offered(run), self.stepwise(run), run.target
+            analysis = analysis if target is None else with_target(analysis, target)
+            steps = stepwise.steps(self.choice(run))
+
+            def choose(rest: Analysis) -> list[Step]:
+                own = _stepwise_of(rest, run, stepwise.design.groupings)
+                return own.steps(reduce(partial(play, own), run.moves, Choice()))
+
+            return decisive(distortions_of(analysis, target, steps=steps), analysis, steps, target, choose)
+
+        return [] if self.is_too_wide else self._distortions.get(run.selection_key, make)
+
+    @property
+    def is_too_wide(self) -> bool:
+        return len(self.table.columns) > MAX_PAIRED_COLUMNS
+
+    def suggestions(self, state: State) -> Iterator[Distortion]:
         """The distortions, each with what switching it off would do to the selection as it stands."""
-        found = self.distortions(state)
-
-        def selected_when_off(rule: Rule) -> tuple[str, ...]:
-            return self.choice(state.with_filter(Filter(rule=rule, keep=False))).selected
-
-        return [one.with_changes(self.choice(state).selected, selected_when_off(one.rule)) for one in found]
+        for one in self.distortions(state):
+            without = state.with_filter(Filter(rule=one.rule, keep=False))
+            enter, leave = changes(self.choice(state).selected, self.choice(without).selected)
+            yield replace(one, enter=enter, leave=leave)
 
     def evaluator(self, state: State, found: Found) -> RuleEvaluator:
         """For the search's targets, among the rows that are active now."""
@@ -188,6 +210,11 @@ class Engine:
         return Exploration(
             rows=analysis.rows.count, notes=analysis.notes, selection=selection, state=state, setup=self.setup
         )
+
+
+def _stepwise_of(analysis: Analysis, state: State, groupings: Sequence[Grouping] | None = None) -> Stepwise:
+    analysis = analysis if state.target is None else analysis.with_derived(state.target)
+    return Stepwise.of(analysis, state.target, state.method, groupings=groupings)
 
 
 def _checksum(slots: Integers, block: Block) -> int:

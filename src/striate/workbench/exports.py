@@ -62,7 +62,11 @@ def _python_code(engine: Engine, state: State) -> str:
     """A script that repeats the analysis. Names and values enter it as literals only."""
     setup = engine.setup
     source = "...  # Put your dataframe here." if engine.path is None else repr(engine.path)
-    buckets = {"buckets": setup.options.get("buckets"), "edits": list(state.edits) or None}
+    buckets = {
+        "buckets": setup.options.get("buckets"),
+        "edits": list(state.edits) or None,
+        "unit": state.unit,
+    }
     if isinstance(state.focus, str):
         focus = repr(state.focus)
     else:
@@ -95,14 +99,14 @@ def _python_code(engine: Engine, state: State) -> str:
 
 
 def _selection(engine: Engine, state: State, buckets: dict[str, Any]) -> list[str]:
-    choice = engine.choice(state)
+    choice, selected = engine.choice(state), engine.selection(state).selected
     if not choice.selected:
         return ["# No column is selected."]
     options: dict[str, Any] = {"target": state.target, "method": state.method}
     options |= {"pin": list(choice.pin) or None, "ban": list(choice.ban) or None}
     if state.moves != (*lasting(state.moves), Move("run")):  # Steps by hand have no option of their own.
-        options |= {"start": list(choice.selected), "k": len(choice.selected)}
-    besides = engine.exported_columns(state)[len(choice.selected) :]
+        options |= {"start": list(choice.selected), "k": len(selected)}
+    besides = engine.exported_columns(state)[len(selected) :]
     names = "selection.selected" + (f" + {besides!r}" if besides else "")
     return [
         _call("selection", "select", *_SHARED, **options, **buckets, diagnose=False),

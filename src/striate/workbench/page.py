@@ -73,7 +73,7 @@ def report_page(engine: Engine, state: State) -> str:
         partitions=[views.partition(context, name) for name in context.analysis.table.names],
         pictures=pictures,
         selection=views.selection(context),
-        suggestions=views.suggestions(context),
+        suggestions=None if engine.is_too_wide else views.suggestions(context),
         subgroups=views.subgroups(context),
         comparison=views.comparison(context),
     )
@@ -84,9 +84,10 @@ def _foci(context: ViewContext) -> list[str | Rule]:
     """As many as fit, the most telling first: the focus, the target, and those that distort or are selected."""
     engine, state, analysis = context.engine, context.state, context.analysis
     distorting = [name for one in engine.distortions(state) for name in one.rule.columns]
-    wanted = [state.target, *distorting, *engine.choice(state).selected, *analysis.table.names]
+    wanted = [state.target, *distorting, *engine.selection(state).selected, *analysis.table.names]
+    known = set(analysis.table.names)
     foci, room = [state.focus], MAX_COUNTS
-    for name in dict.fromkeys(name for name in wanted if name is not None and name != state.focus):
+    for name in dict.fromkeys(name for name in wanted if name in known and name != state.focus):
         room -= len(analysis.partition(name)) * int(analysis.bucket_map.offsets[-1])
         if room < 0:
             break

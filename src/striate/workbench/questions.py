@@ -37,7 +37,7 @@ class Question(Action):
 
 
 class SearchForm(Form):
-    """What to search for. Without a `unit`, it is the table's or is looked for; false says that there is none."""
+    """What to search for."""
 
     targets: Annotated[list[str], Field(min_length=1, max_length=1000)]
     positive: str | None = None
@@ -45,7 +45,6 @@ class SearchForm(Form):
     top: Count = 10
     min_size: Annotated[float, Field(gt=0, lt=1)] | None = None
     direction: Direction | None = None
-    unit: str | Literal[False] | None = None
     per: str | None = None
     event: str | None = None
     slope: str | None = None
@@ -57,14 +56,14 @@ class SearchForm(Form):
     @classmethod
     def of(cls, search: Search) -> Self:
         positive = None if search.positive is None else spell(search.positive)
-        fields: dict[str, Any] = search.to_dict() | {"positive": positive}
+        fields: dict[str, Any] = search.model_dump(mode="json", exclude={"unit"}) | {"positive": positive}
         return cls.model_construct(**fields)  # A saved search need not be within the form's limits.
 
     def checked(self, engine: Engine, state: State) -> Search:
         for name in self.targets:
             engine.table.index_of(name)
         positive = level_named(engine, state, self.event or self.targets[0], self.positive)
-        search = Search.from_dict(dict(self) | {"positive": positive})
+        search = Search.from_dict(dict(self) | {"positive": positive, "unit": state.unit})
         FindOptions(**search.options)
         return search
 

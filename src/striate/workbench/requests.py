@@ -62,6 +62,7 @@ type Request = Annotated[
     | commands.TakeSuggestion
     | commands.TakeStep
     | commands.SetGoal
+    | commands.SetUnit
     | commands.UseSubgroup
     | commands.Open
     | buckets.Toggle

@@ -8,9 +8,12 @@ import numpy as np
 
 from striate.data.column import Column
 from striate.data.storage import from_number
+from striate.dependence.directions import Bucket, legend, strips
 from striate.dependence.selection import some_of
 from striate.dependence.stepwise import Step, changes
 from striate.dependence.stripes import StripeColumn, column_order
+from striate.display.sheet import Strip
+from striate.errors import StriateError
 from striate.exploration.state import Filter, State, digest
 from striate.options.selection import Method
 from striate.rules.conditions import spell
@@ -21,6 +24,7 @@ from striate.workbench.context import ViewContext, show_bound
 from striate.workbench.differences import comparison, groups
 from striate.workbench.editing import aspects, editor
 from striate.workbench.findings import subgroups
+from striate.workbench.tasks import in_page_words
 
 _MAX_CANDIDATES = 8
 # The part of the state on which each view depends.
@@ -157,12 +161,11 @@ def _shown(context: ViewContext) -> list[StripeColumn]:
 
 def selection(context: ViewContext) -> answers.SelectionView:
     engine, state = context.engine, context.state
-    stepwise, choice = engine.stepwise(state), engine.choice(state)
-    steps = engine.selection(state).steps
-    represented = {name: step.column for step in steps for name in step.stands_in_for}
-
-    def doubt(name: str) -> str:
-        return f"{represented[name]} stands in for it" if name in represented else "adds little"
+    stepwise, choice, made = engine.stepwise(state), engine.choice(state), engine.selection(state)
+    doubts = {name: f"adds little to {step.name}" for step in made.steps for name in step.makes_needless}
+    doubts |= {name: f"{step.name} stands in for it" for step in made.steps for name in step.stands_in_for}
+    directions = [step.direction for step in made.steps if step.direction]
+    drawn = dict(zip((own.column for own in directions), strips(directions), strict=True))
 
     change = None
     if state.filters:
@@ -171,21 +174,46 @@ def selection(context: ViewContext) -> answers.SelectionView:
     return answers.SelectionView(
         method=stepwise.method,
         methods=[name for name in get_args(Method) if (name == "coverage") == (state.target is None)],
-        selected=[answers.Ranked(name=step.column, gain=step.gain, reason=_reason(step)) for step in steps],
+        selected=[_selected(context, step, drawn.get(step.name)) for step in made.steps],
         candidates=[
-            answers.Ranked(name=name, gain=gain, reason="" if helps else doubt(name))
+            answers.Ranked(
+                name=name,
+                column=stepwise.sources([name])[0],
+                gain=gain,
+                reason="" if helps else doubts.get(name, "adds little"),
+            )
             for name, gain, helps in stepwise.candidates(choice)[:_MAX_CANDIDATES]
         ],
         pinned=list(choice.pin),
         banned=list(choice.ban),
-        curve=[step.coverage for step in steps],
+        curve=[step.coverage for step in made.steps if state.target is None],
         last=_last_step(context, choice.selected),
+        legend=legend(directions) if directions else "",
+        notes=list(map(in_page_words, made.notes)),
+        unit=made.unit,
         change=change,
     )
 
 
-def _reason(step: Step) -> str:
-    return f"stands in for {some_of(step.stands_in_for)}" if step.stands_in_for else ""
+def _selected(context: ViewContext, step: Step, strip: Strip | None) -> answers.Ranked:
+    reason = f"stands in for {some_of(step.stands_in_for)}" if step.stands_in_for else ""
+    ranked = answers.Ranked(name=step.name, column=step.column, gain=step.gain, reason=reason)
+    if not (strip and (direction := step.direction)):
+        return ranked
+    (low, lowest), (high, highest) = direction.notable[0], direction.notable[-1]
+
+    def said(value: float | None, bucket: Bucket) -> str:
+        return f"{direction.level(value)} where {context.text(bucket.rule)}"
+
+    bands = [
+        answers.StripBand(
+            text=f"{direction.label}: {said(bucket.estimate.value, bucket)}",
+            share=round(band.share, 4),
+            strength=round(band.strength, 2),
+        )
+        for bucket, band in zip(direction.buckets, strip.bands, strict=True)
+    ]
+    return replace(ranked, strip=bands, extremes=[said(high, highest), said(low, lowest)])
 
 
 def _last_step(context: ViewContext, selected: Sequence[str]) -> str:
@@ -201,6 +229,8 @@ def _last_step(context: ViewContext, selected: Sequence[str]) -> str:
 
 
 def suggestions(context: ViewContext) -> list[answers.Suggestion]:
+    if context.engine.is_too_wide:
+        raise StriateError("With so many columns, rows that distort are not looked for.")
     return [
         answers.Suggestion(
             key=Filter(rule=one.rule, keep=False).key,

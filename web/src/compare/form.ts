@@ -12,7 +12,6 @@ export const BLANK: CompareForm = {
   cut: null,
   target: null,
   positive: null,
-  unit: null,
   ...PLAIN,
 };
 

@@ -69,7 +69,7 @@ function result(store: Store, compared: ComparisonView, asked: Asking<CompareFor
       h(
         ".tools",
         {},
-        unitLine(store, compared.unit, (unit) => asked.start({ ...form, unit }, here)),
+        unitLine(store, compared.unit, () => asked.start(form, here)),
         notesButton(store, "comparison notes", compared.notes),
       ),
     ),

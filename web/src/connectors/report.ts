@@ -30,8 +30,11 @@ export function reportConnector(recording: Recording): Connector {
       }
       case "partition":
         return { answer: recording.partitions.find(({ name }) => name === request.column) };
-      case "selection":
       case "suggestions":
+        return recording.suggestions
+          ? { answer: recording.suggestions }
+          : { error: "With so many columns, rows that distort were not looked for." };
+      case "selection":
       case "subgroups":
       case "comparison":
         return { answer: recording[request.ask] };

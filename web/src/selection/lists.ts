@@ -1,6 +1,7 @@
 import type { MoveName, Ranked, SelectionView } from "../protocol";
 import type { Store } from "../store";
 import { focusOn } from "../stripes/actions";
+import { directionStrip } from "../ui/charts";
 import { button, chip, iconButton, meter } from "../ui/controls";
 import { type Child, h } from "../ui/dom";
 import { count } from "../ui/format";
@@ -12,14 +13,23 @@ const LISTED_AT_A_TIME = 100;
 const step = (store: Store, move: MoveName, column: string) => () =>
   store.send({ ask: "step", move, column });
 
-function line(store: Store, { name, gain, reason }: Ranked, max: number, tools: Child) {
-  const focus = { title: `Focus on ${name}`, onclick: () => focusOn(store, name) };
+function line(
+  store: Store,
+  { name, column, gain, reason, strip, extremes }: Ranked,
+  max: number,
+  tools: Child,
+) {
+  const focus = { title: `Focus on ${name}`, onclick: () => focusOn(store, column) };
   return h(
     "li",
     { key: name },
     h("button.name.clip", focus, name),
     meter(gain / (max || 1), { title: `Gain: ${gain.toPrecision(2)}` }),
     h(".tools", {}, store.canEdit && tools),
+    strip.length > 0 && [
+      directionStrip(strip, extremes),
+      h("span.reason.quiet.clip", { title: extremes.join("\n") }, extremes[0]),
+    ],
     reason && h("span.reason.quiet.clip", { title: reason }, reason),
   );
 }

@@ -2,6 +2,8 @@
 import type { SelectionView, TakeStep } from "../protocol";
 import { progressOf, stopped } from "../shell/status";
 import type { Store } from "../store";
+import { unitLine } from "../ui/asking";
+import { directionKey } from "../ui/charts";
 import { button, choice, field, REPEATS } from "../ui/controls";
 import { h } from "../ui/dom";
 import { count } from "../ui/format";
@@ -22,7 +24,8 @@ export function selectionPanel(store: Store) {
   const isSlow = !selection || store.link.progress.some(({ task }) => task === "selection");
   const { columns, target } = store.overview;
   const tally =
-    selection && `${count(selection.selected.length)} of ${count(columns.length - Number(target !== null))}`;
+    selection &&
+    `${count(new Set(selection.selected.map(({ column }) => column)).size)} of ${count(columns.length - Number(target !== null))}`;
   return h(
     "section.selection",
     { "aria-label": "Selection", "aria-busy": isStale },
@@ -97,12 +100,15 @@ function result(store: Store, selection: SelectionView) {
         h("b", {}, "Since rows were switched off"),
         changeLines(change, "Now in", "Now out"),
       ),
-    selection.selected.length > 0
-      ? curve(selection)
-      : h("p.quiet", {}, "No column is selected. Add the best one, or run to the end."),
+    !selection.selected.length &&
+      h("p.quiet", {}, "No column is selected. Add the best one, or run to the end."),
+    selection.curve.length > 0 && curve(selection),
+    selection.notes.map((note) => h("p.change", {}, note)),
+    selection.legend && [h("p.last", {}, selection.legend), directionKey()],
     selection.last && h("p.last", {}, selection.last),
     selectedList(store, selection),
     candidateList(store, selection),
     bannedList(store, selection),
+    unitLine(store, selection.unit),
   ];
 }

@@ -19,7 +19,7 @@ export function suggestionsPanel(store: Store) {
   );
   const found = value.length
     ? shown.map((suggestion) => card(store, suggestion))
-    : h("p.quiet", {}, error ?? "No group of rows distorts the picture.");
+    : h("p.quiet", {}, error ?? "No group of rows distorts the selection.");
   return h(
     "section.suggestions",
     { "aria-label": "Suggestions", "aria-busy": isStale },

@@ -21,7 +21,7 @@ export async function focusOn(store: Store, column: string | null) {
 }
 
 export function selectedNames(store: Store): string[] {
-  const names = store.read({ ask: "selection" }).value?.selected.map(({ name }) => name) ?? [];
+  const names = store.read({ ask: "selection" }).value?.selected.map(({ column }) => column) ?? [];
   return store.drafts.shown("selected", names);
 }
 

@@ -15,7 +15,8 @@ export async function savePicture(store: Store, format: "png" | "svg"): Promise<
   const asked = Promise.all([store.link.ask({ ask: "stripes" }), store.link.ask({ ask: "selection" })]);
   const [stripes, selection] = await store.during(asked);
   if (!stripes.answer) return store.say(stripes.error ?? "The heat map changed meanwhile. Try again.", true);
-  const selected = (selection.answer as SelectionView | undefined)?.selected.map(({ name }) => name) ?? [];
+  const selected =
+    (selection.answer as SelectionView | undefined)?.selected.map(({ column }) => column) ?? [];
   const view = stripes.answer as StripesView;
   const picture = wholePicture(store, view, arrange(store, view, selected), selected);
   const { width, height } = picture.props as { width: number; height: number };

@@ -23,7 +23,6 @@ export const BLANK: SearchForm = {
   top: 10,
   min_size: null,
   direction: null,
-  unit: null,
   ...PLAIN,
 };
 

@@ -59,7 +59,7 @@ function head(store: Store, found: SubgroupsView, asked: Asking<SearchForm>) {
     h(
       ".tools",
       {},
-      unitLine(store, found.unit, (unit) => asked.start({ ...found.search, unit })),
+      unitLine(store, found.unit, () => asked.start({ ...found.search })),
       notesButton(store, "search notes", found.notes),
       found.segments.length > 0 && h(".switch", {}, show("Subgroups", false), show("Segments", true)),
     ),

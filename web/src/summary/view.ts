@@ -2,13 +2,13 @@
 import { table, waterfall } from "../compare/tables";
 import { answer } from "../compare/view";
 import type { Preferences } from "../preferences";
-import type { ComparisonView, SelectionView, SubgroupsView, Suggestion } from "../protocol";
+import type { ComparisonView, Ranked, SelectionView, SubgroupsView, Suggestion } from "../protocol";
 import { distortionText } from "../selection/suggestions";
 import type { Store } from "../store";
 import { wholePicture } from "../stripes/picture";
 import { segments, subgroupCards } from "../subgroups/view";
 import { unitLine } from "../ui/asking";
-import { lineTable } from "../ui/charts";
+import { directionKey, directionStrip, lineTable } from "../ui/charts";
 import { button } from "../ui/controls";
 import { type Child, h } from "../ui/dom";
 import { count, countOf, percent } from "../ui/format";
@@ -49,7 +49,7 @@ function findings(store: Store): Child {
     found?.search && part(found.title, "subgroups", "All subgroups", subgroups(store, found)),
     selection && part("The columns that matter", "stripes", "The stripes", selected(store, selection)),
     suggestions.length > 0 &&
-      part("Rows that distort the picture", "stripes", "The stripes", distortions(store, suggestions)),
+      part("Rows that distort the selection", "stripes", "The stripes", distortions(store, suggestions)),
   ];
 }
 
@@ -74,22 +74,43 @@ function subgroups(store: Store, found: SubgroupsView): Child {
   return [
     h("p", {}, found.summary.join(" "), rest > 0 && ` These are the first ${lines.length}.`),
     lines.length > 0 && lineTable("Subgroups", found.noun, lines),
-    unitLine(store, found.unit, () => {}),
+    unitLine(store, found.unit),
   ];
 }
 
-function selected({ overview: { target, columns } }: Store, { selected: all, curve }: SelectionView): Child {
+function selected(
+  { overview: { target, columns } }: Store,
+  { selected: all, curve, legend, notes }: SelectionView,
+): Child {
   if (!all.length) return h("p", {}, "No column is selected.");
-  const offered = countOf(columns.length - Number(target !== null), "column");
-  const purpose = target === null ? "to stand for all" : `to explain ${target}`;
-  const names = all.slice(0, MAX_NAMES).map(({ name }) => h("span.tag.clip", {}, name));
-  return [
+  const tally = `${count(new Set(all.map(({ column }) => column)).size)} of ${countOf(columns.length - Number(target !== null), "column")}`;
+  const purpose =
+    target === null ? `stand for all, with a coverage of ${percent(curve.at(-1) ?? 0)}` : `explain ${target}`;
+  const shown = all.slice(0, legend ? MAX_LINES : MAX_NAMES);
+  const rest =
+    all.length > shown.length && h("span.quiet", {}, `and ${count(all.length - shown.length)} more`);
+  const line = ({ name, strip, extremes }: Ranked) =>
     h(
-      "p",
+      "tr",
       {},
-      `${count(all.length)} of ${offered} are selected ${purpose}, with a coverage of ${percent(curve.at(-1) ?? 0)}.`,
-    ),
-    h("p.names", {}, names, all.length > names.length && `and ${count(all.length - names.length)} more`),
+      h("th", { scope: "row" }, name),
+      h("td.drawn", {}, directionStrip(strip, extremes)),
+      h("td", {}, extremes.join("; ")),
+    );
+  return [
+    h("p", {}, `${tally} are selected to ${purpose}. `, legend),
+    legend
+      ? [
+          h("table.lines", { "aria-label": "Selected columns" }, h("tbody", {}, shown.map(line))),
+          h(".foot", {}, rest, directionKey()),
+        ]
+      : h(
+          "p.names",
+          {},
+          shown.map(({ name }) => h("span.tag.clip", {}, name)),
+          rest,
+        ),
+    notes.map((note) => h("p.quiet", {}, note)),
   ];
 }
 
@@ -101,7 +122,7 @@ export function printed(store: Store) {
   const found = store.read({ ask: "subgroups" }).value;
   const compared = store.read({ ask: "comparison" }).value;
   const stripes = store.read({ ask: "stripes" }).value;
-  const names = store.read({ ask: "selection" }).value?.selected.map(({ name }) => name) ?? [];
+  const names = store.read({ ask: "selection" }).value?.selected.map(({ column }) => column) ?? [];
   const strongest = stripes?.columns.toSorted((one, other) => other.strength - one.strength) ?? [];
   const part = (title: string, ...content: Child[]) => h("section", {}, h("h2", {}, title), content);
   const notes = [...store.overview.notes, ...new Set([...(compared?.notes ?? []), ...(found?.notes ?? [])])];

@@ -1,5 +1,6 @@
 // What the forms of a search and of a comparison share.
 import type { Command } from "../connectors/connector";
+import type { Unit } from "../protocol";
 import type { Store } from "../store";
 import type { UiState } from "../uiState";
 import { choice, field } from "./controls";
@@ -82,22 +83,19 @@ export function classesOf(store: Store, column: string): string[] {
   return partition.buckets.flatMap(({ parts }) => parts.map(({ label }) => label));
 }
 
-/** The unit that was taken. Choosing another asks again. */
-export function unitLine(
-  store: Store,
-  unit: string | null,
-  choose: (unit: string | false | null) => unknown,
-) {
+/** The unit that was taken. Another holds for all that is asked from then on. */
+export function unitLine(store: Store, unit: string | null, askAgain?: () => unknown) {
   if (!store.canEdit)
     return unit !== null && h("p.quiet", {}, `Rows with the same ${unit} are taken to belong together.`);
   const { columns, spare } = store.overview;
+  const choose = async (chosen: Unit) => (await store.send({ ask: "unit", unit: chosen })) && askAgain?.();
   const picker = columnPicker(store, {
     id: "unit",
     label: unit ?? "none",
     among: () => [...spare.map((name) => ({ name, kind: "ids" })), ...columns],
     choose,
     first: [
-      item(store, "Look for one", () => choose(null)),
+      item(store, "Automatic", () => choose(null)),
       item(store, "None", () => choose(false), "rows are independent"),
     ],
     props: {

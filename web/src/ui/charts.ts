@@ -1,5 +1,5 @@
 // Small charts of a question's figure. Python gives every position as a share of its axis.
-import type { CurvesView, LineView, Mark } from "../protocol";
+import type { CurvesView, LineView, Mark, StripBand } from "../protocol";
 import { h } from "./dom";
 import { count } from "./format";
 
@@ -16,6 +16,23 @@ export const intervalChart = (mark: Mark | null) =>
       h("span.dot", { style: `left:${at(mark.value)}` }),
     ],
   );
+
+/** A band for each bucket, as wide as its share. It rises where the target is high, and drops where it is low. */
+export const directionStrip = (bands: StripBand[], extremes: string[]) =>
+  h(
+    ".strip",
+    { role: "img", "aria-label": extremes.join("; ") },
+    bands.map(({ text, share, strength }) =>
+      h(
+        "span",
+        { title: text, style: `flex-grow:${share}` },
+        h(strength < 0 ? "span.below" : "span.above", { style: `height:${at(Math.abs(strength) / 2)}` }),
+      ),
+    ),
+  );
+
+export const directionKey = () =>
+  h(".key", {}, h("span.swatch.above"), "Higher", h("span.swatch.below"), "Lower");
 
 export function curveChart({ across, up, across_ends, up_ends, usual }: CurvesView, own: number[][]) {
   const line = (kind: string, points: number[][]) =>
