@@ -17,7 +17,8 @@ from striate.data.source import PART_ROWS, Part, Source
 from striate.data.storage import Numbers, to_numbers
 from striate.errors import StriateError, listing, unknown
 from striate.options.table import TableOptions
-from striate.runtime.cluster import Cluster, cluster_bytes, free_bytes
+from striate.runtime.cluster import Cluster, cluster_bytes
+from striate.runtime.machine import free_bytes
 from striate.runtime.shards import Shards
 from striate.runtime.threads import parallel_map, thread_count
 from striate.wording import count_of

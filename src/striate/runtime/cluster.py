@@ -1,18 +1,16 @@
-"""The Dask cluster that `client=` names, and how much memory it or this machine has for rows."""
+"""The Dask cluster that `client=` names, and how much memory it has for rows."""
 
 import logging
 import multiprocessing
 import threading
 import time
 import weakref
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Any, NoReturn
 lazy from importlib.metadata import version
 
-lazy import psutil
-
 from striate.errors import StriateError, import_extra
+from striate.runtime.machine import free_bytes
 from striate.runtime.progress import report
 from striate.runtime.threads import thread_count
 
@@ -20,7 +18,6 @@ _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 120
 # Ctrl-C reaches the workers too. They are closed in good order, not with a traceback each.
 _IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 # Past this share of its limit, a worker starts to write its data to disk, and soon after it pauses.
 _WORKER_SHARE = 0.7
 
@@ -117,14 +114,6 @@ def _local_cluster(distributed: Any) -> Any:
 def _close_in_background(opened: ExitStack | None) -> None:
     if opened:
         threading.Thread(target=opened.close).start()
-
-
-def free_bytes() -> int:
-    """The memory that is free on this machine, or in this container."""
-    free = psutil.virtual_memory().available + psutil.swap_memory().free
-    with suppress(OSError, ValueError):  # No container, or one without a limit.
-        free = min(free, int(_CONTAINER_LIMIT.read_text()) - psutil.Process().memory_info().rss)
-    return free
 
 
 def cluster_bytes(cluster: Cluster) -> float:

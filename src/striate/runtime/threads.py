@@ -1,12 +1,13 @@
 """A thread pool that lives for one call, so that nothing lingers across a fork."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from itertools import pairwise
 from typing import Any, NamedTuple
+
+from striate.runtime.machine import core_count
 
 
 class _Pool(NamedTuple):
@@ -20,7 +21,7 @@ _pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 
 @contextmanager
 def using_threads(count: int | None) -> Iterator[None]:
-    count = count or os.process_cpu_count() or 1
+    count = count or core_count()
     helpers = ThreadPoolExecutor(max(count - 1, 1), thread_name_prefix="striate")
     try:
         with _pool.set(_Pool(helpers, count)):
