@@ -1,14 +1,12 @@
 """Which rows of a source are used."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
-import pyarrow as pa
-lazy import duckdb
-
 from striate.arrays import Mask
-from striate.data import buffers
+from striate.data.column import ColumnType
+from striate.data.source import Source
+from striate.data.sql_filter import SqlFilter
 from striate.errors import StriateError
 
 
@@ -22,31 +20,6 @@ class RowFilter(Protocol):
     def mask(self, data: Any) -> Mask: ...
 
     def sql(self) -> str: ...
-
-
-@dataclass(frozen=True)
-class SqlFilter:
-    """The rows for which an SQL condition holds, as DuckDB runs it."""
-
-    condition: str
-    columns: Sequence[str]
-
-    def sql(self) -> str:
-        return self.condition
-
-    def mask(self, data: pa.Table) -> Mask:
-        with duckdb.connect(config={"enable_external_access": False}) as connection:
-            try:
-                holds = connection.from_arrow(data).select(duckdb.SQLExpression(self.condition))
-                if [str(kind) for kind in holds.types] != ["BOOLEAN"]:
-                    raise duckdb.Error("It must be true or false for each row.")
-                mask = buffers.to_mask(holds.to_arrow_table().column(0))
-                if len(mask) != data.num_rows:
-                    raise duckdb.Error("It must be true or false for each row.")
-            except duckdb.Error as error:
-                cause = " ".join(str(error).split("\n\nLINE")[0].split())
-                raise StriateError(f"The SQL condition {self.condition!r} does not run. {cause}") from error
-        return mask
 
 
 def mentions(given: object, name: str) -> bool:
@@ -70,6 +43,18 @@ def row_filters(given: object, names: Sequence[str]) -> list[RowFilter]:
     if isinstance(given, RowFilter):
         return [given]
     raise StriateError(f"Rows are chosen by a Rule or an SQL condition, not by this {type(given).__name__}.")
+
+
+def filters_on(source: Source, types: Mapping[str, ColumnType | None], given: object) -> list[RowFilter]:
+    """The `row_filters`, with SQL seeing the values as the analysis does."""
+
+    def informed(sql: SqlFilter) -> SqlFilter:
+        numbers = tuple(name for name in sql.columns if (kind := types.get(name)) and kind.kind == "numeric")
+        readings = {name: source.readings[name] for name in sql.columns if name in source.readings}
+        return SqlFilter(sql.condition, sql.columns, numbers, readings)
+
+    found = row_filters(given, source.schema.names)
+    return [informed(one) if isinstance(one, SqlFilter) else one for one in found]
 
 
 def filter_columns(filters: Sequence[RowFilter], weights: str | None) -> list[str]:

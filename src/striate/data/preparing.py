@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from striate.data.column import Column
+from striate.data.column import Column, ColumnType
 from striate.data.counts import expanded
 from striate.data.encoding import encode
-from striate.data.filters import filter_columns, mentions, row_filters
+from striate.data.filters import filter_columns, filters_on, mentions, row_filters
 from striate.data.frames import frame_source, is_dask_frame, is_stream, to_arrow
 from striate.data.joining import may_be_joined, with_joined_labels
 from striate.data.kinds import column_types
@@ -205,7 +205,7 @@ def _encoded(source: Source, options: TableOptions, reserved: Collection[str]) -
         raise too_many_columns(len(names))
     types = column_types(source, options.types or {})
     source = expanded(source, options.counts) if options.counts else source
-    blocks, rows, notes, weighted = _choose_rows(source, options)
+    blocks, rows, notes, weighted = _choose_rows(source, types, options)
     readable = [column_type for name in names if (column_type := types[name])]
     check_codes_fit(rows, len(readable), options.client)
     blocks, outcomes = encode(blocks, readable, rows, options.seed)
@@ -233,9 +233,11 @@ def _distribute(source: Source, cluster: Cluster | None) -> Shards[tuple[int, Pa
     return source.held
 
 
-def _choose_rows(source: Source, options: TableOptions) -> tuple[Shards[Block], int, list[str], bool]:
+def _choose_rows(
+    source: Source, types: Mapping[str, ColumnType | None], options: TableOptions
+) -> tuple[Shards[Block], int, list[str], bool]:
     """The blocks with their rows numbered; the count of rows; notes; and whether weights differ."""
-    keep, drop = (row_filters(given, source.schema.names) for given in (options.where, options.drop_rows))
+    keep, drop = (filters_on(source, types, given) for given in (options.where, options.drop_rows))
     weights = options.weights
     _check_names(source.schema, filter_columns([*keep, *drop], weights))
     parts = _distribute(source, options.client)

@@ -11,7 +11,7 @@ from striate.counting.contingency import BucketMap, cross, effective_unit
 from striate.counting.rows import Rows, outside, rule_sizes
 from striate.data.column import CODE_COUNT
 from striate.data.derived import with_derived
-from striate.data.filters import RowFilter, row_filters
+from striate.data.filters import RowFilter, filters_on
 from striate.data.preparing import prepare
 from striate.data.storage import from_number
 from striate.data.table import Table
@@ -117,7 +117,7 @@ class Analysis:
 
     def switched_off(self, rules: object) -> Analysis:
         """With the same buckets, and without the rows of these Rules or SQL conditions in place of `off`."""
-        return replace(self, off=tuple(row_filters(rules, self.table.source.schema.names)))
+        return replace(self, off=tuple(filters_on(self.table.source, self.table.types, rules)))
 
     def dropping(self, rule: Rule) -> Analysis:
         """As with `drop_rows=rule`: default buckets are made anew from the other rows, and edited ones stay.

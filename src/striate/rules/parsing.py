@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from striate.data.calendar import CYCLES
-from striate.data.filters import RowFilter, row_filters
+from striate.data.filters import RowFilter, filters_on
 from striate.data.kinds import as_level
 from striate.data.labels import to_labels
 from striate.data.storage import CALENDAR, NUMBERS, TEMPORAL, Storage, Value
@@ -122,7 +122,7 @@ class RuleParser:
                 text = '"' + name.replace('"', '""') + '"' + text.removeprefix(name)
                 break
         schema = self.table.source.schema
-        [rows] = row_filters(text, schema.names)
+        [rows] = filters_on(self.table.source, self.table.types, text)
         rows.mask(pa.schema([schema.field(name) for name in rows.columns]).empty_table())
         return rows
 
