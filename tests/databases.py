@@ -113,6 +113,8 @@ def _as_documented(node, dialect):
             return node.this
         case exp.TryCast() if dialect == "tsql" and node.is_type("double", "float"):
             return like("nullif(TRY_CAST({} AS DOUBLE), 'nan')", node.this)
+        case exp.TryCast() if node.is_type("bit"):
+            return like("TRY_CAST({} AS BOOLEAN)", node.this)
         case exp.Cast() if dialect == "mysql" and node.this.name.endswith("+00:00"):
             return exp.cast(node.this, "timestamptz")
         case exp.Add() if dialect == "tsql" and (node.this.is_string or isinstance(node.this, exp.DPipe)):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from striate.data.source import Part, Source
 from striate.data.table import Table
 from striate.dependence.selection import Selection
 from striate.display.result import FORMAT, Result
-from striate.display.writing import table_suffix, write_table
+from striate.display.writing import check_is_no_input, table_suffix, write_table
 from striate.errors import StriateError, check_choice, listing, nearest
 from striate.exploration.result import Exploration
 from striate.loading import as_result
@@ -56,6 +57,8 @@ def apply(result: Any, data: Any, **options: Any) -> Applied:
     **options
         The options for reading a file, as `read_table` has them.
     """
+    paths = [os.fspath(given) for given in (result, data) if isinstance(given, str | os.PathLike)]
+    inputs = [path if path == "-" else str(Path(os.path.expanduser(path)).absolute()) for path in paths]  # noqa: PTH111
     result, data = as_result(result), collected(data)
     recipe, given = _recipe_for(result), ApplyOptions(**options)
     rows = _open_rows(data, given, recipe)
@@ -72,7 +75,7 @@ def apply(result: Any, data: Any, **options: Any) -> Applied:
         except StriateError as error:  # The rows still get their subgroups.
             notes.append(f"The subgroups were not measured again. {error}")
     frame = data if is_dataframe(data) else None
-    return Applied(count, kept, added, check, [*rows.source.notes, *notes], recipe, rows, frame)
+    return Applied(count, kept, added, check, [*rows.source.notes, *notes], recipe, rows, frame, inputs)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,6 +94,7 @@ class Applied:
     _recipe: _Recipe
     _new_rows: _NewRows
     _frame: Any = None
+    _inputs: Sequence[str] = ()
 
     def parts(self, as_written: bool = False) -> Iterator[pa.Table]:
         """As Arrow tables. With `as_written`, the cells of a text file stay the text that they were."""
@@ -112,6 +116,7 @@ class Applied:
         """As .csv, .tsv, .csv.gz or .parquet. Returns the count of cells that got an apostrophe in front,
         lest a spreadsheet run them as formulas; in Parquet none does.
         """
+        check_is_no_input(path, self._inputs)
         return write_table(self.parts(as_written=table_suffix(path) != ".parquet"), path)
 
     def to_frame(self, library: str | None = None) -> Any:

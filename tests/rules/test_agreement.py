@@ -297,7 +297,7 @@ def calendar_case(data):
 
 
 def tag_case(data):
-    tags = st.sampled_from(["a", "A", "ab", "O'Neil", "%", "_", "é", "x.y"])
+    tags = st.sampled_from(["a", "A", "ab", "O'Neil", "%", "_", "é", "x.y", "b\\c", '5"'])
     lists = [["a"], *data.draw(st.lists(st.lists(tags, max_size=3), min_size=5, max_size=5))]
     tag, negated, separator = (
         data.draw(tags),

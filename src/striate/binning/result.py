@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from copy import replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +24,8 @@ from striate.measures.finding import Finding, TargetCells, TargetInfo
 from striate.model import Flattening, Model
 from striate.options.table import TableOptions
 from striate.rules.conditions import Interval, Missing, spell
-from striate.rules.rule import reading_for, text_columns
+from striate.rules.rule import reading_for, rules_sql, text_columns
+from striate.rules.sql import aliased
 from striate.rules.written import Readings, as_read, for_new_file, labels_in, merged
 lazy from striate.binning.plot import plot_binning
 
@@ -121,6 +123,12 @@ class BinnedColumn(Model):
         return [*(bin.text for bin in self.present_bins), str(Missing(self.name))]
 
     @property
+    def missing(self) -> Missing:
+        first = self.bins[0].rule.conditions[0]
+        is_number = isinstance(first, Interval) or (isinstance(first, Missing) and first.is_number)
+        return Missing(self.name, False, first.storage, is_number)
+
+    @property
     def _readings(self) -> Readings:
         rules = [bin.rule for bin in self.bins]
         return merged((rule.written for rule in rules), labels_in(rule.conditions[0] for rule in rules))
@@ -128,14 +136,10 @@ class BinnedColumn(Model):
     def bin_numbers(self, values: pa.ChunkedArray) -> Array:
         """Each value's index in `labels`, or -1 for a level that is not in an ordinal column's order."""
         conditions = [bin.rule.conditions[0] for bin in self.present_bins]
-        first = conditions[0]
         if reading := self._readings.get(self.name):
             values = as_read(values, self.name, reading)
-        is_number = isinstance(first, Interval) or (isinstance(first, Missing) and first.is_number)
         numbers = np.full(len(values), -1, np.int16)
-        for number, condition in enumerate(
-            [*conditions, Missing(self.name, False, first.storage, is_number)]
-        ):
+        for number, condition in enumerate([*conditions, self.missing]):
             numbers += condition.mask(values) * np.int16(number + 1)  # No value is in two bins.
         return numbers
 
@@ -191,6 +195,15 @@ class Binning(Result, Flattening):
         return with_categories(
             frame, {column.name: (own, column.labels) for column, own in zip(self, numbers, strict=True)}
         )
+
+    def sql(self, dialect: str = "duckdb") -> str:
+        """A list for SELECT, with a CASE for each column that gives the label of each row's bin."""
+        cases = []
+        for column in self:
+            gap = replace(column.bins[0].rule, conditions=(column.missing,))
+            rules = [*(bin.rule for bin in column.present_bins), gap]
+            cases.append(aliased(rules_sql(rules, None, dialect), f"{column.name}_bin", dialect))
+        return ",\n".join(cases)
 
     @property
     def _earlier(self) -> Readings:

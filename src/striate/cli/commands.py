@@ -13,8 +13,17 @@ from cyclopts import App, Parameter
 
 import striate
 from striate.cli.flags import OUTPUT_GROUP, with_flags
-from striate.cli.output import check_output, check_result_output, deliver, print_as, print_notes
+from striate.cli.output import (
+    check_output,
+    check_result_output,
+    deliver,
+    format_of,
+    no_sql,
+    print_as,
+    print_notes,
+)
 from striate.options.comparison import CompareOptions
+from striate.options.dialects import Dialect
 from striate.options.search import BinningOptions, CheckOptions, FindOptions
 from striate.options.selection import AssociationOptions, SelectOptions, StripesOptions
 from striate.options.table import ApplyOptions, TableOptions
@@ -28,8 +37,11 @@ lazy from striate.display.writing import table_suffix, write_csv
 
 _output_flag = partial(Parameter, group=OUTPUT_GROUP)
 Format = Annotated[
-    Literal["text", "json", "markdown", "html"] | None,
-    _output_flag(help="By default text, or what the output's ending says: .json, .md or .html."),
+    Literal["text", "json", "markdown", "html", "sql"] | None,
+    _output_flag(help="By default text, or what the output's ending says: .json, .md, .html or .sql."),
+]
+SqlDialect = Annotated[
+    Dialect | None, _output_flag(help="The database for --format sql. By default duckdb; tsql is SQL Server.")
 ]
 Output = Annotated[
     Path | None,
@@ -62,24 +74,40 @@ def _verb_command(name: str, options_class: type[TableOptions], summary: str) ->
     """The command for `striate.<name>`, with a flag for each of its options."""
 
     def command(
-        data: str, /, options: dict[str, Any], *, format: Format = None, output: Output = None
+        data: str,
+        /,
+        options: dict[str, Any],
+        *,
+        format: Format = None,
+        output: Output = None,
+        dialect: SqlDialect = None,
     ) -> None:
-        check_result_output(output, data, *filter(None, [options.get("other")]))
-        deliver(getattr(striate, name)(data, **options), format, output)
+        check_result_output(output, data, *filter(None, map(options.get, ["other", "edits"])))
+        if format_of(format, output, dialect) == "sql" and name in ("select", "stripes", "associations"):
+            raise no_sql(name)
+        deliver(getattr(striate, name)(data, **options), format, output, dialect)
 
     command.__name__, command.__doc__ = name, summary
     return with_flags(options_class)(command)
 
 
 @with_flags(CheckOptions)
-def check(data: str, /, options: dict[str, Any], *, format: Format = None, output: Output = None) -> None:
+def check(
+    data: str,
+    /,
+    options: dict[str, Any],
+    *,
+    format: Format = None,
+    output: Output = None,
+    dialect: SqlDialect = None,
+) -> None:
     """Measure and test your own rules, and tell what each of their conditions contributes."""
     saved = [
         rule for rule in options["rules"] if rule.lower().endswith(".json") and not re.search("[<=>] ", rule)
     ]
     check_result_output(output, data, *saved)
     options["rules"] = [striate.load_result(rule) if rule in saved else rule for rule in options["rules"]]
-    deliver(striate.check(data, **options), format, output)
+    deliver(striate.check(data, **options), format, output, dialect)
 
 
 def demo(*, format: Format = None, output: Output = None) -> None:
@@ -140,7 +168,7 @@ def apply(
 @with_flags(ExploreOptions)
 def explore(data: str, /, options: dict[str, Any], *, output: AnalysisOutput = None) -> None:
     """Open the workbench in a browser, to see stripes, select columns and search subgroups by hand."""
-    check_output(output, data)
+    check_output(output, data, *filter(None, [options.get("edits")]))
     workbench = striate.explore(data, widget=False, output=output, **options)
     if workbench.output is not None:
         print("Saved the analysis to", printable(str(workbench.output)), file=sys.stderr)
@@ -149,7 +177,7 @@ def explore(data: str, /, options: dict[str, Any], *, output: AnalysisOutput = N
 @with_flags(WorkbenchOptions)
 def report(data: str, /, options: dict[str, Any], *, output: PageOutput = None) -> None:
     """Write the workbench's views as one HTML file that works offline and holds no rows."""
-    check_output(output, data, *filter(None, [options.get("analysis")]))
+    check_output(output, data, *filter(None, [options.get("analysis"), options.get("edits")]))
     if output is None and sys.stdout.isatty():
         raise striate.StriateError(
             "A report is an HTML page. Name a file for it, as in --output report.html."

@@ -1,6 +1,5 @@
 """Where a result goes, and in which form."""
 
-import glob
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,9 +10,16 @@ lazy from striate.display.markdown import markdown
 lazy from striate.display.rendering import html_page, print_sheet
 lazy from striate.display.result import Result
 lazy from striate.display.sheet import Sheet
-lazy from striate.display.writing import replacing, write_table
+lazy from striate.display.writing import check_is_no_input, replacing, write_table
 
-_FORMATS = {".json": "json", ".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html"}
+_FORMATS = {
+    ".json": "json",
+    ".md": "markdown",
+    ".markdown": "markdown",
+    ".html": "html",
+    ".htm": "html",
+    ".sql": "sql",
+}
 _PICTURES = (".png", ".svg", ".pdf")
 _TABLES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 
@@ -25,11 +31,7 @@ def check_output(output: Path | None, *inputs: str | Path) -> None:
     output = output.expanduser()
     if output.is_dir() or not output.parent.is_dir():
         raise StriateError(f"Cannot write {output}: it must be a file in a folder that exists.")
-    for given in inputs if output.exists() else ():
-        pattern = str(Path(given).expanduser())
-        for match in map(Path, [pattern, *glob.iglob(pattern, recursive=True)]):  # noqa: PTH207
-            if match.exists() and (match.samefile(output) or match.resolve() in output.resolve().parents):
-                raise StriateError(f"{output} is also an input. Choose another name for the output.")
+    check_is_no_input(output, inputs)
 
 
 def check_result_output(output: Path | None, *inputs: str) -> None:
@@ -40,10 +42,27 @@ def check_result_output(output: Path | None, *inputs: str) -> None:
         )
 
 
-def deliver(result: Result, format: str | None, output: Path | None) -> None:
+def format_of(format: str | None, output: Path | None, dialect: str | None = None) -> str | None:
+    """The one that is named, or that the output's ending or a dialect implies."""
+    format = format or _FORMATS.get(output.suffix.lower() if output else "")
+    is_other = output is not None and output.name.lower().endswith((*_PICTURES, *_TABLES))
+    if dialect and (format != "sql" if format else is_other):
+        raise StriateError("--dialect is for SQL. Add --format sql, or leave it out.")
+    return "sql" if dialect else format
+
+
+def no_sql(command: str) -> StriateError:
+    return StriateError(f"The result of {command} has no SQL form. Choose another format, such as json.")
+
+
+def deliver(result: Result, format: str | None, output: Path | None, dialect: str | None = None) -> None:
     suffix = output.suffix.lower() if output else ""
-    format, escaped = format or _FORMATS.get(suffix), 0
-    if output is None and format == "json":
+    format, escaped = format_of(format, output, dialect), 0
+    if format == "sql":
+        if not hasattr(result, "sql"):
+            raise no_sql(result.kind)
+        _write_sql(result.sql(dialect or "duckdb"), output)
+    elif output is None and format == "json":
         print(result.to_json())
     elif output is None:
         print_as(result.sheet(), format)
@@ -62,6 +81,15 @@ def deliver(result: Result, format: str | None, output: Path | None) -> None:
                 draft.write_text(f"{text}\n", encoding="utf-8")
     sys.stdout.flush()
     print_notes(result.notes, escaped)
+
+
+def _write_sql(sql: str, output: Path | None) -> None:
+    """As bytes, since a label with a replaced sign or another line end would select other rows."""
+    if output is None:
+        sys.stdout.buffer.write(f"{sql}\n".encode())
+    else:
+        with replacing(output) as draft:
+            draft.write_bytes(f"{sql}\n".encode())
 
 
 def print_as(sheet: Sheet, format: str | None) -> None:

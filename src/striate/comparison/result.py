@@ -12,8 +12,7 @@ from striate.display.sheet import Sheet
 from striate.measures.estimate import Estimate
 from striate.model import Model
 from striate.options.table import FileOptions
-from striate.rules.rule import Rule, RuleModel
-from striate.rules.sql import case_sql
+from striate.rules.rule import Rule, RuleModel, rules_sql
 from striate.subgroups.segments import EVERYONE_ELSE
 lazy from striate.comparison.plot import plot_comparison
 lazy from striate.comparison.sheet import comparison_sheet
@@ -158,9 +157,7 @@ class Comparison(Result):
 
     def sql(self, dialect: str = "duckdb") -> str:
         """One CASE that names each row's segment."""
-        return case_sql(
-            [(rule.text, rule.sql(dialect)) for rule in self.segment_rules], EVERYONE_ELSE, dialect
-        )
+        return rules_sql(self.segment_rules, EVERYONE_ELSE, dialect)
 
     def __len__(self) -> int:
         return len(self.subgroups)

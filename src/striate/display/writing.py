@@ -1,11 +1,13 @@
 """Writing files so that a failure leaves the old one whole, and rows as CSV or Parquet, a part at a time."""
 
+import glob
 import json
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -46,6 +48,34 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise StriateError(f"Cannot write {path}: {error.strerror or error}. Choose another path.") from error
+
+
+def check_is_no_input(output: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
+    """Refuse an output that would replace an input, or that would be read with it the next time."""
+    path = Path(os.path.expanduser(output))  # noqa: PTH111 (Path raises on a name such as ~old.csv)
+    if path.exists() and not path.is_file():  # A terminal may well be both.
+        return
+    for given in map(os.path.expanduser, inputs):
+        if _is_read_with(path, given):
+            raise StriateError(
+                f"{output} is also an input, or would become one. Choose another name or folder for the output."
+            )
+
+
+def _is_read_with(path: Path, given: str) -> bool:
+    if given == "-":
+        with suppress(OSError):
+            return os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
+        return False
+    pattern, final = Path(given), path.resolve()
+    if not pattern.exists() and any(own.full_match(pattern.resolve()) for own in (final, path.absolute())):
+        return True
+    for match in [pattern] if pattern.exists() else map(Path, glob.iglob(given, recursive=True)):  # noqa: PTH207
+        if match.is_dir() and match.resolve() in final.parents:  # Only a folder's Parquet files are read.
+            return path.exists() or path.suffix.lower() in (".parquet", "")
+        if path.exists() and match.exists() and match.samefile(path):
+            return True
+    return False
 
 
 def table_suffix(path: str | os.PathLike[str]) -> str:

@@ -1,6 +1,8 @@
 """A saved analysis."""
 
 from copy import replace
+from functools import reduce
+from operator import and_
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, computed_field
@@ -85,8 +87,7 @@ class Exploration(Result, Flattening):
         """For each row of a dataframe, file or Table, whether it is active. A file is read as by `Rule.mask`."""
 
         def holds(*rules: Rule) -> Mask:
-            conditions = tuple(condition for rule in rules for condition in rule.conditions)
-            return Rule(conditions, self.setup.reading).mask(data, **file_options)
+            return reduce(and_, rules, Rule((), self.setup.reading)).mask(data, **file_options)
 
         active = holds(*self.kept)
         for rule in self.excluded:

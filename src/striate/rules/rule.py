@@ -1,7 +1,7 @@
 """A rule: conditions that must all hold."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,9 +23,19 @@ from striate.model import Flattening
 from striate.options.table import FileOptions, TableOptions
 from striate.rules.conditions import Condition, compared_as, restore_condition, store_condition
 from striate.rules.expressions import WRITERS
-from striate.rules.sql import where_sql
-from striate.rules.written import Readings, as_read, as_written, for_new_file, labels_in, merged, readings_of
+from striate.rules.sql import case_sql, where_sql
+from striate.rules.written import (
+    Readings,
+    as_read,
+    as_written,
+    caveats,
+    for_new_file,
+    labels_in,
+    merged,
+    readings_of,
+)
 from striate.runtime.threads import some_threads
+from striate.wording import printable
 
 
 def text_columns(conditions: Iterable[Condition]) -> list[str]:
@@ -176,6 +186,18 @@ class Rule:
 
     def __repr__(self) -> str:
         return f"<Rule {self.text}>"
+
+
+def sql_caveats(rules: Iterable[Rule]) -> str:
+    """Lines of comment for the top of a script, on the columns that it cannot read as the file has them."""
+    return "".join(f"-- {printable(caveat)}\n" for caveat in caveats(merged(rule.written for rule in rules)))
+
+
+def rules_sql(rules: Sequence[Rule], otherwise: str | None, dialect: str) -> str:
+    """One CASE that names each row after the first rule that holds for it, below any caveats."""
+    return sql_caveats(rules) + case_sql(
+        [(rule.text, rule.sql(dialect)) for rule in rules], otherwise, dialect
+    )
 
 
 class RuleModel(Flattening):

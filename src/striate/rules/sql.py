@@ -4,6 +4,7 @@ sqlglot quotes names and texts, and spells types and functions. What it cannot k
 compares otherwise than Striate does. Importing it takes a sixth of a second, so nothing does until SQL is asked for.
 """
 
+import json
 import math
 import re
 import sys
@@ -56,17 +57,21 @@ def where_sql(conditions: Iterable[tuple[Condition, Cleaning]], dialect: str) ->
     return " AND ".join(tests) or writer.write(writer.always(True))
 
 
-def case_sql(named: Iterable[tuple[str, str]], otherwise: str, dialect: str) -> str:
+def case_sql(named: Iterable[tuple[str, str]], otherwise: str | None, dialect: str) -> str:
     """One CASE that gives each row the name of the first SQL condition that holds for it."""
     writer = _writer(dialect)
     whens = [f"  WHEN {where} THEN {writer.write(writer.text(name))}\n" for name, where in named]
-    last = writer.write(writer.text(otherwise))
+    last = writer.write(exp.null() if otherwise is None else writer.text(otherwise))
     return f"CASE\n{''.join(whens)}  ELSE {last}\nEND" if whens else last
 
 
 def column_sql(name: str, dialect: str) -> str:
     writer = _writer(dialect)
     return writer.write(writer.column(name))
+
+
+def aliased(expression: str, name: str, dialect: str) -> str:
+    return f"{expression} AS {column_sql(name, dialect)}"
 
 
 def _writer(dialect: str) -> _Writer:
@@ -168,7 +173,8 @@ class _Writer:
                 fits = exp.RegexpLike(this=text, expression=self.text(_PATTERNS.get(storage, r"^\d+[-:]")))
             case "tsql":  # A blank would become 0. Its floats lose digits as text, so they are not made text.
                 return exp.case().when(text.neq(self.text("")), _try_cast(column, kind))
-            case "snowflake":  # It tries only text.
+            # Snowflake tries only text. DuckDB 2.0 hands a bare TRY_CAST to its CSV reader, which then fails.
+            case "duckdb" | "snowflake":
                 return _try_cast(text, kind)
             case _:
                 return _try_cast(column, kind)
@@ -242,7 +248,8 @@ class _Writer:
             cells = _call("REPLACE", cells, self.text(mark), self.text(""))
         end = self.text(splitting.separator)
         wrapped = exp.DPipe(this=exp.DPipe(this=end.copy(), expression=cells), expression=end)
-        wanted = self.text(splitting.separator + splitting.key(tag.value) + splitting.separator)
+        spelt = tag.value if tag.splitting else json.dumps(tag.value, ensure_ascii=False)
+        wanted = self.text(splitting.separator + splitting.key(spelt) + splitting.separator)
         position = exp.StrPosition(this=self.exact(wrapped), substr=wanted)
         return [position.eq(0) if negated else position > 0]
 

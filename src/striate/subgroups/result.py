@@ -17,7 +17,7 @@ from striate.options.search import USUAL_MIN_SHARE
 from striate.rules.rule import Rule
 from striate.subgroups.segments import EVERYONE_ELSE, MAX_SEGMENTED, Part, Segments, parts_for, segments_of
 from striate.wording import count_of
-lazy from striate.rules.sql import case_sql
+lazy from striate.rules.rule import rules_sql
 lazy from striate.subgroups.plot import Line, plot_lines
 
 _PLAIN_FIELDS = ("p_adjusted", "p_method", "gain", "new_rows")
@@ -116,8 +116,7 @@ class Subgroups(Result, Flattening):
         """One CASE that gives each row the `text` of its segment."""
         rules = self._rules
         order = [part.number for part in parts_for(self.parts, len(rules))] if self.parts else sorted(rules)
-        named = [(rules[number].text, rules[number].sql(dialect)) for number in order if number]
-        return case_sql(named, EVERYONE_ELSE, dialect)
+        return rules_sql([rules[number] for number in order if number], EVERYONE_ELSE, dialect)
 
     def to_dict(self) -> dict[str, Any]:
         segments = [segment.to_dict() for segment in self.segments] if self.parts else None

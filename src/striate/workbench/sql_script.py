@@ -1,14 +1,16 @@
 """The analysis as SQL queries on a table named `data`."""
 
 from contextlib import suppress
+from copy import replace
 
 lazy import sqlglot
 
+from striate.data.filters import mentions
 from striate.data.storage import storage_of
 from striate.errors import StriateError
 from striate.exploration.state import State
 from striate.rules.conditions import Interval, Missing
-from striate.rules.rule import Rule
+from striate.rules.rule import Rule, sql_caveats
 from striate.rules.sql import case_sql, column_sql
 from striate.subgroups.segments import EVERYONE_ELSE
 from striate.workbench.engine import Engine
@@ -17,7 +19,7 @@ _WITHOUT_IS_TRUE = ("tsql", "snowflake")
 
 
 def sql_script(engine: Engine, state: State, dialect: str) -> str:
-    """The comments quote nothing from the data, which could end them."""
+    """No comment holds a line break from the data, which would end it."""
     names = engine.exported_columns(state) if engine.choice(state).selected else []
     columns = ", ".join(column_sql(name, dialect) for name in names) or "*"
     active = _active(engine, state, dialect)
@@ -41,7 +43,19 @@ def sql_script(engine: Engine, state: State, dialect: str) -> str:
             queries.append(segments("of the search", rules))
     if state.compared and not state.compared.contrast.inside and state.compared.result.segment_rules:
         queries.append(segments("of the comparison", state.compared.result.segment_rules))
-    return "\n".join(queries)
+    return _caveats(engine, state) + "\n".join(queries)
+
+
+def _caveats(engine: Engine, state: State) -> str:
+    """Rules clean their columns as far as SQL can. The user's own conditions do not."""
+    typed = [engine.setup.get("where"), engine.setup.get("drop_rows")]
+    uncleaned = {
+        name: replace(reading, is_converted=True)
+        for name, reading in engine.table.source.readings.items()
+        if mentions(typed, name)
+        and (reading.is_converted or reading.is_padded or reading.missing or reading.spellings)
+    }
+    return sql_caveats([Rule(written=uncleaned), *state.subgroups, *(entry.rule for entry in state.filters)])
 
 
 def _active(engine: Engine, state: State, dialect: str) -> list[str]:
