@@ -24,7 +24,7 @@ def test_dependent_noise_is_rarely_listed():
 
 
 def test_the_same_noise_is_listed_if_rows_count_as_independent():
-    table = customers(np.random.default_rng(0))
+    table = without(customers(np.random.default_rng(0)), "customer")
     assert len(striate.find(table, "y", unit=False)) >= 3
     assert len(striate.find(table, "y")) == 0
 
@@ -59,6 +59,14 @@ def test_coarse_columns_and_real_effects_make_no_unit():
     found = striate.find(table | {"y": random.normal(table["a"] * table["b"] + table["shop"] / 20)}, "y")
     assert found.unit is None
     assert not any("unit" in note for note in found.notes)
+
+
+def test_a_few_huge_groups_of_equal_rows_are_a_finding():
+    random = np.random.default_rng(0)
+    traffic = pd.DataFrame(noise_columns(random, 1_500)).assign(y=False)
+    traffic.loc[:1, ["x0", "y"]] = 2.0, True
+    floods = traffic.loc[traffic.index.repeat(np.r_[3_000, 1_000, random.integers(1, 4, 1_498)])]
+    assert [(own.size, own.mean) for own in striate.find(floods, "y")] == [(4_000, 1)]
 
 
 def test_one_shop_can_stand_out():

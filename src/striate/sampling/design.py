@@ -16,13 +16,21 @@ from striate.data.table import Table
 from striate.rules.selectors import Pattern, Selector
 from striate.runtime.draws import uniform
 from striate.sampling.correlation import ALL_BUT_CONSTANT, MIN_EFFECT, ClusterSums, Correlation
-from striate.sampling.detection import Probe, excess_variance, named_ids, time_candidates, unit_candidates
+from striate.sampling.detection import (
+    Probe,
+    excess_variance,
+    is_id_name,
+    named_ids,
+    time_candidates,
+    unit_candidates,
+)
 from striate.sampling.groupings import Clusters, Grouping, with_clusters
 from striate.sampling.order import row_numbers
 
 NO_ROWS: Pattern = (Selector(0, codes=0),)
 UNITS_FOR_A_SANDWICH = 30
 _CONTRASTS_AT_ONCE = 16
+_MIN_UNITS = 15  # Kish's effective number.
 _CALENDAR_NAME = re.compile(r"year|yr|quarter|season|month|mnth|week|day|date|hour", re.IGNORECASE)
 
 type Side = tuple[Pattern, Pattern]  # The rows of the first pattern without those of the second.
@@ -228,6 +236,8 @@ def _strongest(probe: Probe, signals: Sequence[Signal]) -> tuple[list[Grouping],
         sizes = np.bincount(groups)
         if sizes @ sizes < MIN_EFFECT * len(groups) and len(groups) == probe.rows:
             continue  # Even exact copies would change nothing.
+        if sizes @ sizes > len(groups) ** 2 / _MIN_UNITS and not is_id_name(grouping.columns[0]):
+            continue  # A few groups that hold most rows are kinds of rows, and what sets them apart is a finding.
         for signal in signals:
             excess = excess_variance(signal.of(probe.outcomes), groups) * (1 if grouping.is_shared else 0.5)
             if excess > 1.5 * best:

@@ -74,7 +74,7 @@ class _Draft:
             while not self.is_full and not (self.listed and self.cells.explained > 1 - 1e-9):
                 if (found := self.chooser.next(self.cells)) is None:
                     break
-                self.add(found.after(self.listed.values()))
+                self.add(found)
             if not options.prune or len(self.listed) < 2:
                 return
             was_full = self.is_full
