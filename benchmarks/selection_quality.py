@@ -106,7 +106,7 @@ PEERS = {"Lasso": by_lasso, "mRMR": by_mrmr, "boosting": by_boosting}
 
 
 def rankings(frame, target):
-    ours = striate.select(frame.assign(_y=target), "_y", k=max(COUNTS), diagnose=False, progress=False)
+    ours = striate.select(frame.copy().assign(_y=target), "_y", k=max(COUNTS), diagnose=False, progress=False)
     numbers, owners = as_numbers(frame, target)
     peers = [list(dict.fromkeys(frame.columns[owners[rank(numbers, target)]])) for rank in PEERS.values()]
     return [ours.selected, *peers]

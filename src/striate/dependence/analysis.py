@@ -27,8 +27,8 @@ from striate.rules.selectors import Pattern, Selector
 from striate.runtime.draws import uniform
 from striate.runtime.progress import report
 from striate.runtime.threads import thread_count
-from striate.sampling.design import row_numbers
 from striate.sampling.groupings import Grouping
+from striate.sampling.order import row_numbers
 from striate.wording import count_of
 lazy from striate.binning.discretize import discretize
 

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import chdtrc, xlogy
 
-from striate.arrays import Floats, Integers
+from striate.arrays import Array, Floats, Integers
 from striate.binning.optimal_partition import best_partition, best_priced_partition
 from striate.counting.rows import RowBlock, Rows
 from striate.data import buffers
@@ -89,7 +89,7 @@ def _partition(column: Column, found: ValueGroups, values: Integers, levels: Seq
         return Partition(column, tuple(map(code_set, members)), fitted_dof=found.fitted_dof)
     # The largest group needs no list, and takes the values that are new.
     del members[np.bincount(found.groups[values[values >= 0]]).argmax()]
-    column = column.grouped([[levels[value] for value in np.flatnonzero(own)] for own in members])
+    column = column.grouped([[levels[value] for value in np.flatnonzero(own).tolist()] for own in members])
     return Partition(column, tuple(1 << code for code in range(column.bins)), fitted_dof=found.fitted_dof)
 
 
@@ -149,7 +149,7 @@ class _Sample:
         return found._replace(fitted_dof=found.fitted_dof * effect)
 
     def _read(self, slots: Integers, names: Sequence[str]) -> tuple[Integers, dict[str, pa.ChunkedArray]]:
-        def take(shard: RowBlock, at: Integers) -> tuple[Integers, list[pa.Array]]:
+        def take(shard: RowBlock, at: Integers) -> tuple[Array, list[pa.Array]]:
             read = shard.block.read(names).columns if names else []
             plain = (buffers.whole(buffers.without_views(buffers.plain(own))) for own in read)
             return shard.block.codes[slots[:, None], at], [
@@ -278,7 +278,7 @@ def _dof(counts: Floats) -> int:
     return int((counts.any(axis=1).sum() - 1) * (counts.any(axis=0).sum() - 1))
 
 
-def _totals(counts: Floats, groups: Integers) -> Floats:
+def _totals(counts: Floats, groups: Array) -> Floats:
     return np.stack([np.bincount(groups, own) for own in counts.T], axis=1)
 
 

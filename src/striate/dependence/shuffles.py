@@ -19,8 +19,9 @@ from striate.dependence.analysis import Analysis
 from striate.rules.selectors import Selector
 from striate.runtime.draws import uniform
 from striate.runtime.progress import report
-from striate.sampling.design import Design, row_numbers, with_design
+from striate.sampling.design import Design, with_design
 from striate.sampling.groupings import Grouping
+from striate.sampling.order import row_numbers
 from striate.sampling.shuffling import Pool
 
 # A long table gets few shuffles, and the test allows for the doubt that they leave.

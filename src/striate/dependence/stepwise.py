@@ -92,7 +92,7 @@ class Step(Model):
 
     @property
     def direction(self) -> Direction | None:
-        return self.overall and Direction(self.name, self.label or "", self.overall, self.buckets)
+        return Direction(self.name, self.label or "", self.overall, self.buckets) if self.overall else None
 
 
 class _SoFar(Protocol):
@@ -170,7 +170,7 @@ class Stepwise:
         """The `steps`, with the target's figure in the buckets of each."""
         steps = self.steps(choice)
         return [
-            copy.replace(step, label=own.label, overall=own.overall, buckets=own.buckets)
+            copy.replace(step, label=own.label, overall=own.overall, buckets=tuple(own.buckets))
             for step, own in zip(steps, self.directions(choice.selected), strict=False)
         ] or steps
 
