@@ -67,7 +67,7 @@ def plot_lines(
         panels += [panel for index in indices if (panel := _profile_panel(target_info, index))]
 
     texts = [_line_text(line, rows) for line in shown]
-    height = max(text.count("\n") + 1 for text in texts)
+    height = max(5 if presentation.panels else 0, *(text.count("\n") + 1 for text in texts))
     page = new_figure(4.2 + min(3.2 * len(panels) + 2.5, 11), 1.6 + len(texts) * (0.16 * height + 0.16))
     page.suptitle(label(title, 90) + (f" ({', '.join(cut_short)})" if cut_short else ""), size=12)
     grid = page.subplots(1, len(panels), sharey=True, squeeze=False)[0]

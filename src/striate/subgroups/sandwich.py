@@ -68,7 +68,7 @@ def own_z(cells: RuleCells, patterns: Sequence[Pattern]) -> Floats:
 
 
 def discounts(cells: RuleCells, patterns: Sequence[Pattern], design: Design) -> Floats:
-    """Factors that make merits comparable with those of shuffles, whose rows are independent and alike."""
+    """Factors on merits, for the variance that the search did not assume. A shuffle's best merit gets one too."""
     if not (patterns and cells.problem.measure.is_uneven):
         return np.ones(len(patterns))
     contrast = Contrast.with_the_rest(cells, patterns)

@@ -22,7 +22,7 @@ from striate.sampling.design import NO_ROWS, Design
 from striate.sampling.shuffling import Pool
 from striate.subgroups.cells import RuleCells
 from striate.subgroups.goal import CHOICES_IN_A_COLUMN, Goal, Hit
-from striate.subgroups.sandwich import Contrast
+from striate.subgroups.sandwich import Contrast, discounts
 
 # The rest of `alpha` is a margin for later subgroups, whose null is built from what was found before.
 _BOUND_SHARE, _SHUFFLES_SHARE = 0.2, 0.7
@@ -178,7 +178,8 @@ def _best_by_chance(cells: RuleCells, pool: Pool, number: int, with_weights: boo
     hits = search(shuffled.residuals(exact=True).problem)
     # Draws from a sample, unlike a permutation, vary in spread.
     scale = cells.deviation / shuffled.deviation if shuffled.deviation else np.inf
-    return max(hits[0].merit if hits else 0.0, 1e-300) * scale**problem.measure.spread_power
+    merit = hits[0].merit * discounts(shuffled, [hits[0].pattern], Design()).item() if hits else 0.0
+    return max(merit, 1e-300) * scale**problem.measure.spread_power
 
 
 def interval_stretch(z: Floats, columns: Sequence[Column]) -> Floats:
