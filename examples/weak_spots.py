@@ -1,4 +1,4 @@
-"""Where is a model wrong? Search for the rows on which its loss is high.
+"""Where is a model wrong? Search for the rows on which it is too low or too high.
 
 A linear model is fitted to synthetic rents. It cannot know that large flats in the old town cost extra.
 Needs scikit-learn and pandas.

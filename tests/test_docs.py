@@ -54,6 +54,14 @@ def test_the_result_shown_is_the_real_one(page, monkeypatch):
     assert shown in str(striate.demo())
 
 
+@pytest.mark.parametrize("name", ["ratios", "survival", "slopes", "models"])
+def test_a_tutorial_shows_what_its_first_example_finds(name, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
+    (_, code), (_, shown), *_ = blocks(ROOT / "docs" / f"{name}.md")
+    exec(code, {})
+    assert shown in capsys.readouterr().out
+
+
 @pages
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text(encoding="utf-8"))
