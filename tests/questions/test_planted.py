@@ -31,6 +31,15 @@ def test_noise_elsewhere_does_not_drown_a_bias():
     assert sorted(striate.find(table, "y", **options)[0].rule.columns) == ["few", "x0"]
 
 
+def test_a_large_fault_is_not_taken_for_noise():
+    """The residuals of a linear model that lacks an interaction: no column by itself shows them."""
+    random = np.random.default_rng(0)
+    a, b = random.random((2, 4_000))
+    y, terms = 8.0 * ((a > 0.8) & (b > 0.8)) + random.normal(size=4_000), np.c_[a**0, a > 0.8, b > 0.8]
+    table = {"a": a, "b": b, "y": y, "p": terms @ np.linalg.lstsq(terms, y)[0]}
+    assert striate.find(table, "y", prediction="p")[0].text == "a >= 0.8 and b >= 0.8"
+
+
 def test_short_policies_have_fewer_claims_and_yet_more_a_year():
     random = np.random.default_rng(0)
     channel = random.choice(["web", "agent", "phone"], 6_000)

@@ -35,7 +35,7 @@ class ResidualKind(SignedKind):
             return np.array([(own * roots).max(initial=0), (own * roots**2).max(initial=0)])
 
         # In this unit, every weighted term and every weighted square stays within 1.
-        unit, largest = target.rows.shards.reduce(sizes, np.maximum).clip(1e-300).tolist()
+        unit, largest = target.rows.shards.reduce(sizes, lambda a, b: np.maximum(a, b)).clip(1e-300).tolist()
         statistics = Statistics(np.ones(1), lambda shard: shard.outcomes / unit)
         builder = HistogramBuilder.of(target.rows, statistics, once=True)
         plain, squared = (builder.moments([()], power=power)[0] for power in (1, 2))
@@ -47,7 +47,8 @@ class ResidualKind(SignedKind):
             )
 
         def take(shard: RowBlock, at: Integers) -> Floats:
-            return (shard.outcomes[at, 0] / unit - mean) * (shard.weights[at] if len(shard.weights) else 1)
+            weights = shard.weights[at] if len(shard.weights) else 1
+            return np.asarray((shard.outcomes[at, 0] / unit - mean) * weights)
 
         mean = plain.mean.item()
         terms = np.concatenate(target.rows.sample(SAMPLE_ROWS, target.rows.table.options.seed, take))

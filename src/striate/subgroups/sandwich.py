@@ -73,4 +73,4 @@ def discounts(cells: RuleCells, patterns: Sequence[Pattern], design: Design) -> 
         return np.ones(len(patterns))
     contrast = Contrast.with_the_rest(cells, patterns)
     effects = design.effects(cells.problem.builder.rows, [((own, NO_ROWS), ((), own)) for own in patterns])
-    return np.sqrt((contrast.assumed / contrast.variance.clip(1e-300))[:, 0] / effects)
+    return np.asarray(np.sqrt((contrast.assumed / contrast.variance.clip(1e-300))[:, 0] / effects))

@@ -14,7 +14,7 @@ import numpy as np
 from striate.arrays import Array, Floats, Mask
 from striate.measures.estimate import Estimate
 from striate.measures.questions.question import observing, sample_of, steps_among, with_residuals
-from striate.measures.questions.tally import Tally, quotient, to_estimates
+from striate.measures.questions.tally import Tally, nth, quotient, to_estimates
 from striate.measures.target import Target
 
 _CLEAR_Z = 3.0
@@ -70,7 +70,7 @@ class _Models:
     def of(cls, tally: Tally) -> _Models:
         largest = tally.rows.shards.reduce(
             lambda shard: np.array([own.max(initial=0) for own in shard.observed if own.dtype.kind == "i"]),
-            np.maximum,
+            lambda a, b: np.maximum(a, b),
         )
         return cls(tally, (largest | 1) + 1)
 
@@ -79,7 +79,7 @@ class _Models:
         indices = range(-len(self._sizes), 0)
         return zip(
             *(
-                self._tally.histograms(partial(_nth, index), size, power)
+                self._tally.histograms(partial(nth, index), size, power)
                 for index, size in zip(indices, self._sizes.tolist(), strict=True)
             ),
             strict=True,
@@ -113,10 +113,6 @@ class _Models:
                     :, 0
                 ]
             yield counts, np.sqrt(quotient(spreads, weights**2 - square_weights).sum()), everyone
-
-
-def _nth(index: int, *observed: Array) -> Array:
-    return observed[index]
 
 
 def _difference[Value: (float, Floats)](values: list[Value]) -> Value:

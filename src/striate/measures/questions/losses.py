@@ -3,23 +3,22 @@
 A loss of its own mostly shows where the outcome is hard to predict. The bias, y − p, shows only the model's faults.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-lazy from matplotlib.axes import Axes
 
 from striate.arrays import Array, Floats, Mask
+from striate.counting.rows import RowBlock
 from striate.data.table import Table
-from striate.display.sheet import Heading, figure, percent
 from striate.errors import StriateError, listing
 from striate.measures.estimate import Estimate
-from striate.measures.presentation import CurveAxes, Panel, Presentation
-from striate.measures.profiles import Figures, wilson_intervals
+from striate.measures.presentation import Presentation
+from striate.measures.profiles import wilson_intervals
 from striate.measures.questions import auc
-from striate.measures.questions.curves import draw_curves
+from striate.measures.questions.calibration import calibration_curves, calibration_edges
+from striate.measures.questions.loss_presentation import LossPresentation
 from striate.measures.questions.precision import by_precision
 from striate.measures.questions.predictions import Form, Output, read_outputs, recognise
 from striate.measures.questions.question import (
@@ -31,12 +30,11 @@ from striate.measures.questions.question import (
 )
 from striate.measures.questions.tally import Tally, quotient, to_estimates
 from striate.measures.target import Target, TargetColumn
-from striate.rules.conditions import spell
 
 _MIN_PROBABILITY = 1e-15
-_CALIBRATION_BINS, _ROWS_FOR_A_POINT = 8, 30
 _MAX_CONFUSED_CLASSES = 255
-_DECISIONS = ("error", "false-positive", "false-negative")
+_WITHIN_A_CLASS = ("false-positive", "false-negative")
+_DECISIONS = ("error", *_WITHIN_A_CLASS)
 
 # The losses that fit each form of prediction, the default first.
 _LOSSES: dict[Form, tuple[str, ...]] = {
@@ -93,6 +91,11 @@ class Loss(Question):
     def noun(self) -> str:
         return _NOUNS.get(self.loss or "", f"{self.loss} loss")
 
+    @property
+    def is_decision(self) -> bool:
+        """Whether the loss counts wrong classes."""
+        return self.loss in _DECISIONS
+
     def read(self, table: Table) -> Target:
         question, notes = (self, []) if self.truth else self._settled(table)
         target = question._read(table, is_first=not self.truth)
@@ -102,7 +105,7 @@ class Loss(Question):
         return auc.confirms(tally, signs) if self.loss == "auc" else super().confirms(tally, signs)
 
     def presentation(self, label: str, overall: Estimate) -> Presentation:
-        return _LossPresentation(label, overall, self)
+        return LossPresentation(label, overall, self)
 
     def _settled(self, table: Table) -> tuple[Loss, list[str]]:
         needs = (
@@ -121,12 +124,11 @@ class Loss(Question):
         loss = self.loss or ("error" if self.threshold is not None or not fitting else fitting[0])
         if loss not in fitting:
             remedy = f"Use {listing(fitting)}." if fitting else "Give both models' output in the same form."
-            has_classes = truth.kind in ("nominal", "ordinal")
+            if truth.kind in ("nominal", "ordinal"):
+                remedy += " Or name one class with `positive`."
             raise StriateError(
                 f"The {loss} loss does not fit {self.target!r} and the predictions in "
                 f"{listing(self.names[1:], 4)}. {remedy}"
-                + " Or name one class with `positive`."
-                * has_classes
             )
         if self.threshold is not None:
             forms = {output.form for output in outputs}
@@ -148,18 +150,25 @@ class Loss(Question):
         if self.loss == "relative":
             why = f"{self.target!r} is 0, so that they have no relative error"
             target = leaving_out(target, lambda actual, *_: actual == 0, why)
-        target = replace(
-            target, rows=target.rows.map(lambda shard: replace(shard, observed=self._score(*shard.observed)))
-        )
-        target = leaving_out(
-            target, lambda *observed: ~np.isfinite(observed).all(axis=0), "the loss is too large"
-        )
-        target = replace(
-            target,
-            rows=target.rows.map(lambda shard: replace(shard, observed=tuple(map(_finite, shard.observed)))),
-        )
+
+        def scored(shard: RowBlock) -> RowBlock:
+            found = self._score(*shard.observed)
+            is_finite = np.isfinite(found[0]) & np.isfinite(found[-2])
+            if is_finite.all():
+                return replace(shard, observed=found)
+            return replace(
+                shard.keeping(is_finite), observed=tuple(np.where(is_finite, own, 0) for own in found)
+            )
+
+        rows = target.rows.map(scored)
+        if rows.count < target.rows.count:
+            raise StriateError(
+                f"The {self.noun} is too large to compute with. If huge values stand for missing ones, "
+                "leave them out with `drop_rows`."
+            )
+        target = replace(target, rows=rows)
         sample = _Scored(*sample_of(target))
-        if is_first and self.loss in ("auc", *_DECISIONS[1:]):
+        if is_first and self.loss in ("auc", *_WITHIN_A_CLASS):
             self._check_both_classes(target)
 
         model, *baseline = (output.label for output in self.outputs)
@@ -167,8 +176,9 @@ class Loss(Question):
         label = f"{what} of {' less that of '.join([model, *baseline])} on {self.truth.label}"
         if self.loss == "auc":
             return auc.scored(target, label, self._details)
-        target = replace(target, estimator=partial(self._estimates, self._calibration_edges(sample)))
-        if baseline or self.loss == "bias" or self.loss in _DECISIONS[1:]:
+        edges = None if self.is_decision or baseline else calibration_edges(sample.actual, sample.predicted)
+        target = replace(target, estimator=partial(self._estimates, edges))
+        if baseline or self.loss == "bias" or self.loss in _WITHIN_A_CLASS:
             return self._with_residuals(target, label, sample)
         # Any measure can score a loss that every row has.
         column = TargetColumn(f"{self.loss} loss", "binary" if self.loss == "error" else "numeric", label)
@@ -179,9 +189,7 @@ class Loss(Question):
 
     def _check_both_classes(self, target: Target) -> None:
         assert self.truth
-        positives, negatives = Tally.of(target.rows).sums(lambda _, __, actual, *rest: [actual, 1 - actual])[
-            :, 0
-        ]
+        [positives], [negatives] = Tally.of(target.rows).sums(lambda _, __, own, *rest: [own, 1 - own])
         if not positives and self.loss != "false-positive":
             raise StriateError(f"No row has {self.truth.label}, so there is no {self.noun}.")
         if not negatives and self.loss != "false-negative":
@@ -248,7 +256,7 @@ class Loss(Question):
     def _with_residuals(self, target: Target, label: str, sample: _Scored) -> Target:
         is_numbers = self.outputs[0].form == "numbers"
         limit = outlier_limit((sample.loss - sample.old_loss)[sample.actual != 0]) if is_numbers else np.inf
-        is_calibration, is_partial = self.loss == "bias" and not is_numbers, self.loss in _DECISIONS[1:]
+        is_calibration, is_partial = self.loss == "bias" and not is_numbers, self.loss in _WITHIN_A_CLASS
 
         def parts(*observed: Floats) -> tuple[Floats, Floats]:
             own = _Scored(*observed)
@@ -264,23 +272,15 @@ class Loss(Question):
         target = with_residuals(target, label, residuals)
         return by_precision(target) if is_numbers else target
 
-    def _calibration_edges(self, sample: _Scored) -> Floats | None:
-        """The lowest value to draw, the cuts between bins of predictions, and the highest value."""
-        if self.loss in _DECISIONS or self.baseline:
-            return None
-        both = np.append(sample.actual, sample.predicted)
-        cuts = np.unique(np.quantile(sample.predicted, np.arange(1, _CALIBRATION_BINS) / _CALIBRATION_BINS))
-        return np.array([both.min(), *cuts, both.max()])
-
     def _estimates(self, edges: Floats | None, tally: Tally) -> list[Estimate]:
         def parts(*observed: Floats) -> tuple[Floats, Floats]:
             return (own := _Scored(*observed)).loss - own.old_loss, own.counted
 
         values, errors, _, counted = tally.ratios(parts)
         sizes = tally.effective_sizes
-        if self.loss in _DECISIONS[1:]:  # Only one class counts.
+        if self.loss in _WITHIN_A_CLASS:  # Only one class counts.
             sizes = quotient(counted**2, tally.sums(lambda _, counted, *rest: [counted], 2)[0])
-        if self.loss in _DECISIONS and not self.baseline:
+        if self.is_decision and not self.baseline:
             intervals = wilson_intervals(values, sizes, tally.stretches)
         else:
             intervals = tally.intervals(values, errors, sizes - 1)
@@ -288,7 +288,7 @@ class Loss(Question):
         if self.baseline:
             [old] = quotient(tally.sums(lambda *observed: [_Scored(*observed).old_loss]), counted)
             details |= {"model": old + values, "baseline": old}
-        curves = [] if edges is None else _calibration(tally, edges)
+        curves = [] if edges is None else calibration_curves(tally, edges, lambda *observed: observed[2:4])
         return to_estimates("difference" if self.baseline else self.noun, values, intervals, details, curves)
 
     def _details(self, tally: Tally) -> dict[str, Floats]:
@@ -304,149 +304,6 @@ class Loss(Question):
             is_confused = (actual != predicted) & (predicted >= 0)
             return np.where(is_confused, actual * count + predicted, count**2).astype(int)
 
-        found = [
-            own[:-1].argmax() if own[:-1].any() else np.nan for own in tally.histograms(pairs, count**2 + 1)
-        ]
-        return {"actual_class": np.floor(np.divide(found, count)), "predicted_class": np.fmod(found, count)}
-
-
-def _finite(values: Floats) -> Floats:
-    return np.where(np.isfinite(values), values, 0)
-
-
-def _calibration(tally: Tally, edges: Floats) -> list[Floats]:
-    """For each set, the mean predicted and actual value in each bin that has enough rows."""
-    low, span, size = edges[0], edges[-1] - edges[0] or 1.0, len(edges) - 1
-
-    def totals(power: int, term: Callable[..., Floats] | None = None) -> Floats:
-        return np.array(list(tally.histograms(lambda *observed: observed[-1], size, power, term)))
-
-    def scaled(index: int, *observed: Floats) -> Floats:
-        return np.asarray((observed[index] - low) / span).clip(-1, 1)
-
-    def binned(*observed: Floats) -> list[Array]:
-        return [np.searchsorted(edges[1:-1], _Scored(*observed).predicted, "right")]
-
-    tally = replace(
-        tally,
-        rows=tally.rows.map(
-            lambda shard: replace(shard, observed=(*shard.observed, *binned(*shard.observed)))
-        ),
-    )
-    counts = totals(0)
-    weights = np.where(counts >= _ROWS_FOR_A_POINT, totals(1) if tally.is_weighted else counts, 0)
-    return list(
-        np.stack(
-            [low + span * quotient(totals(1, partial(scaled, index)), weights) for index in (3, 2)], axis=2
-        )
-    )
-
-
-@dataclass(frozen=True)
-class _LossPresentation(Presentation):
-    question: Loss
-
-    @property
-    def _form(self) -> Form | None:
-        return self.question.outputs[0].form if self.question.outputs else None
-
-    @property
-    def comparatives(self) -> tuple[str, str]:
-        is_event = self.question.loss == "error" and not self.question.baseline
-        return ("more common", "less common") if is_event else super().comparatives
-
-    def title(self, direction: str | None) -> str:
-        question = self.question
-        if not (question.truth and direction and (question.baseline or question.loss == "bias")):
-            return super().title(direction)
-        model, *baseline = (output.label for output in question.outputs)
-        if baseline:
-            ways = ["worse", "better"][:: -1 if question.loss == "auc" else 1]
-            way = {"higher": ways[0], "lower": ways[1]}.get(direction, "better or worse")
-            by = f"by the {question.noun} on {question.truth.label}"
-            return f"Where {model} does {way} against {baseline[0]} than elsewhere, {by}"
-        way = {"higher": "too low", "lower": "too high"}.get(direction, "too low or too high")
-        if self._form == "distribution":
-            return f"Where the confidence of {model} in its class of {question.target} is {way}"
-        return f"Where {model} is {way} for {question.truth.label}"
-
-    def level(self, value: float | None) -> str:
-        is_signed = self.question.baseline or self.question.loss == "bias"
-        text = self._unsigned(value)
-        if not text.strip("-0.%"):
-            return text.lstrip("-")
-        return "+" * bool(is_signed and value and value > 0) + text
-
-    def _unsigned(self, value: float | None) -> str:
-        if value is None:
-            return "–"
-        if self.question.loss == "auc":
-            return f"{value:.3f}"
-        is_share = self.question.loss == "bias" and self._form != "numbers"
-        if is_share or self.question.loss in (*_DECISIONS, "relative"):
-            return f"{value:.2%}" if 0 < abs(value) < 0.00995 and is_share else percent(value)
-        return figure(value)
-
-    @property
-    def summary(self) -> str:
-        cells = ", ".join(f"{heading.text} {cell}" for heading, cell in self.cells(self.overall).items())
-        return f"Overall {self.noun}: {self.level(self.overall.value)}" + (f" ({cells})." if cells else ".")
-
-    @property
-    def legend(self) -> list[str]:
-        question, lines = self.question, []
-        if question.baseline:
-            lines.append(f"The difference is the model's {question.noun} less the baseline's.")
-        elif question.loss == "bias":
-            lines.append("The bias is actual less predicted, so it is positive where the model is too low.")
-        if self._form == "distribution":
-            lines.append(
-                "Actual is how often the likeliest class is right, and predicted its mean probability."
-            )
-        elif "actual_class" in self.overall.details:
-            lines.append("Actual and predicted are the classes of the commonest error.")
-        elif question.loss in _DECISIONS and self._form:
-            threshold = f", from {0.5 if question.threshold is None else question.threshold:g} up"
-            has_threshold = self._form in ("probabilities", "scores")
-            lines.append(
-                f"Predicted is the share of rows that the model calls positive{threshold * has_threshold}."
-            )
-        return lines
-
-    def cells(self, estimate: Estimate) -> dict[Heading, str]:
-        return {
-            Heading(name.removesuffix("_class"), True): self._detail(name, estimate.details.get(name))
-            for name in self.overall.details
-        }
-
-    def _detail(self, name: str, value: float | None) -> str:
-        assert self.question.truth
-        if value is None or name in ("model", "baseline"):
-            return self._unsigned(value)
-        if name.endswith("_class"):
-            return spell(self.question.truth.levels[int(value)])
-        is_score = self._form == "scores" and name == "predicted" and self.question.loss == "auc"
-        if not (is_score or self._form == "numbers"):
-            return percent(value)
-        # Enough digits to tell the two apart.
-        gap = (
-            abs((self.overall.details["actual"] or 0) / max(map(abs, self.overall.interval or ()), default=1))
-            if not is_score
-            else 0
-        )
-        return figure(value, min(max(len(f"{gap:.0f}"), 3), 8))
-
-    @property
-    def curve_axes(self) -> CurveAxes:
-        if self.question.loss == "auc":
-            return CurveAxes("false positive rate", "true positive rate", is_share=True)
-        return CurveAxes("predicted", "actual", self._form != "numbers", is_against_diagonal=True)
-
-    @property
-    def panels(self) -> Sequence[Panel]:
-        return [self._draw] if self.overall.curve else []
-
-    def _draw(self, axes: Axes, sets: Sequence[Figures]) -> None:
-        draw_curves(axes, sets, self)
-        if self._form != "numbers":
-            axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        counts = (own[:-1] for own in tally.histograms(pairs, count**2 + 1))
+        found = np.array([own.argmax() if own.any() else np.nan for own in counts], float)
+        return {"actual_class": np.floor(found / count), "predicted_class": np.fmod(found, count)}

@@ -33,13 +33,13 @@ _MAX_SUMMANDS = 24
 class Predictions(NamedTuple):
     """`of` gives a block's (values, rows) predictions. `copies` name the columns that give a value away.
 
-    Those are not used, and should be left out of the search. `spreads` are the predictions' standard deviations.
+    Those are not used, and should be left out of the search.
     """
 
     of: Callable[[RowBlock], Floats]
     copies: list[str]
     means: Floats
-    spreads: Floats
+    is_constant: bool
 
     @property
     def notes(self) -> list[str]:
@@ -95,28 +95,20 @@ def predictions(
         for half in halves
     ]
 
-    def predict(own: Codes, rows: Integers, is_second: Array) -> Floats:
-        """`rows` are those of the columns in `own`."""
-        found = np.empty((len(centres), len(is_second)))
-        for fold, terms in enumerate(fits):
-            at = np.flatnonzero(is_second * (len(fits) - 1) == fold)
+    is_constant = all(len(terms) == 1 for terms in fits)
+
+    def predict(shard: RowBlock) -> Floats:
+        found = np.zeros((len(centres), shard.block.rows))
+        folds = -1 if is_constant else (draw(shard) < 0.5) * (len(fits) - 1)
+        for fold, terms in enumerate([] if is_constant else fits):
+            at = np.flatnonzero(folds == fold)
             used = {column for source, _ in terms for column in source.columns}
-            taken = {column: own[rows[column]].take(at) for column in used}
+            taken = {column: shard.block.codes[slots[column]].take(at) for column in used}
             found[:, at] = sum(levels.take(source.of(taken, len(at)), axis=1) for source, levels in terms)
         return np.asarray(centres + scales * found)
 
-    is_constant = all(len(terms) == 1 for terms in fits)
     return Predictions(
-        lambda shard: (
-            np.broadcast_to(centres, (len(centres), shard.block.rows))
-            if is_constant
-            else predict(shard.block.codes, slots, draw(shard) < 0.5)
-        ),
-        [table.columns[index].name for index in sorted(copies)],
-        centres[:, 0],
-        np.zeros(len(centres))
-        if is_constant
-        else predict(codes, np.arange(len(codes)), is_second).std(axis=1),
+        predict, [table.columns[index].name for index in sorted(copies)], centres[:, 0], is_constant
     )
 
 

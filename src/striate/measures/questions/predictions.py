@@ -74,9 +74,9 @@ def recognise(
                 Output(names=ordered, form="probabilities" if truth.kind == "binary" else "distribution")
             )
             continue
-        outputs.append(Output(names=names, form=(form := _form(reader, truth, needs))))
+        outputs.append(Output(names=tuple(names), form=(form := _form(reader, truth, needs))))
         if form == "classes":
-            notes += _check_classes(*reader.summaries)
+            notes += _check_classes(reader.summaries[0], reader.summaries[1])
         elif form != "numbers" and positive is None:
             _check_orientation(reader, truth, form)
     return truth, outputs, notes

@@ -143,7 +143,7 @@ def steps_among(target: Target, sampled: Floats) -> Floats:
     steps = np.unique(sampled)
     if target.rows.count <= SAMPLE_ROWS or len(steps) <= _STEPS_IN_A_LARGE_TABLE:
         return steps
-    return steps[np.linspace(0, len(steps) - 1, _STEPS_IN_A_LARGE_TABLE).astype(int)]
+    return np.asarray(steps[np.linspace(0, len(steps) - 1, _STEPS_IN_A_LARGE_TABLE).astype(int)])
 
 
 def outlier_limit(sampled: Floats) -> float:
@@ -185,10 +185,10 @@ def with_residuals(
 
     def weights_of(shard: RowBlock) -> Floats:
         # A row's outcome is its residual over its weight, which a floor keeps from exploding.
-        return np.maximum(shard.outcomes[:, 1], floor * shard.outcomes.any(axis=1))
+        return np.asarray(np.maximum(shard.outcomes[:, 1], floor * shard.outcomes.any(axis=1)))
 
     def combined(shard: RowBlock) -> Floats:
-        return weights_of(shard) * (shard.weights if len(shard.weights) else 1)
+        return np.asarray(weights_of(shard) * (shard.weights if len(shard.weights) else 1))
 
     largest = rows.shards.reduce(lambda shard: float(combined(shard).max(initial=1e-300)), max)
 

@@ -38,7 +38,7 @@ class Ratio(Question):
     kind: Literal["ratio"] = "ratio"
     target: str
     per: str
-    positive: Any = Field(None, exclude=True)
+    positive: Any = Field(default=None, exclude=True)
     amount: TargetColumn | None = None
 
     @property
@@ -63,8 +63,9 @@ class Ratio(Question):
         target = self.amounts(table)
         label, is_signed = " per ".join(column.label for column in target.columns), lowest(target, 0) < 0
         y, x = sample_of(target)
-        limits = (outlier_limit(own[y != 0]) for own in (y, y / x))  # Zeros say nothing of either scale.
-        target = observing(target, partial(_without_outliers, *limits))
+        # Zeros say nothing of either scale.
+        limit, ratio_limit = (outlier_limit(own[y != 0]) for own in (y, y / x))
+        target = observing(target, partial(_without_outliers, limit, ratio_limit))
         overall = quotient(*Tally.of(target.rows).sums(lambda y, x, tame: [tame, x])).item()
         target = with_residuals(target, label, lambda y, x, tame: (tame - overall * x, x))
         if (

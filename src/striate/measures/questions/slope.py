@@ -45,7 +45,7 @@ class Slope(Question):
     kind: Literal["slope"] = "slope"
     target: str
     slope: str
-    positive: Any = Field(None, exclude=True)
+    positive: Any = Field(default=None, exclude=True)
     columns: tuple[TargetColumn, TargetColumn] | None = None
 
     @property
@@ -147,7 +147,7 @@ def _estimates(y_centre: float, x_centre: float, adjusted: float | None, tally: 
 
     def monomials(y: Floats, x: Floats, *_: Floats) -> list[Any]:
         y, x = y - y_centre, x - x_centre
-        powers = [1.0, x, squares := x * x, squares * x, squares * squares]
+        powers: list[Any] = [1.0, x, squares := x * x, squares * x, squares * squares]
         return [*powers, *(y * own for own in powers[:4]), *(y * y * own for own in powers[:3])]
 
     weights, *sums, residuals, leverage = tally.sums(products)

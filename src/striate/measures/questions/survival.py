@@ -51,7 +51,7 @@ class Survival(Question):
     kind: Literal["survival"] = "survival"
     target: str
     event: str
-    positive: Any = Field(None, exclude=True)
+    positive: Any = Field(default=None, exclude=True)
     columns: tuple[TargetColumn, TargetColumn] | None = None
 
     @property
@@ -98,11 +98,11 @@ class Survival(Question):
 
     def _clock_notes(self, target: Target) -> list[str]:
         """A total that grows while a row is observed tells when it ended, and so seems to explain everything."""
-        table = target.rows.table
+        table, slots = target.rows.table, target.rows.table.slots
 
         def take(shard: RowBlock, at: Integers) -> tuple[Array, Floats]:
             at = at[shard.observed[1][at] == 1]
-            return shard.block.codes.take(at, axis=1)[table.slots], shard.observed[0][at]
+            return shard.block.codes.take(at, axis=1)[slots], shard.observed[0][at]
 
         taken = zip(*target.rows.sample(SAMPLE_ROWS, table.options.seed, take), strict=True)
         codes, times = (np.concatenate(parts, axis=-1) for parts in taken)
@@ -204,7 +204,7 @@ class _Cox:
     def __init__(self, ties: Floats, weights: Floats, squares: Floats | None) -> None:
         self._weights, self._squares = weights, squares
         self._events, self._at_risk = _life_table(weights)
-        most = np.inf if ties.sum() <= _MAX_TERMS else max(_MAX_TERMS // np.count_nonzero(ties), 1)
+        most = _MAX_TERMS if ties.sum() <= _MAX_TERMS else max(_MAX_TERMS // int(np.count_nonzero(ties)), 1)
         terms = np.minimum(ties, most).astype(int)
         self._step = np.repeat(np.arange(len(ties)), terms)
         within = np.arange(terms.sum()) - (np.cumsum(terms) - terms)[self._step]

@@ -80,7 +80,7 @@ class Tally:
             lambda shard: np.max(
                 [np.abs(found).max(axis=1, initial=0) for _, found in pieces(shard)], axis=0
             ),
-            np.maximum,
+            lambda a, b: np.maximum(a, b),
         )
         coarse = rounders(bounds, self.rows.table.rows)[:, None]
         fine = rounders(np.spacing(coarse), self.rows.table.rows)
@@ -147,6 +147,10 @@ class Tally:
         ratios, sizes = quotient(over, under), self.effective_sizes
         squares = np.maximum(overs - 2 * ratios * both + ratios**2 * unders, 0)
         return Ratios(ratios, quotient(np.sqrt(squares * quotient(sizes, sizes - 1)), under), over, under)
+
+
+def nth(index: int, *observed: Array) -> Array:
+    return observed[index]
 
 
 def quotient(over: Any, under: Any) -> Floats:
