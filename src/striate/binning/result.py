@@ -15,7 +15,7 @@ from striate.binning.histogram import positions, value_step
 from striate.data.column import Column
 from striate.data.frames import is_dataframe, with_categories
 from striate.data.preparing import open_source, read_columns
-from striate.data.storage import from_number
+from striate.data.storage import Value, from_number, to_number, to_numbers
 from striate.data.table import Table
 from striate.display.result import Result
 from striate.display.sheet import Cell, Heading, Sheet, figure
@@ -23,7 +23,7 @@ from striate.errors import unknown
 from striate.measures.finding import Finding, TargetCells, TargetInfo
 from striate.model import Flattening, Model
 from striate.options.table import TableOptions
-from striate.rules.conditions import Interval, Missing, spell
+from striate.rules.conditions import Condition, Interval, Missing, check_storage, spell
 from striate.rules.rule import reading_for, rules_sql, text_columns
 from striate.rules.sql import aliased
 from striate.rules.written import Readings, as_read, for_new_file, labels_in, merged
@@ -100,6 +100,14 @@ class Bin(Finding):
         return isinstance(condition, Missing) and not condition.negated
 
 
+def _tiling_edges(conditions: Sequence[Condition]) -> list[Value]:
+    """Where intervals meet that cover all numbers in order, so that a column is read only once. Else none."""
+    spans = [one for one in conditions if isinstance(one, Interval) and not one.includes_high]
+    highs = [None, *(span.high for span in spans)]
+    is_tiling = len(spans) == len(conditions) and highs == [*(span.low for span in spans), None]
+    return [edge for edge in highs if edge is not None] if is_tiling else []
+
+
 class BinnedColumn(Model):
     """A column's bins in order, and last the one for missing values, if it has any."""
 
@@ -138,6 +146,13 @@ class BinnedColumn(Model):
         conditions = [bin.rule.conditions[0] for bin in self.present_bins]
         if reading := self._readings.get(self.name):
             values = as_read(values, self.name, reading)
+        if edges := _tiling_edges(conditions):
+            check_storage(conditions[0], values)
+            read, missing = to_numbers(values, self.name)
+            numbers = np.zeros(len(values), np.int16)
+            for edge in edges:
+                numbers += read >= to_number(edge)
+            return numbers if missing is None else np.where(missing, np.int16(len(conditions)), numbers)
         numbers = np.full(len(values), -1, np.int16)
         for number, condition in enumerate([*conditions, self.missing]):
             numbers += condition.mask(values) * np.int16(number + 1)  # No value is in two bins.

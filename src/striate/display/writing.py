@@ -6,7 +6,7 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -109,10 +109,10 @@ def write_csv(parts: Iterable[pa.Table], stream: BinaryIO, separator: str = ",")
         header = [] if index else [[strings([name]) for name in part.column_names]]
         rows = max(_CELLS_PER_BATCH // max(part.num_columns, 1), 1)
         for columns in chain(header, (batch.columns for batch in part.to_batches(rows) if len(batch))):
-            cells, counts = zip(*(_cells(column, alone=len(columns) == 1) for column in columns), strict=True)
+            cells, count = _cells(columns)
             lines = pc.binary_join_element_wise(*cells, strings([separator])[0])
             stream.write(bytes_of(_wrapped("", lines, "\n"))[1])
-            escaped += sum(counts)
+            escaped += count
     return escaped
 
 
@@ -137,23 +137,37 @@ def _without_views(part: pa.Table) -> pa.Table:
     return part
 
 
-def _cells(column: pa.Array, alone: bool) -> tuple[pa.StringArray, int]:
-    storage = storage_of(column.type)
-    if storage in (None, "duration"):
-        text = strings(map(_as_text, column.to_pylist()))
-    else:
-        text = buffers.plain(column).cast(pa.string()).fill_null(EMPTY)
-    escaped = 0
-    if storage in (None, "text", "duration"):
-        if (is_formula := pc.match_substring_regex(text, _FORMULA)).true_count:
-            is_formula = pc.and_not(is_formula, pc.match_substring_regex(text, _HARMLESS))
-            text, escaped = pc.if_else(is_formula, _wrapped("'", text, ""), text), is_formula.true_count
-        # A spreadsheet may split at semicolons and tabs, whatever the separator was meant to be.
-        if any(mark in bytes_of(text)[1] for mark in b'",;\t\r\n'):
-            quoted = _wrapped('"', pc.replace_substring(text, '"', '""'), '"')
-            text = pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), quoted, text)
+def _cells(columns: Sequence[pa.Array]) -> tuple[list[pa.StringArray], int]:
+    """Columns of one length, ready to be joined, and the count of cells that were escaped."""
+    cells, rows = list(map(_spelt, columns)), len(columns[0])
+    free = [at for at, column in enumerate(columns) if storage_of(column.type) in (None, "text", "duration")]
+    # All at once, since Arrow compiles a pattern anew for each call.
+    text, escaped = _escaped(pa.concat_arrays([cells[at] for at in free] or [strings([])]))
+    for index, at in enumerate(free):
+        cells[at] = text.slice(index * rows, rows)
     # In a table of one column an empty cell would be an empty line, which readers skip.
-    return pc.replace_substring_regex(text, "^$", '""') if alone else text, escaped
+    return [pc.replace_substring_regex(cells[0], "^$", '""')] if len(cells) == 1 else cells, escaped
+
+
+def _spelt(column: pa.Array) -> pa.StringArray:
+    if storage_of(column.type) in (None, "duration"):
+        return strings(map(_as_text, column.to_pylist()))
+    text = column if column.type == pa.string() else buffers.plain(column).cast(pa.string())
+    return text.fill_null(EMPTY) if text.null_count else text
+
+
+def _escaped(text: pa.StringArray) -> tuple[pa.StringArray, int]:
+    if (is_formula := pc.match_substring_regex(text, _FORMULA)).true_count:
+        is_harmless = pc.match_substring_regex(text.filter(is_formula), _HARMLESS)
+        is_formula = pc.replace_with_mask(is_formula, is_formula, pc.invert(is_harmless))
+    if escaped := is_formula.true_count:
+        text = pc.if_else(is_formula, _wrapped("'", text, ""), text)
+    content = bytes_of(text)[1]
+    # A spreadsheet may split at semicolons and tabs, whatever the separator was meant to be.
+    if any(mark in content for mark in b'",;\t\r\n'):
+        quoted = _wrapped('"', pc.replace_substring(text, '"', '""'), '"')
+        text = pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), quoted, text)
+    return text, escaped
 
 
 def _wrapped(before: str, text: pa.StringArray, after: str) -> pa.StringArray:
