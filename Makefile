@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test test-install lint docs web protocol bundle lock clean
+.PHONY: demo test test-install lint docs wheel web protocol bundle lock clean
 
 demo: $(INSTALLED)
 	$(BIN)/striate demo
@@ -30,6 +30,10 @@ lint: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/write_options.py
+
+# It carries compiled kernels, which take some minutes to make.
+wheel: $(INSTALLED)
+	$(BIN)/python release/build.py dist
 
 # Only these three need Node: the front end's bundle is committed.
 web: web/node_modules $(INSTALLED)

@@ -7,6 +7,7 @@ from importlib import import_module
 
 import numba
 import pytest
+from llvmlite.binding import get_host_cpu_features, get_process_triple
 
 from striate.runtime import kernel_cache
 
@@ -157,3 +158,29 @@ def test_two_cold_processes_fill_one_cache_and_a_third_loads_no_compiler(tmp_pat
 def test_a_chosen_folder_replaces_the_one_at_home(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     assert kernel_cache.folders()[0] == tmp_path / "striate"
+
+
+def test_kernels_for_a_level_serve_only_the_processors_that_reach_it(tmp_path):
+    install(tmp_path)
+    level = kernel_cache.levels_of(get_process_triple())[-1]
+
+    def hits(processor, features):
+        script = "from upgraded.main import *; print(answer, total.stats.cache_hits.total())"
+        settings = {
+            "NUMBA_CACHE_DIR": str(tmp_path),
+            "NUMBA_CPU_NAME": processor,
+            "NUMBA_CPU_FEATURES": features,
+        }
+        printed = subprocess.check_output(
+            [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | settings
+        )
+        answer, count = map(int, printed.split())
+        assert answer == ANSWER
+        return count
+
+    if not (level.needs and all(get_host_cpu_features().get(name) for name in level.needs.split())):
+        pytest.skip("needs an x86 processor with AVX2")
+    features = [f"+{name}" for name in level.needs.split()]
+    assert hits(level.processor, level.features) == 0
+    assert hits("x86-64", ",".join(features)) == 1
+    assert hits("x86-64", ",".join(features).replace("+avx2", "-avx2")) == 0

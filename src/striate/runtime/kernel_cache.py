@@ -12,9 +12,10 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import llvmlite
 import numba
@@ -33,6 +34,23 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _KEPT_SECONDS = 30 * 86_400
 
 
+class Level(NamedTuple):
+    """A family of processors for which a wheel carries kernels, in LLVM's words. `needs` are its features."""
+
+    processor: str
+    features: str = ""
+    needs: str = ""
+
+
+def levels_of(system: str) -> list[Level]:
+    """The fastest first. Counting the bits of a whole vector at once doubles the speed of some kernels."""
+    if not system.startswith("x86_64"):
+        return [Level("generic")]
+    avx2 = "avx avx2 bmi bmi2 cx16 f16c fma lzcnt movbe popcnt sahf sse4.2 xsave"
+    avx512 = f"{avx2} avx512f avx512bw avx512cd avx512dq avx512vl avx512vpopcntdq"
+    return [Level("x86-64-v4", "+avx512vpopcntdq", avx512), Level("x86-64-v3", "", avx2)]
+
+
 def folders() -> list[Path]:
     """Kernels are looked for in each, and saved in the first that takes them."""
     chosen = [Path(numba.config.CACHE_DIR, "striate")] if numba.config.CACHE_DIR else []
@@ -46,8 +64,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._name = f"{dispatcher.__module__}.{dispatcher.__name__}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        name = self._file_name(signature)
-        for folder in folders():
+        for name, folder in product(self._file_names(signature), folders()):
             with suppress(Exception):
                 content = (folder / name).read_bytes()
                 checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
@@ -61,7 +78,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # It holds addresses of this process.
             return
-        name, pickled = self._file_name(signature), serialize.dumps(compiled._reduce())
+        name, pickled = self._file_names(signature)[0], serialize.dumps(compiled._reduce())
         for folder in folders():
             with suppress(OSError):
                 _write(folder / name, hashlib.sha256(pickled).digest() + pickled)
@@ -75,10 +92,17 @@ class KernelCache(NullCache):  # type: ignore[misc]
             if not path.name.startswith(current) and path.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 path.unlink()
 
-    def _file_name(self, signature: Any) -> str:
+    def _file_names(self, signature: Any) -> list[str]:
+        """For this very processor, and then for each level that it reaches."""
         code = _digest([*_VERSIONS, *_described(self._dispatcher, (), set())])
-        processor = self._dispatcher.targetctx.codegen().magic_tuple()
-        return f"{self._name}-{code}-{_digest([processor, *_described(tuple(signature), (), set())])}"
+        arguments = list(_described(tuple(signature), (), set()))
+        system, _, features = own = self._dispatcher.targetctx.codegen().magic_tuple()
+        reached = [
+            (system, level.processor, level.features)
+            for level in levels_of(system)
+            if {f"+{feature}" for feature in level.needs.split()} <= set(features.split(","))
+        ]
+        return [f"{self._name}-{code}-{_digest([processor, *arguments])}" for processor in (own, *reached)]
 
 
 def _write(path: Path, content: bytes) -> None:
