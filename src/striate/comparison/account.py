@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.arrays import Floats
+from striate.arrays import Floats, Mask
 from striate.comparison.differences import GroupSums
 from striate.comparison.result import Contribution
 from striate.comparison.sample import Sample
@@ -24,7 +24,7 @@ from striate.measures.problem import Problem
 from striate.measures.target import Target
 from striate.options.search import FindOptions
 from striate.rules.rule import Rule
-from striate.rules.selectors import to_rules
+from striate.rules.selectors import Pattern, to_rules
 from striate.subgroups.beam import Refiner
 from striate.subgroups.cells import RuleCells
 from striate.subgroups.goal import Goal
@@ -34,7 +34,7 @@ from striate.subgroups.standards import appraise
 
 MAX_SUBGROUPS, MAX_SEGMENTS = 3, 7
 MIN_PART = 0.05  # Of the difference, or of what was accounted for so far.
-_MIN_SHARE_Z, _MIN_LEVEL_Z = 3.0, 2.0
+_MIN_SHARE_Z, _MIN_LEVEL_Z = 3.0, 3.0
 _HITS_APPRAISED = 12
 _MOSTLY = 0.5
 
@@ -191,15 +191,21 @@ class _Splitter:
             return None
         cells = RuleCells.whole(problem)
         qualities, _, worth = appraise(cells.residuals(), goal, patterns)
-        pattern = patterns[best := int(worth.argmax())]
-        excess = Excess.of(cells, [pattern], sample.assignment)
-        share_z, level_z = np.abs(excess.sums[0]) / np.sqrt(np.maximum(excess.variance[0], 1e-300))
-        if share_z < _MIN_SHARE_Z * np.sqrt(excess.effects[0]) or (
-            level_z < _MIN_LEVEL_Z and not self._is_total
-        ):
+        is_clear = self._are_clear(cells, patterns)
+        if not is_clear.any():
             return None
+        pattern = patterns[best := int((worth * is_clear).argmax())]
         narrower = rule & to_rules(self._table, [pattern])[0]
         # Two conditions on one column read better as one.
         if len(narrower.columns) < len(narrower) and (merged := to_pattern(sample.table, narrower)):
             [narrower] = to_rules(sample.table, [merged])
         return _Split(narrower, float(qualities[best] * self._scale))
+
+    def _are_clear(self, cells: RuleCells, patterns: Sequence[Pattern]) -> Mask:
+        """Whether each has another share of the groups and another level. For a total, the share will do."""
+        excess = Excess.of(cells, patterns, self._sample.assignment)
+        share_z, level_z = (np.abs(excess.sums) / np.sqrt(excess.variance.clip(1e-300))).T
+        # That one month has five Sundays explains nothing, unless they are unlike other days.
+        is_calendar = np.array([self._table.columns[own[0].column].is_cyclic for own in patterns])
+        matters = (level_z >= _MIN_LEVEL_Z) | (self._is_total & ~is_calendar)
+        return np.asarray(matters & (share_z >= _MIN_SHARE_Z * np.sqrt(excess.effects)))

@@ -50,7 +50,9 @@ def compare(data: Any, options: CompareOptions) -> Comparison:
             overall = replace(overall, details={**overall.details, "adjusted": found.adjusted})
     else:
         overall = Estimate(name="distribution")
-    designs = (found.design, sample.design, sample.assignment)
+    # Drift that both groups share cancels in their difference.
+    units = tuple(own for own in sample.design.candidates if not own.grouping.is_time)
+    designs = (found.design, replace(sample.design, candidates=units), sample.assignment)
     compared = Comparison(
         rows=everyone.size,
         unit=next((own.unit for own in designs if own.unit), None),

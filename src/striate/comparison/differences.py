@@ -56,6 +56,7 @@ class GroupSums:
         metric = self.sample.metric
         values, centres, reaches = self._of_levels() if metric else self._of_shares()
         intervals = centres[:, None] + reaches[:, None] * _SIDES * stretches
+        intervals = intervals.clip(-1, 1) if metric is None or metric.name == "rate" else intervals
         is_relative = metric is None or (self.levels[:, 0] > 0).all()
         figures = self.levels if metric else self.shares
         details = {"ratio": quotient(figures[1], figures[0])} if is_relative else {}

@@ -12,16 +12,19 @@ from striate.comparison.result import Metric
 from striate.counting.rows import RowBlock, Rows
 from striate.data.storage import to_numbers
 from striate.data.table import Table
+from striate.display.sheet import figure
 from striate.errors import StriateError, listing
 from striate.measures.missing_codes import without_codes
-from striate.measures.questions.question import as_observed, observing, sample_of
+from striate.measures.questions.question import amount_column, as_observed, observing, read_amounts
 from striate.measures.questions.ratio import Ratio
 from striate.measures.questions.survival import Survival
 from striate.measures.questions.tally import Tally, quotient
-from striate.measures.target import Target, TargetColumn, read_target
+from striate.measures.target import Target, TargetColumn, TargetReader, read_target
 from striate.options.comparison import CompareOptions
 from striate.sampling.design import Design, signal_of, with_design
 from striate.wording import count_of
+
+MAX_SIZE = 1e100  # So that squares stay within the doubles.
 
 
 @dataclass(frozen=True)
@@ -138,22 +141,36 @@ def _read_amounts(table: Table, options: CompareOptions) -> tuple[Target, Metric
         label = event.name if event.positives[0] == 1 else event.label
         return replace(target, rows=rows), Metric(name="hazard", label=label)
 
-    target = without_codes(read_target(table, [options.target], options.positive, "numbers"))
+    if options.total:  # Two prices are amounts, and not classes.
+        reader = TargetReader(table, [options.target])
+        target = read_amounts(reader, (amount_column(reader, 0, "target", options.positive),))
+    else:
+        target = as_observed(without_codes(read_target(table, [options.target], options.positive, "numbers")))
     [column], spread = target.columns, target.spread
     if column.kind not in ("binary", "numeric"):
         raise StriateError(
             f"The target {column.name!r} holds classes, such as {listing(column.levels, 4)}. Name one with "
             "`positive`, or leave `target` out to see how all columns differ."
         )
+    if (size := max(-spread.low[0], spread.high[0])) and not 1 / MAX_SIZE < size < MAX_SIZE:
+        raise StriateError(
+            f"{column.label!r} reaches {size:.3g} in size, and a comparison needs between {1 / MAX_SIZE:g} and "
+            f"{MAX_SIZE:g}. Give it in another unit, or leave such rows out with `drop_rows`."
+        )
     low, high = spread.low_fence[0], spread.high_fence[0]
-    target = observing(as_observed(target), lambda y: [np.ones(len(y)), y.clip(low, high)])
+    if low > spread.low[0] or high < spread.high[0]:
+        note = (
+            f"For the search, far outliers of the target count as if between {figure(low)} and {figure(high)}. "
+            "The means shown are the true ones."
+        )
+        target = replace(target, notes=(*target.notes, note))
     metric = Metric(
         name="rate" if column.kind == "binary" else "mean",
         label=column.label,
         is_total=options.total,
-        deviation=float(np.sort(sample_of(target)[2]).std()),
+        deviation=float(np.sort(target.sample[:, 0].clip(low, high)).std()),
     )
-    return target, metric
+    return observing(target, lambda y: [np.ones(len(y)), y.clip(low, high)]), metric
 
 
 def _unweighted(target: Target, table: Table) -> Target:

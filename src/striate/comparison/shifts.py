@@ -74,7 +74,7 @@ class Distributions:
     def shifts(self, sample: Sample, among: Sequence[Column], options: FindOptions) -> list[Shift]:
         """Those of the columns that differ by more than chance, most first."""
         table = self.table
-        indices = [table.index_of(column.name) for column in among]
+        indices = sorted(table.index_of(column.name) for column in among)
         tests = {
             index: _test(table.columns[index], self.histograms[index], table.weighted) for index in indices
         }

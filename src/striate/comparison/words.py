@@ -22,6 +22,8 @@ class Words:
     def names(self) -> list[str]:
         """Of the groups. A bare 6 or false says nothing without its column."""
         by, groups = self.compared.by, self.compared.groups
+        if by is None and groups == ("first", "second"):
+            return [f"the {name} table" for name in groups]
         if by is None or not all(map(_is_bare, groups)):
             return list(groups)
         if set(groups) == {"false", "true"} and not by.isidentifier():
@@ -213,23 +215,30 @@ class Words:
         return f": {self.part(rates[number])} of it comes from {rows}"
 
     @property
-    def _most_mix(self) -> str:
-        compared = self.compared
-        usual = sum(own.value or 0 for own in compared.figures) / 2
+    def _usual(self) -> float:
+        return fmean(own.value or 0 for own in self.compared.figures)
 
-        def level(own: Contribution) -> float:
-            return fmean([group.value for group in own.whole if group.value is not None] or [usual])
+    def _level_of(self, own: Contribution) -> float:
+        return fmean([group.value for group in own.whole if group.value is not None] or [self._usual])
 
-        def moved(own: Contribution) -> float:
+    @property
+    def _most_moved(self) -> Contribution | None:
+        """The segment whose whole rule shows the most mix."""
+
+        def mix(own: Contribution) -> float:
             first, second = (group.share for group in own.whole)
-            return abs((second - first) * (level(own) - usual * (not self.is_total)))
+            return abs((second - first) * (self._level_of(own) - self._usual * (not self.is_total)))
 
-        best = max((own for own in compared.contributions if own.rule), key=moved, default=None)
-        if best is None or not self._is_notable(best.mix):
+        best = max((own for own in self.compared.contributions if own.rule), key=mix, default=None)
+        return best if best and self._is_notable(best.mix) else None
+
+    @property
+    def _most_mix(self) -> str:
+        if (best := self._most_moved) is None:
             return ""
         shares = " to ".join(percent(group.share) for group in best.whole)
-        own_level = f"a {self.noun} of {self.level(level(best))}"
-        return f": above all, rows with {best.text} go from {shares} of all, and have {own_level}"
+        level = f"a {self.noun} of {self.level(self._level_of(best))}"
+        return f": above all, rows with {best.text} go from {shares} of all, and have {level}"
 
     @property
     def balance(self) -> list[str]:
@@ -241,16 +250,17 @@ class Words:
         note = f"This is not a randomised comparison: the groups differ in {names}."
         if (adjusted := compared.overall.details.get("adjusted")) is not None:
             note += f" Between rows that are alike in all columns it is {self.change(adjusted)}{self.points}."
-        mixed = [own for own in compared.contributions if own.rule and self._is_notable(own.mix)]
-        shifted = {own.rule.columns[0] for own in compared.columns}
-        largest = max(mixed, key=lambda own: abs(own.mix), default=None)
-        if largest and largest.rule and (name := largest.rule.columns[-1]) in shifted:
-            note += f" If {name!r} is itself an outcome, leave it out with `drop_columns`."
+        best, deviation = self._most_moved, compared.metric.deviation
+        # Rows so unlike all others, as orders are that followed a click, suggest a second outcome.
+        if best and best.rule and 0 < deviation < abs(self._level_of(best) - self._usual):
+            note += f" If {best.rule.columns[-1]!r} is itself an outcome, leave it out with `drop_columns`."
         return [note]
 
     @property
     def _of_rows(self) -> list[str]:
         compared, names = self.compared, [own.column for own in self.compared.columns]
+        if not (names or compared.columns_searched):
+            return ["No column is left to compare."]
         if not (names or compared.subgroups):
             searched = count_of(compared.columns_searched, "column")
             return [
