@@ -4,7 +4,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import striate
@@ -27,7 +27,7 @@ def messy_table(seed):
     )
 
 
-@settings(max_examples=12)
+@settings(max_examples=12, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 10_000),
     asked=st.sampled_from([{}, {"total": True}, {"per": "items"}]),
@@ -45,7 +45,7 @@ def test_contributions_add_up_and_equal_a_recount_from_their_sql(seed, asked, we
     def recount(where):
         query = f"SELECT {terms} FROM orders WHERE value IS NOT NULL AND ({where}) AND later = ?"
         return np.nan_to_num(
-            np.array([database.execute(query, [side]).fetchone() for side in (False, True)], float).T
+            np.array([database.execute(query, [side]).fetchall()[0] for side in (False, True)], float).T
         )
 
     sizes, amounts, exposures = recount("TRUE")

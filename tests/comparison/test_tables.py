@@ -48,6 +48,13 @@ def test_a_row_whose_group_is_unknown_is_in_neither(orders):
     assert [group.size for group in found.figures] == [(table.age <= 40).sum(), (table.age > 40).sum()]
 
 
+def test_only_the_columns_that_a_condition_reads_are_left_out(orders):
+    table = orders[["age", "region", "items"]].assign(
+        a=orders.channel, abs=orders.customer, North=orders.value
+    )
+    assert striate.compare(table, by="abs(AGE) > 40 and region != 'North'").columns_searched == 4
+
+
 def test_segments_that_appeared_or_vanished_are_named(months):
     first, second = months[0][::2], months[0][1::2].assign(extra=1)
     second = second[second.channel != "store"].assign(

@@ -162,7 +162,7 @@ def _subgroups(sample: Sample, options: FindOptions, is_balanced: bool) -> _Foun
             found.listed, rules, seen, sums.elsewhere()[1:], found.qualities.tolist(), checks, strict=True
         )
     )
-    notes = found.problem.table.column_notes
+    notes = (*target.notes, *found.problem.table.column_notes)
     return _Found(subgroups, found.design, None if held_out else everyone, unseen, adjusted, each, notes)
 
 

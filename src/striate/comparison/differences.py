@@ -145,7 +145,9 @@ class GroupSums:
         if not (self.sample.design.candidates and np.isfinite(levels).all()):
             return effect
         influence = partial(_influence, levels, exposures.min() / exposures)
-        largest = rows.shards.reduce(lambda shard: float(np.abs(influence(shard)).max(initial=1e-300)), max)
+        largest: float = rows.shards.reduce(
+            lambda shard: float(np.abs(influence(shard)).max(initial=1e-300)), max
+        )
         for clusters in self.sample.design.candidates:
             sums = cluster_sums(rows, clusters, lambda shard: influence(shard) / largest, [pattern], index=0)
             units, squares = np.count_nonzero(sums.weight), sums.squares.sum()
@@ -166,7 +168,7 @@ def _influence(levels: Floats, scales: Floats, shard: RowBlock) -> Floats:
     """In proportion to how far each row moves the difference."""
     _, x, tame, g = shard.observed
     first, second = (scale * (tame - level * x) for level, scale in zip(levels, scales, strict=True))
-    return np.where(g, second, -first) * shard.is_active
+    return np.asarray(np.where(g, second, -first) * shard.is_active)
 
 
 def _agresti_caffo(rates: Floats, sizes: Floats) -> tuple[Floats, Floats]:

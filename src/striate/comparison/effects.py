@@ -50,7 +50,8 @@ def difference_target(sample: Sample, is_balanced: bool) -> Target | None:
         return scaled(shard)[1] * (own if len(own) else 1) if has_exposures else own
 
     design = sample.design if sample.design.correlations else sample.assignment
-    predicted = predictions(sample.rows, design, values, weights).of
+    fit = predictions(sample.rows, design, values, weights)
+    predicted = fit.of
     usual = share * second / (share * second + (1 - share) * first) if is_relative else share
 
     def partialled(shard: RowBlock) -> RowBlock:
@@ -73,10 +74,10 @@ def difference_target(sample: Sample, is_balanced: bool) -> Target | None:
         both = residuals(*shard.observed)[0], shard.observed[2]
         return np.array([np.abs(own).max(initial=0, where=shard.is_active) for own in both])
 
-    left, scale = rows.shards.reduce(largest, np.maximum)
+    left, scale = np.max(rows.shards.reduce(lambda shard: [largest(shard)]), axis=0)
     if left <= _ROUNDING * scale:
         return None
-    target = with_residuals(Target((), rows), sample.metric.label, residuals)
+    target = with_residuals(Target((), rows, tuple(fit.notes)), sample.metric.label, residuals)
     return replace(target, design=refitted(target, sample.design))
 
 

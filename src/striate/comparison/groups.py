@@ -1,6 +1,7 @@
 """From two tables, or one and `by`, to one Table in which each row has a group."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from copy import replace
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import pyarrow as pa
 from striate.arrays import Floats, Mask
 from striate.comparison.stacking import stacked, without_file_options
 from striate.data.derived import with_derived
-from striate.data.filters import RowFilter, mentions, row_filters
+from striate.data.filters import RowFilter, filter_columns, filters_on
 from striate.data.kinds import as_level
 from striate.data.labels import to_labels
 from striate.data.preparing import open_source, prepare
@@ -55,14 +56,17 @@ def read_groups(data: Any, options: CompareOptions) -> Groups:
     names, given = source.schema.names, data if isinstance(data, Table) else source
     if by in names:
         return _of_column(given, source, str(by), options)
-    if (
-        isinstance(by, str)
-        and by.replace(" ", "_").isidentifier()
-        and not any(mentions(by, own) for own in names)
-    ):
+    named = by.columns if isinstance(by, RowFilter) else _named_in(by, names)
+    if not named and re.fullmatch(r"[\w -]*", str(by)):
         raise unknown("column", by, names)
-    [condition] = row_filters(by, names)
-    return _of_condition(_prepared(given, options), condition, options)
+    return _of_condition(_prepared(given, options), by, named, options)
+
+
+def _named_in(condition: str, names: Sequence[str]) -> list[str]:
+    """The columns that an SQL condition reads. A part of another name, a text or a function is none."""
+    tokens = re.findall(r"""'(?:[^']|'')*'|"((?:[^"]|"")*)"|(\w+)\b(?!\s*\()""", condition)
+    words = {(quoted.replace('""', '"') or bare).casefold() for quoted, bare in tokens}
+    return [name for name in names if name.casefold() in words]
 
 
 def _prepared(given: Source | Table, options: CompareOptions, *reserved: str) -> Table:
@@ -172,16 +176,16 @@ class _Among:
         return Rule.from_conditions([{"column": self.name, "in": list(map(str, self.levels))}]).sql()
 
 
-def _of_condition(table: Table, condition: RowFilter, options: CompareOptions) -> Groups:
+def _of_condition(table: Table, by: RowFilter | str, named: Sequence[str], options: CompareOptions) -> Groups:
     # A row for which the condition is unknown, as SQL has it, is in neither group.
-    [unknown_for] = row_filters(f"({condition.sql()}) IS NULL", table.source.schema.names)
+    is_null = f"({by if isinstance(by, str) else by.sql()}\n) IS NULL"
+    condition, unknown_for = filters_on(table.source, table.types, [by, is_null])
     names = options.groups or ("false", "true")
     is_turned = [name.lower() for name in names] == ["true", "false"]
 
     def of_rows(block: Block) -> Floats:
-        part = block.read(condition.columns)
+        part = block.read(filter_columns([condition, unknown_for], None))
         holds = condition.mask(part)
         return np.where(unknown_for.mask(part), np.nan, holds != is_turned)
 
-    text = str(options.by)
-    return Groups(table, (names[0], names[1]), text, condition.columns, of_rows)
+    return Groups(table, (names[0], names[1]), str(by), named, of_rows)

@@ -128,8 +128,8 @@ def columns_sheet(words: Words) -> Sheet:
             Heading("distance", True): percent(own.distance),
             Heading(""): Bar(0, own.distance / columns[0].distance),
             Heading("seen best in"): own.text,
+            **_shares(own),
         }
-        | _shares(own)
         for own in columns[:_MAX_COLUMNS]
     ]
     below = ["The distance is the share of rows that would need other values for the two to match."]

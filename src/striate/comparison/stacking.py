@@ -27,7 +27,7 @@ lazy from striate.runtime.dask_shards import DaskShards
 
 
 def without_file_options(options: CompareOptions) -> CompareOptions:
-    return replace(options, **dict.fromkeys(FileOptions.model_fields))
+    return options.model_copy(update=dict.fromkeys(FileOptions.model_fields))
 
 
 def stacked(tables: Sequence[Any], names: Sequence[str], options: CompareOptions) -> Source:
@@ -69,7 +69,7 @@ def stacked(tables: Sequence[Any], names: Sequence[str], options: CompareOptions
     schema = pa.schema(
         [*(field or pa.field(name, pa.string()) for name, field in fields.items()), (marker, pa.bool_())]
     )
-    joins = {name: own for name in fields if (own := _joined_spellings(name, sources))}
+    joins = {name: joined for name in fields if (joined := _joined_spellings(name, sources))}
     if joins:
         notes.append(
             f"The two files spell some labels of {listing(joins, 20)} differently. They count as the same."
