@@ -11,7 +11,7 @@ from statistics import geometric_mean
 import numpy as np
 
 from benchmarks.environments import run_peer
-from benchmarks.tasks import PLAIN_SEARCH, TASK_NAMES, Task, load_task
+from benchmarks.tasks import ORDINARY_NAMES, PLAIN_SEARCH, TASK_NAMES, Task, load_task
 from benchmarks.timing import best_time, print_table
 
 PEERS = {"subdisc": "SubDisc", "pysubgroup": "pysubgroup"}
@@ -75,10 +75,12 @@ def peer_rows(peer: str, comparisons: list[Comparison]) -> list[list[str]]:
     name = PEERS[peer]
     outcomes = [each.peers[peer] for each in comparisons]
     speedups = [each.peers[peer].seconds / each.plain.seconds for each in comparisons]
+    defaults = [each.peers[peer].seconds / each.default_seconds for each in comparisons]
     quality_ratios = [each.plain.best_quality / each.peers[peer].best_quality for each in comparisons]
     return [
         figure_row(f"{name}, s", [outcome.seconds for outcome in outcomes], "{:.3f}"),
         figure_row(f"{name}, best quality", [outcome.best_quality for outcome in outcomes], "{:#.5g}"),
+        figure_row(f"time, {name} / Striate default", defaults, "{:.1f}×"),
         figure_row(f"time, {name} / Striate plain", speedups, "{:.1f}×"),
         figure_row(f"best quality, Striate plain / {name}", quality_ratios, "{:.2%}"),
     ]
@@ -101,7 +103,12 @@ def print_report(comparisons: list[Comparison], peers: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.subgroup_peers", description=__doc__)
     parser.add_argument("data_folder", type=Path, help="the folder with the tasks' Parquet files")
-    parser.add_argument("--tasks", nargs="+", choices=TASK_NAMES, default=TASK_NAMES)
+    parser.add_argument(
+        "--tasks",
+        nargs="+",
+        choices=[*TASK_NAMES, *ORDINARY_NAMES, "coarse"],
+        default=TASK_NAMES + ORDINARY_NAMES,
+    )
     parser.add_argument(
         "--peers", nargs="*", choices=PEERS, default=list(PEERS), help="name none to time Striate alone"
     )

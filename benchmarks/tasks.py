@@ -1,4 +1,4 @@
-"""The five reference tasks, and the search on which subgroup discovery tools are compared."""
+"""The reference tasks, and the search on which subgroup discovery tools are compared."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 TASK_NAMES = ("adult", "bank", "bike", "flights", "covertype")
+ORDINARY_NAMES = ("telco", "energy", "ames", "madelon")
 
 # The beam search of the literature, which every peer can do: no testing, pruning or distinct ranking.
 PLAIN_SEARCH: dict[str, Any] = {
@@ -66,7 +67,25 @@ def load_task(name: str, folder: str | Path) -> Task:
             return Task(name, _mark_late_flights(read("flights")), "late", 1, "wracc")
         case "covertype":
             return Task(name, read("covertype"), "Lodgepole_Pine", 1, "wracc")
-    raise ValueError(f"There is no task {name!r}. Choose from {', '.join(TASK_NAMES)}.")
+        case "telco":
+            customers = pd.read_csv(Path(folder) / "raw" / "Telco-Customer-Churn.csv", na_values=" ")
+            return Task(name, customers.drop(columns="customerID"), "Churn", "Yes", "wracc")
+        case "energy":
+            return Task(name, read("energy_efficiency"), "cooling_load", None, "zscore")
+        case "ames":
+            return Task(name, read("ames").drop(columns="PID"), "SalePrice", None, "zscore")
+        case "madelon":
+            return Task(name, read("madelon"), "target", 1, "wracc")
+        case "coarse":
+            return Task(name, _coarse_table(), "y", 1, "wracc")
+    raise ValueError(f"There is no task {name!r}. Choose from {', '.join(TASK_NAMES + ORDINARY_NAMES)}.")
+
+
+def _coarse_table(rows: int = 20_000) -> pd.DataFrame:
+    """Nine columns of five values each. So little is counted that a search's fixed cost shows."""
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.integers(0, 5, (rows, 9)), columns=[f"x{index}" for index in range(9)])
+    return frame.assign(y=(random.random(rows) < 0.2 + 0.3 * (frame.x0 > 2) * (frame.x1 < 2)).astype(int))
 
 
 def _mark_late_flights(flights: pd.DataFrame) -> pd.DataFrame:

@@ -29,7 +29,10 @@ def java_table(frame: pd.DataFrame) -> Any:
             # As flags, covertype's 0/1 columns are searched over twice as fast, with the same best rule.
             kind, cells = "BINARY", jpype.JBoolean[:](values.to_numpy(dtype=bool))
         else:
-            kind, cells = "NUMERIC", jpype.JFloat[:](values.to_numpy(dtype=np.float32))
+            kind, cells = (
+                "NUMERIC",
+                jpype.JFloat[:](values.fillna(values.min() - 1).to_numpy(dtype=np.float32)),
+            )
         column = subdisc.Column(name, name, getattr(subdisc.AttributeType, kind), position, len(frame))
         column.setData(cells)
         table.getColumns().add(column)
