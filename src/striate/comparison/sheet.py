@@ -117,7 +117,9 @@ def account_sheet(words: Words) -> Sheet:
         f"Each row counts in the first segment that fits. Mix is the part that comes from a segment's {cause}, "
         f"and rate the part from its own {words.noun}{', in points' * (words.is_percent and not words.is_total)}."
     )
-    return Sheet.of("What the difference is made of", [], rows, [below])
+    return Sheet.of(
+        "What the difference is made of", [], rows, [below + " Mix includes volume." * words.is_total]
+    )
 
 
 def columns_sheet(words: Words) -> Sheet:
