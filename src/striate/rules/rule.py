@@ -109,7 +109,12 @@ class Rule:
         reading: dict[str, Any] = {"reading": dict(self.reading)} if self.reading else {}
         if self.written:
             reading["written"] = {name: one.to_dict() for name, one in self.written.items()}
-        return {"text": self.text, "sql": self.sql(), "conditions": conditions, **reading}
+        return {"text": self.text, "sql": self._saved_sql, "conditions": conditions, **reading}
+
+    @cached_property
+    def _saved_sql(self) -> str:
+        """Most of the time that saving takes, and the workbench saves the same rules at every change."""
+        return self.sql()
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:

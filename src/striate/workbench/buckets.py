@@ -141,7 +141,8 @@ class MoveBoundary(BucketEdit):
 
     def edit(self, analysis: Analysis) -> dict[str, Any]:
         partition = analysis.partition(self.column)
-        column = partition.column
+        if not (column := partition.column).type.has_edges:
+            raise StriateError(f"Column {self.column!r} is {column.kind}, so it has no boundaries.")
         old = to_number(read_boundary(column, self.at))
         old = math.ceil(old) if column.edges.dtype.kind == "i" else old
         found = {edge: index for index, edge in enumerate(partition.edges)}

@@ -10,8 +10,8 @@ from striate.data.storage import storage_of
 from striate.errors import StriateError
 from striate.exploration.state import State
 from striate.rules.conditions import Interval, Missing
-from striate.rules.rule import Rule, sql_caveats
-from striate.rules.sql import case_sql, column_sql
+from striate.rules.rule import Rule, rules_sql, sql_caveats
+from striate.rules.sql import column_sql
 from striate.subgroups.segments import EVERYONE_ELSE
 from striate.workbench.engine import Engine
 
@@ -29,7 +29,7 @@ def sql_script(engine: Engine, state: State, dialect: str) -> str:
         return f"-- {comment}\nSELECT {selected}\nFROM data{where and '\nWHERE '}{where};\n"
 
     def segments(of: str, rules: list[Rule]) -> str:
-        case = case_sql([(rule.text, rule.sql(dialect)) for rule in rules], EVERYONE_ELSE, dialect)
+        case = rules_sql(rules, EVERYONE_ELSE, dialect)
         return query(f"Each active row with its segment {of}.", f"data.*, {case} AS segment")
 
     queries = [

@@ -8,7 +8,7 @@ import numpy as np
 
 from striate.data.column import Column
 from striate.data.storage import from_number
-from striate.dependence.directions import Bucket, legend, strips
+from striate.dependence.directions import Bucket, Direction, legend, strips
 from striate.dependence.selection import some_of
 from striate.dependence.stepwise import Step, changes
 from striate.dependence.stripes import StripeColumn, column_order
@@ -164,8 +164,8 @@ def selection(context: ViewContext) -> answers.SelectionView:
     stepwise, choice, made = engine.stepwise(state), engine.choice(state), engine.selection(state)
     doubts = {name: f"adds little to {step.name}" for step in made.steps for name in step.makes_needless}
     doubts |= {name: f"{step.name} stands in for it" for step in made.steps for name in step.stands_in_for}
-    directions = [step.direction for step in made.steps if step.direction]
-    drawn = dict(zip((own.column for own in directions), strips(directions), strict=True))
+    directions = [_named(context, step.direction) for step in made.steps if step.direction]
+    by_name = {own.column: (own, strip) for own, strip in zip(directions, strips(directions), strict=True)}
 
     change = None
     if state.filters:
@@ -174,7 +174,7 @@ def selection(context: ViewContext) -> answers.SelectionView:
     return answers.SelectionView(
         method=stepwise.method,
         methods=[name for name in get_args(Method) if (name == "coverage") == (state.target is None)],
-        selected=[_selected(context, step, drawn.get(step.name)) for step in made.steps],
+        selected=[_selected(context, step, by_name.get(step.name)) for step in made.steps],
         candidates=[
             answers.Ranked(
                 name=name,
@@ -195,11 +195,20 @@ def selection(context: ViewContext) -> answers.SelectionView:
     )
 
 
-def _selected(context: ViewContext, step: Step, strip: Strip | None) -> answers.Ranked:
+def _named(context: ViewContext, direction: Direction) -> Direction:
+    """Its label may list a target's rare classes, which a report does not name."""
+    target = context.state.target or ""
+    levels = context.analysis.partition(target).column.levels
+    is_rare = any(spell(own) in direction.label and not context.may_name(target, own) for own in levels)
+    return direction._replace(label=f"some values of {target}") if is_rare else direction
+
+
+def _selected(context: ViewContext, step: Step, drawn: tuple[Direction, Strip] | None) -> answers.Ranked:
     reason = f"stands in for {some_of(step.stands_in_for)}" if step.stands_in_for else ""
     ranked = answers.Ranked(name=step.name, column=step.column, gain=step.gain, reason=reason)
-    if not (strip and (direction := step.direction)):
+    if drawn is None:
         return ranked
+    direction, strip = drawn
     (low, lowest), (high, highest) = direction.notable[0], direction.notable[-1]
 
     def said(value: float | None, bucket: Bucket) -> str:
