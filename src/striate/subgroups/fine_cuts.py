@@ -50,7 +50,13 @@ def with_fine_cuts(problem: Problem, goal: Goal) -> tuple[Problem, list[Distinct
     is_coarse = np.array([column.type.has_edges and column.distinct is None for column in table.columns])
     if builder.rows.count < _MIN_ROWS or not is_coarse.any():
         return problem, []
-    variances = builder.moments([()]).variance[0, 0]
+    whole = builder.moments([()])[0]
+    variances = whole.variance[0]
+    if (
+        problem.measure.is_uneven
+    ):  # Many rows may weigh next to nothing, which leaves a bin's mean less precise.
+        squares = builder.moments([()], power=2)[0].squares_about(whole.mean)[0]
+        variances = squares * builder.rows.count / whole.weight**2
     statistics = main_statistics(variances)
     steps, suspects = _jumps(problem, is_coarse, statistics, variances[statistics])
     if not suspects or problem.measure.reach(builder, np.zeros((1, len(variances)))) is None:

@@ -178,7 +178,8 @@ def _best_by_chance(cells: RuleCells, pool: Pool, number: int, with_weights: boo
     hits = search(shuffled.residuals(exact=True).problem)
     # Draws from a sample, unlike a permutation, vary in spread.
     scale = cells.deviation / shuffled.deviation if shuffled.deviation else np.inf
-    merit = hits[0].merit * discounts(shuffled, [hits[0].pattern], Design()).item() if hits else 0.0
+    # The best rule is picked before its discount, and another may lose less. So only half of it counts, by ratio.
+    merit = hits[0].merit * discounts(shuffled, [hits[0].pattern], Design()).item() ** 0.5 if hits else 0.0
     return max(merit, 1e-300) * scale**problem.measure.spread_power
 
 

@@ -17,7 +17,7 @@ from striate.measures.questions.question import observing, sample_of, steps_amon
 from striate.measures.questions.tally import Tally, nth, quotient, to_estimates
 from striate.measures.target import Target
 
-_CLEAR_Z = 3.0
+_CLEAR_Z = 4.5  # About what the best rule of a search reaches by chance.
 _CURVE = np.linspace(0, 1, 21) ** 2
 _ACTUAL, _SCORES = 2, (0, 4)  # Where a loss keeps the truth, and the scores of the model and the baseline.
 
@@ -46,18 +46,17 @@ def scored(target: Target, label: str, details: Callable[[Tally], dict[str, Floa
 
 
 def confirms(tally: Tally, signs: Floats) -> Mask:
-    """Whether each set's AUC lies clearly on that side of the other rows'."""
-    models, gaps = _Models.of(tally), []
-    for counts, error, everyone in models.with_errors():
-        gap = _difference(
-            [_auc(own) - _auc(whole - own) for own, whole in zip(counts, everyone, strict=True)]
-        )
-        gaps.append(
-            quotient(
-                gap, (error + 1e-12) * np.sqrt(quotient(everyone[0].sum(), (everyone[0] - counts[0]).sum()))
-            )
-        )
-    return np.asarray(np.array(gaps) * signs > _CLEAR_Z)
+    """Whether each set's AUC lies clearly on that side of all rows', and of the other rows'.
+
+    Groups of different levels raise or lower the AUC of any rows that mix them, so neither comparison is enough.
+    """
+    gaps = []
+    for counts, error, everyone in _Models.of(tally).with_errors():
+        rest = [whole - own for own, whole in zip(counts, everyone, strict=True)]
+        own, of_all, of_rest = (_difference(list(map(_auc, sides))) for sides in (counts, everyone, rest))
+        to_rest = (own - of_rest) * np.sqrt(quotient(rest[0].sum(), everyone[0].sum()))
+        gaps.append(np.array([own - of_all, to_rest]) / (error + 1e-12))
+    return np.asarray((np.array(gaps) * signs[:, None] > _CLEAR_Z).all(axis=1))
 
 
 class _Models:
