@@ -59,7 +59,7 @@ def test_it_says_when_it_was_made_on_other_rows(ask, open_table, orders):
 
 def test_a_cut_makes_two_groups_of_a_number_and_the_exports_repeat_it(open_table, customers):
     ask = open_table(customers)
-    shown = compared(ask, by="age", cut="40", target="churned")
+    shown = compared(ask, by="age", cut="40", target="churned", drop_columns=["tenure"])
     young = (customers["age"].to_numpy() < 40).sum()
     assert shown["sizes"].startswith(f"{young:,} rows in age < 40 and")
     assert shown["form"]["cut"] == "40"

@@ -169,3 +169,10 @@ def test_the_unit_that_was_taken_is_shown_and_can_be_changed(open_table, custome
         ask("unit", unit=unit)
         assert ask.search("churned")["unit"] == ask("selection")["unit"] == (unit or None)
     assert "no column" in ask.refusal("unit", unit="nobody")
+
+
+def test_columns_can_be_left_out_of_a_search(ask):
+    assert "tenure" in str(ask("subgroups")["subgroups"])
+    shown = ask.search("churned", drop_columns=["tenure"])
+    assert "tenure" not in str(shown["subgroups"])
+    assert shown["search"]["drop_columns"] == ["tenure"]

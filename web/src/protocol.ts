@@ -366,6 +366,11 @@ export interface StartSearch {
  */
 export interface SearchForm {
   /**
+   * @maxItems 1000
+   * @default []
+   */
+  drop_columns: string[];
+  /**
    * @minItems 1
    * @maxItems 1000
    */
@@ -438,6 +443,11 @@ export interface StartComparison {
  * Two `groups` of the column `by`, or its rows below a `cut` and from there on.
  */
 export interface CompareForm {
+  /**
+   * @maxItems 1000
+   * @default []
+   */
+  drop_columns: string[];
   by: string;
   /**
    * @default null
@@ -843,7 +853,8 @@ export interface TableView {
  *
  * `focus` is null while a rule is shown as a stripe. A query's answer holds for as long as its entry in
  * `stamps` stays the same. `undo` and `redo` name what they would change. `spare` are the columns of ids, which
- * only a unit can be. Only a report has `foci`, the columns that can be its focus.
+ * only a unit can be, and `has_no_unit` says that the user chose none.
+ * Only a report has `foci`, the columns that can be its focus.
  */
 export interface Overview {
   name: string;
@@ -852,6 +863,7 @@ export interface Overview {
   columns: ColumnView[];
   notes: string[];
   spare: string[];
+  has_no_unit: boolean;
   focus: string | null;
   focus_text: string;
   target: string | null;

@@ -177,11 +177,12 @@ class Search(Model):
     loss: str | None = None
     threshold: float | None = None
     baseline: str | None = None
+    drop_columns: tuple[str, ...] = ()
 
     @property
     def options(self) -> dict[str, Any]:
         """As `striate.find` takes them."""
-        options = {name: value for name, value in self if value is not None}
+        options = {name: value for name, value in self if value not in (None, ())}
         return {"target": list(options.pop("targets")), **options}
 
 
@@ -215,13 +216,16 @@ class Contrast(Model):
     per: str | None = None
     event: str | None = None
     total: bool = False
+    drop_columns: tuple[str, ...] = ()
     unit: Unit = None
     inside: tuple[tuple[Filter, ...], ...] = ()
 
     @property
     def options(self) -> dict[str, Any]:
         """As `striate.compare` takes them, but for the rows."""
-        options = {name: value for name, value in self if value is not None and name not in ("cut", "inside")}
+        options = {
+            name: value for name, value in self if value not in (None, ()) and name not in ("cut", "inside")
+        }
         if self.cut is not None:
             [upper] = self.cut.conditions
             assert isinstance(upper, Interval)

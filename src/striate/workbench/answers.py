@@ -52,7 +52,8 @@ class Overview(Answer):
 
     `focus` is null while a rule is shown as a stripe. A query's answer holds for as long as its entry in
     `stamps` stays the same. `undo` and `redo` name what they would change. `spare` are the columns of ids, which
-    only a unit can be. Only a report has `foci`, the columns that can be its focus.
+    only a unit can be, and `has_no_unit` says that the user chose none.
+    Only a report has `foci`, the columns that can be its focus.
     """
 
     name: str
@@ -61,6 +62,7 @@ class Overview(Answer):
     columns: list[ColumnView]
     notes: list[str]
     spare: list[str]
+    has_no_unit: bool
     focus: str | None
     focus_text: str
     target: str | None

@@ -37,6 +37,7 @@ class CompareForm(Form):
         ends = [own.low for own in (contrast.cut or Rule()).conditions if isinstance(own, Interval)]
         return cls(
             **contrast.model_dump(include={"by", "target", "per", "event", "total"}),
+            drop_columns=list(contrast.drop_columns),
             groups=list(contrast.groups) if contrast.groups else None,
             cut=show_bound(ends[0]) if ends else None,
             positive=None if contrast.positive is None else spell(contrast.positive),

@@ -25,6 +25,8 @@ class Form(Message):
 
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
+    drop_columns: Annotated[list[str], Field(max_length=1000)] = Field([])
+
 
 class Question(Action):
     job: ClassVar[str]

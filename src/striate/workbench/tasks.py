@@ -22,6 +22,7 @@ _LABELS = {
     "min_size": "Size",
     "top": "List",
     "unit": "Unit",
+    "drop_columns": "Leave out",
     "per": "Per",
     "event": "Event",
     "slope": "Slope on",

@@ -59,6 +59,7 @@ def overview(context: ViewContext, **status: Any) -> answers.Overview:
         # A file's notes may quote its lines, which a report must not.
         notes=table.notes[len(table.source.notes) if context.is_report else 0 :],
         spare=[name for name, why in table.set_aside.items() if why == "id" and not context.is_report],
+        has_no_unit=table.options.unit is False,
         focus=state.focus_column,
         focus_text=state.focus if isinstance(state.focus, str) else context.text(state.focus),
         target=state.target,

@@ -1,9 +1,10 @@
 // Which two groups to compare, and in what.
 import type { CompareForm } from "../protocol";
 import type { Store } from "../store";
-import { type Asking, classField, columnField } from "../ui/asking";
+import { type Asking, classField, columnField, leaveOut, optionsLabel } from "../ui/asking";
 import { button, choice, entry, field } from "../ui/controls";
 import { h } from "../ui/dom";
+import { popover } from "../ui/popover";
 
 const PLAIN = { per: null, event: null, total: false };
 export const BLANK: CompareForm = {
@@ -12,6 +13,7 @@ export const BLANK: CompareForm = {
   cut: null,
   target: null,
   positive: null,
+  drop_columns: [],
   ...PLAIN,
 };
 
@@ -49,6 +51,12 @@ export function compareForm(store: Store, asked: Asking<CompareForm>) {
     form.per !== null ? "per" : form.event !== null ? "event" : form.total ? "total" : "mean";
   const figures = Object.entries(FIGURES).map(([name, [text]]): [Figure, string] => [name as Figure, text]);
   const isComplete = (cut || groups?.length === 2) && form.per !== "" && form.event !== "";
+  const options = () =>
+    h(
+      ".options",
+      {},
+      leaveOut(store, form.drop_columns, (drop_columns) => change({ drop_columns })),
+    );
   const start = () => asked.start({ groups, cut });
   return h(
     ".toolbar.search-form",
@@ -91,6 +99,7 @@ export function compareForm(store: Store, asked: Asking<CompareForm>) {
         columnField(store, "Event", form.event, (event) => change({ event, positive: null })),
       classField(store, form.event ?? form.target, form.positive, (positive) => change({ positive })),
     ],
+    popover(store, "options", optionsLabel(form.drop_columns), options, { class: "plain" }),
     button("Compare", start, { class: "primary", disabled: !isComplete || asked.isRunning }),
   );
 }

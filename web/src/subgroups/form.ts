@@ -2,7 +2,7 @@
 import { compareIn } from "../compare/form";
 import type { SearchForm } from "../protocol";
 import type { Store } from "../store";
-import { type Asking, classesOf, classField, columnField } from "../ui/asking";
+import { type Asking, classesOf, classField, columnField, leaveOut, optionsLabel } from "../ui/asking";
 import { button, chip, choice, entry, field } from "../ui/controls";
 import { h } from "../ui/dom";
 import { columnPicker, popover } from "../ui/popover";
@@ -23,6 +23,7 @@ export const BLANK: SearchForm = {
   top: 10,
   min_size: null,
   direction: null,
+  drop_columns: [],
   ...PLAIN,
 };
 
@@ -89,7 +90,9 @@ export function searchForm(store: Store, asked: Asking<SearchForm>) {
         choice("Judge by", form.loss ?? "", LOSSES, (loss) => change({ loss: loss || null })),
       ),
     classField(store, classed, form.positive, (positive) => change({ positive, direction: null })),
-    popover(store, "options", "Options", () => options(store, asked, classed), { class: "plain" }),
+    popover(store, "options", optionsLabel(form.drop_columns), () => options(store, asked, classed), {
+      class: "plain",
+    }),
     button("Search", () => asked.start(), { class: "primary", disabled: !isComplete || asked.isRunning }),
   );
 }
@@ -145,6 +148,7 @@ function options(store: Store, { form, change }: Asking<SearchForm>, classed: st
       value === null ? "automatic" : `at least ${Number((100 * value).toPrecision(3))}%`,
     ),
     number("List", "top", [5, 10, 20]),
+    leaveOut(store, form.drop_columns, (drop_columns) => change({ drop_columns })),
     form.prediction !== null && [
       field(
         "Against",

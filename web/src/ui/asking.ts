@@ -3,7 +3,7 @@ import type { Command } from "../connectors/connector";
 import type { Unit } from "../protocol";
 import type { Store } from "../store";
 import type { UiState } from "../uiState";
-import { choice, field } from "./controls";
+import { chip, choice, field } from "./controls";
 import { h } from "./dom";
 import { columnPicker, item } from "./popover";
 
@@ -62,6 +62,28 @@ export function columnField(
   return field(label, picker);
 }
 
+/** The columns that no rule may use, such as those that are themselves outcomes. */
+export function leaveOut(store: Store, names: string[], choose: (names: string[]) => unknown) {
+  const others = store.overview.columns.filter(({ name }) => !names.includes(name));
+  const options = others.map(({ name }): [string, string] => [name, name]);
+  const allow = (name: string) => () => choose(names.filter((other) => other !== name));
+  return [
+    field(
+      "Leave out",
+      choice("Leave out", "", [["", "a column…"], ...options], (name) => choose([...names, name])),
+    ),
+    names.length > 0 &&
+      h(
+        ".chips",
+        {},
+        names.map((name) => chip(name, name, [`Use ${name}`, allow(name)])),
+      ),
+  ];
+}
+
+export const optionsLabel = (leftOut: string[]) =>
+  leftOut.length ? `Options: ${leftOut.length} left out` : "Options";
+
 /** Of a column with classes, the one of interest. */
 export function classField(
   store: Store,
@@ -91,7 +113,7 @@ export function unitLine(store: Store, unit: string | null, askAgain?: () => unk
   const choose = async (chosen: Unit) => (await store.send({ ask: "unit", unit: chosen })) && askAgain?.();
   const picker = columnPicker(store, {
     id: "unit",
-    label: unit ?? "none",
+    label: unit ?? (store.overview.has_no_unit ? "none" : "automatic"),
     among: () => [...spare.map((name) => ({ name, kind: "ids" })), ...columns],
     choose,
     first: [
