@@ -99,15 +99,16 @@ def check(
     *,
     format: Format = None,
     output: Output = None,
-    dialect: SqlDialect = None,
 ) -> None:
     """Measure and test your own rules, and tell what each of their conditions contributes."""
     saved = [
         rule for rule in options["rules"] if rule.lower().endswith(".json") and not re.search("[<=>] ", rule)
     ]
     check_result_output(output, data, *saved)
+    if format_of(format, output) == "sql":
+        raise no_sql("check")
     options["rules"] = [striate.load_result(rule) if rule in saved else rule for rule in options["rules"]]
-    deliver(striate.check(data, **options), format, output, dialect)
+    deliver(striate.check(data, **options), format, output)
 
 
 def demo(*, format: Format = None, output: Output = None) -> None:
