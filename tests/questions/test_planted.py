@@ -40,6 +40,12 @@ def test_a_large_fault_is_not_taken_for_noise():
     assert striate.find(table, "y", prediction="p")[0].text == "a >= 0.8 and b >= 0.8"
 
 
+def test_two_models_that_agree_on_most_rows_differ_in_the_rest():
+    table, _, inside = drawn(amounts, seed=0, rows=4_000)
+    table["new"] = table["p"] + 8 * inside
+    assert sorted(striate.find(table, "y", prediction="new", baseline="p")[0].rule.columns) == ["few", "x0"]
+
+
 def test_short_policies_have_fewer_claims_and_yet_more_a_year():
     random = np.random.default_rng(0)
     channel = random.choice(["web", "agent", "phone"], 6_000)

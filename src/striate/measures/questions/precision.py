@@ -15,6 +15,7 @@ from striate.measures.target import Target
 _SAMPLE_ROWS = 1 << 13
 _STRATA = 1.25 ** np.arange(-4, 16)  # Their bounds, in mean sizes of a residual.
 _MIN_STRATUM_ROWS = 30
+_QUIETEST = 0.2  # Of the mean variance.
 _NOISY = 2.0  # Times the usual variance. Up to there a row keeps its weight.
 
 
@@ -63,6 +64,7 @@ def _factors(strata: Array, outcomes: Floats, weights: Floats) -> Floats:
     if not len(measured := np.flatnonzero(rows >= _MIN_STRATUM_ROWS)):
         return np.ones(count)
     variances = np.interp(np.arange(count), measured, variances[measured])
-    if not (usual := np.median(variances[strata])):
+    # Most rows may have no variance at all, as where two models agree.
+    if not (usual := max(np.median(variances[strata]), _QUIETEST * variances[strata].mean())):
         return np.ones(count)
     return np.where(variances > _NOISY * usual, usual / variances.clip(usual), 1)
