@@ -151,8 +151,8 @@ class HistogramBuilder:
 
     def moments(self, patterns: Sequence[Pattern], cells: int = 1, power: int = 1) -> Moments:
         """For each pattern and each of so many cells, unshifted, with the weights raised to `power`."""
-        packed, bounds = self.rows.pack(patterns), np.concatenate([[1.0], self.bounds])
-        rounder = rounders(np.stack([bounds, bounds**2], axis=1), self.table.rows)
+        packed = self.rows.pack(patterns)
+        rounder = self._moment_rounder
         moments = self._counters.reduce(lambda counter: counter.moments(packed, cells, power, rounder))
         return Moments(moments[..., 0, 0], moments[..., 1:, 0], moments[..., 1:, 1])
 
@@ -181,6 +181,11 @@ class HistogramBuilder:
             return counter.rows.block.codes, indices, addends
 
         return self._counters.map(of_block)
+
+    @cached_property
+    def _moment_rounder(self) -> Floats:
+        bounds = np.concatenate([[1.0], self.bounds])
+        return rounders(np.stack([bounds, bounds**2], axis=1), self.table.rows)
 
     @cached_property
     def _plan(self) -> _Plan:
@@ -262,14 +267,18 @@ class _BlockCounter:
 
     def moments(self, patterns: Patterns, cells: int, power: int, rounder: Floats) -> Floats:
         bits = self.rows.select(patterns)
+        sets = Sets(np.zeros((1, bits.shape[1]), np.uint64), bits)
+        order, bases, changed = nearest_sets(sets)
         moments = _written_zeros((patterns.size, cells, *rounder.shape))
         threads = _threads(
-            64 * bits.size * (1 + self.terms.values.shape[1] + self.terms.labels.shape[1]), moments
+            4 * changed * (1 + self.terms.values.shape[1] + self.terms.labels.shape[1]), moments
         )
         tiles = Tiles.of(bits.shape[1], threads)
         _add_on_threads(
-            lambda own: add_moments(bits, self.terms, power, rounder, tiles, own), threads, moments
+            lambda own: add_moments((sets, bases), self.terms, power, rounder, tiles, own), threads, moments
         )
+        size = cells * rounder.size
+        _add_bases(np.zeros((1, size)), moments.reshape(-1, size), order, bases)
         return moments
 
     def _add_changes(

@@ -282,11 +282,14 @@ def _add_dense(bins: Array, bundle_count: int, rows: Array, addends: Floats, his
 
 
 @kernel
-def add_moments(bits: Bits, terms: Terms, power: int, rounder: Floats, tiles: Tiles, moments: Floats) -> None:
+def add_moments(
+    changes: tuple[Sets, Integers], terms: Terms, power: int, rounder: Floats, tiles: Tiles, moments: Floats
+) -> None:
     """moments: (sets, cells, 1 + width, 2): the weight to that power; then each statistic and its square.
 
-    rounder: (1 + width, 2), likewise. Shifts play no part.
+    rounder: (1 + width, 2), likewise. Shifts play no part. `changes` are as in `add_changes`.
     """
+    (known, bits), bases = changes
     values, labels, weights, cells, _ = terms
     stride, width = np.uint64(2 * moments.shape[2]), np.uint64(values.shape[1])
     while True:
@@ -295,17 +298,23 @@ def add_moments(bits: Bits, terms: Terms, power: int, rounder: Floats, tiles: Ti
             return
         for bitset in range(len(bits)):
             own = moments[bitset]
+            base = known[bases[bitset]] if bases[bitset] < len(known) else bits[bases[bitset] - len(known)]
             for word in range(start, min(start + tiles.max_words, bits.shape[1])):
                 members = bits[bitset, word]
-                while members:
-                    row = np.uint64(64 * word + lowest_bit(members))
-                    members &= members - np.uint64(1)
+                changed = members ^ base[word]
+                while changed:
+                    bit = np.uint64(lowest_bit(changed))
+                    row, sign = (
+                        np.uint64(64 * word) + bit,
+                        2.0 * np.int64(members >> bit & np.uint64(1)) - 1.0,
+                    )
+                    changed &= changed - np.uint64(1)
                     at = stride * np.uint64(cells[row] if len(own) > 1 else 0)
                     if width == 1 and not len(weights):  # The commonest case, twice as fast.
-                        add_two(own, at, 1.0, 0.0)
-                        _add_with_square(own, at, np.uint64(1), 1.0, values[row, 0], rounder)
+                        add_two(own, at, sign, 0.0)
+                        _add_with_square(own, at, np.uint64(1), sign, values[row, 0], rounder)
                         continue
-                    weight = _rounded(weights[row] ** power, rounder[0, 0]) if len(weights) else 1.0
+                    weight = sign * _rounded(weights[row] ** power, rounder[0, 0]) if len(weights) else sign
                     add_two(own, at, weight, 0.0)
                     for lane in range(width):
                         _add_with_square(own, at, lane + np.uint64(1), weight, values[row, lane], rounder)

@@ -20,9 +20,10 @@ from striate.rules.selectors import Pattern, Selector, code_range, refine
 from striate.runtime.draws import sample_rows
 from striate.runtime.shards import LocalShards, Shards
 
-_SETS_IN_A_CODE = 8
+# The high bits of a code, since a selector's cost grows with its runs of codes.
+_SETS_IN_A_CODE = 4
 _CODES_WITH_BIT = [
-    sum(1 << code for code in range(CODE_COUNT) if code >> bit & 1) for bit in range(_SETS_IN_A_CODE)
+    sum(1 << code for code in range(CODE_COUNT) if code & 128 >> bit) for bit in range(_SETS_IN_A_CODE)
 ]
 
 
@@ -267,7 +268,7 @@ def with_sets(rows: Rows, select: Callable[[RowBlock], Bits], count: int) -> Row
         codes[:] = 0
         for index, bits in enumerate(select(shard)):
             slot, bit = divmod(index, _SETS_IN_A_CODE)
-            codes[slot, :length] |= to_mask(bits, length).view(np.uint8) * np.uint8(1 << bit)
+            codes[slot, :length] |= to_mask(bits, length).view(np.uint8) * np.uint8(128 >> bit)
         return replace(shard, block=replace(shard.block, codes=codes))
 
     return Rows(replace(rows.table, columns=[], slots=np.arange(slots)), rows.shards.map(recoded))

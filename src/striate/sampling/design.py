@@ -30,6 +30,7 @@ from striate.sampling.order import row_numbers
 NO_ROWS: Pattern = (Selector(0, codes=0),)
 UNITS_FOR_A_SANDWICH = 30
 _CONTRASTS_AT_ONCE = 16
+_FAINT_EXCESS = 0.1
 _MIN_UNITS = 15  # Kish's effective number.
 _CALENDAR_NAME = re.compile(r"year|yr|quarter|season|month|mnth|week|day|date|hour", re.IGNORECASE)
 
@@ -239,6 +240,10 @@ def _strongest(probe: Probe, signals: Sequence[Signal]) -> tuple[list[Grouping],
         if sizes @ sizes > len(groups) ** 2 / _MIN_UNITS and not is_id_name(grouping.columns[0]):
             continue  # A few groups that hold most rows are kinds of rows, and what sets them apart is a finding.
         for signal in signals:
+            # Rows that are equal by chance, where a column's values crowd, are no more alike than their neighbours.
+            at_most = probe.likeness(grouping, signal.of(probe.outcomes)) * (sizes @ sizes / len(groups) - 1)
+            if at_most < _FAINT_EXCESS and len(groups) == probe.rows and len(grouping.columns) > 1:
+                continue
             excess = excess_variance(signal.of(probe.outcomes), groups) * (1 if grouping.is_shared else 0.5)
             if excess > 1.5 * best:
                 best, found = excess, ([grouping], signal)

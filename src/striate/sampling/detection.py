@@ -15,11 +15,11 @@ import pyarrow as pa
 from striate.arrays import Array, Floats, Integers
 from striate.counting.rows import RowBlock, Rows
 from striate.data import buffers
-from striate.data.column import ColumnType
+from striate.data.column import CODE_COUNT, ColumnType
 from striate.data.storage import CALENDAR
 from striate.data.table import Table
 from striate.runtime.draws import sample_rows
-from striate.sampling.groupings import MISSING, Grouping, joined_keys, sort_keys
+from striate.sampling.groupings import MISSING, Grouping, joined_keys, mixed_keys, sort_keys
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|ids|key|no|nr|num|number|uuid|guid)$|^id[\W_]|^(customer|client|user|account|member|patient|subject"
@@ -31,15 +31,20 @@ _MAX_COLUMNS, _MAX_IDS, _SEEDS, _MAX_KEY_STEPS = 64, 16, 3, 5
 _MIN_GROUPS, _MIN_TIMES, _RUNS = 20, 30, 32
 _FIXED = 0.9  # Cohen's kappa, from which a column counts as fixed within groups.
 _CLEAR_Z, _PAIRS_OF_A_GROUP = 5.0, 12
+_CODES = np.arange(CODE_COUNT)
 
 
 @dataclass(frozen=True)
 class Probe:
-    """Some rows' `sort_keys`, as (columns, rows), and their outcomes. The first `in_use` columns can be in rules."""
+    """Some rows' values and outcomes. The first `in_use` columns can be in rules.
+
+    `keys` is (columns, rows), and ranks each value among its column's `levels`, which are `sort_keys` or codes.
+    """
 
     types: Sequence[ColumnType]
     in_use: int
-    keys: Integers
+    keys: Array
+    levels: Sequence[Array]
     outcomes: Floats
     rows: int  # Of the whole table.
 
@@ -67,39 +72,57 @@ class Probe:
         size = table.rows if table.rows <= _WHOLE_ROWS else _SAMPLE_ROWS
         numbers = sample_rows(min(table.rows, _PROBED_START), size, table.options.seed)
 
-        def take(shard: RowBlock) -> list[tuple[Integers, Floats]]:
+        def take(shard: RowBlock) -> list[list[Array]]:
             indices = shard.block.own_rows(numbers)
             if not len(indices := indices[shard.is_active[indices]]):
                 return []
-            keys = {name: shard.block.codes[slot, indices] for name, slot in slots.items()}
+            keys = {name: shard.block.codes[slot].take(indices) for name, slot in slots.items()}
             read = shard.block.values(unread) if unread else []
             keys |= {own.name: sort_keys(values)[indices] for own, values in zip(unread, read, strict=True)}
             outcomes = shard.outcomes[indices] if len(shard.outcomes) else np.zeros((len(indices), 0))
-            return [
-                (np.array([keys[own.name] for own in types], np.int64).reshape(-1, len(indices)), outcomes)
-            ]
+            return [[outcomes, *(keys[own.name] for own in types)]]
 
-        taken = rows.shards.reduce(take) or [(np.zeros((len(types), 0), np.int64), np.zeros((0, 0)))]
-        keys = np.concatenate([keys for keys, _ in taken], axis=1)
-        outcomes = np.concatenate([outcomes for _, outcomes in taken])
+        taken = rows.shards.reduce(take) or [[np.zeros((0, 0)), *np.zeros((len(types), 0), np.int64)]]
+        outcomes, *values = map(np.concatenate, zip(*taken, strict=True))
+        # Sixteen bits hold every rank, and NumPy sorts those by radix.
+        keys, levels = np.empty((len(types), len(outcomes)), np.uint16), []
+        for index, own in enumerate(values):
+            level, keys[index] = (
+                (_CODES, own) if own.dtype == np.uint8 else np.unique(own, return_inverse=True)
+            )
+            levels.append(level)
         # An order that depends on the rows' content alone.
-        factors = joined_keys([np.arange(1, len(keys) + 2)]) | 1
-        order = np.argsort(joined_keys([factors[1:] @ keys, *outcomes.T.view(np.int64)[:1]]))
-        return cls(types, len(columns), keys.take(order, axis=1), outcomes[order], rows.count)
+        order = np.argsort(joined_keys([mixed_keys(keys), *outcomes.T.view(np.int64)[:1]]))
+        return cls(types, len(columns), keys.take(order, axis=1), levels, outcomes[order], rows.count)
 
     @cached_property
     def repeats(self) -> list[tuple[int, int]]:
         """For each column, the count of its different values, and of those that repeat."""
-        ordered = np.sort(self.keys, axis=1)
-        same = ordered[:, 1:] == ordered[:, :-1]
-        repeating = (same[:, 1:] & ~same[:, :-1]).sum(axis=1) + same[:, :1].sum(axis=1)
-        return list(zip((ordered.shape[1] - same.sum(axis=1)).tolist(), repeating.tolist(), strict=True))
+        return [
+            (np.count_nonzero(counts), np.count_nonzero(counts > 1)) for counts in map(np.bincount, self.keys)
+        ]
+
+    def present(self, index: int) -> Integers:
+        return np.flatnonzero(self.keys[index] >= np.count_nonzero(self.levels[index][:1] == MISSING))
+
+    def indices(self, grouping: Grouping) -> list[int]:
+        names = [own.name for own in self.types]
+        return list(map(names.index, grouping.columns))
 
     def groups(self, grouping: Grouping) -> Integers:
         """Each row's unit, numbered from 0."""
-        names = [own.name for own in self.types]
-        keys = joined_keys(self.keys[[names.index(name) for name in grouping.columns]])
-        return np.unique(keys, return_inverse=True)[1]
+        return np.unique(mixed_keys(self.keys[self.indices(grouping)]), return_inverse=True)[1]
+
+    def likeness(self, grouping: Grouping, values: Floats) -> float:
+        """An upper bound on how much more alike the values are within groups than in the groups' next neighbours."""
+        key = sorted(self.indices(grouping), key=lambda index: self.repeats[index][0])
+        order = np.lexsort(self.keys[key])
+        same, steps = (np.diff(self.keys[key][:, order]) == 0).all(axis=0), np.diff(values[order]) ** 2
+        within, across = steps[same], steps[1:][same[:-1] & ~same[1:]]
+        if len(across) < _MIN_GROUPS or not across.any():
+            return 1.0
+        error = np.sqrt(within.var() / len(within) + across.var() / len(across))
+        return float(1 - (within.mean() - 2 * error) / across.mean())
 
 
 def is_id_name(name: str) -> bool:
@@ -144,7 +167,7 @@ def _is_label(probe: Probe, index: int) -> bool:
     """Whole numbers are, if they count up or all have about the same length. A distance or a price does neither."""
     if probe.types[index].storage != "integer":
         return True
-    numbers = probe.keys[index][probe.keys[index] != MISSING].astype(float)
+    numbers = probe.levels[index][probe.levels[index] != MISSING].astype(float)
     return bool(np.ptp(numbers) < 3 * probe.repeats[index][0] or numbers.min() > numbers.max() / 100 > 100)
 
 
@@ -193,25 +216,26 @@ class _Neighbours:
 
     @classmethod
     def of(cls, probe: Probe, key: Sequence[int]) -> _Neighbours:
-        first = probe.keys[key[0]] if len(key) <= _MAX_KEY_STEPS else joined_keys(probe.keys[key])
-        rows = np.flatnonzero(first != MISSING)
+        is_short = len(key) <= _MAX_KEY_STEPS
+        first = probe.keys[key[0]] if is_short else mixed_keys(probe.keys[key])
+        rows = probe.present(key[0]) if is_short else np.arange(len(first))
         if len(rows) > 2 * _COMPARED_ROWS:  # A run of the key's values keeps groups whole.
-            ordered, middle = np.sort(first[rows]), len(rows) // 2
-            low, high = ordered[middle - _COMPARED_ROWS], ordered[middle + _COMPARED_ROWS - 1]
-            rows = rows[(first[rows] >= low) & (first[rows] <= high)][: 4 * _COMPARED_ROWS]
-        later = [probe.keys[index, rows] for index in key[:0:-1]] if len(key) <= _MAX_KEY_STEPS else []
+            values, middle = first[rows], len(rows) // 2
+            low, high = np.sort(values)[[middle - _COMPARED_ROWS, middle + _COMPARED_ROWS - 1]]
+            rows = rows[(values >= low) & (values <= high)][: 4 * _COMPARED_ROWS]
+        later = [probe.keys[index, rows] for index in key[:0:-1]] if is_short else []
         keys = probe.keys.take(rows[np.lexsort([*later, first[rows]])], axis=1)
         agree = keys[:, 1:] == keys[:, :-1]
         same = agree[key].all(axis=0)
         # Only a group's first pairs count, or the rows that share a code for no data would decide for all.
         at = np.arange(len(same))
         is_early = at - np.maximum.accumulate(np.where(same, -1, at)) <= _PAIRS_OF_A_GROUP
-        agree, same = agree[:, is_early], same[is_early]
-        pairs, used = int(same.sum()), agree[: probe.in_use]
-        inside = np.count_nonzero(used & same, axis=1)
+        used = np.packbits(agree[: probe.in_use] & is_early, axis=1)
+        inside, same = np.bitwise_count(used & np.packbits(same)).sum(axis=1), same[is_early]
+        pairs = int(same.sum())
         within, across = (
             inside / max(pairs, 1),
-            (np.count_nonzero(used, axis=1) - inside) / max(len(same) - pairs, 1),
+            (np.bitwise_count(used).sum(axis=1) - inside) / max(len(same) - pairs, 1),
         )
         across[[index for index in key if index < probe.in_use]] = 1
         return cls(int((same[1:] & ~same[:-1]).sum()), pairs, within, across)
@@ -257,7 +281,7 @@ def time_candidates(probe: Probe) -> Iterator[Grouping]:
                 yield Grouping((probe.types[index].name,), is_time=True)
 
 
-def _halves(keys: Integers) -> Floats:
+def _halves(keys: Array) -> Floats:
     """Whether each value is in the upper half."""
     median = np.partition(keys, len(keys) // 2)[len(keys) // 2]
     return (keys > median) + (keys == median) / 2

@@ -72,6 +72,15 @@ def sort_keys(values: Numbers | Labels) -> Integers:
     return numbers if values.missing is None else np.where(values.missing, MISSING, numbers)
 
 
+def mixed_keys(columns: Sequence[Array] | Array) -> Integers:
+    """Like `joined_keys`, but quicker, for keys that are only compared or sorted."""
+    factors = joined_keys([np.arange(1, len(columns) + 1)]) | 1
+    keys = np.zeros(len(columns[0]), np.int64)
+    for column, factor in zip(columns, factors, strict=True):
+        keys += column * factor
+    return keys
+
+
 def joined_keys(columns: Sequence[Array] | Array) -> Integers:
     """One well-mixed key for each combination of the columns' keys."""
     keys = np.zeros(len(columns[0]), np.uint64)

@@ -9,7 +9,7 @@ from striate.counting.rows import RowBlock, Rows, gathered
 from striate.data.encoding import SAMPLE_ROWS
 from striate.runtime.draws import sample_rows
 from striate.runtime.kernel import kernel
-from striate.sampling.groupings import joined_keys, sort_keys
+from striate.sampling.groupings import joined_keys, mixed_keys, sort_keys
 
 _MAX_COLUMNS_READ = 3
 
@@ -42,12 +42,15 @@ def _content_order(rows: Rows) -> Integers:
         numbers = [*shard.outcomes.T, *([shard.weights] if len(shard.weights) else [])]
         values = map(sort_keys, shard.block.values(types) if types else [])
         return [
-            joined_keys(
+            mixed_keys(
                 [keys + shard.is_active, *shard.clusters, *values, *(own.view(np.int64) for own in numbers)]
             )
         ]
 
-    return np.argsort(np.concatenate(rows.shards.reduce(content)))
+    # Sorting keys that carry their row's number is several times faster than `argsort`.
+    keys, numbers = joined_keys([np.concatenate(rows.shards.reduce(content))]), np.arange(table.rows)
+    bits = table.rows.bit_length()
+    return np.sort(keys & -(1 << bits) | numbers) & (1 << bits) - 1
 
 
 @kernel

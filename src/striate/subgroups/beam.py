@@ -176,7 +176,7 @@ def beam_hits(refiner: Refiner) -> Iterator[Hit]:
         hits, copy = tee((rough if depth > 1 else refiner).refinements(beam))
         levels.append(hits)
         if depth == options.depth or not (
-            beam := [hit.pattern for hit in row_sets.first_new(copy, refiner.goal.width)]
+            beam := [hit.pattern for hit in row_sets.first_new(copy, refiner.goal.width_at(depth))]
         ):
             break
     return _above(NO_MERIT, merge(*levels, key=lambda hit: -hit.merit))

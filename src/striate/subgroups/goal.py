@@ -67,6 +67,10 @@ class Goal:
         is_free = options.min_size is None and options.alpha and options.search == "beam"
         return replace(self, min_rows=min(self.min_rows, SMALL_ROWS)) if is_free else self
 
+    def width_at(self, depth: int) -> int:
+        """Polishing adds conditions too, so by default only the best half of the longer rules are refined."""
+        return self.width if depth == 1 or self.is_plain or self.options.width else -(-self.width // 2)
+
     def is_rough(self, table: Table) -> Mask:
         """Whether CHOICES_IN_A_COLUMN pieces of each column will do."""
         is_rough = table.is_ordered & (np.diff(table.offsets) > 2 * CHOICES_IN_A_COLUMN)

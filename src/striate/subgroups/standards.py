@@ -80,7 +80,8 @@ class Standards:
         if self.goal.is_plain or not self.goal.direction:
             yield from waiting
             return
-        for batch in filter(None, (waiting[:1], waiting[1:])):  # Mostly the first will do.
+        # Mostly the first will do.
+        for batch in (waiting[size // 4 : size] for size in (1, 4, 16, 64, 256) if size // 4 < len(waiting)):
             batch = list(compress(batch, self._sharpens([hit.pattern for hit in batch])))
             if patterns := [hit.pattern for hit in batch]:
                 yield from compress(batch, are_coherent(self._cells, patterns, self.goal.is_sample))
