@@ -1,17 +1,15 @@
-"""How far the default findings can be trusted: held-out R², false findings, and planted subgroups.
+"""How far the default findings can be trusted: false findings, and planted subgroups.
 
-python -m benchmarks.trust DATA_FOLDER [--runs 200] [--parts r2 noise select power planted dependent intervals]
+python -m benchmarks.trust [--runs 200] [--parts noise select power planted dependent intervals]
 """
 
 import argparse
 from itertools import islice, product
-from pathlib import Path
 
 import numpy as np
 from scipy.signal import lfilter
 
 import striate
-from benchmarks.tasks import load_task
 from benchmarks.timing import print_table
 
 NOISE_ROWS = (200, 2_000, 20_000)
@@ -62,12 +60,12 @@ def selects_noise(kind, rows, seed):
     return len(striate.select(table, "y", seed=seed, diagnose=False)) > 0
 
 
-def print_rates(title, happens, runs):
+def print_rates(title, happens, runs, sizes):
     rates = [
-        [kind, *(f"{np.mean([happens(kind, rows, run) for run in range(runs)]):.1%}" for rows in NOISE_ROWS)]
+        [kind, *(f"{np.mean([happens(kind, rows, run) for run in range(runs)]):.1%}" for rows in sizes)]
         for kind in TARGETS
     ]
-    print_table([title, *(f"{rows:,} rows" for rows in NOISE_ROWS)], rates)
+    print_table([title, *(f"{rows:,} rows" for rows in sizes)], rates)
 
 
 def recovers_planted(seed, rows=20_000):
@@ -91,17 +89,6 @@ def recovers_planted(seed, rows=20_000):
         names in masks and (masks[names] & group).sum() >= 0.9 * (masks[names] | group).sum()
         for names, group in groups.items()
     )
-
-
-def held_out_r2(task):
-    """Of a least-squares fit on the rules found on the even rows, tested on the odd rows."""
-    frame = task.frame
-    found = striate.find(frame.iloc[::2], task.target, positive=task.positive)
-    target = frame[task.target] if task.positive is None else frame[task.target] == task.positive
-    target = target.to_numpy(float)
-    design = np.column_stack([np.ones(len(frame)), *(subgroup.rule.mask(frame) for subgroup in found)])
-    fit = np.linalg.lstsq(design[::2], target[::2])[0]
-    return 1 - np.mean((target[1::2] - design[1::2] @ fit) ** 2) / target[1::2].var()
 
 
 def customers(random, months=12, effect=0.0, loyalty=1.0, count=500):
@@ -182,7 +169,7 @@ def interval_of(effect, is_binary, seed, rows=2_000):
 
 def print_intervals(runs):
     rows = []
-    for (name, effect), is_binary in product({"only just found": 0.2, "strong": 0.5}.items(), (True, False)):
+    for (name, effect), is_binary in product({"only just found": 0.25, "strong": 0.5}.items(), (True, False)):
         listed = list(
             islice(filter(None, (interval_of(effect, is_binary, seed) for seed in range(20 * runs))), runs)
         )
@@ -193,28 +180,35 @@ def print_intervals(runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument(
-        "--parts", nargs="+", default=["r2", "noise", "select", "power", "planted", "dependent", "intervals"]
+        "--parts", nargs="+", default=["noise", "select", "power", "planted", "dependent", "intervals"]
     )
+    parser.add_argument("--rows", type=int, nargs="+", default=NOISE_ROWS)
     arguments = parser.parse_args()
     runs = arguments.runs
-    if "r2" in arguments.parts:
-        names = ["adult", "bank", "bike", "flights"]
-        print_table(
-            ["", *names],
-            [["R²", *(f"{held_out_r2(load_task(name, arguments.folder)):.3f}" for name in names)]],
-        )
     if "noise" in arguments.parts:
-        print_rates("noise: runs that list anything", lambda *run: listed_on_noise(*run, False) > 0, runs)
         print_rates(
-            "one planted: runs that list a second", lambda *run: listed_on_noise(*run, True) > 1, runs
+            "noise: runs that list anything",
+            lambda *run: listed_on_noise(*run, False) > 0,
+            runs,
+            arguments.rows,
+        )
+        print_rates(
+            "one planted: runs that list a second",
+            lambda *run: listed_on_noise(*run, True) > 1,
+            runs,
+            arguments.rows,
         )
     if "select" in arguments.parts:
-        print_rates("noise: runs that select anything", selects_noise, runs)
+        print_rates("noise: runs that select anything", selects_noise, runs, arguments.rows)
     if "power" in arguments.parts:
-        print_rates("one planted: runs that list a first", lambda *run: listed_on_noise(*run, True, 1), runs)
+        print_rates(
+            "one planted: runs that list a first",
+            lambda *run: listed_on_noise(*run, True, 1),
+            runs,
+            arguments.rows,
+        )
     if "planted" in arguments.parts:
         print(
             f"All three planted subgroups came back for {sum(map(recovers_planted, range(20)))} of 20 seeds."

@@ -85,7 +85,7 @@ def _mix_and_rate(sums: GroupSums) -> Floats:
     else:
         sizes, usual = sums.shares, levels[:, 0].mean()
     mix = (sizes[1] - sizes[0]) * (levels.mean(axis=0) - usual)
-    return np.array([mix, (levels[1] - levels[0]) * sizes.mean(axis=0)]) + 0.0
+    return np.asarray(np.array([mix, (levels[1] - levels[0]) * sizes.mean(axis=0)]) + 0.0)
 
 
 def _nested_first(rows: Rows, rules: Sequence[Rule]) -> list[int]:
@@ -143,7 +143,7 @@ class _Splitter:
         def bounds(shard: RowBlock) -> Floats:
             return np.asarray(np.abs(terms(shard).T.copy()).max(axis=1, initial=1e-300))
 
-        units = sample.rows.shards.reduce(bounds, np.maximum)
+        units = sample.rows.shards.reduce(bounds, lambda first, second: np.maximum(first, second))
         spread = share * (1 - share)
         growth = abs(levels.mean()) / (2 * spread) * units[0] / units[1] if sample.metric.is_total else 0.0
         measure = _Mix(Statistics(np.ones(2), lambda shard: terms(shard) / units), min(growth, 1e9))

@@ -10,7 +10,7 @@ from striate.comparison.account import MAX_SUBGROUPS, MIN_PART, contributions
 from striate.comparison.differences import GroupSums
 from striate.comparison.effects import adjusted_differences, difference_target
 from striate.comparison.groups import Groups, read_groups
-from striate.comparison.result import ColumnShift, ComparedSubgroup, Comparison, Difference
+from striate.comparison.result import ColumnShift, ComparedSubgroup, Comparison, Contribution, Difference
 from striate.comparison.sample import Sample, read_sample
 from striate.comparison.shifts import Distributions
 from striate.comparison.words import Words
@@ -40,7 +40,7 @@ def compare(data: Any, options: CompareOptions) -> Comparison:
     found = _subgroups(sample, searching, is_balanced=not columns)
 
     everyone = found.everyone or GroupSums.of(sample, []).differences()[0]
-    overall, parts = everyone.estimate, ()
+    overall, parts = everyone.estimate, tuple[Contribution, ...]()
     if sample.metric:
         shifted = [own.column for own in columns]
         parts = contributions(sample, _material(found, everyone), shifted, searching)

@@ -158,9 +158,9 @@ class GroupSums:
             if clusters.grouping.is_time:
                 effect = max(effect, 1 + float(added) * own.is_clear)
                 continue
-            robust = (sums.residual**2).sum() / squares * units / max(units - 2, 1)
+            robust = (sums.residual**2).sum() / squares * units / max(int(units) - 2, 1)
             effect = robust if units >= UNITS_FOR_A_SANDWICH else max(robust, 1)
-            effect *= (stdtrit(max(units - 2, 1), 0.975) / _Z) ** 2
+            effect *= (stdtrit(max(int(units) - 2, 1), 0.975) / _Z) ** 2
         return float(effect)
 
 

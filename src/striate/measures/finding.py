@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from math import log
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -188,7 +188,7 @@ class TargetInfo(Model):
             overall=overall.estimate,
             column_kinds=table.kinds,
             weights=table.options.weights,
-            question=problem.target.question,
+            question=cast(AnyQuestion | None, problem.target.question),
             reading=table.reading,
             filters=filters,
             counts=table.options.counts,

@@ -172,7 +172,7 @@ class CalendarRange:
         check_storage(self, values)
         codes, cycle = np.empty((1, len(values)), np.uint8), self.part.cycle.numbers
         calendar_codes(self.column, [self.part], values, codes)
-        return np.isin([*cycle, -1], self.numbers)[codes[0]]
+        return np.asarray(np.isin([*cycle, -1], self.numbers)[codes[0]])
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from copy import replace
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -124,12 +124,12 @@ def _as_written(condition: Condition, reading: ColumnReading | None) -> tuple[Co
 
 def needs_integers(condition: Condition) -> bool:
     """Whether it names a whole number that no float holds."""
-    named = (
+    named: Any = (
         (condition.low, condition.high)
         if isinstance(condition, Interval)
         else getattr(condition, "values", ())
     )
-    return condition.storage == "integer" and any(abs(value or 0) >= 2**53 for value in named)  # type: ignore[arg-type]
+    return condition.storage == "integer" and any(abs(value or 0) >= 2**53 for value in named)
 
 
 def _numbers_among(markers: Iterable[str]) -> tuple[str, ...]:

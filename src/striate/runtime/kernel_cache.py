@@ -25,6 +25,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.extending import _Intrinsic, is_jitted
 from numba.core.runtime import rtsys
+from numba.core.types.containers import BaseTuple
 from numba.misc.appdirs import user_cache_dir
 
 _VERSIONS = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
@@ -145,7 +146,7 @@ def _described(value: Any, names: Sequence[str], seen: set[int]) -> Iterator[obj
     elif isinstance(value, type):
         yield value.__module__, value.__qualname__
         inner = [getattr(value, name, None) for name in ("_fields", "_field_defaults", "__members__")]
-    elif isinstance(value, types.BaseTuple):  # Its own text leaves out the names of the fields.
+    elif isinstance(value, BaseTuple):  # Its own text leaves out the names of the fields.
         inner = [getattr(value, "instance_class", None), *value.types]
     elif isinstance(value, tuple | list):
         inner = [type(value), *value] if hasattr(value, "_fields") else value

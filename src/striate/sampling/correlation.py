@@ -84,7 +84,7 @@ def _of_units(clusters: Clusters, sums: ClusterSums, fitted: int) -> _Units:
     share = float(np.clip(products / max(((sizes - 1) * squares / weight).sum(), 1e-18), 0, 1))
     pairs = sums.weight**2 - sums.square_weight
     z = products / (variance * np.sqrt(max(2 * (pairs * sums.square_weight / weight / weight).sum(), 1e-300)))
-    units = np.count_nonzero(sums.weight)
+    units = int(np.count_nonzero(sums.weight))
     share = min(share * units / max(units - fitted, 1), 1.0)
     effect = 1 + share * pairs.sum() / max(sums.square_weight.sum(), 1e-300)
     grouping = clusters.grouping

@@ -45,9 +45,8 @@ class Signal(NamedTuple):
     high: float = 1.0
 
     def of(self, outcomes: Floats) -> Floats:
-        return (outcomes[:, self.target].clip(self.low, self.high) - self.low) / max(
-            self.high - self.low, 1e-300
-        )
+        clipped: Floats = outcomes[:, self.target].clip(self.low, self.high)
+        return (clipped - self.low) / max(self.high - self.low, 1e-300)
 
 
 @dataclass(frozen=True)

@@ -98,9 +98,7 @@ class Probe:
     @cached_property
     def repeats(self) -> list[tuple[int, int]]:
         """For each column, the count of its different values, and of those that repeat."""
-        return [
-            (np.count_nonzero(counts), np.count_nonzero(counts > 1)) for counts in map(np.bincount, self.keys)
-        ]
+        return [(int((counts > 0).sum()), int((counts > 1).sum())) for counts in map(np.bincount, self.keys)]
 
     def present(self, index: int) -> Integers:
         return np.flatnonzero(self.keys[index] >= np.count_nonzero(self.levels[index][:1] == MISSING))
@@ -284,7 +282,7 @@ def time_candidates(probe: Probe) -> Iterator[Grouping]:
 def _halves(keys: Array) -> Floats:
     """Whether each value is in the upper half."""
     median = np.partition(keys, len(keys) // 2)[len(keys) // 2]
-    return (keys > median) + (keys == median) / 2
+    return np.asarray((keys > median) + (keys == median) / 2)
 
 
 def excess_variance(values: Floats, groups: Integers) -> float:

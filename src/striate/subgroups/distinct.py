@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from heapq import merge
 from itertools import chain, islice
-from math import ceil
+from math import ceil, isclose
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ from striate.subgroups.standards import Standards, appraise
 from striate.subgroups.terms import pattern_terms
 
 MIN_GAIN_SHARE = 0.005  # Of what the whole list explains.
+_SAME_GAIN = 0.15
 _MIN_Z = 3.0  # Of a rule's gain, given all the others.
 _ROWS_WORTH_A_SAMPLE, _MIN_SAMPLE_ROWS = 200_000, 20_000
 _MAX_FILLS, _MAX_POLISHES, _MAX_PRUNED = 3, 3, 4
@@ -74,17 +75,24 @@ class _Draft:
             while not self.is_full and not (self.listed and self.cells.explained > 1 - 1e-9):
                 if (found := self.chooser.next(self.cells)) is None:
                     break
-                self.add(found)
+                self.add(found._replace(gain=self.cells.gain_of(found.pattern)))
             if not options.prune or len(self.listed) < 2:
                 return
             was_full = self.is_full
             if again and not fill:
-                self.choose_again(list(self.listed)[:-1])
+                self.choose_again(self._overlapped())
             while needless := _needless(self.cells, options.alpha is not None):
                 del self.listed[needless]
                 self.cells = self.cells.without(needless)
             if self.is_full or not was_full:
                 return
+
+    def _overlapped(self) -> list[Pattern]:
+        """The rules whose gain the later ones have changed."""
+        gains = zip(self.cells.listed, self.cells.last_gains.tolist(), strict=True)
+        return [
+            own for own, gain in gains if not isclose(gain, self.listed[own].gain or 0, rel_tol=_SAME_GAIN)
+        ]
 
     def choose_again(self, patterns: Sequence[Pattern]) -> None:
         for done, pattern in enumerate(patterns):
@@ -230,7 +238,7 @@ class _Chooser:
     def _candidates(self, standards: Standards) -> Iterator[_Candidate]:
         residuals, searched = standards.residuals, standards.residuals.problem
         refiner = Refiner(searched, self._bold)
-        hits = merge(beam_hits(refiner), self._paired(residuals), key=lambda hit: -hit.merit)
+        hits: Iterator[Hit] = merge(beam_hits(refiner), self._paired(residuals), key=lambda hit: -hit.merit)
         if is_exact := self._bold.options.search == "exact":
             hits = chain(self.searcher.top(searched, 1), hits)
         for hit in islice(standards.ranked(hits), _MAX_PRUNED):

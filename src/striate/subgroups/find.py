@@ -30,7 +30,7 @@ from striate.subgroups.listing import Listed, Searcher
 from striate.subgroups.rankings import list_subgroups
 from striate.subgroups.resolution import list_finely
 from striate.subgroups.result import Subgroup, Subgroups
-from striate.subgroups.segments import parts_of
+from striate.subgroups.segments import MAX_OVERLAPPING, parts_of
 from striate.subgroups.significance import interval_stretch
 
 _UNEVEN = 0.25
@@ -66,6 +66,7 @@ def find(data: Any, options: FindOptions) -> Subgroups:
             listed, rules, seen, qualities.tolist(), checks, strict=True
         )
     ]
+    segmented = patterns[: MAX_OVERLAPPING if options.ranking == "quality" else None]
     return Subgroups(
         rows=overall.size,
         unit=design.unit,
@@ -74,7 +75,7 @@ def find(data: Any, options: FindOptions) -> Subgroups:
         settings=options.settings
         | {"direction": goal.direction, "width": goal.width, "seed": problem.table.options.seed},
         subgroups=tuple(subgroups),
-        parts=parts_of(target, patterns, [overall, *seen], stretches, searched.rows, held_out),
+        parts=parts_of(target, segmented, [overall, *seen], stretches, searched.rows, held_out),
         holdout=unseen.overall if unseen else None,
         proof=searcher.proof,
     )

@@ -101,5 +101,5 @@ class Goal:
         return np.sqrt(factors) if self.direction else factors
 
     def discounts(self, terms: Integers) -> Floats:
-        prices = (1.0 if self.is_plain else self.TERM_PRICE) ** np.arange(terms.max(initial=0) + 1)
+        prices: Floats = (1.0 if self.is_plain else self.TERM_PRICE) ** np.arange(terms.max(initial=0) + 1.0)
         return self.as_merits(prices).take(terms)

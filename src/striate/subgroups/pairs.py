@@ -32,7 +32,7 @@ def paired_quarters(problem: Problem) -> list[Pattern]:
     halves = np.concatenate([own for own, _ in taken], axis=1).astype(np.float32)
     halves -= halves.mean(axis=1, keepdims=True)
     outcomes = np.concatenate([own for _, own in taken]).T.astype(np.float32)
-    z = np.triu(np.max([_interactions(halves, values) for values in outcomes], axis=0), 1)
+    z: Floats = np.triu(np.max([_interactions(halves, values) for values in outcomes], axis=0), 1)
     firsts, seconds = np.nonzero(z**2 > 2 * log(count**2 / _FALSE_ALARM))
     best = np.argsort(-z[firsts, seconds], kind="stable")[:_MAX_PAIRS]
 

@@ -81,8 +81,8 @@ def wrapping_proposer(problem: Problem, goal: Goal) -> Proposer:
         below = histograms.lanes[:, table.offsets[index] : table.offsets[index + 1] - 1].cumsum(axis=1)
         bins = below.shape[1]
         # The run is what lies before the gap and one more cycle, less what lies before the gap's end.
-        ends = np.concatenate([below, below + below[:, -1:]], axis=1)
-        ends = histograms.holding(ends.reshape(-1, below.shape[2]))
+        twice = np.concatenate([below, below + below[:, -1:]], axis=1)
+        ends = histograms.holding(twice.reshape(-1, below.shape[2]))
         highs, lows = (2 * bins * parents[:, None] + at - 1 for at in (starts + bins, stops))
         scores = problem.measure.difference_scores(ends, highs.ravel(), lows.ravel(), whole)
         rows = ends.rows[highs] - ends.rows[lows]

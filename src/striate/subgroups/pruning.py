@@ -127,7 +127,8 @@ def _contrasts(simpler: Sequence[_Simpler], cells: RuleCells, sign: float | None
     differences = (precision * (means[::2] - means[1::2])).sum(axis=1)
     t = differences / np.sqrt(np.maximum((precision * pooled).sum(axis=1), 1e-18))
     if cells.problem.measure.is_uneven:
-        t = Contrast.between(*([own[::2], own[1::2]] for own in (moments, of_sides(2)))).z
+        plain, squared = ([own[::2], own[1::2]] for own in (moments, of_sides(2)))
+        t = Contrast.between(plain, squared).z
     strongest = (np.abs(t) if sign is None else sign * t).max(axis=1)
     tempered = list(map(_tempered, strongest.tolist(), precision.sum(axis=(1, 2)).tolist(), strict=True))
     effects = cells.design.effects(cells.problem.builder.rows, [(step.kept, step.other) for step in simpler])

@@ -15,7 +15,7 @@ from striate.measures.profiles import Figures
 from striate.model import Flattening
 from striate.options.search import USUAL_MIN_SHARE
 from striate.rules.rule import Rule
-from striate.subgroups.segments import EVERYONE_ELSE, MAX_SEGMENTED, Part, Segments, parts_for, segments_of
+from striate.subgroups.segments import EVERYONE_ELSE, Part, Segments, parts_for, segments_of
 from striate.wording import count_of
 lazy from striate.rules.rule import rules_sql
 lazy from striate.subgroups.plot import Line, plot_lines
@@ -101,9 +101,8 @@ class Subgroups(Result, Flattening):
         """The same rules made disjoint, and last everyone else. A slice has those up to its last subgroup."""
         if not self.parts:
             raise StriateError("This result was saved by a release without segments. Run `find` again.")
-        notes = [f"Only the first {MAX_SEGMENTED} subgroups have segments."] * (
-            len(self._rules) > MAX_SEGMENTED
-        )
+        segmented = self.parts[-1].last_needed
+        notes = [f"Only the first {segmented} subgroups have segments."] * (len(self._rules) > segmented)
         return Segments(
             rows=self.rows,
             notes=[*self.notes, *notes],
@@ -140,7 +139,7 @@ class Subgroups(Result, Flattening):
     def _rest(self) -> tuple[str, Part] | None:
         """The rows in no subgroup, with their name, if there are any and they were measured."""
         count = len(self._rules)
-        if not self.parts or count > MAX_SEGMENTED or not (rest := parts_for(self.parts, count)[-1]).size:
+        if not self.parts or (rest := parts_for(self.parts, count)[-1]).last_needed < count or not rest.size:
             return None
         return f"in none of #1 to #{count}" if self.skipped else EVERYONE_ELSE, rest
 

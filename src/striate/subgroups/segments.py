@@ -26,6 +26,7 @@ lazy from striate.subgroups.plot import Line, plot_lines
 
 EVERYONE_ELSE = "everyone else"
 MAX_SEGMENTED = 100
+MAX_OVERLAPPING = 10  # A ranking by quality lists near copies, whose segments are slivers.
 _MOSTLY, _NEARLY_ALL = 0.5, 0.9
 _MAX_REORDERED = 10  # Each rule that moves forward adds a part for every rule that it overlaps.
 

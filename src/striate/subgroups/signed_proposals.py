@@ -151,7 +151,7 @@ def _compact(
     for field in range(_EXCESS):
         for index in range(np.uint64(count)):
             bins[field, index + np.uint64(1)] = prefixes[field, index + np.uint64(1)] - prefixes[field, index]
-    return count  # type: ignore[return-value]
+    return count  # type: ignore[no-any-return]
 
 
 @inlined
