@@ -61,7 +61,12 @@ def test_steps_are_made_again_on_the_rows_that_are_left(ask):
     before = ask.selected
     ask("toggle", column=None, bucket=0)
     assert "clinic" not in ask.selected
-    assert ask("selection")["change"]["enter"] == [name for name in ask.selected if name not in before] != []
+    assert set(ask("selection")["change"]["enter"]) == set(ask.selected) - set(before) != set()
+
+
+def test_too_many_columns_to_start_with_are_refused_at_once(ask, monkeypatch):
+    monkeypatch.setattr("striate.workbench.commands.MAX_COLUMNS_AT_START", 5)
+    assert "more than 5 columns" in ask.refusal("step", move="all")
 
 
 def test_a_pin_waits_while_its_column_is_the_target(ask):

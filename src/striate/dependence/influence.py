@@ -40,7 +40,7 @@ def decisive(
         after = choose(rest) if target in (None, *rest.table.names) else []
         enter, leave = changes(_columns(steps), _columns(after))
         evidence = set(one.columns) & {*enter, *_owed(leave, one, analysis, rest, target)}
-        if own := _own_changes(_changed(steps, after), evidence, _draws(one, analysis, steps, choose)):
+        if own := _own_changes(really_changed(steps, after), evidence, _draws(one, analysis, steps, choose)):
             kept.append(
                 replace(
                     one,
@@ -77,7 +77,7 @@ def _draws(
 ) -> Iterator[set[str]]:
     """What changes without as many random rows, again and again."""
     for draw in count():
-        yield _changed(steps, choose(analysis.thinned(distortion.size / analysis.rows.count, draw)))
+        yield really_changed(steps, choose(analysis.thinned(distortion.size / analysis.rows.count, draw)))
 
 
 def _own_changes(changed: set[str], evidence: set[str], by_chance: Iterator[set[str]]) -> set[str]:
@@ -90,7 +90,7 @@ def _own_changes(changed: set[str], evidence: set[str], by_chance: Iterator[set[
     return changed if changed & evidence and len(changed) > max(map(len, alone)) else set()
 
 
-def _changed(before: Sequence[Step], after: Sequence[Step]) -> set[str]:
+def really_changed(before: Sequence[Step], after: Sequence[Step]) -> set[str]:
     """The columns that enter or leave, but for those that just take the place of their like."""
     enter, leave = map(list, changes(_columns(before), _columns(after)))
     was, now = ({step.column: step.stands_in_for for step in steps} for steps in (before, after))

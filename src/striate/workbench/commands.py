@@ -19,6 +19,8 @@ from striate.options.selection import chosen_method
 from striate.rules.rule import Rule
 from striate.workbench.engine import Engine
 
+MAX_COLUMNS_AT_START = 1000
+
 Typed = Annotated[str, Field(max_length=200)]
 type RuleUse = Literal["show", "keep", "exclude"]
 
@@ -113,6 +115,11 @@ class TakeStep(Command):
     def apply(self, engine: Engine, state: State) -> State:
         if self.move == "clear":
             return replace(state, moves=lasting(state.moves))
+        if self.move == "all" and len(engine.table.columns) > MAX_COLUMNS_AT_START:
+            raise StriateError(
+                f"To eliminate from more than {MAX_COLUMNS_AT_START:,} columns would take too long. "
+                "Start with no columns, and add."
+            )
         _check_move(engine, state, move := Move(self.move, self.column))
         if move.column is not None and move.column == state.target:
             raise StriateError(f"Column {move.column!r} is the target, so it cannot be selected.")

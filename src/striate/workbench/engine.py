@@ -20,7 +20,7 @@ from striate.data.storage import Value
 from striate.data.table import Block, Table
 from striate.dependence.analysis import Analysis
 from striate.dependence.distortions import Distortion, distortions_of
-from striate.dependence.influence import decisive
+from striate.dependence.influence import decisive, really_changed
 from striate.dependence.selection import Selection
 from striate.dependence.statistics import MAX_PAIRED_COLUMNS
 from striate.dependence.stepwise import Choice, Step, Stepwise, changes, with_target
@@ -143,8 +143,18 @@ class Engine:
         """The distortions, each with what switching it off would do to the selection as it stands."""
         for one in self.distortions(state):
             without = state.with_filter(Filter(rule=one.rule, keep=False))
-            enter, leave = changes(self.choice(state).selected, self.choice(without).selected)
+            enter, leave = self.changes(state, without)
             yield replace(one, enter=enter, leave=leave)
+
+    def changes(self, before: State, after: State) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The columns that enter and that leave. Those that only take the place of their like come last."""
+        steps = [self.stepwise(state).steps(self.choice(state)) for state in (before, after)]
+        real = really_changed(*steps)
+        enter, leave = (
+            tuple(sorted(names, key=lambda name: name not in real))
+            for names in changes(self.choice(before).selected, self.choice(after).selected)
+        )
+        return enter, leave
 
     def evaluator(self, state: State, found: Found) -> RuleEvaluator:
         """For the search's targets, among the rows that are active now."""

@@ -170,7 +170,7 @@ def selection(context: ViewContext) -> answers.SelectionView:
 
     change = None
     if state.filters:
-        enter, leave = changes(engine.choice(replace(state, filters=())).selected, choice.selected)
+        enter, leave = engine.changes(replace(state, filters=()), state)
         change = answers.Change(enter=list(enter), leave=list(leave))
     return answers.SelectionView(
         method=stepwise.method,
