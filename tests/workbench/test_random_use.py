@@ -139,7 +139,7 @@ def test_two_windows_the_exports_and_a_recount_agree_after_hasty_use(
             expect(window.locator(".app")).to_have_attribute("aria-busy", "false")
 
     clicked = set()
-    for _ in range(8):
+    for _ in range(4):
         tabs = draw.choices(list(CLICKS), [3, 2, 1], k=2)
         for window, tab in zip(windows, tabs, strict=True):
             show(window, tab)

@@ -65,7 +65,7 @@ class WorkbenchOptions(TableOptions):
         return self
 
     @property
-    def question(self) -> dict[str, str]:
+    def question(self) -> dict[str, Any]:
         """The columns that say what is asked of the target, by their options."""
         return {name: column for name in _QUESTIONS if (column := getattr(self, name)) is not None}
 

@@ -68,7 +68,7 @@ def comparison(context: ViewContext) -> answers.ComparisonView | None:
 
 def _shortening(context: ViewContext, result: Comparison) -> Callable[[str], str]:
     """Puts the page's words for rules, which in a report name no rare value, into the library's sentences."""
-    rules = [own.rule for own in (*result.subgroups, *result.contributions, *result.columns) if own.rule]
+    rules = [*(own.rule for own in result), *(own.rule for own in result.columns), *result.segment_rules]
     texts = {str(own): context.condition_text(own) for rule in rules for own in rule.conditions}
 
     def shortened(text: str) -> str:

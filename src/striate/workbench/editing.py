@@ -121,7 +121,7 @@ class _Editor:
         if isinstance(part := column.derivation, CalendarPart):
             cycle = part.cycle
             first, last = (old.first, old.last) if isinstance(old, CalendarRange) else cycle.numbers[:2]
-            span = answers.SpanView(first=first, last=last, numbers=cycle.numbers, names=cycle.names)
+            span = answers.SpanView(first=first, last=last, numbers=list(cycle.numbers), names=cycle.names)
             return answers.EditorView(span=span)
         if isinstance(old, HasTag) or column.derivation:
             wanted = {one.tag: not one.negated for one in self.own if isinstance(one, HasTag)}

@@ -13,7 +13,9 @@ from striate.runtime.progress import report
 from striate.workbench import views
 from striate.workbench.answers import Picture, Recording
 from striate.workbench.context import ViewContext
+from striate.workbench.differences import comparison
 from striate.workbench.engine import Engine
+from striate.workbench.findings import subgroups
 
 # The counts that a report holds beyond those of its first focus. This keeps it to a few megabytes.
 MAX_COUNTS = 1_500_000
@@ -74,8 +76,8 @@ def report_page(engine: Engine, state: State) -> str:
         pictures=pictures,
         selection=views.selection(context),
         suggestions=None if engine.is_too_wide else views.suggestions(context),
-        subgroups=views.subgroups(context),
-        comparison=views.comparison(context),
+        subgroups=subgroups(context),
+        comparison=comparison(context),
     )
     return page(engine.name, recording).html
 

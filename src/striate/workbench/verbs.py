@@ -123,8 +123,8 @@ def explore(data: Any, options: PythonExploreOptions) -> Widget | Server:
 def _first_questions(options: WorkbenchOptions, state: State) -> Iterator[Question]:
     """What the options ask, unless a saved analysis has its own answers."""
     if options.by is not None and state.compared is None:
-        groups = options.groups and list(options.groups)
-        asked = {"target": options.target, "per": options.per, "event": options.event}
+        groups = list(options.groups) if options.groups else None
+        asked: dict[str, Any] = {"target": options.target, "per": options.per, "event": options.event}
         yield StartComparison(ask="compare", form=CompareForm(by=options.by, groups=groups, **asked))
     if options.target is not None and state.found is None:
         yield StartSearch(ask="search", form=SearchForm(targets=[options.target], **options.question))
@@ -150,15 +150,8 @@ def _resuming(options: PythonExploreOptions, output: Path | None) -> PythonExplo
             f"{output} holds an analysis already. To go on with it, leave `analysis` out; or choose another `output`."
         )
     # These said how it started. The user may have chosen others since.
-    return replace(
-        options,
-        analysis=saved,
-        target=None,
-        focus=None,
-        by=None,
-        groups=None,
-        **dict.fromkeys(options.question),
-    )
+    unasked = dict.fromkeys(["target", "focus", "by", "groups", *options.question])
+    return options.model_copy(update={"analysis": saved, **unasked})
 
 
 def _say(message: str) -> None:
