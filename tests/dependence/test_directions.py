@@ -76,3 +76,18 @@ def test_a_column_stands_in_only_for_its_like(random):
 def test_no_gain_is_negative(random):
     data = {f"x{index}": random.normal(size=300) for index in range(8)}
     assert min(step.gain for step in striate.select(data | {"y": random.random(300)}, "y", k=8).steps) == 0
+
+
+def test_a_column_of_mostly_zeros_names_its_highest_bucket(random):
+    claim = np.where(np.arange(4000) < 3850, 0, random.lognormal(3, 2, 4000))
+    assert "100.0% where" in str(
+        striate.select({"claim": claim, "x": random.random(4000), "y": claim > 20}, "y")
+    )
+
+
+def test_grouped_values_are_not_said_to_be_pooled(random):
+    sku = random.integers(0, 600, 4000)
+    data = {"sku": [f"s{code}" for code in sku], "y": random.normal(size=600)[sku] + random.normal(size=4000)}
+    selection = striate.select(data, "y", unit=False)
+    assert list(selection.selected) == ["sku"]
+    assert not any("told apart" in note for note in selection.notes)

@@ -50,6 +50,16 @@ def test_stata(read, tmp_path):
     assert read(path).columns == {"g": ["x", "y"]}
 
 
+@pytest.mark.parametrize(
+    ("period", "start"),
+    [("tw", date(2020, 8, 12)), ("tm", date(2020, 8, 1)), ("tq", date(2020, 7, 1)), ("th", date(2020, 7, 1))],
+)
+def test_a_stata_period_is_the_day_on_which_it_starts(read, tmp_path, period, start):
+    frame = pd.DataFrame({"at": pd.to_datetime(["2020-08-15", None, "1958-01-01"])})
+    frame.to_stata(path := tmp_path / "t.dta", write_index=False, convert_dates={"at": period})
+    assert read(path).columns == {"at": [start, None, date(1958, 1, 1)]}
+
+
 @pytest.mark.parametrize("write", [pyreadstat.write_xport, pyreadstat.write_por])
 def test_transport_files(read, tmp_path, write):
     write(pd.DataFrame({"X": [1.5, None], "G": ["a", "b"]}), tmp_path / "t")

@@ -225,6 +225,7 @@ def test_bad_options_are_refused(options):
         "Wed Jan 31 14:05:09 +0000 2024",
         "Wednesday, January 31st, 2024 at 6:05:09 AM PST",
         "31/Jan/2024:07:05:09 -0700",
+        "31-JAN-2024 02.05.09.000000 PM +00:00",
     ],
 )
 def test_one_moment_as_tools_write_it(text):

@@ -53,6 +53,33 @@ def test_files_and_frames_agree(data, where, rows):
         assert len(striate.read_table(data, drop_rows=where)) == ROWS - rows
 
 
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("grade >= 'mid'", {"mid", "high"}),
+        ("'mid' > GRADE", {"low"}),
+        ("grade BETWEEN 'low' AND 'mid'", {"low", "mid"}),
+        ("grade NOT BETWEEN 'low' AND 'mid'", {"high"}),
+        ("NOT (grade > 'high')", {"low", "mid", "high"}),
+        ("grade < 'mid' OR grade IS NULL", {"low", None}),
+    ],
+)
+def test_levels_compare_in_their_order(where, kept):
+    order, grades = ["low", "mid", "high"], ["high", "low", None, "mid"] * 5
+    ordered = pd.DataFrame({"grade": pd.Categorical(grades, order, ordered=True)})
+    for data, types in ((ordered, None), ({"grade": grades}, {"grade": order})):
+        assert set(striate.read_table(data, where=where, types=types).to_arrow()["grade"].to_pylist()) == kept
+    with pytest.raises(striate.StriateError, match="'top' is not a level of 'grade'"):
+        striate.read_table(ordered, where="grade < 'top'")
+
+
+def test_a_result_keeps_the_order_for_new_rows():
+    x, grades = np.arange(600) / 600, ["high", "low", "mid"] * 200
+    data = {"grade": grades, "x": x, "y": x > 0.7}
+    found = striate.find(data, "y", where="grade >= 'mid'", types={"grade": ["low", "mid", "high"]})
+    assert found.rows == striate.apply(found, data).check.rows == 400
+
+
 def test_codes_that_are_kept_as_labels_compare_either_way(tmp_path):
     pd.DataFrame(COLUMNS).to_csv(path := tmp_path / "rows.csv", index=False)
     for where in ("zip < 10300", "zip IN ('10000', '10100', '10200')"):

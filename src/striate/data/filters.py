@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 from striate.arrays import Mask
 from striate.data.column import ColumnType
 from striate.data.source import Source
-from striate.data.sql_filter import SqlFilter
+from striate.data.sql_filter import SqlFilter, in_level_order
 from striate.errors import StriateError
 
 
@@ -51,7 +51,10 @@ def filters_on(source: Source, types: Mapping[str, ColumnType | None], given: ob
     def informed(sql: SqlFilter) -> SqlFilter:
         numbers = tuple(name for name in sql.columns if (kind := types.get(name)) and kind.kind == "numeric")
         readings = {name: source.readings[name] for name in sql.columns if name in source.readings}
-        return SqlFilter(sql.condition, sql.columns, numbers, readings)
+        orders = {
+            name: own.order for name in sql.columns if (own := types.get(name)) and own.storage == "text"
+        }
+        return SqlFilter(in_level_order(sql.condition, orders), sql.columns, numbers, readings)
 
     found = row_filters(given, source.schema.names)
     return [informed(one) if isinstance(one, SqlFilter) else one for one in found]

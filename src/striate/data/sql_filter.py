@@ -1,5 +1,6 @@
 """The rows for which an SQL condition holds: the same ones in a file or a frame, on any machine, in any parts."""
 
+import operator
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -15,8 +16,8 @@ lazy from sqlglot import exp
 from striate.arrays import Mask
 from striate.data import buffers
 from striate.data.reading import ColumnReading
-from striate.data.storage import FLOATS, NUMBER_PATTERN, NUMBERS, storage_of, to_numbers
-from striate.errors import StriateError
+from striate.data.storage import FLOATS, NUMBER_PATTERN, NUMBERS, Value, storage_of, to_numbers
+from striate.errors import StriateError, listing
 
 # NaN is made null, as it is in a file, so `isnan` has to look for that.
 _SETUP = "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; CREATE MACRO isnan(x) AS x IS NULL"
@@ -24,6 +25,7 @@ _TEXT = r"'((?:[^']|'')*)'"
 _CALL = re.compile(rf'{_TEXT}|"?(\w+)"?\s*\(|"[^"]*"')
 # Asking DuckDB which functions are volatile takes longer than most filters.
 _USUAL_CALLS = ("", "in", "not", "and", "or", "isnan")
+_COMPARISONS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,42 @@ class SqlFilter:
                 for text in (side for side in sides if side.is_string):
                     text.set("this", labels.get(column.name.casefold(), {}).get(text.name, text.name))
         return tree.sql("duckdb")
+
+
+def in_level_order(condition: str, orders: Mapping[str, Sequence[Value]]) -> str:
+    """With `grade >= 'mid'` as `grade IN ('mid', 'high')`, since SQL would compare the levels by the alphabet."""
+    unsorted = {
+        name.casefold(): order for name, order in orders.items() if list(order) != sorted(order, key=str)
+    }
+    if not unsorted:
+        return condition
+
+    def listed(node: exp.Expression) -> exp.Expression:
+        if node.key not in (*_COMPARISONS, "between"):
+            return node
+        sides = [side.unnest() for side in node.iter_expressions()]
+        columns = [side for side in sides if not side.is_string]
+        if len(columns) != 1 or not isinstance(column := columns[0], exp.Column):
+            return node
+        if not (levels := unsorted.get(column.name.casefold())):
+            return node
+        if strangers := [side.name for side in sides if side.is_string and side.name not in levels]:
+            raise StriateError(
+                f"{strangers[0]!r} is not a level of {column.name!r}, whose order is {listing(levels, 20)}."
+            )
+
+        def holds(place: int) -> bool:
+            first, *others = (place if side is column else levels.index(side.name) for side in sides)
+            return others[0] <= first <= others[1] if others[1:] else _COMPARISONS[node.key](first, *others)
+
+        chosen = [level for place, level in enumerate(levels) if holds(place)]
+        return column.isin(*chosen) if chosen else column.neq(column)  # Null stays null.
+
+    with suppress(sqlglot.errors.SqlglotError):  # DuckDB will say what is wrong.
+        tree = sqlglot.parse_one(condition, "duckdb")
+        if (changed := tree.transform(listed)) != tree:
+            return changed.sql("duckdb")
+    return condition
 
 
 @contextmanager

@@ -193,7 +193,7 @@ class Table:
         for reason, wording in _WHY_SET_ASIDE.items():
             if names := [name for name, why in self.set_aside.items() if why == reason]:
                 notes.append(f"Left out {listing(names, 20)}: {wording}.")
-        crowded = [column.name for column in self.columns if column.has_other]
+        crowded = [column.name for column in self.columns if column.has_other and not column.groups]
         if crowded := [name for name in crowded if name not in self.searched_values]:
             notes.append(f"Only the most frequent values of {listing(crowded, 20)} are told apart.")
         return notes

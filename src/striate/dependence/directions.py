@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,9 @@ class Direction(NamedTuple):
     @property
     def notable(self) -> list[tuple[float, Bucket]]:
         """The buckets that are not too thin, with their figures, from the lowest on."""
-        min_size = _NOTABLE_SHARE * sum(bucket.size for bucket in self.buckets)
+        sizes = [bucket.size for bucket in self.buckets]
+        # Where one value holds nearly all rows, the thin buckets are all that the column has to show.
+        min_size = min(_NOTABLE_SHARE * sum(sizes), median_low(sizes or [0]))
         large = [bucket for bucket in self.buckets if bucket.size >= min_size]
         return sorted(((own.estimate.value or 0.0, own) for own in large), key=lambda pair: pair[0])
 

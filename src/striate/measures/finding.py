@@ -9,7 +9,7 @@ from typing import Annotated, Any, cast
 
 from pydantic import AfterValidator, Field, model_validator
 
-from striate.data.filters import filter_columns, row_filters
+from striate.data.filters import filter_columns, filters_on, row_filters
 from striate.display.sheet import Bar, Cell, Heading, Remarked, figure, percent, times
 from striate.measures.estimate import Estimate
 from striate.measures.measure import MeasureKind
@@ -180,7 +180,7 @@ class TargetInfo(Model):
         filters = {
             option: [rule.sql() for rule in rules]
             for option in _FILTER_OPTIONS
-            if (rules := row_filters(getattr(table.options, option), table.source.schema.names))
+            if (rules := filters_on(table.source, table.types, getattr(table.options, option)))
         }
         info = cls(
             measure=problem.measure.name,

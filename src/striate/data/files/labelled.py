@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date, timedelta
 from typing import Any
 
 import pyarrow as pa
@@ -23,6 +24,7 @@ _NO_ANSWER = re.compile(
     r"(?i)\b(refus|do(n.?t| not) know|no (answer|response)|not (applicable|asked|stated|ascertained)"
     r"|inapplicable|missing|unknown|skipped|keine angabe|wei(ß|ss) nicht|(dk|na|n/a|iap|niu)\b)"
 )
+_PERIODS_A_YEAR = {"%tw": 52, "%tm": 12, "%tq": 4, "%th": 2}
 _NOTES = {
     "labels": "Read the value labels in place of the codes in {}.",
     "missing": "Read the codes for a missing answer as missing in {}.",
@@ -35,6 +37,9 @@ def open_labelled(name: str, files: Sequence[File], file_format: str, options: F
     for file in files:
         columns, metadata = _read(file, file_format, options.encoding)
         for key, values in columns.items():
+            shown_as = (metadata.original_variable_types.get(key) or "").replace("-", "")[:3]
+            if per_year := _PERIODS_A_YEAR.get(shown_as):
+                values = [_period_start(value, per_year) for value in values]
             labels = metadata.variable_value_labels.get(key, {})
             is_ordinal = metadata.variable_measure.get(key) == "ordinal"
             columns[key], change = _column(values, labels, is_ordinal, options.missing_values)
@@ -101,6 +106,19 @@ def _column(
     if not missing:
         return column, ""
     return pc.if_else(pc.is_in(column, pa.array(missing, column.type)), None, column), "missing"
+
+
+def _period_start(period: float | None, per_year: int) -> date | None:
+    """Stata counts weeks, months, quarters and half years from 1960. The library converts only its days."""
+    if period is None:
+        return None
+    years, within = divmod(int(period), per_year)
+    first = date(min(max(1960 + years, date.min.year), date.max.year), 1, 1)
+    return (
+        first + timedelta(weeks=within)
+        if per_year == 52
+        else first.replace(month=1 + within * 12 // per_year)
+    )
 
 
 def _spelt(code: object) -> str:
