@@ -8,6 +8,7 @@ import striate
 from benchmarks.trust import (
     DEPENDENT_NOISE,
     customers,
+    drifting,
     finds_age,
     finds_in,
     interval_of,
@@ -89,6 +90,69 @@ def test_one_week_can_stand_out():
     is_odd = (day >= 100) & (day < 107)
     mask = striate.find(table | {"y": random.normal(1.5 * is_odd)}, "y")[0].rule.mask(table)
     assert (mask & is_odd).sum() > 0.7 * (mask | is_odd).sum()
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda dates: dates.dt.strftime("%Y-%m-%d"),
+        lambda dates: dates.dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        lambda dates: dates.dt.strftime("%Y%m%d").astype(int),
+        lambda dates: dates.index,
+    ],
+)
+def test_random_walks_are_no_finding_however_the_date_is_stored(written):
+    table = pd.DataFrame(drifting(np.random.default_rng(0), 1))
+    found = striate.find(table.assign(date=written(table["date"])).sample(frac=1, random_state=0), "y")
+    assert (len(found), found.unit) == (0, "date")
+    assert not any("leak" in note for note in found.notes)
+
+
+def test_a_slope_allows_for_drift_along_a_date_that_it_leaves_out():
+    table = drifting(np.random.default_rng(0), 1)
+    table["a"] = np.arange(1_000) + table["a"] / 100
+    assert striate.find(table, "y", slope="a").unit == "date"
+
+
+@pytest.mark.parametrize(("name", "blur"), [("first_order", 0), ("signup_date", 10)])
+def test_a_date_that_describes_a_customer_hides_nothing(name, blur):
+    random = np.random.default_rng(0)
+    days = random.integers(0, 2_000, 5_000)
+    table = {name: np.datetime64("2024-01-01") - days, "months": random.normal(days // 30, blur)}
+    found = striate.find(table | {"y": random.random(5_000) < 0.5 - days / 5_000}, "y")
+    assert found.unit is None
+    assert found[0].mean > 0.35
+
+
+def test_rows_of_one_place_with_different_targets_are_not_called_copies():
+    random = np.random.default_rng(0)
+    places = pd.DataFrame({"zip": random.choice(90_000, 300), "people": random.integers(100, 9_999, 300)})
+    table = places.assign(wealth=random.random(300), y=random.normal(size=300)).iloc[np.arange(3_000) % 300]
+    [same], [blurred] = (
+        [note for note in striate.find(rows, "y", top=1).notes if "`unit`" in note]
+        for rows in (table, table.assign(y=random.normal(table["y"], 0.2)))
+    )
+    assert "copies" in same
+    assert "copies" not in blurred
+
+
+def test_a_ratio_that_is_higher_in_every_shop_shows_through_their_differences():
+    random = np.random.default_rng(0)
+    shop, plan = random.integers(0, 40, 7_000), random.choice(["basic", "pro", "max"], 7_000)
+    table = {
+        "shop_id": shop,
+        "area": random.random(40)[shop],
+        "plan": plan,
+        "years": random.uniform(0.5, 1, 7_000),
+    }
+    rates = random.lognormal(0, 0.6, 40)[shop] * np.where(plan == "pro", 1.4, 1)
+    found = striate.find(table | {"y": random.poisson(rates * table["years"])}, "y", per="years")
+    assert "plan = pro" in [subgroup.text for subgroup in found]
+
+
+def test_a_few_rows_are_no_sign_of_a_leak():
+    table = {name: np.arange(8.0) for name in "abc"} | {"y": np.arange(8) >= 4}
+    assert not striate.find(table, "y").notes
 
 
 def test_an_effect_within_customers_shows_through_their_differences():

@@ -11,7 +11,6 @@ lazy from scipy.special import stdtrit
 from striate.arrays import Floats
 from striate.counting.histograms import HistogramBuilder, Statistics
 from striate.counting.rows import RowBlock, Rows
-from striate.data.storage import CALENDAR
 from striate.data.table import Table
 from striate.rules.selectors import Pattern, Selector
 from striate.runtime.draws import uniform
@@ -21,6 +20,7 @@ from striate.sampling.detection import (
     excess_variance,
     is_id_name,
     named_ids,
+    tells_time,
     time_candidates,
     unit_candidates,
 )
@@ -219,8 +219,8 @@ def with_design(
 
 
 def declared(table: Table, columns: Sequence[str]) -> Grouping:
-    is_time = len(columns) == 1 and table.type_of(columns[0]).storage in CALENDAR
-    return Grouping(tuple(columns), is_time and table.type_of(columns[0]).has_edges, is_declared=True)
+    is_time = len(columns) == 1 and tells_time(table.type_of(columns[0]), table)
+    return Grouping(tuple(columns), is_time, is_declared=True)
 
 
 def signal_of(target: int, values: Floats) -> Signal:

@@ -6,7 +6,7 @@ here. Whether the target is alike within them too is measured in `correlation.py
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,19 +17,34 @@ from striate.counting.rows import RowBlock, Rows
 from striate.data import buffers
 from striate.data.column import CODE_COUNT, ColumnType
 from striate.data.storage import CALENDAR
-from striate.data.table import Table
+from striate.data.table import Block, Table
 from striate.runtime.draws import sample_rows
-from striate.sampling.groupings import MISSING, Grouping, joined_keys, mixed_keys, sort_keys
+from striate.sampling.groupings import (
+    MISSING,
+    WRITTEN_TIME,
+    Grouping,
+    joined_keys,
+    mixed_keys,
+    sort_keys,
+    time_keys,
+)
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|ids|key|no|nr|num|number|uuid|guid)$|^id[\W_]|^(customer|client|user|account|member|patient|subject"
     r"|person|participant|respondent|employee|student|household|device|machine|session|shop|store|school)s?$"
     r"|(customer|cust|client|user|account|patient|subject|store|device)id$)|[a-z](Id|ID)$"
 )
+_TIME_NAME = re.compile(r"date|day|week|month|year|period|^(t|dt|time|step)$", re.IGNORECASE)
+_ORIGIN_NAME = re.compile(
+    r"birth|born|(?<![a-z])dob|sign(ed)?.?up|join|hire|regist|enrol|since|built|founded", re.IGNORECASE
+)
+_PEEKED_VALUES = 32
+_MIN_AGES, _MAX_RISES = 4, 0.02
 _PROBED_START, _WHOLE_ROWS, _SAMPLE_ROWS, _COMPARED_ROWS = 1 << 20, 1 << 16, 1 << 15, 1 << 12
 _MAX_COLUMNS, _MAX_IDS, _SEEDS, _MAX_KEY_STEPS = 64, 16, 3, 5
 _MIN_GROUPS, _MIN_TIMES, _RUNS = 20, 30, 32
 _FIXED = 0.9  # Cohen's kappa, from which a column counts as fixed within groups.
+_OTHER_OUTCOMES = 0.02
 _CLEAR_Z, _PAIRS_OF_A_GROUP = 5.0, 12
 _CODES = np.arange(CODE_COUNT)
 
@@ -47,6 +62,7 @@ class Probe:
     levels: Sequence[Array]
     outcomes: Floats
     rows: int  # Of the whole table.
+    times: Sequence[int]  # The columns that tell the time.
 
     @classmethod
     def of(cls, rows: Rows, targets: Sequence[str]) -> Probe:
@@ -61,12 +77,14 @@ class Probe:
             if own and name not in (*names, *targets) and _may_be_id(own, table)
         ]
         others = sorted(others, key=lambda own: not _ID_NAME.search(own.name))[:_MAX_IDS]
-        others = [own for own in others if not _is_unique(own.name, table)]
-        types = [*(column.type for column in columns), *others]
+        types = [column.type for column in columns]
+        times = {own.name for own in (*types, *others) if _is_chosen(own, table) and tells_time(own, table)}
+        types += [own for own in others if own.name in times or not _is_unique(own.name, table)]
         slots = {
             column.name: table.slots[table.index_of(column.name)]
             for column in columns
-            if column.distinct is not None or not (column.type.has_edges or column.has_other)
+            if column.distinct is not None
+            or not (column.type.has_edges or column.has_other or column.name in times)
         }
         unread = [own for own in types if own.name not in slots]
         size = table.rows if table.rows <= _WHOLE_ROWS else _SAMPLE_ROWS
@@ -78,7 +96,8 @@ class Probe:
                 return []
             keys = {name: shard.block.codes[slot].take(indices) for name, slot in slots.items()}
             read = shard.block.values(unread) if unread else []
-            keys |= {own.name: sort_keys(values)[indices] for own, values in zip(unread, read, strict=True)}
+            for own, values in zip(unread, read, strict=True):
+                keys[own.name] = (time_keys if own.name in times else sort_keys)(values)[indices]
             outcomes = shard.outcomes[indices] if len(shard.outcomes) else np.zeros((len(indices), 0))
             return [[outcomes, *(keys[own.name] for own in types)]]
 
@@ -93,7 +112,8 @@ class Probe:
             levels.append(level)
         # An order that depends on the rows' content alone.
         order = np.argsort(joined_keys([mixed_keys(keys), *outcomes.T.view(np.int64)[:1]]))
-        return cls(types, len(columns), keys.take(order, axis=1), levels, outcomes[order], rows.count)
+        at = [index for index, own in enumerate(types) if own.name in times]
+        return cls(types, len(columns), keys.take(order, axis=1), levels, outcomes[order], rows.count, at)
 
     @cached_property
     def repeats(self) -> list[tuple[int, int]]:
@@ -111,6 +131,13 @@ class Probe:
         """Each row's unit, numbered from 0."""
         return np.unique(mixed_keys(self.keys[self.indices(grouping)]), return_inverse=True)[1]
 
+    def has_one_outcome(self, grouping: Grouping) -> bool:
+        """Whether nearly every row that repeats another of its group repeats its outcomes too."""
+        groups = self.groups(grouping)
+        firsts = np.unique(groups, return_index=True)[1]
+        differing = (self.outcomes != self.outcomes[firsts[groups]]).any(axis=1).sum()
+        return bool(differing <= _OTHER_OUTCOMES * (len(groups) - len(firsts)))
+
     def likeness(self, grouping: Grouping, values: Floats) -> float:
         """An upper bound on how much more alike the values are within groups than in the groups' next neighbours."""
         key = sorted(self.indices(grouping), key=lambda index: self.repeats[index][0])
@@ -125,6 +152,34 @@ class Probe:
 
 def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.search(name))
+
+
+def tells_time(own: ColumnType, table: Table) -> bool:
+    """Dates do, also as text or as numbers like 20240331. So does a count of days or years with a row for each."""
+    if own.storage in CALENDAR:
+        return own.has_edges
+    if own.declared or not (
+        own.storage == "text" or (own.storage == "integer" and _TIME_NAME.search(own.name))
+    ):
+        return False
+    if not (column := next((column for column in table.columns if column.name == own.name), None)):
+
+        def peek(block: Block) -> list[object]:
+            return [] if block.index else block.read([own.name]).column(0)[:_PEEKED_VALUES].to_pylist()
+
+        seen = [value for value in table.blocks.reduce(peek) if value]
+    elif own.has_edges:
+        seen = [int(end) for end in column.extremes if own.storage == "integer"]
+        if seen and seen[1] - seen[0] + 1 == table.rows:
+            return True
+    else:
+        seen = list(column.levels[:_PEEKED_VALUES])
+    return 2 * sum(bool(WRITTEN_TIME.fullmatch(str(value))) for value in seen) > len(seen)
+
+
+def _is_chosen(own: ColumnType, table: Table) -> bool:
+    options = table.options
+    return own.name in (options.columns or [own.name]) and own.name not in (options.drop_columns or ())
 
 
 def _is_unique(name: str, table: Table) -> bool:
@@ -189,9 +244,8 @@ def _fixed_together(probe: Probe, key: list[int]) -> Grouping | None:
             # One column that fixes the others by itself names the unit, if its values are labels.
             is_label = len(key) == 1 and probe.types[key[0]].storage == "text"
             chosen = key if is_label else sorted([*key, *np.flatnonzero(neighbours.is_fixed).tolist()])
-            return Grouping(
-                tuple(probe.types[index].name for index in chosen), are_copies=neighbours.are_copies
-            )
+            grouping = Grouping(tuple(probe.types[index].name for index in chosen))
+            return replace(grouping, are_copies=neighbours.are_copies and probe.has_one_outcome(grouping))
         kappas = np.where((neighbours.z > _CLEAR_Z / 2) & ~neighbours.is_fixed, neighbours.kappas, 0)
         if not kappas.any():
             return None
@@ -264,19 +318,34 @@ class _Neighbours:
 
 
 def time_candidates(probe: Probe) -> Iterator[Grouping]:
-    """The date columns in use along which some other column drifts."""
-    used = range(probe.in_use)
-    dates = [
-        index for index in used if probe.types[index].storage in CALENDAR and probe.types[index].has_edges
-    ]
-    others = [index for index in used if index not in dates]
-    for index in dates:
+    """The dates that the user has not left out, and along which some other column drifts."""
+    others = [index for index in range(probe.in_use) if index not in probe.times]
+    for index in probe.times:
         if probe.repeats[index][0] >= _MIN_TIMES and others:
             order = np.argsort(probe.keys[index], kind="stable")
+            if _is_origin(probe, index, order, others):
+                continue
             runs = np.empty(len(order), np.int64)
             runs[order] = np.arange(len(order)) * min(_RUNS, len(order) // 5) // len(order)
             if any(_clusters_in(_halves(probe.keys[other]), runs) for other in others):
                 yield Grouping((probe.types[index].name,), is_time=True)
+
+
+def _is_origin(probe: Probe, index: int, order: Integers, others: Sequence[int]) -> bool:
+    """A date of birth or of signing up describes a row, and is not when it was observed.
+
+    Its name shows that, or an age: a number that only falls as the date rises.
+    """
+    if _ORIGIN_NAME.search(probe.types[index].name):
+        return True
+    dated = order[len(order) - len(probe.present(index)) :]
+    for other in others:
+        if probe.types[other].kind == "numeric" and probe.repeats[other][0] >= _MIN_AGES:
+            # Rows far apart, since an age that is rounded or a little out of date blurs near ones.
+            steps = np.diff(probe.keys[other, dated[:: max(len(dated) // 200, 1)]].astype(int))
+            if steps.clip(0).sum() < _MAX_RISES * -steps.sum():
+                return True
+    return False
 
 
 def _halves(keys: Array) -> Floats:

@@ -1,5 +1,6 @@
 """Ways in which rows belong together, and each row's cluster: its unit, or its step of time."""
 
+import re
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,9 @@ from striate.runtime.draws import scrambled
 # Dependence is estimated from at most so many clusters: a sample of the units, or joined steps of time.
 MAX_CLUSTERS = 1 << 14
 MISSING = np.iinfo(np.int64).min
+WRITTEN_TIME = re.compile(
+    r"((?:19|20)\d\d)[-/]?(0[1-9]|1[0-2])(?:[-/]?([0-3]\d)(?:[ T](\d\d):(\d\d)(?::(\d\d))?.*)?)?"
+)
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,15 @@ def sort_keys(values: Numbers | Labels) -> Integers:
     return numbers if values.missing is None else np.where(values.missing, MISSING, numbers)
 
 
+def time_keys(values: Numbers | Labels) -> Integers:
+    """In the order of time, also for dates written as text with the year first. Any other text is missing."""
+    if not isinstance(values, Labels):
+        return sort_keys(values)
+    matches = (WRITTEN_TIME.fullmatch(str(level)) for level in values.levels)
+    keys = [int("".join(match.groups("00"))) if match else MISSING for match in matches]
+    return values.translate(np.array(keys, np.int64))
+
+
 def mixed_keys(columns: Sequence[Array] | Array) -> Integers:
     """Like `joined_keys`, but quicker, for keys that are only compared or sorted."""
     factors = joined_keys([np.arange(1, len(columns) + 1)]) | 1
@@ -122,7 +135,7 @@ def _with_units(rows: Rows, types: Sequence[ColumnType]) -> tuple[Rows, int]:
 
 
 def _with_times(rows: Rows, types: Sequence[ColumnType]) -> tuple[Rows, int]:
-    keyed = rows.shards.map(lambda shard: (shard, sort_keys(shard.block.values(types)[0])))
+    keyed = rows.shards.map(lambda shard: (shard, time_keys(shard.block.values(types)[0])))
 
     def some(times: Integers) -> Integers:
         return np.sort(times[np.argsort(joined_keys([times]))[:MAX_CLUSTERS]])

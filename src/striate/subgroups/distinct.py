@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from heapq import merge
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from math import ceil, isclose
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ MIN_GAIN_SHARE = 0.005  # Of what the whole list explains.
 _SAME_GAIN = 0.15
 _MIN_Z = 3.0  # Of a rule's gain, given all the others.
 _ROWS_WORTH_A_SAMPLE, _MIN_SAMPLE_ROWS = 200_000, 20_000
-_MAX_FILLS, _MAX_POLISHES, _MAX_PRUNED = 3, 3, 4
+_MAX_FILLS, _MAX_POLISHES, _MAX_PRUNED, _MAX_SIMPLE = 3, 3, 4, 32
 
 
 def distinct(problem: Problem, searcher: Searcher) -> Listing:
@@ -201,7 +201,7 @@ class _Chooser:
         design = _design_for(cells, candidate.pattern)
         merits = candidate.reached.merit * discounts(cells, [candidate.reached.pattern], design)
         [evidence] = self._shuffle_test(cells, merits.tolist(), design)
-        return evidence and _entry(cells, candidate.pattern, evidence, design)
+        return _entry(cells, candidate.pattern, evidence, design) if evidence else self._simple(cells)
 
     def again(self, others: RuleCells, pattern: Pattern) -> Listed | None:
         """A rule near this one that is worth more beside the others, if the bound vouches for one."""
@@ -230,6 +230,24 @@ class _Chooser:
         if found is None or self._is_negligible(cells, found.pattern):
             return None
         return self.bounded(inner, found.pattern)
+
+    def _simple(self, cells: RuleCells) -> Listed | None:
+        """The best rule may be the luck of a few units, beside a single condition that holds across all of them.
+
+        The bound holds for all rules at once, so trying more of them costs no `alpha`.
+        """
+        if not cells.design.correlations:
+            return None
+        standards = Standards(cells.residuals(exact=True), self.goal)
+        hits = list(islice(Refiner(standards.residuals.problem, self.goal).refinements([()]), _MAX_SIMPLE))
+        evidence = by_bound(cells, self.goal, [hit.pattern for hit in hits]) if hits else []
+        for hit in standards.met(compress(hits, evidence)):
+            finished = _finished(hit, standards)
+            if finished is None or self._is_negligible(cells, finished.pattern):
+                continue
+            if entry := self.bounded(cells, finished.pattern):
+                return entry
+        return None
 
     def _best(self, standards: Standards) -> _Candidate | None:
         with step("Searching", len(standards.residuals.cells.listed), self._bold.options.top):

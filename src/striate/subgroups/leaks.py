@@ -30,8 +30,11 @@ def leak_notes(problem: Problem) -> list[str]:
     variance = builder.moments([()]).variance.sum()
     dof = rows - np.add.reduceat(bins.rows > 0, firsts, dtype=np.int64)
     unexplained = (1 - between / max(variance, 1e-300)) * (rows - 1) / np.maximum(dof, 1)
-    indices = np.flatnonzero((unexplained < 1 - _SUSPICIOUS) & (2 * dof > rows)).tolist()
-    leaks = list(dict.fromkeys(table.columns[index].source for index in indices))
+    indices = np.flatnonzero((unexplained < 1 - _SUSPICIOUS) & (dof > max(rows / 2, _ROWS_IN_A_BIN))).tolist()
+    # A date says much about anything that drifts, and leaving it out would hide the drift from the tests.
+    times = [own.grouping.name for own in problem.target.design.candidates if own.grouping.is_time]
+    names = dict.fromkeys(table.columns[index].source for index in indices)
+    leaks = [name for name in names if name not in times]
     if not leaks:
         return []
     return [
