@@ -65,7 +65,7 @@ def test_segments_that_appeared_or_vanished_are_named(months):
     assert [group.share for group in found.columns[0].groups] in ([0, 1], [1, 0])
     assert re.search(r"channel = store +vanished", str(found))
     assert re.search(r"region = Isles +appeared", str(found))
-    assert "Left out 'extra': only in second." in found.notes
+    assert "Left out 'extra': only in the second table." in found.notes
 
 
 def test_alike_tables_are_called_alike(orders):

@@ -147,3 +147,10 @@ def test_a_list_of_the_first_format_can_be_sliced_but_has_no_segments():
     assert len(old[:2].to_frame()) == 2 and old[:2].plot().axes and old[:2].sql("postgres").count("WHEN") == 2
     with pytest.raises(StriateError, match="Run `find` again"):
         _ = old.segments
+
+
+def test_the_footer_of_one_subgroup_speaks_of_one():
+    one, two = (str(striate.find(overlapping(0), "y", top=top)) for top in (1, 2))
+    assert "It is significant" in one
+    assert "overlap" not in one
+    assert "All are significant" in two

@@ -60,7 +60,8 @@ def subgroups_sheet(words: Words) -> Sheet:
     if is_adjusted:
         below.append("Like for like is the difference between rows that are alike in the other columns.")
     if alpha:
-        below.append(f"All are significant at {100 * alpha:g}%, allowing for the whole search.")
+        subject = "All are" if len(compared) > 1 else "It is"
+        below.append(f"{subject} significant at {100 * alpha:g}%, allowing for the whole search.")
     if compared.holdout:
         below.append(
             f"The held-out differences and the intervals come from {count_of(compared.holdout.size, 'row')} that the "

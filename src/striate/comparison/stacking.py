@@ -58,7 +58,8 @@ def stacked(tables: Sequence[Any], names: Sequence[str], options: CompareOptions
     ]
     for name, own in zip(names, (first, second), strict=True):
         if lone := [column for column in own if column not in fields and _is_chosen(column, options)]:
-            notes.append(f"Left out {listing(lone, 20)}: only in {name}.")
+            where = f"the {name} table" if name in ("first", "second") else name
+            notes.append(f"Left out {listing(lone, 20)}: only in {where}.")
     if clashing:
         notes.append(
             f"The two tables hold {listing(clashing, 20)} in different types, so both count as text."

@@ -228,12 +228,15 @@ def _explanations(found: Subgroups) -> list[str]:
         explained = percent(sum(subgroup.gain or 0 for subgroup in found))
         lines.append(
             f"Subgroups may overlap. Each adds to what those before it explain: together, {explained} of the variance."
+            if len(found) > 1
+            else f"The subgroup {'adds' if found.sliced else 'explains'} {explained} of the variance."
         )
     is_short = found.sliced is None and len(found) < settings["top"]
     if settings["alpha"]:
         ending = " The search found nothing else." if is_short and settings["ranking"] == "distinct" else ""
+        subject = "All are" if len(found) > 1 else "It is"
         lines.append(
-            f"All are significant at {100 * settings['alpha']:g}%, allowing for the whole search.{ending}"
+            f"{subject} significant at {100 * settings['alpha']:g}%, allowing for the whole search.{ending}"
         )
     if is_short and settings["ranking"] == "quality" and settings["prune"]:
         lines.append("Rules that differ only in needless conditions count as one, unless `prune` is off.")
