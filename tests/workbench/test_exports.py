@@ -229,3 +229,10 @@ def test_selected_columns_keep_labels_that_are_not_text(open_table, patients):
 def test_a_file_that_is_rewritten_in_another_order_gives_no_export(ask, path, customers):
     pq.write_table(customers.sort_by("age"), path)
     assert "changed since" in ask.refusal("export", what="csv")
+
+
+def test_sql_compares_an_ordinal_column_by_its_order(open_table, customers):
+    types = {"contract": ["monthly", "yearly", "two-year"]}
+    ask = open_table(customers, types=types, where="contract >= 'yearly'")
+    queried = duckdb.from_arrow(customers).query("data", ask.export("sql").decode())
+    assert len(queried) == ask("overview")["rows"]

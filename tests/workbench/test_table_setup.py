@@ -46,7 +46,7 @@ def test_an_option_is_taken_up_or_else_named(open_table, path, tmp_path, options
     exec(again.export("python").decode(), made)
     assert made["selection"].steps == striate.load_result(file).selection.steps
 
-    assert f"`{next(iter(options))}`" in plain.refusal("open", text=file.read_text())
+    assert f"`--{next(iter(options)).replace('_', '-')}`" in plain.refusal("open", text=file.read_text())
     again("open", text=file.read_text())
 
 

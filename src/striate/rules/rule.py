@@ -153,6 +153,10 @@ class Rule:
 
         A file is read as the one on which the rule was found, and with any `file_options`, such as `sheet`.
         """
+        if "missing_values" in file_options and any(one.missing for one in self.written.values()):
+            # They take the place of the first file's markers.
+            unmarked = {name: one.model_copy(update={"missing": ()}) for name, one in self.written.items()}
+            return Rule(self.conditions, self.reading, unmarked).mask(data, **file_options)
         with reading_for(text_columns(self.conditions), data, self.reading, file_options) as options:
             if is_dask_frame(data):
                 return cast(Mask, lazy_mask(data, self.mask))

@@ -200,8 +200,9 @@ class Open(Command):
 def _check_setup(engine: Engine, saved: Setup) -> None:
     """The table cannot be opened anew from here, since the page may bring no SQL to run."""
     if names := saved.differences(engine.setup):
+        flags = " and ".join(f"`--{name.replace('_', '-')}`" for name in names)
         raise StriateError(
-            f"That analysis was made with another {' and '.join(f'`{name}`' for name in names)} than this "
+            f"That analysis was made with another {flags} than this "
             "table was opened with, so its figures would differ. To take up its options, start the workbench "
             "with the file as `--analysis`, or in Python as `analysis`."
         )

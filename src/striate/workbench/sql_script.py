@@ -5,7 +5,7 @@ from copy import replace
 
 lazy import sqlglot
 
-from striate.data.filters import mentions
+from striate.data.filters import filters_on, mentions
 from striate.data.storage import storage_of
 from striate.errors import StriateError
 from striate.exploration.state import State
@@ -68,8 +68,13 @@ def _active(engine: Engine, state: State, dialect: str) -> list[str]:
         )
 
     setup, table = engine.setup, engine.table
-    conditions = [f"({_translated(sql, dialect)})" for sql in setup.get("where") or ()]
-    conditions += [fails(_translated(sql, dialect)) for sql in setup.get("drop_rows") or ()]
+    # As they were run: an ordinal column, for one, compares by its order and not by the alphabet.
+    kept, dropped = (
+        [own.sql() for own in filters_on(table.source, table.types, setup.get(option))]
+        for option in ("where", "drop_rows")
+    )
+    conditions = [f"({_translated(sql, dialect)})" for sql in kept]
+    conditions += [fails(_translated(sql, dialect)) for sql in dropped]
     # A row whose weight or count is zero or missing is not in the table.
     for name in filter(None, [table.options.weights, table.options.counts]):
         storage = storage_of(table.source.schema.field(name).type)
