@@ -1,6 +1,6 @@
 """How far the default findings can be trusted: false findings, and planted subgroups.
 
-python -m benchmarks.trust [--runs 200] [--parts noise select power planted dependent intervals]
+python -m benchmarks.trust [--runs 200] [--parts noise select power planted dependent customers intervals]
 """
 
 import argparse
@@ -182,7 +182,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument(
-        "--parts", nargs="+", default=["noise", "select", "power", "planted", "dependent", "intervals"]
+        "--parts",
+        nargs="+",
+        default=["noise", "select", "power", "planted", "dependent", "customers", "intervals"],
     )
     parser.add_argument("--rows", type=int, nargs="+", default=NOISE_ROWS)
     arguments = parser.parse_args()
@@ -225,8 +227,10 @@ def main():
             for kind in DEPENDENT_NOISE
         ]
         print_table(["dependent noise: runs that list anything", "find", "select"], rates)
+    if "customers" in arguments.parts:
         rates = [
-            [months, f"{np.mean([finds_age(months, run) for run in range(runs)]):.1%}"] for months in (1, 12)
+            [str(months), f"{np.mean([finds_age(months, run) for run in range(runs)]):.1%}"]
+            for months in (1, 12)
         ]
         print_table(["rows for each customer", "runs that find a real effect"], rates)
     if "intervals" in arguments.parts:
