@@ -38,6 +38,12 @@ def test_the_story_of_the_paper(rows, seed):
     assert not clean.distortions
 
 
+@pytest.mark.parametrize(("k", "would_leave"), [(2, [True]), (3, [True]), (8, [])])
+def test_a_column_that_stands_in_only_by_a_gap_would_leave_a_short_selection(k, would_leave):
+    found = distortions(patients_table(), k=k)
+    assert [not set(one.leave).isdisjoint(LAB_TESTS) for one in found] == would_leave
+
+
 def test_nulls_distort_only_as_a_bucket():
     assert not distortions(patients_table(no_data=None))
     [distortion] = distortions(patients_table(no_data=None), missing="bucket")

@@ -39,7 +39,10 @@ def decisive(
         rest = analysis.dropping(one.rule)
         after = choose(rest) if target in (None, *rest.table.names) else []
         enter, leave = changes(_columns(steps), _columns(after))
-        evidence = set(one.columns) & {*enter, *_owed(leave, one, analysis, rest, target)}
+        owed = (
+            _owed(leave, one, analysis, rest, target) if target else _false_stand_ins(leave, one, steps, rest)
+        )
+        evidence = set(one.columns) & {*enter, *owed}
         if own := _own_changes(really_changed(steps, after), evidence, _draws(one, analysis, steps, choose)):
             kept.append(
                 replace(
@@ -52,14 +55,22 @@ def decisive(
 
 
 def _owed(
-    leave: Sequence[str], distortion: Distortion, whole: Analysis, rest: Analysis, target: str | None
+    leave: Sequence[str], distortion: Distortion, whole: Analysis, rest: Analysis, target: str
 ) -> list[str]:
     """The leaving columns that owed their place to the rows: most of their association with the target goes."""
     names = [name for name in leave if name in distortion.columns]
-    if target is None or not names:
+    if not names:
         return []
     before, after = _associations(whole, target), _associations(rest, target)
     return [name for name in names if after.get(name, 0) < before[name] / 2]
+
+
+def _false_stand_ins(
+    leave: Sequence[str], distortion: Distortion, steps: Sequence[Step], rest: Analysis
+) -> list[str]:
+    """The leaving columns that still vary, and that stood in for others which the rows made them resemble."""
+    standing = {step.column for step in steps if not set(step.stands_in_for).isdisjoint(distortion.columns)}
+    return [name for name in leave if name in standing and name in rest.table.names]
 
 
 def _associations(analysis: Analysis, target: str) -> dict[str, float]:
