@@ -15,7 +15,6 @@ from striate.demos import patients_table
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def blocks(page):
@@ -62,10 +61,23 @@ def test_a_tutorial_shows_what_its_first_example_finds(name, capsys, monkeypatch
     assert shown in capsys.readouterr().out
 
 
-@pages
+def test_the_selections_shown_are_the_real_ones(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
+    shown = [code for language, code in blocks(ROOT / "docs" / "selection.md") if language == "text"]
+    assert shown == [f"{striate.select(patients_table(), target)}\n" for target in (None, "waist")]
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
 def test_the_references_are_whole():
