@@ -139,7 +139,7 @@ def test_a_code_may_fill_most_rows(random, kind, share):
 def test_a_code_that_fills_most_rows_hides_no_other(random):
     gaps = random.random((3, ROWS)) < [[0.97], [0.9], [0.2]]
     data = {f"x{index}": np.where(gaps[index // 3], -1, random.random(ROWS)) for index in range(9)}
-    assert {one.size for one in distortions(data)} == set(gaps.sum(axis=1))
+    assert {one.size for one in suspects(data)} == set(gaps.sum(axis=1))
 
 
 def test_the_bank_is_distorted_by_clients_never_called_before(data_folder):

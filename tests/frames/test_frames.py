@@ -216,7 +216,7 @@ def test_a_dictionary_of_columns_from_several_libraries():
         ([f"{number:,}" for number in SPREAD], "looks like numbers"),
         ([str(number or "unknown") for number in SPREAD], "looks like numbers"),
         (pd.date_range("2024-01-01", periods=60).strftime("%Y-%m-%d"), "looks like dates"),
-        (objects([1], [2], [], None), "Left out 'z'"),
+        (objects([[1]], [[2]], [], None), "Left out 'z'"),
         (objects(b"a", b"b", b"c", b"d"), "Left out 'z'"),
     ],
 )

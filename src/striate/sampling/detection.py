@@ -95,9 +95,9 @@ class Probe:
             if not len(indices := indices[shard.is_active[indices]]):
                 return []
             keys = {name: shard.block.codes[slot].take(indices) for name, slot in slots.items()}
-            read = shard.block.values(unread) if unread else []
-            for own, values in zip(unread, read, strict=True):
-                keys[own.name] = (time_keys if own.name in times else sort_keys)(values)[indices]
+            readers = [time_keys if own.name in times else sort_keys for own in unread]
+            read = shard.block.for_each(unread, lambda index, values: readers[index](values)[indices])
+            keys |= {own.name: values for own, values in zip(unread, read, strict=True)}
             outcomes = shard.outcomes[indices] if len(shard.outcomes) else np.zeros((len(indices), 0))
             return [[outcomes, *(keys[own.name] for own in types)]]
 

@@ -88,7 +88,7 @@ def time_keys(values: Numbers | Labels) -> Integers:
 def mixed_keys(columns: Sequence[Array] | Array) -> Integers:
     """Like `joined_keys`, but quicker, for keys that are only compared or sorted."""
     factors = joined_keys([np.arange(1, len(columns) + 1)]) | 1
-    keys = np.zeros(len(columns[0]), np.int64)
+    keys = np.zeros(columns.shape[1] if isinstance(columns, np.ndarray) else len(columns[0]), np.int64)
     for column, factor in zip(columns, factors, strict=True):
         keys += column * factor
     return keys

@@ -129,7 +129,8 @@ class _Draft:
 def with_telling_side(goal: Goal, problem: Problem) -> Goal:
     """If the strongest finding is that a few rows lie lower, the default direction must not hide it."""
     options = goal.options
-    if options.direction or goal.direction != "higher" or options.ranking != "distinct" or not options.prune:
+    is_usual = options.ranking == "distinct" and options.prune and options.binning == "best-interval"
+    if options.direction or goal.direction != "higher" or not is_usual:
         return goal
     both, whole = replace(goal, direction="both"), problem.builder.whole
     for hit in islice(Refiner(problem, both).refinements([()]), 1):
@@ -168,9 +169,7 @@ class _Chooser:
         # What an additive fit leaves makes the better list. But its best rule may only repeat how the listed
         # ones overlap, which is no finding, and then the cells' own means show whether anything else is left.
         self._is_exact = False
-        self._shuffle_test = ShuffleTest(
-            self.goal, lambda null: list(islice(beam_hits(Refiner(null, self.goal)), 1))
-        )
+        self._shuffle_test = ShuffleTest(goal, lambda null: list(islice(beam_hits(Refiner(null, goal)), 1)))
 
     @cached_property
     def _quarters(self) -> list[Pattern]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.arrays import Floats
+from striate.arrays import Floats, Mask
 from striate.counting.sums import Moments
 from striate.data.column import Column
 from striate.rules.selectors import Pattern, Selector, code_range, code_span, listed_count
@@ -20,6 +20,7 @@ from striate.subgroups.standards import appraise
 _USUAL_ALPHA = 0.05
 # On a large table everything is significant, even a condition that adds this share of the merit.
 _NEGLIGIBLE = 0.005
+_FAR_WORSE = 0.8
 
 
 class _Simpler(NamedTuple):
@@ -54,6 +55,8 @@ def prune(
         is_noise = _contrasts(simpler, residuals.cells, sign) < [
             -NormalDist().inv_cdf(tail) for tail in tails.tolist()
         ]
+        if not goal.is_plain:
+            is_noise &= _are_comparable(simpler, residuals.cells) | (worth[1:] > _FAR_WORSE * worth[0])
         is_negligible = worth[1:] >= np.where(is_value, 1, 1 - _NEGLIGIBLE) * worth[0]
         is_sliver = ~is_value & (hit.rows > goal.MAX_KEPT * rows) & (not goal.is_plain)
         allowed = (is_noise | is_negligible | is_sliver) & (merits > 0) & (rows >= goal.min_rows)
@@ -100,6 +103,15 @@ def _simpler_codes(column: Column, selector: Selector) -> Iterator[int]:
     elif listed_count(column, selector) > 1:
         listed = selector.codes ^ present if selector.negated else selector.codes
         yield from (selector.codes ^ 1 << code for code in range(column.bins) if listed >> code & 1)
+
+
+def _are_comparable(simpler: Sequence[_Simpler], cells: RuleCells) -> Mask:
+    """Whether both sides share cells. If the listed rules keep them apart, no difference can show within those."""
+    patterns = [pattern for step in simpler for side in (step.kept, step.other) for pattern in side]
+    weights = cells.moments_of(patterns).weight.reshape(len(simpler), 2, 2, -1)
+    kept, other = (weights[:, :, 0] - weights[:, :, 1]).swapaxes(0, 1)
+    shared = np.minimum(kept, other).sum(axis=1)
+    return np.asarray(2 * shared >= np.minimum(kept.sum(axis=1), other.sum(axis=1)))
 
 
 def _contrasts(simpler: Sequence[_Simpler], cells: RuleCells, sign: float | None) -> Floats:
