@@ -191,7 +191,7 @@ def interval_stretch(z: Floats, columns: Sequence[Column]) -> Floats:
     """
     choices = sum(min(column.bins - 1, CHOICES_IN_A_COLUMN) for column in columns)
     by_luck = np.sqrt(6 + 3.2 * log(max(choices, 1)))
-    return np.asarray(1 + (by_luck / 1.96 - 1) * ((3 - z / by_luck) / 2).clip(0, 1) ** 2)
+    return np.asarray(1 + (by_luck / 1.96 - 1) * ((3 - z / by_luck) / 1.6).clip(0, 1) ** 3)
 
 
 def _bound_suffices(cells: RuleCells, goal: Goal) -> bool:

@@ -3,7 +3,6 @@
 A loss of its own mostly shows where the outcome is hard to predict. The bias, y − p, shows only the model's faults.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -289,7 +288,7 @@ class Loss(Question):
         if self.baseline:
             [old] = quotient(tally.sums(lambda *observed: [_Scored(*observed).old_loss]), counted)
             details |= {"model": old + values, "baseline": old}
-        curves: Sequence[Any] = (
+        curves: Any = (
             [] if edges is None else calibration_curves(tally, edges, lambda *observed: observed[2:4])
         )
         return to_estimates("difference" if self.baseline else self.noun, values, intervals, details, curves)
