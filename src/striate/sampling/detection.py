@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -164,7 +165,7 @@ def tells_time(own: ColumnType, table: Table) -> bool:
         return False
     if not (column := next((column for column in table.columns if column.name == own.name), None)):
 
-        def peek(block: Block) -> list[object]:
+        def peek(block: Block) -> list[Any]:
             return [] if block.index else block.read([own.name]).column(0)[:_PEEKED_VALUES].to_pylist()
 
         seen = [value for value in table.blocks.reduce(peek) if value]
