@@ -5,7 +5,9 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -73,7 +75,10 @@ def notebook_url(browser, tmp_path):
             server = json.loads(next(tmp_path.glob("RUNTIME/jpserver-*.json")).read_text())
             yield f"{server['url']}lab/tree/story.ipynb?token={server['token']}"
         finally:
-            lab.terminate()
+            # JupyterLab may never end by itself if it is stopped while a kernel restarts.
+            for process in [*psutil.Process(lab.pid).children(recursive=True), lab]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
 
 
 def test_the_widget_hands_its_rows_back_to_python(notebook_url, page):
