@@ -29,6 +29,7 @@ from striate.subgroups.terms import pattern_terms
 
 MIN_GAIN_SHARE = 0.005  # Of what the whole list explains.
 _SAME_GAIN = 0.15
+_BEYOND_DOUBT_Z = 10.0  # On a sample. A test on all rows would only lower a tiny p-value.
 _MIN_Z = 3.0  # Of a rule's gain, given all the others.
 _ROWS_WORTH_A_SAMPLE, _MIN_SAMPLE_ROWS = 200_000, 20_000
 _MAX_FILLS, _MAX_POLISHES, _MAX_PRUNED, _MAX_SIMPLE = 3, 3, 4, 32
@@ -121,7 +122,11 @@ class _Draft:
         hits = [Hit(pattern, 0, size) for pattern, size in zip(first.listed, sizes, strict=True)]
         large = (hit for hit in hits if hit.rows >= goal.with_small_groups().min_rows)
         for hit in Standards(self.cells.residuals(), goal).met(large):
-            self.add(self.chooser.bounded(self.cells, hit.pattern) or first.listed[hit.pattern])
+            entry = first.listed[hit.pattern]
+            if entry.z > _BEYOND_DOUBT_Z and not first.cells.design.correlations:
+                self.add(entry._replace(z=entry.z * (problem.builder.rows.count / rows.count) ** 0.5))
+            else:
+                self.add(self.chooser.bounded(self.cells, hit.pattern) or entry)
         if not first.is_full:  # Or the search for more would find the slivers that its cuts missed.
             self.choose_again(list(self.listed))
 

@@ -17,7 +17,8 @@ _WORTH_A_NOTE = 0.95
 def list_finely(problem: Problem, searcher: Searcher) -> tuple[Problem, Listing]:
     """The subgroups to show, and the problem to whose table their patterns refer."""
     goal, options = searcher.goal, searcher.goal.options
-    if options.search != "beam" or options.binning != "best-interval":
+    is_tested = options.alpha or options.prune  # Only a test can tell where finer codes are called for.
+    if options.search != "beam" or options.binning != "best-interval" or not is_tested:
         return problem, list_subgroups(problem.measure, problem, searcher)
     problem, distinctions = (problem, []) if options.micro_bins else with_fine_cuts(problem, goal)
     listing, searched = list_subgroups(problem.measure, problem, searcher), list[str]()
