@@ -12,7 +12,16 @@ _TABLES = ["numpy==2.5.5", "pandas==3.1.2", "pyarrow==27.0.0"]
 REQUIREMENTS = {
     "subdisc": ["pysubdisc==0.2.1161", "jpype1==1.8.1", "scipy", *_TABLES],
     "pysubgroup": ["pysubgroup==0.9.0", "scikit-learn", "statsmodels", *_TABLES],
-    "imodels": ["imodels", "scikit-learn", "matplotlib", "mlxtend", "requests", "tqdm", *_TABLES],
+    "imodels": [
+        "imodels==3.0.4",
+        "scikit-learn==1.9.1",
+        "matplotlib",
+        "mlxtend",
+        "requests",
+        "six",
+        "tqdm",
+        *_TABLES,
+    ],
     "fast_select": ["fast-select==0.3.0", "numba==0.68.1", "numpy==2.5.5", "scikit-learn"],
     "econml": ["econml==0.17.0", "lightgbm==4.7.0", "pyarrow"],
     "wise_pizza": ["wise-pizza==0.2.9", "pyarrow"],

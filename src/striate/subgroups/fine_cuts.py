@@ -28,7 +28,8 @@ from striate.subgroups.row_tests import (
     surprise,
 )
 
-_MIN_ROWS, _MAX_ROWS = 5_000, 1 << 24
+_MIN_ROWS = 5_000
+_MAX_ROWS = 1 << 22  # Beyond that, reading columns again takes longer than the whole search.
 _MAX_JUMPS = 12
 _SHARP, _NEAR_STEPS = 3, 4  # A jump is so many times the median of so many steps on either side.
 _GRID = 128
@@ -48,7 +49,7 @@ def with_fine_cuts(problem: Problem, goal: Goal) -> tuple[Problem, list[Distinct
     """The problem with the significant cuts among its columns' edges."""
     table, builder = problem.table, problem.builder
     is_coarse = np.array([column.type.has_edges and column.distinct is None for column in table.columns])
-    if builder.rows.count < _MIN_ROWS or not is_coarse.any():
+    if not _MIN_ROWS <= builder.rows.count <= _MAX_ROWS or not is_coarse.any():
         return problem, []
     whole = builder.moments([()])[0]
     variances = whole.variance[0]
