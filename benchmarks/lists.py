@@ -62,8 +62,8 @@ def judge(task, folder):
     return [
         task.name,
         f"{held_out_r2(target, design[1::2] @ fit):.3f}",
-        sum(map(terms, rules)),
-        incoherent,
+        str(sum(map(terms, rules))),
+        str(incoherent),
         *others,
     ]
 
