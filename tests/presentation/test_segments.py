@@ -62,7 +62,7 @@ def assert_recounted(segments, table, target, over=None, weights=None):
         ("y", {}),
         ("amount", {"weights": "w"}),
         ("amount", {"per": "w"}),
-        ("y", {"ranking": "quality", "top": 12, "alpha": None, "prune": False}),
+        ("y", {"ranking": "quality", "top": 10, "alpha": None, "prune": False}),
     ],
 )
 def test_the_segments_of_every_slice_agree_with_a_recount(target, options):
@@ -154,3 +154,10 @@ def test_the_footer_of_one_subgroup_speaks_of_one():
     assert "It is significant" in one
     assert "overlap" not in one
     assert "All are significant" in two
+
+
+def test_a_ranking_by_quality_has_segments_for_its_first_ten():
+    found = striate.find(striate.demo_table(3_000), "churned", ranking="quality", prune=False, top=15)
+    assert (len(found), len(found.segments)) == (15, 11)
+    assert sum(segment.size for segment in found.segments) == 3_000
+    assert "Only the first 10" in " ".join(found.segments.notes)
