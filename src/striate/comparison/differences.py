@@ -15,7 +15,7 @@ from striate.measures.estimate import Estimate
 from striate.measures.questions.tally import Tally, quotient, to_estimates
 from striate.rules.selectors import Pattern
 from striate.sampling.correlation import Correlation
-from striate.sampling.design import NO_ROWS, UNITS_FOR_A_SANDWICH, cluster_sums
+from striate.sampling.design import UNITS_FOR_A_SANDWICH, cluster_sums
 
 _Z = 1.959964
 _SIDES = np.array([-1.0, 1.0])
@@ -132,8 +132,7 @@ class GroupSums:
 
     def _of_shares(self) -> tuple[Floats, Floats, Floats]:
         centres, reaches = _agresti_caffo(self.shares, self._effective_sizes[:, :1])
-        contrasts = [((pattern, NO_ROWS), ((), pattern)) for pattern in self.patterns]
-        effects = self.sample.assignment.effects(self.sample.rows, contrasts)
+        effects = self.sample.assignment.effects_against_rest(self.sample.rows, self.patterns)
         return self.shares[1] - self.shares[0], centres, reaches * np.sqrt(effects)
 
     def _design_effect(self, pattern: Pattern, levels: Floats, exposures: Floats) -> float:

@@ -18,7 +18,6 @@ from striate.measures.problem import Problem
 from striate.measures.signed import SignedKind
 from striate.options.search import FindOptions
 from striate.rules.selectors import Pattern, Selector
-from striate.sampling.design import NO_ROWS
 from striate.subgroups.beam import Refiner
 from striate.subgroups.goal import Goal
 
@@ -87,8 +86,7 @@ class Distributions:
             return []
         patterns = dict(self._best_conditions(sample, suspects, options))
         # Rao and Scott's correction, by the design effect where the column differs most.
-        contrasts = [((pattern, NO_ROWS), ((), pattern)) for pattern in patterns.values()]
-        effects = sample.assignment.effects(sample.rows, contrasts)
+        effects = sample.assignment.effects_against_rest(sample.rows, patterns.values())
         found = [
             Shift(table.columns[index].name, pattern, tests[index][2], p_value(index, effect))
             for (index, pattern), effect in zip(patterns.items(), effects.tolist(), strict=True)

@@ -1,7 +1,7 @@
 """The sampling design, from which tests, pruning, intervals and the holdout take their variance and their split."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -121,6 +121,10 @@ class Design:
                 added = own.added_variance(totals, squares) / np.maximum(squares.sum(axis=1), 1e-300)
                 effects[start : start + len(batch)] += np.maximum(added, 0)
         return effects
+
+    def effects_against_rest(self, rows: Rows, patterns: Iterable[Pattern]) -> Floats:
+        """The design effect of the difference between each pattern's rows and all others."""
+        return self.effects(rows, [((pattern, NO_ROWS), ((), pattern)) for pattern in patterns])
 
     def mean_effects(self, rows: Rows, patterns: Sequence[Pattern]) -> Floats:
         """The factor on the variance of each pattern's mean, for its 95% interval.

@@ -10,7 +10,6 @@ import numpy as np
 from striate.arrays import Floats, Mask
 from striate.rules.selectors import Pattern
 from striate.runtime.kernel import inlined, kernel
-from striate.sampling.design import NO_ROWS
 from striate.subgroups.cells import RuleCells
 
 _PART_SHARE, _FIFTHS = 0.1, 5
@@ -32,7 +31,7 @@ def are_coherent(cells: RuleCells, patterns: Sequence[Pattern], is_sample: bool 
         return np.asarray(strays == 0)
     # In a faint subgroup, chance alone puts some part on the other side.
     variances = cells.moments_of(patterns).total(1).variance[:, 0]
-    variances *= cells.design.effects(builder.rows, [((own, NO_ROWS), ((), own)) for own in patterns])
+    variances *= cells.design.effects_against_rest(builder.rows, patterns)
     return np.asarray(strays <= _CLEAR_Z**2 * variances)
 
 

@@ -133,7 +133,7 @@ def bin_proposer(problem: Problem, goal: Goal, best_conditions: Proposer | None 
 
 def roc_proposer(problem: Problem, goal: Goal, best_conditions: Proposer) -> Proposer:
     """Offers only the best of each column's intervals from `best_conditions`: the `roc` binning."""
-    is_ordered = np.array([column.is_ordered for column in problem.table.columns])
+    is_ordered = problem.table.is_ordered
     bins = np.diff(problem.table.offsets) - 1
 
     def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:

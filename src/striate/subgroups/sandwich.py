@@ -12,7 +12,7 @@ import numpy as np
 from striate.arrays import Floats
 from striate.counting.sums import Moments
 from striate.rules.selectors import Pattern
-from striate.sampling.design import NO_ROWS, Design
+from striate.sampling.design import Design
 from striate.subgroups.cells import RuleCells
 
 
@@ -72,5 +72,5 @@ def discounts(cells: RuleCells, patterns: Sequence[Pattern], design: Design) -> 
     if not (patterns and cells.problem.measure.is_uneven):
         return np.ones(len(patterns))
     contrast = Contrast.with_the_rest(cells, patterns)
-    effects = design.effects(cells.problem.builder.rows, [((own, NO_ROWS), ((), own)) for own in patterns])
+    effects = design.effects_against_rest(cells.problem.builder.rows, patterns)
     return np.asarray(np.sqrt((contrast.assumed / contrast.variance.clip(1e-300))[:, 0] / effects))

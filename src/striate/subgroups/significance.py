@@ -18,7 +18,7 @@ from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern, Selector, code_span, listed_count
 from striate.runtime.draws import uniform
 from striate.runtime.progress import step
-from striate.sampling.design import NO_ROWS, Design
+from striate.sampling.design import Design
 from striate.sampling.shuffling import Pool
 from striate.subgroups.cells import RuleCells
 from striate.subgroups.goal import CHOICES_IN_A_COLUMN, Goal, Hit
@@ -68,8 +68,7 @@ class Excess(NamedTuple):
             variance = np.maximum(with_columns, with_target)
         else:  # Within a cell the rows outside the rule have the opposite excess, so the fewer rows serve.
             variance = np.minimum(inside.weight, overall.weight - inside.weight) @ overall.variance
-        contrasts = [((pattern, NO_ROWS), ((), pattern)) for pattern in patterns]
-        return cls(sums, variance, design.effects(cells.problem.builder.rows, contrasts))
+        return cls(sums, variance, design.effects_against_rest(cells.problem.builder.rows, patterns))
 
     @property
     def z(self) -> Floats:

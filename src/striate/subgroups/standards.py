@@ -101,11 +101,14 @@ class Standards:
     def _deviates(self, patterns: Sequence[Pattern]) -> Mask:
         cells = self._cells
         rows, overall = cells.problem.builder.rows.count, cells.moments.total()
-        own = cells.moments_of(patterns, power=0).weight.sum(axis=1)
-        shifts = cells.moments_of(patterns).total(1).mean - overall.mean
-        z = shifts * np.sqrt((own * rows / np.maximum(rows - own, 1))[:, None] / overall.variance.clip(1e-18))
         if cells.problem.measure.is_uneven:
             z = own_z(cells, patterns) * _MIN_OWN_Z / _MIN_UNEVEN_Z
+        else:
+            own = cells.moments_of(patterns, power=0).weight.sum(axis=1)
+            shifts = cells.moments_of(patterns).total(1).mean - overall.mean
+            z = shifts * np.sqrt(
+                (own * rows / np.maximum(rows - own, 1))[:, None] / overall.variance.clip(1e-18)
+            )
         if self.goal.direction:
             left = self.residuals.totals(patterns)
             z = z * np.sign(self.residuals.problem.measure.score(left, self.residuals.whole))[:, None]

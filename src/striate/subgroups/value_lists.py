@@ -26,7 +26,7 @@ from striate.measures.problem import Problem
 from striate.options.search import USUAL_MAX_VALUES
 from striate.rules.selectors import Pattern, Selector
 from striate.sampling.correlation import ALL_BUT_CONSTANT, Correlation
-from striate.sampling.design import NO_ROWS, Design
+from striate.sampling.design import Design
 from striate.sampling.detection import is_id_name
 from striate.sampling.groupings import MAX_CLUSTERS, sort_keys
 from striate.subgroups.cells import RuleCells
@@ -351,7 +351,7 @@ class _ValueSearch:
             return np.ones(len(groups))
         rows = self.cells.problem.builder.rows.with_columns({self.index: self.column.grouped(groups)})
         patterns: list[Pattern] = [(Selector(self.index, 1 << code),) for code in range(len(groups))]
-        return design.effects(rows, [((pattern, NO_ROWS), ((), pattern)) for pattern in patterns])
+        return design.effects_against_rest(rows, patterns)
 
     def _tally(
         self, rows: Rows, size: int | None = None, draws: Callable[[RowBlock], Floats] | None = None

@@ -86,7 +86,7 @@ def predictions(
     copies += _summands(table.columns, amounts[:_MAX_SUMMANDS], codes, numbers[0])
     usable = [index for index in ranked if index not in copies]
     bases = {index: _basis(table.columns[index], codes[index]) for index in usable}
-    is_ordered = np.array([column.is_ordered for column in table.columns])
+    is_ordered = table.is_ordered
     halves = [half for half in (is_second, ~is_second) if half.any()]
     fits = [
         _Backfitting(codes.compress(half, axis=1), numbers.compress(half, axis=1), masses[half]).fitted(
