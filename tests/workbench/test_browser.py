@@ -52,10 +52,12 @@ def test_the_papers_story(explore, patients):
     expect(stripe).to_be_checked()
     share = stripe.bounding_box()["height"] / cells.bounding_box()["height"]
     assert abs(share - (1 - len(tested) / len(frame))) < 0.04
-    reds = (
-        cells.locator("g > g")
-        .first.locator("rect")
-        .evaluate_all("all => all.map(one => parseInt(one.getAttribute('fill').slice(4)))")
+    reds = cells.locator("g > g").first.evaluate(
+        """row => {
+            const { x, y, width, height } = row.getBoundingClientRect();
+            const at = column => row.getRootNode().elementFromPoint(x + (column + 0.5) * width / 12, y + height / 2);
+            return Array.from({ length: 12 }, (_, column) => parseInt(at(column).getAttribute("fill").slice(4)));
+        }"""
     )
     assert [red < 50 for red in reds] == [True] * 3 + [False] * 9
     cells.hover(position={"x": 10, "y": 30})

@@ -13,7 +13,7 @@ import numpy as np
 
 from striate.arrays import Array, Bits, Codes, Floats, Integers
 from striate.counting import bitsets
-from striate.counting.bitsets import Patterns, to_mask
+from striate.counting.bitsets import Patterns, all_bits, to_mask
 from striate.counting.kernels import rounders
 from striate.counting.rows import RowBlock, Rows
 from striate.data.column import CODE_COUNT
@@ -27,6 +27,8 @@ _STEPS_WORTH_A_THREAD = 1_000_000
 _WORDS_WORTH_A_THREAD = 1_000_000
 _WORDS_IN_CACHE = 512
 _BITSETS_IN_CACHE = 64
+_FEW_ROWS = 0.5  # Below this share of a block, the active rows are picked out first.
+_PAIRS_FOR_A_PICK = 8  # Picking one column's codes costs as much as crossing so many pairs.
 
 
 @dataclass(frozen=True)
@@ -102,12 +104,23 @@ def cross_all(rows: Rows, first: BucketMap, second: BucketMap) -> Array:
     offsets, other_offsets = first.offsets, second.offsets
 
     def of_block(shard: RowBlock) -> Array:
-        down = _BucketBits.of(shard.select(packed), offsets)
+        codes, active = shard.block.codes, shard.active
+        if (
+            len(first) * len(second) > _PAIRS_FOR_A_PICK * len(codes)
+            and (at := _few_active(shard)) is not None
+        ):
+            codes, active = codes.take(np.append(at, np.zeros(-len(at) % 64, int)), axis=1), all_bits(len(at))
+        down = _BucketBits.of(packed.rows(codes, active), offsets)
         return _overlaps(
-            down, down if others is None else _BucketBits.of(shard.select(others), other_offsets)
+            down, down if others is None else _BucketBits.of(others.rows(codes, active), other_offsets)
         )
 
     return rows.shards.reduce(of_block)
+
+
+def _few_active(shard: RowBlock) -> Integers | None:
+    are_few = np.bitwise_count(shard.active).sum() < _FEW_ROWS * shard.block.rows
+    return np.flatnonzero(shard.is_active) if are_few else None
 
 
 def effective_unit(rows: Rows) -> float:
@@ -137,13 +150,15 @@ def cross_groups(
     total = rows.table.rows
 
     def of_block(shard: RowBlock) -> Floats:
-        labels, active = groups_of(shard), shard.is_active
+        labels, active, at = groups_of(shard), shard.is_active, _few_active(shard)
         # Whole numbers add faster than floats.
         amounts = _on_grid(shard.weights, total) * active if len(shard.weights) else active.astype(np.int32)
+        if at is not None:
+            labels, amounts = labels[at], amounts[at]
         counts = np.empty((groups, columns.offsets[-1]))
         layout = columns.slots, columns.lookups, columns.offsets
         parallel_map(
-            lambda span: _count_groups(shard.block.codes, layout, span, labels, amounts, counts),
+            lambda span: _count_groups(shard.block.codes, layout, span, at, labels, amounts, counts),
             shares(len(columns), threads_for(len(labels) * len(columns), _STEPS_WORTH_A_THREAD)),
         )
         return counts
@@ -162,10 +177,12 @@ def _count_groups(
     codes: Codes,
     layout: tuple[Integers, Codes, Integers],
     span: tuple[int, int],
+    rows: Integers | None,
     groups: Array,
     amounts: Array,
     counts: Floats,
 ) -> None:
+    """`groups` and `amounts` are those of the `rows`, or of all rows."""
     slots, lookups, offsets = layout
     # Four columns at a time, so that runs of one code do not make each addition wait for the last.
     for first in range(span[0], span[1], 4):
@@ -180,8 +197,9 @@ def _count_groups(
         a, b = codes[slots[first]], codes[slots[min(first + 1, stop - 1)]]
         c, d = codes[slots[min(first + 2, stop - 1)]], codes[slots[stop - 1]]
         to_a, to_b, to_c, to_d = cells[0], cells[1], cells[2], cells[3]
-        for row in range(len(groups)):
-            base, amount = groups[row] * width, amounts[row]
+        for entry in range(len(groups)):
+            base, amount = groups[entry] * width, amounts[entry]
+            row = np.uint64(entry if rows is None else rows[entry])
             at_a, at_b, at_c, at_d = to_a[a[row]], to_b[b[row]], to_c[c[row]], to_d[d[row]]
             tally[base + at_a] += amount
             tally[base + at_b] += amount

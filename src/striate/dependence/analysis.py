@@ -6,8 +6,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from striate.arrays import Floats
-from striate.counting.contingency import BucketMap, cross, effective_unit
+from striate.arrays import Array, Floats
+from striate.counting.contingency import BucketMap, cross, cross_all, effective_unit
 from striate.counting.rows import Rows, outside, rule_sizes
 from striate.data.column import CODE_COUNT
 from striate.data.derived import with_derived
@@ -17,6 +17,7 @@ from striate.data.storage import from_number
 from striate.data.table import Table
 from striate.dependence.buckets import Edit, Partition, default_partition, describe
 from striate.dependence.edits import apply_edit
+from striate.dependence.recounting import Active, Recounter
 from striate.dependence.units import unit_loadings, unit_of
 from striate.errors import StriateError
 from striate.options.selection import MAX_BUCKETS, USUAL_BUCKETS
@@ -117,7 +118,9 @@ class Analysis:
 
     def switched_off(self, rules: object) -> Analysis:
         """With the same buckets, and without the rows of these Rules or SQL conditions in place of `off`."""
-        return replace(self, off=tuple(filters_on(self.table.source, self.table.types, rules)))
+        changed = replace(self, off=tuple(filters_on(self.table.source, self.table.types, rules)))
+        vars(changed).update(bucket_map=self.bucket_map, _recounter=self._recounter)  # Rows change neither.
+        return changed
 
     def dropping(self, rule: Rule) -> Analysis:
         """As with `drop_rows=rule`: default buckets are made anew from the other rows, and edited ones stay.
@@ -210,7 +213,19 @@ class Analysis:
 
     def cross(self, by: Sequence[int]) -> Floats:
         """`counts` within each combination of the buckets of a few columns, with an axis for each."""
+        if len(by) == 1 and not self.thinning:
+            return self._recounter.within(Active(self.rows, self.left_out), by[0]) * self.unit
         return cross(self.rows, self.bucket_map[list(by)], self.bucket_map) * self.unit
+
+    def pairs(self) -> Array:
+        """The active weight in each pair of buckets, for a table of few buckets. It must not be written to."""
+        if self.thinning:
+            return cross_all(self.rows, self.bucket_map, self.bucket_map)
+        return self._recounter.pairs(Active(self.rows, self.left_out))
+
+    @cached_property
+    def _recounter(self) -> Recounter:
+        return Recounter(self.bucket_map)
 
     def bucket_patterns(self, name: object) -> list[Pattern]:
         index, partition = self.table.index_of(name), self.partition(name)

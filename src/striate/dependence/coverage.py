@@ -9,7 +9,7 @@ from scipy.special import entr
 
 from striate.arrays import Array, Floats, Mask
 from striate.dependence.analysis import Analysis
-from striate.dependence.statistics import Tables, check_width, joint_tiles
+from striate.dependence.statistics import Tables, active_tiles, check_width
 from striate.dependence.twins import twin_numbers
 from striate.runtime.kernel import kernel
 
@@ -69,7 +69,7 @@ class Coverage:
         check_width(count := len(analysis.partitions))
         marginals, bucket_map = Marginals.of(analysis, pairwise), analysis.bucket_map
         self.covers, self.stands_in = np.zeros((count, count), np.float32), np.zeros((count, count), bool)
-        for down, across, counts in joint_tiles(analysis.rows, bucket_map):
+        for down, across, counts in active_tiles(analysis):
             offsets = bucket_map[down].offsets, bucket_map[across].offsets
             chi2 = Tables.of(counts, *offsets, g=False, pairwise=pairwise, unit=analysis.unit)
             # Logarithms are slow, and information is at most ln(1 + χ² / n).

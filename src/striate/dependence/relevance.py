@@ -8,10 +8,11 @@ import numpy as np
 from scipy.special import chdtrc
 
 from striate.arrays import Array, Floats, Integers, Mask
-from striate.counting.contingency import cross, cross_all, effective_unit
+from striate.counting.contingency import cross, effective_unit
 from striate.dependence.additive import AdditiveFit
 from striate.dependence.chance import chance_g
 from striate.dependence.coverage import Marginals, varying
+from striate.dependence.recounting import MAX_PAIRED_BUCKETS
 from striate.dependence.shuffles import Shuffles
 from striate.dependence.statistics import Tables
 from striate.dependence.twins import twin_numbers
@@ -26,7 +27,7 @@ _NOTABLE = 0.2
 _MAX_FITTED = 50  # The fit's memory grows with each column.
 _MAX_KEPT = 2_000_000  # Pairs of columns whose relation is remembered.
 _MAX_PAIR_STEPS = 2e9
-_FEW_PASSES, _NARROW_BUCKETS = 3, 1500
+_FEW_PASSES = 3
 
 
 class _TargetInformation(NamedTuple):
@@ -157,13 +158,13 @@ class Relevance:
         if self.method == "jmi":
             return analysis.cross([index, self.target])
         # All pairs of a narrow table cost only as much as a few passes, so after a few they pay.
-        if len(self._relations) < _FEW_PASSES or offsets[-1] > _NARROW_BUCKETS or analysis.table.weighted:
+        if len(self._relations) < _FEW_PASSES or offsets[-1] > MAX_PAIRED_BUCKETS or analysis.table.weighted:
             return analysis.cross([index])
         return self._all_pairs[offsets[index] : offsets[index + 1]].astype(float)
 
     @cached_property
     def _all_pairs(self) -> Array:
-        return cross_all(self.analysis.rows, self.analysis.bucket_map, self.analysis.bucket_map)
+        return self.analysis.pairs()
 
     @cached_property
     def worth(self) -> Floats:

@@ -11,6 +11,7 @@ from striate.arrays import Array, Floats, Integers, Mask
 from striate.counting.contingency import BucketMap, cross_all, effective_unit
 from striate.counting.rows import Rows
 from striate.dependence.analysis import Analysis
+from striate.dependence.recounting import MAX_PAIRED_BUCKETS
 from striate.errors import StriateError
 from striate.runtime.kernel import kernel
 from striate.runtime.progress import report
@@ -19,6 +20,8 @@ MAX_PAIRED_COLUMNS = 12_000
 # Pairs of columns are counted a tile at a time, so that memory beyond the answer stays small.
 _TILE_BUCKETS = 1400
 _SURPRISE = 9.0  # A pair clearly depends if its p-value is below exp(-_SURPRISE).
+
+type Tiles = Iterator[tuple[slice, slice, Array]]
 
 
 class Tables(NamedTuple):
@@ -158,7 +161,7 @@ def _summarise(counts: Array, down: Integers, across: Integers, g: bool, skipped
     return summary
 
 
-def joint_tiles(rows: Rows, bucket_map: BucketMap) -> Iterator[tuple[slice, slice, Array]]:
+def joint_tiles(rows: Rows, bucket_map: BucketMap) -> Tiles:
     """For two runs of columns, the weight in each pair of their buckets. Each pair of runs comes once."""
     starts = np.flatnonzero(np.diff(bucket_map.offsets[:-1] // _TILE_BUCKETS, prepend=-1)).tolist()
     runs = [(slice(*ends), bucket_map[slice(*ends)]) for ends in pairwise([*starts, len(bucket_map)])]
@@ -168,11 +171,19 @@ def joint_tiles(rows: Rows, bucket_map: BucketMap) -> Iterator[tuple[slice, slic
         yield down, across, cross_all(rows, first, second)
 
 
+def active_tiles(analysis: Analysis) -> Tiles:
+    """`joint_tiles` of the active rows. The one tile of a narrow table is kept."""
+    if analysis.bucket_map.offsets[-1] > MAX_PAIRED_BUCKETS:
+        return joint_tiles(analysis.rows, analysis.bucket_map)
+    report("Comparing columns")
+    every = slice(0, len(analysis.partitions))
+    return iter([(every, every, analysis.pairs())])
+
+
 def _table_tiles(
-    rows: Rows, bucket_map: BucketMap, *, g: bool, pairwise: bool
+    tiles: Tiles, bucket_map: BucketMap, unit: float, *, g: bool, pairwise: bool
 ) -> Iterator[tuple[slice, slice, Tables]]:
-    unit = effective_unit(rows)
-    for down, across, counts in joint_tiles(rows, bucket_map):
+    for down, across, counts in tiles:
         offsets = bucket_map[down].offsets, bucket_map[across].offsets
         yield down, across, Tables.of(counts, *offsets, g=g, pairwise=pairwise, unit=unit)
 
@@ -200,7 +211,7 @@ def association_matrix(
     check_width(len(order))
     matrix, g = np.zeros((len(order), len(order))), measure == "mutual-information"
     for down, across, tables in _table_tiles(
-        analysis.rows, analysis.bucket_map, g=g, pairwise=missing == "pairwise"
+        active_tiles(analysis), analysis.bucket_map, analysis.unit, g=g, pairwise=missing == "pairwise"
     ):
         values = (
             tables.information if g else tables.allowing_for(analysis.design_effects(down, across)).cramers_v
@@ -216,7 +227,12 @@ def dependence_without(
     rows: Rows, rests: Sequence[Rows], bucket_map: BucketMap, pairwise: bool
 ) -> list[float]:
     """The mean Cramér's V of all pairs, counted where chance is ruled out: among the rows, then in each rest."""
-    tiles = [_table_tiles(among, bucket_map, g=False, pairwise=pairwise) for among in (rows, *rests)]
+    tiles = [
+        _table_tiles(
+            joint_tiles(among, bucket_map), bucket_map, effective_unit(among), g=False, pairwise=pairwise
+        )
+        for among in (rows, *rests)
+    ]
     sums = np.zeros(len(tiles))
     for (down, across, whole), *parts in zip(*tiles, strict=True):
         values = np.array([whole.clear_v, *(whole.v_after(tables) for _, _, tables in parts)])
@@ -233,7 +249,9 @@ def most_connected(analysis: Analysis, min_buckets: int = 0) -> str:
         raise StriateError("No column has two different values, so there is nothing to focus on.")
     check_width(len(analysis.partitions))
     sums = np.zeros(len(analysis.partitions))
-    for down, across, tables in _table_tiles(analysis.rows, analysis.bucket_map, g=False, pairwise=False):
+    for down, across, tables in _table_tiles(
+        active_tiles(analysis), analysis.bucket_map, analysis.unit, g=False, pairwise=False
+    ):
         values = np.triu(tables.clear_v, 1) if down == across else tables.clear_v
         sums[down] += values.sum(axis=1)
         sums[across] += values.sum(axis=0)

@@ -19,6 +19,8 @@ export interface Scene {
   preview?: Change | null;
 }
 
+const SHADES = 50;
+
 const drawn = ({ layout, from, to }: Scene) =>
   layout.columns.slice(from, to).map((column, index) => ({ column, x: (from + index) * layout.columnWidth }));
 
@@ -29,10 +31,14 @@ export function cells(scene: Scene) {
   return layout.bands.map((band, stripe) => {
     const box = { y: band.top, height: band.height - 2 };
     const across = { ...box, x: left, width: Math.max(columns.length * width - 1, 0) };
+    const square = `v${box.height}h${(width - 1).toFixed(2)}V${box.y}z`;
     if (!band.size) return h("g", {}, h("rect", { ...across, fill: "url(#hatch)" }));
-    const row = columns.map(({ column, x }) =>
-      h("rect", { ...box, x, width: width - 1, fill: shade(palette, column.effects[stripe] ?? 0) }),
-    );
+    // One path for each shade, since a browser takes longer over a thousand elements than over their pixels.
+    const shades = Map.groupBy(columns, ({ column }) => Math.round((column.effects[stripe] ?? 0) * SHADES));
+    const row = [...shades].map(([step, alike]) => {
+      const squares = alike.map(({ x }) => `M${x.toFixed(2)} ${box.y}${square}`);
+      return h("path", { d: squares.join(""), fill: shade(palette, step / SHADES) });
+    });
     return h("g", { "shape-rendering": "crispEdges" }, row);
   });
 }

@@ -9,7 +9,7 @@ import { onHeatKey } from "./keys";
 import type { Layout } from "./layout";
 import { tooltip } from "./tooltip";
 
-const OVERSCAN = 24;
+const OVERSCAN = 8;
 
 export function heatMap(store: Store, layout: Layout, selected: Set<string>) {
   const { frame, cursor } = store.ui;
