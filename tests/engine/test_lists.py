@@ -126,7 +126,7 @@ def test_coherence_agrees_with_a_recount(seed):
         (Selector(0, code_range(low, low + 2)), Selector(1, own)) for low in range(3) for own in labels
     ]
     expected = [is_coherent(rule, frame, target) for rule in to_rules(problem.table, patterns)]
-    assert are_coherent(RuleCells.whole(problem), patterns).tolist() == expected
+    assert are_coherent(RuleCells.whole(problem), patterns) == expected
     assert 0 < sum(expected) < len(expected)
 
 

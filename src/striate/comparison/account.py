@@ -190,7 +190,7 @@ class _Splitter:
         if not (patterns := [hit.pattern for hit in islice(hits, _HITS_APPRAISED)]):
             return None
         cells = RuleCells.whole(problem)
-        qualities, _, worth = appraise(cells.residuals(), goal, patterns)
+        qualities, _, worth = np.array(appraise(cells.residuals(), goal, patterns)).T
         is_clear = self._are_clear(cells, patterns)
         if not is_clear.any():
             return None

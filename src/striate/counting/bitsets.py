@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.arrays import Bits, Codes, Integers, Mask
+from striate.arrays import Array, Bits, Codes, Integers, Mask
 from striate.data.column import CODE_COUNT, CODE_SET_BYTES, CODE_SET_WORDS
 from striate.rules.selectors import Pattern, Selector
 from striate.runtime.intrinsics import codes_within, lowest_bit, popcount
-from striate.runtime.kernel import inlined, kernel
+from striate.runtime.kernel import inlined, lean_kernel
 from striate.runtime.threads import parallel_map, shares, threads_for
 
 _WORDS_AT_ONCE = 256
-_WORDS_WORTH_A_THREAD = 200_000
-_WORDS_COMPARED = 128
+_WORDS_WORTH_A_THREAD = 60_000
+_WORDS_COMPARED = 48
 
 
 class Patterns(NamedTuple):
@@ -41,18 +41,24 @@ class Patterns(NamedTuple):
         code_sets = bytearray().join(
             [selector.codes.to_bytes(CODE_SET_BYTES, "little") for selector in indices]
         )
+        numbers = np.array(uses + [table_slots.item(selector.column) for selector in indices], np.int64)
         return cls(
             len(patterns),
-            np.array(uses, np.int64).reshape(-1, 2),
-            table_slots[[selector.column for selector in indices]],
-            np.frombuffer(code_sets, np.uint64).reshape(-1, CODE_SET_WORDS),
+            numbers[: len(uses)].reshape(-1, 2),
+            numbers[len(uses) :],
+            np.ndarray((len(indices), CODE_SET_WORDS), np.uint64, code_sets),
         )
 
     def rows(self, codes: Codes, active: Bits, out: Bits | None = None) -> Bits:
         """A bitset for each pattern: the active rows that it selects."""
         bits = np.empty((self.size, len(active)), np.uint64) if out is None else out
+
+        def select(words: tuple[int, int]) -> None:
+            found = np.empty((len(self.slots), min(_WORDS_AT_ONCE, len(active))), np.uint64)
+            _select(codes, active, self, words, found, bits)
+
         threads = threads_for(len(self.uses) * len(active), _WORDS_WORTH_A_THREAD)
-        parallel_map(lambda words: _select(codes, active, self, words, bits), shares(len(active), threads))
+        parallel_map(select, shares(len(active), threads))
         return bits
 
 
@@ -80,34 +86,36 @@ def to_mask(bits: Bits, rows: int) -> Mask:
 
 
 @inlined
-def _runs(code_set: Bits, runs: Codes) -> int:
-    """Write a set of codes as runs of (first, last), and return their count."""
-    changes, carry = 0, np.uint64(0)
-    for word in range(CODE_SET_WORDS):
-        change = code_set[word] ^ (code_set[word] << np.uint64(1) | carry)
-        carry = code_set[word] >> np.uint64(63)
-        while change:
-            runs[changes // 2, 1] = CODE_COUNT - 1
-            runs[changes // 2, changes % 2] = 64 * word + lowest_bit(change) - changes % 2
-            change &= change - np.uint64(1)
-            changes += 1
-    return (changes + 1) // 2
+def _next_code(code_set: Bits, code: int, flip: np.uint64) -> int:
+    """The first code from this one on that is in the set, with its bits flipped. CODE_COUNT if there is none."""
+    while code < CODE_COUNT:
+        rest = (code_set[code >> 6] ^ flip) >> np.uint64(code & 63)
+        if rest:
+            return code + lowest_bit(rest)  # type: ignore[no-any-return]
+        code = (code | 63) + 1
+    return CODE_COUNT
 
 
-@kernel
-def _select(codes: Codes, active: Bits, patterns: Patterns, words: tuple[int, int], bits: Bits) -> None:
+@lean_kernel
+def _select(
+    codes: Codes, active: Bits, patterns: Patterns, words: tuple[int, int], found: Bits, bits: Bits
+) -> None:
+    """`found` has room for each selector's rows, so many words at a time."""
     _, uses, slots, code_sets = patterns
-    runs = np.empty((CODE_COUNT // 2, 2), np.uint8)
-    found = np.empty((len(slots), _WORDS_AT_ONCE), np.uint64)
     for start in range(words[0], words[1], _WORDS_AT_ONCE):
         size = min(_WORDS_AT_ONCE, words[1] - start)
         for selector in range(len(slots)):
             column, matches = codes[slots[selector], 64 * start :], found[selector]
-            matches[:] = 0
-            for run in range(_runs(code_sets[selector], runs)):
-                low, span = runs[run, 0], np.uint8(runs[run, 1] - runs[run, 0])
+            for word in range(size):
+                matches[word] = 0
+            stop = np.int64(0)
+            while True:
+                low = _next_code(code_sets[selector], stop, np.uint64(0))
+                if low == CODE_COUNT:
+                    break
+                stop = _next_code(code_sets[selector], low, ~np.uint64(0))
                 for word in range(size):
-                    matches[word] |= codes_within(column, 64 * word, low, span)
+                    matches[word] |= codes_within(column, 64 * word, np.uint8(low), np.uint8(stop - 1 - low))
         for pattern in range(len(bits)):
             own, source = bits[pattern, start:], active[start:]
             for word in range(size):
@@ -118,10 +126,14 @@ def _select(codes: Codes, active: Bits, patterns: Patterns, words: tuple[int, in
                 own[word] &= source[word]
 
 
-@kernel
 def fingerprint(bits: Bits, salt: int) -> Bits:
     """A 64-bit hash of each bitset. Hashes of different blocks, salted differently, may be added."""
-    hashes = np.zeros(len(bits), np.uint64)
+    _hash(bits, salt, hashes := np.empty(len(bits), np.uint64))
+    return hashes
+
+
+@lean_kernel
+def _hash(bits: Bits, salt: int, hashes: Bits) -> None:
     for index in range(len(bits)):
         bitset, total = bits[index], np.uint64(0)
         for word in range(len(bitset)):
@@ -130,47 +142,53 @@ def fingerprint(bits: Bits, salt: int) -> Bits:
             mixed = (mixed ^ mixed >> np.uint64(29)) * np.uint64(0x94D049BB133111EB)
             total += mixed ^ mixed >> np.uint64(32)
         hashes[index] = total
-    return hashes
 
 
-@kernel
 def nearest_sets(sets: Sets) -> tuple[Integers, Integers, int]:
     """Plan how to reach every new set from a similar one, changing few rows.
 
     This is Prim's spanning tree, on a sample of the words. Returns the indices of the new sets in
     order, for each new set the number of the one that it starts from, and about how many rows change.
     """
-    known, words = sets.known.shape
-    count, step = known + len(sets.new), -(-words // _WORDS_COMPARED) or 1
-    sample = np.empty((count, -(-words // step)), np.uint64)
-    for index in range(count):
-        bits = sets.known[index] if index < known else sets.new[index - known]
-        for word in range(sample.shape[1]):
-            sample[index, word] = bits[word * step]
-    distances, nearest = np.full(count, 1 << 62), np.zeros(count, np.int64)
-    order, changed = np.arange(count), 0
-    for done in range(count):
-        if done >= known:
+    step, tree = -(-sets.new.shape[1] // _WORDS_COMPARED) or 1, np.empty((3, len(sets.new)), np.int64)
+    changed = _span(np.concatenate([sets.known[:, ::step], sets.new[:, ::step]]), tree)
+    return tree[0], tree[1], changed * step
+
+
+@lean_kernel
+def _span(sample: Bits, tree: Integers) -> int:
+    order, nearest, distances = tree[0], tree[1], tree[2]
+    known, changed = len(sample) - len(order), 0
+    for index in range(len(order)):
+        order[index], distances[index] = index, 1 << 62
+    for done in range(-known, len(order)):
+        reached = known + done
+        if done >= 0:
             best = done
-            for position in range(done, count):
+            for position in range(done, len(order)):
                 if distances[order[position]] < distances[order[best]]:
                     best = position
             order[done], order[best] = order[best], order[done]
-            changed += distances[order[done]] * step
-        reached = order[done]
-        for position in range(max(done + 1, known), count):
+            changed, reached = changed + distances[order[done]], known + order[done]
+        for position in range(max(done + 1, 0), len(order)):
             index, distance = order[position], 0
             for word in range(sample.shape[1]):
-                distance += popcount(sample[reached, word] ^ sample[index, word])
+                distance += popcount(sample[reached, word] ^ sample[known + index, word])
             if distance < distances[index]:
                 distances[index], nearest[index] = distance, reached
-    return order[known:] - known, nearest[known:], changed
+    return changed
 
 
-@kernel
 def sizes(bits: Bits) -> Integers:
-    counts = np.zeros(len(bits), np.int64)
-    for index in range(len(bits)):
-        for word in bits[index]:
-            counts[index] += popcount(word)
-    return counts
+    return np.asarray(np.bitwise_count(bits).sum(axis=1, dtype=np.int64))
+
+
+@lean_kernel
+def renumber(labels: Array, bits: Bits, numbers: Integers) -> None:
+    """Give the rows of a bitset new labels: the `numbers` at their old ones."""
+    for word in range(len(bits)):
+        members = bits[word]
+        while members:
+            row = np.uint64(64 * word + lowest_bit(members))
+            members &= members - np.uint64(1)
+            labels[row] = numbers[labels[row]]

@@ -6,7 +6,7 @@ The patterns of a beam are mostly near copies of one another, so this counts a f
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import batched
 from typing import NamedTuple
 
@@ -16,29 +16,28 @@ from striate.arrays import Array, Bits, Codes, Floats, Integers
 from striate.counting.bitsets import Patterns, Sets, nearest_sets
 from striate.counting.kernels import (
     NO_COLUMNS,
-    TILE_BUNDLES,
-    Bundles,
+    BundleLayout,
     Terms,
     Tiles,
     add_changes,
     add_moments,
     add_own_histograms,
     add_unbundled,
-    bundles_of,
-    extremes_of,
     fill_addends,
+    layout_of,
     rounders,
+    widen_extremes,
 )
 from striate.counting.rows import RowBlock, Rows
 from striate.counting.sums import Moments, Sums
 from striate.data.column import CODE_COUNT
 from striate.data.table import Table
 from striate.rules.selectors import Pattern
-from striate.runtime.kernel import kernel
+from striate.runtime.kernel import lean_kernel
 from striate.runtime.shards import Shards
-from striate.runtime.threads import parallel_map, shares, threads_for
+from striate.runtime.threads import parallel_map, thread_count, threads_for
 
-_ADDITIONS_WORTH_A_THREAD = 500_000
+_ADDITIONS_WORTH_A_THREAD = 250_000
 _BYTES_FOR_MORE_THREADS = 1 << 27
 _BATCH_BYTES = 1 << 26
 _BATCH_PATTERNS = 256
@@ -128,7 +127,7 @@ class HistogramBuilder:
 
     def totals(self, patterns: Sequence[Pattern]) -> Sums:
         """The sums of each pattern's rows."""
-        plan = self._plan._replace(bundles=NO_COLUMNS, bins=1, cache_bytes=0)
+        plan = self._plan._replace(layout=NO_COLUMNS, bins=1, cache_bytes=0)
         batches = [self._count(batch, plan)[:, 0] for batch in _batches(patterns, 8 * plan.lanes)]
         return self._sums(np.concatenate([np.zeros((0, plan.lanes)), *batches]))
 
@@ -146,15 +145,15 @@ class HistogramBuilder:
 
         return self._counters.reduce(of_block)
 
-    def blank(self, count: int) -> Sums:
-        return self._sums(np.zeros((count, self._plan.lanes)))
-
     def moments(self, patterns: Sequence[Pattern], cells: int = 1, power: int = 1) -> Moments:
         """For each pattern and each of so many cells, unshifted, with the weights raised to `power`."""
-        packed = self.rows.pack(patterns)
-        rounder = self._moment_rounder
-        moments = self._counters.reduce(lambda counter: counter.moments(packed, cells, power, rounder))
-        return Moments(moments[..., 0, 0], moments[..., 1:, 0], moments[..., 1:, 1])
+        return Moments.of(self.moment_lanes(patterns, cells, power))
+
+    def moment_lanes(self, patterns: Sequence[Pattern], cells: int = 1, power: int = 1) -> Floats:
+        """The `moments` as one array, which must not be written to: (patterns, cells, 1 + width, 2)."""
+        packed, rounder = self.rows.pack(patterns), _moment_rounder(self.bounds.tobytes(), self.table.rows)
+        cache_bytes = _CACHE_BYTES // 4 // len(self.table.source.parts)
+        return self._counters.reduce(lambda own: own.moments(packed, cells, power, rounder, cache_bytes))
 
     def extremes(self, cells: int = 1) -> Floats:
         """The lowest and the highest value of each statistic, unshifted: (2, cells, width)."""
@@ -163,7 +162,9 @@ class HistogramBuilder:
         def of_block(counter: _BlockCounter) -> Floats:
             if counter.terms.labels.shape[1]:
                 return np.stack([np.zeros((cells, width)), np.ones((cells, width))])
-            return extremes_of(counter.terms, counter.rows.is_active, cells)
+            extremes = np.array([np.inf, -np.inf]).repeat(cells * width).reshape(2, cells, width)
+            widen_extremes(counter.terms, counter.rows.is_active, extremes)
+            return extremes
 
         return self._counters.reduce(
             of_block, lambda a, b: np.stack([np.minimum(a[0], b[0]), np.maximum(a[1], b[1])])
@@ -183,20 +184,15 @@ class HistogramBuilder:
         return self._counters.map(of_block)
 
     @cached_property
-    def _moment_rounder(self) -> Floats:
-        bounds = np.concatenate([[1.0], self.bounds])
-        return rounders(np.stack([bounds, bounds**2], axis=1), self.table.rows)
-
-    @cached_property
     def _plan(self) -> _Plan:
         table = self.table
         lanes = 1 + table.weighted + len(self.bounds)
         return _Plan(
-            bundles_of(table),
+            layout_of(table),
             int(table.offsets[-1]),
             int(table.offsets[1]) if table.columns else 0,
             2 if lanes <= 2 else -(-lanes // 4) * 4,
-            rounders(np.concatenate([[1.0], self.bounds]), table.rows),
+            rounders(np.array([1.0, *self.bounds.tolist()]), table.rows),
             _CACHE_BYTES // len(table.source.parts),
         )
 
@@ -206,6 +202,12 @@ class HistogramBuilder:
 
     def _sums(self, lanes: Floats) -> Sums:
         return Sums(lanes, 1 + self.table.weighted, len(self.bounds))
+
+
+@lru_cache(maxsize=16)
+def _moment_rounder(bounds: bytes, rows: int) -> Floats:
+    each = np.concatenate([[1.0], np.frombuffer(bounds)])
+    return rounders(np.stack([each, each**2], axis=1), rows)
 
 
 def _batches(patterns: Sequence[Pattern], bytes_each: int) -> Iterator[Sequence[Pattern]]:
@@ -218,7 +220,7 @@ class _Plan(NamedTuple):
     The first column has `first_bins` of the `bins`. Without columns, there is one bin of totals.
     """
 
-    bundles: Bundles
+    layout: BundleLayout
     bins: int
     first_bins: int
     lanes: int
@@ -226,80 +228,87 @@ class _Plan(NamedTuple):
     cache_bytes: int
 
 
+class _Known(NamedTuple):
+    """Bitsets and their sums: the empty set, the first one counted, and the latest ones."""
+
+    bits: Bits
+    sums: Floats
+
+
 @dataclass
 class _BlockCounter:
-    """Counts one block of rows, and caches histograms to derive later ones from.
+    """Counts one block of rows, and caches sums to derive later ones from.
 
-    `known` holds bitsets and their histograms: the empty set, the first one counted, and the latest ones.
-    The histograms that it returns are the cached ones, so they must not be written to.
+    The arrays that it returns are the cached ones, so they must not be written to.
     """
 
     rows: RowBlock
     terms: Terms
-    known: tuple[Bits, Floats] | None = field(default=None, repr=False)
+    known_histograms: _Known | None = field(default=None, repr=False)
+    known_moments: dict[tuple[int, int], _Known] = field(default_factory=dict, repr=False)
 
     def histograms(self, patterns: Patterns, plan: _Plan) -> Floats:
-        words, is_totals = len(self.rows.active), not len(plan.bundles.members)
-        known_bits, known = self.known or (
-            np.zeros((1, words), np.uint64),
-            np.zeros((1, plan.bins, plan.lanes)),
-        )
-        if is_totals:
-            known = known[:, : plan.first_bins].sum(axis=1, keepdims=True)
-        kept = min(len(known), 2)
-        bits = np.empty((kept + patterns.size, words), np.uint64)
-        bits[:kept] = known_bits[:kept]
-        sets = Sets(known_bits, patterns.rows(self.rows.block.codes, self.rows.active, out=bits[kept:]))
-        order, bases, changed = nearest_sets(sets)
-        # Both arrays start with the sets that stay known, so that caching them needs no copy.
-        stacked = _written_zeros((len(bits), plan.bins, plan.lanes))
-        stacked[:kept], histograms = known[:kept], stacked[kept:]
-        self._add_changes(sets, bases, changed, plan, histograms)
-        _add_bases(known.reshape(len(known), -1), histograms.reshape(len(histograms), -1), order, bases)
+        known = self.known_histograms or self._nothing_known(plan.bins, plan.lanes)
+        if is_totals := not len(plan.layout.bundles.members):
+            known = known._replace(sums=known.sums[:, : plan.first_bins].sum(axis=1, keepdims=True))
+        add = partial(self._add_changes, plan)
+        histograms, known = self._derived(known, patterns, add, plan.cache_bytes)
         if not is_totals:
-            capacity = max(kept + plan.cache_bytes // (bits[0].nbytes + known[0].nbytes), 2)
-            self.known = (
-                (bits, stacked)
-                if capacity >= len(bits)
-                else (bits[:capacity].copy(), stacked[:capacity].copy())
-            )
+            self.known_histograms = known
         return histograms
 
-    def moments(self, patterns: Patterns, cells: int, power: int, rounder: Floats) -> Floats:
-        bits = self.rows.select(patterns)
-        sets = Sets(np.zeros((1, bits.shape[1]), np.uint64), bits)
-        order, bases, changed = nearest_sets(sets)
-        moments = _written_zeros((patterns.size, cells, *rounder.shape))
-        threads = _threads(
-            4 * changed * (1 + self.terms.values.shape[1] + self.terms.labels.shape[1]), moments
-        )
-        tiles = Tiles.of(bits.shape[1], threads)
-        _add_on_threads(
-            lambda own: add_moments((sets, bases), self.terms, power, rounder, tiles, own), threads, moments
-        )
-        size = cells * rounder.size
-        _add_bases(np.zeros((1, size)), moments.reshape(-1, size), order, bases)
+    def moments(
+        self, patterns: Patterns, cells: int, power: int, rounder: Floats, cache_bytes: int
+    ) -> Floats:
+        terms = self.terms
+
+        def add(changes: tuple[Sets, Integers], changed: int, moments: Floats) -> None:
+            threads = _threads(4 * changed * (1 + terms.values.shape[1] + terms.labels.shape[1]), moments)
+            tiles = Tiles.of(len(self.rows.active), threads)
+            _add_on_threads(partial(add_moments, changes, terms, power, rounder, tiles), threads, moments)
+
+        known = self.known_moments.get((cells, power)) or self._nothing_known(cells, *rounder.shape)
+        moments, self.known_moments[cells, power] = self._derived(known, patterns, add, cache_bytes)
         return moments
 
+    def _nothing_known(self, *shape: int) -> _Known:
+        return _Known(np.zeros((1, len(self.rows.active)), np.uint64), np.zeros((1, *shape)))
+
+    def _derived(
+        self,
+        known: _Known,
+        patterns: Patterns,
+        add_changes: Callable[[tuple[Sets, Integers], int, Floats], None],
+        cache_bytes: int,
+    ) -> tuple[Floats, _Known]:
+        """The patterns' sums, and what is known afterwards."""
+        # Both arrays start with the sets that stay known, so that caching them needs no copy.
+        kept, active, size = min(len(known.bits), 2), self.rows.active, known.sums.size // len(known.sums)
+        bits = np.empty((kept + patterns.size, len(active)), np.uint64)
+        stacked = _written_zeros((len(bits), *known.sums.shape[1:]))
+        bits[:kept], stacked[:kept], sums = known.bits[:kept], known.sums[:kept], stacked[kept:]
+        sets = Sets(known.bits, patterns.rows(self.rows.block.codes, active, out=bits[kept:]))
+        order, bases, changed = nearest_sets(sets)
+        add_changes((sets, bases), changed, sums)
+        _add_bases(known.sums.reshape(-1, size), sums.reshape(-1, size), order, bases)
+        if (capacity := max(kept + cache_bytes // (8 * (len(active) + size)), 2)) < len(bits):
+            bits, stacked = bits[:capacity].copy(), stacked[:capacity].copy()
+        return sums, _Known(bits, stacked)
+
     def _add_changes(
-        self, sets: Sets, bases: Integers, changed: int, plan: _Plan, histograms: Floats
+        self, plan: _Plan, changes: tuple[Sets, Integers], changed: int, histograms: Floats
     ) -> None:
         """Threads share out the columns of a wide table, and the rows of a narrow one."""
-        bundles, codes = plan.bundles, self.rows.block.codes
-        count = len(bundles.offsets) - 1
-        groups = [bundles.part(*span) for span in shares(count, -(-count // TILE_BUNDLES))]
-        additions = changed * (count + 4) * plan.lanes // 2 + 2 * sets.new.size
-        threads = _threads(additions, histograms)
-        threads = 1 if len(groups) >= 3 * threads else threads
-        jobs = [(group, Tiles.of(sets.new.shape[1], threads)) for group in groups]
+        (bundles, groups), codes, words = plan.layout, self.rows.block.codes, len(self.rows.active)
+        additions = changed * (len(bundles.offsets) + 3) * plan.lanes // 2 + 2 * len(histograms) * words
+        is_wide = len(groups) % thread_count() == 0 or len(groups) >= 3 * thread_count()
+        threads = 1 if is_wide else _threads(additions, histograms)
+        jobs = [(group, Tiles.of(words, threads)) for group in groups]
 
         def add(own: Floats) -> None:
             joint = own if bundles.is_plain else _written_zeros((len(own), bundles.offsets[-1], plan.lanes))
             parallel_map(
-                lambda job: add_changes(
-                    codes, job[0], (sets, bases), self.terms, plan.rounder, job[1], joint
-                ),
-                jobs,
+                lambda job: add_changes(codes, job[0], changes, self.terms, plan.rounder, job[1], joint), jobs
             )
             if not bundles.is_plain:
                 add_unbundled(joint.reshape(len(own), -1), bundles, own.reshape(len(own), -1))
@@ -309,7 +318,9 @@ class _BlockCounter:
 
 def _written_zeros(shape: tuple[int, ...]) -> Floats:
     """Adding into np.zeros reads each new page and then copies it, which interrupts the other threads."""
-    return np.full(shape, 0.0)
+    zeros = np.empty(shape)
+    zeros.fill(0)
+    return zeros
 
 
 def _threads(additions: int, total: Floats) -> int:
@@ -320,13 +331,16 @@ def _threads(additions: int, total: Floats) -> int:
 
 def _add_on_threads(add: Callable[[Floats], None], threads: int, total: Floats) -> None:
     """Each thread adds into an array of its own."""
+    if threads == 1:
+        add(total)
+        return
     others = [_written_zeros(total.shape) for _ in range(threads - 1)]
     parallel_map(add, [total, *others])
     for sums in others:
         total += sums
 
 
-@kernel
+@lean_kernel
 def _add_bases(known: Floats, changes: Floats, order: Integers, bases: Integers) -> None:
     for index in order:
         own = changes[index]

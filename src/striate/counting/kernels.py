@@ -4,6 +4,7 @@ Every term is first rounded to a grid so coarse that no sum of them needs more t
 Sums are then fixed-point numbers: exact, whatever the order, the threads or the partitions.
 """
 
+from math import frexp, ldexp
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -14,13 +15,14 @@ from striate.counting.bitsets import Patterns, Sets
 from striate.data.column import CODE_COUNT
 from striate.data.table import Table
 from striate.runtime.intrinsics import add_four, add_two, claim, lowest_bit
-from striate.runtime.kernel import inlined, kernel
+from striate.runtime.kernel import inlined, lean_kernel
+from striate.runtime.threads import shares
 
 _MIN_ROWS_PER_JOINT_CODE = 128  # On fewer rows, taking a bundle apart costs more than it saves.
 _MIN_CELLS_PER_BIN = 16  # Bundling must spare so many cells to pay for a second histogram.
 
 # So many bundles of so many rows are counted at a time, for all histograms while they are in the cache.
-TILE_BUNDLES, _TILE_ROWS = 32, 4096
+_TILE_BUNDLES, _TILE_ROWS = 32, 4096
 _TILE_STRIDE = _TILE_ROWS + 32  # Keeps a row's entries in different sets of the cache.
 _ADDENDS_AT_ONCE = 1 << 15
 
@@ -41,24 +43,34 @@ class Bundles(NamedTuple):
         """Whether each column is alone, and has the same bins as in the table's histogram."""
         return len(self.members) < len(self.offsets)
 
-    def part(self, start: int, stop: int) -> Bundles:
-        """Those bundles, numbered from 0, with their bins where they are."""
-        if stop - start == len(self.offsets) - 1:
-            return self
-        first, last = np.searchsorted(self.members[:, 0], [start, stop])
-        return Bundles(
-            self.members[first:last] - np.array([start, 0, 0, 0, 0]), self.offsets[start : stop + 1]
-        )
+    def groups(self) -> list[Bundles]:
+        """Those that are counted at a time, numbered from 0, with their bins where they are."""
+        count = len(self.offsets) - 1
+        spans = np.array(shares(count, -(-count // _TILE_BUNDLES)))
+        return [
+            Bundles(self.members[first:last] - np.array([start, 0, 0, 0, 0]), self.offsets[start : stop + 1])
+            for (start, stop), (first, last) in zip(
+                spans.tolist(), np.searchsorted(self.members[:, 0], spans).tolist(), strict=True
+            )
+        ]
+
+
+class BundleLayout(NamedTuple):
+    """A table's bundles: all of them, and their groups."""
+
+    bundles: Bundles
+    groups: list[Bundles]
 
 
 # One bundle of no columns puts all rows in one bin.
-NO_COLUMNS = Bundles(np.zeros((0, 5), np.int64), np.arange(2))
+_NO_BUNDLES = Bundles(np.zeros((0, 5), np.int64), np.arange(2))
+NO_COLUMNS = BundleLayout(_NO_BUNDLES, [_NO_BUNDLES])
 
-_bundles: WeakKeyDictionary[Table, Bundles] = WeakKeyDictionary()
+_layouts: WeakKeyDictionary[Table, BundleLayout] = WeakKeyDictionary()
 
 
-def bundles_of(table: Table) -> Bundles:
-    if table not in _bundles:
+def layout_of(table: Table) -> BundleLayout:
+    if table not in _layouts:
         max_codes = min(CODE_COUNT, table.rows // _MIN_ROWS_PER_JOINT_CODE)
         counts = [column.bins + column.has_missing for column in table.columns]
         slots, firsts = table.slots.tolist(), table.offsets.tolist()
@@ -72,11 +84,12 @@ def bundles_of(table: Table) -> Bundles:
         if table.rows * (len(counts) - len(sizes)) <= _MIN_CELLS_PER_BIN * offsets[-1]:
             members = [(index, slots[index], 1, count, firsts[index]) for index, count in enumerate(counts)]
             offsets = table.offsets
-        _bundles[table] = Bundles(np.array(members, np.int64).reshape(-1, 5), offsets)
-    return _bundles[table]
+        bundles = Bundles(np.array(members, np.int64).reshape(-1, 5), offsets)
+        _layouts[table] = BundleLayout(bundles, bundles.groups())
+    return _layouts[table]
 
 
-@kernel
+@lean_kernel
 def add_unbundled(joint: Floats, bundles: Bundles, histograms: Floats) -> None:
     """Add bundles' histograms to their columns'. Both are (patterns, bins × lanes). Overwrites `joint`."""
     members, offsets = bundles
@@ -84,7 +97,8 @@ def add_unbundled(joint: Floats, bundles: Bundles, histograms: Floats) -> None:
     for pattern in range(len(joint)):
         # A bundle's last column has one run of joint codes for each code. Adding the runs leaves the others.
         for member in range(len(members) - 1, -1, -1):
-            bundle, _, factor, count, first = members[member]
+            bundle, factor = members[member, 0], members[member, 2]
+            count, first = members[member, 3], members[member, 4]
             source, target = joint[pattern, offsets[bundle] * lanes :], histograms[pattern, first * lanes :]
             for index in range(count * lanes if factor == 1 else 0):
                 target[index] += source[index]
@@ -126,8 +140,8 @@ class Tiles(NamedTuple):
 
 def rounders(bounds: Floats, rows: int) -> Floats:
     """For terms no larger than `bounds`, the numbers whose addition and subtraction rounds them to the grid."""
-    _, exponents = np.frexp(np.maximum(bounds, 1e-280) * max(rows, 2))
-    return np.asarray(np.ldexp(1.5, exponents + 1))
+    each = [ldexp(3, frexp(max(bound, 1e-280) * max(rows, 2))[1]) for bound in np.ravel(bounds).tolist()]
+    return np.array(each).reshape(np.shape(bounds))
 
 
 @inlined
@@ -135,7 +149,6 @@ def _rounded(term: float, rounder: float) -> float:
     return (term + rounder) - rounder
 
 
-@kernel
 def add_changes(
     codes: Codes,
     bundles: Bundles,
@@ -150,16 +163,31 @@ def add_changes(
     changes: the sets, of which the new ones are the histograms' own; and for each of those the number
     of its base. rounder: for the weight, then for each statistic.
     """
-    (known, bits), bases = changes
-    values, labels, weights, _, shifts = terms
-    lanes, first, bundle_count = histograms.shape[2], 2 if len(weights) else 1, len(bundles.offsets) - 1
+    labels, lanes = terms.labels.shape[1], histograms.shape[2]
     # With many classes, a row touches few lanes. Otherwise all lanes go in as vectors.
-    sparse = labels.shape[1] > 0 and len(shifts) == 0 and lanes > 16 * labels.shape[1]
-    dense = 2 if sparse else lanes
-    tile = min(max(_ADDENDS_AT_ONCE // dense // 64, 1), tiles.max_words)
-    bins = np.empty(bundle_count * _TILE_STRIDE, np.uint16)
-    rows, addends = np.empty(64 * tile, np.uint32), np.zeros((64 * tile, dense))
+    dense = 2 if labels and not len(terms.shifts) and lanes > 16 * labels else lanes
+    rows = 64 * min(max(_ADDENDS_AT_ONCE // dense // 64, 1), tiles.max_words)
+    bins = np.empty((len(bundles.offsets) - 1) * _TILE_STRIDE, np.uint16)
+    scratch = bins, np.empty(rows, np.uint32), (np.zeros if dense > 2 else np.empty)((rows, dense))
+    # None leaves the general case out of the machine code.
+    general = None if lanes == 2 and terms.values.shape[1] else True
+    _add_changes(codes, bundles, changes, terms, rounder, tiles, scratch, general, histograms)
 
+
+@lean_kernel
+def _add_changes(
+    codes: Codes,
+    bundles: Bundles,
+    changes: tuple[Sets, Integers],
+    terms: Terms,
+    rounder: Floats,
+    tiles: Tiles,
+    scratch: tuple[Array, Array, Floats],
+    general: bool | None,
+    histograms: Floats,
+) -> None:
+    ((known, bits), bases), (bins, rows, addends) = changes, scratch
+    bundle_count, tile = len(bundles.offsets) - 1, len(rows) // 64
     while True:
         start = claim(tiles.next_word, 0, tile)
         if start >= bits.shape[1]:
@@ -174,17 +202,11 @@ def add_changes(
                 _find_bins(codes, bundles, 64 * start, 64 * stop, bins)
                 has_bins = True
             histogram = histograms[target, bundles.offsets[0] :]
-            if lanes == 2 and values.shape[1]:
+            if general is None:
                 _fill_one_addend(rows[:count], origin, terms, rounder[1], addends)
+                _add_pairs(bins, bundle_count, rows[:count], addends, histogram)
             else:
-                fill_addends(rows[:count], origin, terms, rounder, sparse, addends)
-            _add_dense(bins, bundle_count, rows[:count], addends, histogram)
-            for entry in range(count if sparse else 0):
-                for index in range(labels.shape[1]):
-                    lane = np.uint32(first + labels[origin + rows[entry], index])
-                    for bundle in range(bundle_count):
-                        at = bins[np.uint64(bundle * _TILE_STRIDE + rows[entry])]
-                        histogram[at, lane] += addends[entry, 0]
+                _add_any(bins, bundle_count, rows[:count], origin, terms, rounder, addends, histogram)
 
 
 @inlined
@@ -208,7 +230,9 @@ def _find_bins(codes: Codes, bundles: Bundles, start: int, stop: int, bins: Arra
     """Each row's joint bin in each bundle, counted from the first bundle's first."""
     members, offsets = bundles
     for bundle in range(len(offsets) - 1):
-        bins[bundle * _TILE_STRIDE : bundle * _TILE_STRIDE + stop - start] = offsets[bundle] - offsets[0]
+        joint, first = bins[bundle * _TILE_STRIDE :], np.uint16(offsets[bundle] - offsets[0])
+        for row in range(stop - start):
+            joint[row] = first
     for member in range(len(members)):
         joint, column = bins[members[member, 0] * _TILE_STRIDE :], codes[members[member, 1], start:stop]
         factor = np.uint16(members[member, 2])
@@ -228,7 +252,7 @@ def _fill_one_addend(
         addends[entry, 1] = _rounded(addends[entry, 0] * value, rounder)
 
 
-@kernel
+@lean_kernel
 def fill_addends(
     rows: Array, origin: int | np.uint32, terms: Terms, rounder: Floats, sparse: bool, addends: Floats
 ) -> None:
@@ -260,16 +284,39 @@ def fill_addends(
 
 
 @inlined
-def _add_dense(bins: Array, bundle_count: int, rows: Array, addends: Floats, histogram: Floats) -> None:
+def _add_any(
+    bins: Array,
+    bundle_count: int,
+    rows: Array,
+    origin: np.uint32,
+    terms: Terms,
+    rounder: Floats,
+    addends: Floats,
+    histogram: Floats,
+) -> None:
+    lanes, stride = np.uint64(histogram.shape[1]), np.uint64(_TILE_STRIDE)
+    labels, first = terms.labels, 2 if len(terms.weights) else 1
+    is_sparse = addends.shape[1] < histogram.shape[1]
+    fill_addends(rows, origin, terms, rounder, is_sparse, addends)
+    if addends.shape[1] == 2:
+        _add_pairs(bins, bundle_count, rows, addends, histogram)
+    for entry in range(np.uint64(len(rows) if addends.shape[1] > 2 else 0)):
+        for bundle in range(np.uint64(bundle_count)):
+            at = bins[bundle * stride + rows[entry]] * lanes
+            for lane in range(np.uint64(0), lanes, np.uint64(4)):
+                add_four(histogram, at + lane, addends, lanes * entry + lane)
+    for entry in range(len(rows) if is_sparse else 0):
+        for index in range(labels.shape[1]):
+            own = np.uint32(first + labels[origin + rows[entry], index])
+            for bundle in range(np.uint64(bundle_count)):
+                histogram[bins[bundle * stride + rows[entry]], own] += addends[entry, 0]
+
+
+@inlined
+def _add_pairs(bins: Array, bundle_count: int, rows: Array, addends: Floats, histogram: Floats) -> None:
     """Row by row, not column by column: additions to one bin in succession would each wait for the last."""
     lanes, stride = np.uint64(histogram.shape[1]), np.uint64(_TILE_STRIDE)
-    if addends.shape[1] > 2:
-        for entry in range(np.uint64(len(rows))):
-            for bundle in range(np.uint64(bundle_count)):
-                at = bins[bundle * stride + rows[entry]] * lanes
-                for lane in range(np.uint64(0), lanes, np.uint64(4)):
-                    add_four(histogram, at + lane, addends, lanes * entry + lane)
-    elif len(histogram) == 1:
+    if len(histogram) == 1:
         weight, total = 0.0, 0.0
         for entry in range(len(rows)):
             weight, total = weight + addends[entry, 0], total + addends[entry, 1]
@@ -281,7 +328,7 @@ def _add_dense(bins: Array, bundle_count: int, rows: Array, addends: Floats, his
                 add_two(histogram, bins[bundle * stride + row] * lanes, weight, total)
 
 
-@kernel
+@lean_kernel
 def add_moments(
     changes: tuple[Sets, Integers], terms: Terms, power: int, rounder: Floats, tiles: Tiles, moments: Floats
 ) -> None:
@@ -332,7 +379,7 @@ def _add_with_square(
     )
 
 
-@kernel
+@lean_kernel
 def add_own_histograms(
     codes: Codes, bits: Bits, patterns: Patterns, terms: Terms, rounder: Floats, histograms: Floats
 ) -> None:
@@ -350,15 +397,12 @@ def add_own_histograms(
                 histogram[column[row], 2] += _rounded(weight * values[row, 0], rounder[1])
 
 
-@kernel
-def extremes_of(terms: Terms, is_active: Array, cells: int) -> Floats:
-    values = terms.values
-    extremes = np.full((2, cells, values.shape[1]), np.inf)
-    low, high = extremes[0], extremes[1]
-    high[:] = -np.inf
+@lean_kernel
+def widen_extremes(terms: Terms, is_active: Array, extremes: Floats) -> None:
+    """`extremes` is (2, cells, width): the lowest values so far, and the highest."""
+    values, low, high, cells = terms.values, extremes[0], extremes[1], extremes.shape[1]
     for row in range(len(values)):
         cell = np.uint32(terms.cells[row] if cells > 1 else 0)
         for lane in range(values.shape[1] if is_active[row] else 0):
             low[cell, lane] = min(low[cell, lane], values[row, lane])
             high[cell, lane] = max(high[cell, lane], values[row, lane])
-    return extremes

@@ -7,6 +7,8 @@ import numpy as np
 
 from striate.arrays import Floats
 
+_TINY = np.finfo(float).tiny
+
 
 @dataclass(frozen=True, slots=True)
 class Sums:
@@ -59,13 +61,18 @@ class Sums:
         return self.holding(lanes)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Moments:
     """For sets of rows: `weight`, and along one more axis the weighted sums of statistics and their squares."""
 
     weight: Floats
     sums: Floats
     squares: Floats
+
+    @classmethod
+    def of(cls, lanes: Floats) -> Moments:
+        """From (..., 1 + width, 2): the weight, and then each statistic beside its square."""
+        return cls(lanes[..., 0, 0], lanes[..., 1:, 0], lanes[..., 1:, 1])
 
     def __getitem__(self, index: Any) -> Moments:
         return Moments(self.weight[index], self.sums[index], self.squares[index])
@@ -82,14 +89,11 @@ class Moments:
     @property
     def mean(self) -> Floats:
         """Zero for an empty set."""
-        return self.sums / np.maximum(self.weight, np.finfo(float).tiny)[..., None]
+        return self.sums / np.maximum(self.weight, _TINY)[..., None]
 
     @property
     def variance(self) -> Floats:
-        return (
-            np.maximum(self.squares_about(self.mean), 0)
-            / np.maximum(self.weight, np.finfo(float).tiny)[..., None]
-        )
+        return np.maximum(self.squares_about(self.mean), 0) / np.maximum(self.weight, _TINY)[..., None]
 
     def squares_about(self, centre: Floats) -> Floats:
         """The weighted sum of (statistic - centre)²."""

@@ -98,7 +98,7 @@ class Column:
             return "numeric" if self.type.storage == "time" else "date"
         return "tags" if isinstance(self.derivation, Tag) else self.kind
 
-    @property
+    @cached_property
     def is_cyclic(self) -> bool:
         """Whether the first code follows the last, so that a run of codes may wrap around."""
         return isinstance(self.derivation, CalendarPart)

@@ -207,6 +207,18 @@ class Table:
         return np.array([column.is_cyclic for column in self.columns], bool)
 
     @cached_property
+    def has_other(self) -> Mask:
+        return np.array([column.has_other for column in self.columns], bool)
+
+    @cached_property
+    def bins(self) -> Integers:
+        return np.array([column.bins for column in self.columns], np.int64)
+
+    @cached_property
+    def nominal_bins(self) -> int:
+        return int(self.bins[~self.is_ordered].sum())
+
+    @cached_property
     def offsets(self) -> Integers:
         """Where each column's bins start in a histogram of all columns, and last where they end."""
         return np.cumsum([0] + [column.bins + 1 for column in self.columns])

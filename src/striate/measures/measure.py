@@ -87,7 +87,8 @@ class Measure(ABC):
 
         None if a change in the statistics' means need not be one in the score, so that no bound on those tests it.
         """
-        return np.asarray(np.nan_to_num(np.abs(builder.extremes(len(means)) - means), posinf=0).max(axis=0))
+        low, high = builder.extremes(len(means))
+        return np.maximum(np.maximum(means - low, high - means), 0)
 
     def qualities(self, builder: HistogramBuilder, patterns: Sequence[Pattern]) -> Floats:
         """The qualities to report."""

@@ -16,7 +16,7 @@ from striate.display.sheet import figure
 from striate.errors import StriateError
 from striate.measures.measure import Measure, MeasureKind, Parabola
 from striate.measures.target import Target
-from striate.runtime.kernel import inlined, kernel
+from striate.runtime.kernel import inlined, kernel, lean_kernel
 
 
 @dataclass(frozen=True)
@@ -35,16 +35,16 @@ class Signed(Measure):
         return asked or ("higher" if target.is_one("binary") else "both")
 
     def parabola(self, whole: Sums) -> Parabola:
-        weight, unit = float(whole.weight), self.deviation**2 / float(whole.rows)
+        weight, unit = whole.lanes.item(0), self.deviation**2 / whole.lanes.item(whole.first - 1)
         if self.name == "wracc":
             return weight**2, 0.0, 0.0
         return 0.0, unit * weight, -unit if self.name == "contrast" else 0.0
 
     def score(self, sums: Sums, whole: Sums) -> Floats:
-        weights, totals = sums.weight.flatten(), sums.statistics.flatten()
-        return _scores(weights, totals, float(whole.weight), mean_of(whole), self.parabola(whole)).reshape(
-            sums.weight.shape
-        )
+        lanes, scores = np.ascontiguousarray(sums.lanes), np.empty(sums.lanes.shape[:-1])
+        given = sums.first, whole.lanes.item(0), mean_of(whole), self.parabola(whole)
+        _scores(lanes.reshape(-1, lanes.shape[-1]), *given, scores.ravel())
+        return scores
 
     def interval_scores(self, prefixes: Sums, whole: Sums) -> Floats:
         weights, totals = prefixes.weight.flatten(), prefixes.statistics.flatten()
@@ -90,7 +90,7 @@ class SignedKind(MeasureKind):
 
 
 def mean_of(sums: Sums) -> float:
-    return float(sums.statistics[0] / sums.weight)
+    return float(sums.lanes[sums.first] / sums.lanes[0])
 
 
 @inlined
@@ -99,12 +99,12 @@ def _score(weight: float, total: float, whole_weight: float, mean: float, parabo
     return score if 0 < weight < whole_weight else 0.0
 
 
-@kernel
-def _scores(weights: Floats, totals: Floats, whole_weight: float, mean: float, parabola: Parabola) -> Floats:
-    scores = np.empty(len(weights))
-    for index in range(len(weights)):
-        scores[index] = _score(weights[index], totals[index], whole_weight, mean, parabola)
-    return scores
+@lean_kernel
+def _scores(
+    lanes: Floats, lane: int, whole_weight: float, mean: float, parabola: Parabola, scores: Floats
+) -> None:
+    for index in range(len(scores)):
+        scores[index] = _score(lanes[index, 0], lanes[index, lane], whole_weight, mean, parabola)
 
 
 @kernel

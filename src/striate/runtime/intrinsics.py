@@ -2,7 +2,6 @@
 """Single machine operations that numba does not offer, as portable LLVM instructions.
 
 Arrays are contiguous, and positions count their elements from the start, whatever their shape.
-Kernels cache these inline: after a change here, delete the `__pycache__` folders.
 """
 
 from llvmlite import ir

@@ -9,13 +9,26 @@ from striate.runtime.kernel_cache import KernelCache
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    return _cached(function, _nrt=True)
+
+
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """One that makes no arrays, and so counts no references. It compiles, starts and slices faster."""
+    return _cached(function, _nrt=False)
+
+
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
+    """A helper for the inner loops of kernels. Like a lean one, it makes no arrays."""
+    return cast(Function, _compiled(function, forceinline=True, no_cpython_wrapper=True, _nrt=False))
+
+
+def _cached[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     # nogil lets our own threads run kernels side by side. numba's `parallel` is unsafe under a
     # threaded server or after a fork.
-    compiled = njit(nogil=True, error_model="numpy")(function)
+    compiled = _compiled(function, nogil=True, **options)
     compiled._cache = KernelCache(compiled)
     return cast(Function, compiled)
 
 
-def inlined[Function: Callable[..., Any]](function: Function) -> Function:
-    """A helper for the inner loops of kernels, where a call would cost reference counting."""
-    return cast(Function, njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True)(function))
+def _compiled(function: Callable[..., Any], **options: bool) -> Any:
+    return njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)

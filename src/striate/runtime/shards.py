@@ -62,6 +62,8 @@ class LocalShards[Shard](Shards[Shard]):
         function: Callable[[Shard], Outcome],
         merge: Callable[[Outcome, Outcome], Outcome] = operator.add,
     ) -> Outcome:
+        if len(self.shards) == 1:  # The usual table. A search comes by here a thousand times.
+            return function(self.shards[0])
         return functools.reduce(merge, self._outcomes(function))
 
     def _outcomes[Outcome](self, function: Callable[[Shard], Outcome]) -> Iterator[Outcome]:

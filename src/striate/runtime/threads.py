@@ -47,7 +47,8 @@ def threads_for(work: int, min_per_thread: int) -> int:
 
 def shares(total: int, count: int) -> list[tuple[int, int]]:
     """range(total) as at most `count` (start, stop) runs of about equal length."""
-    count = max(1, min(count, total))
+    if (count := min(count, total)) <= 1:
+        return [(0, total)]
     return list(pairwise(total * index // count for index in range(count + 1)))
 
 

@@ -6,17 +6,24 @@ from dataclasses import replace
 from functools import cached_property
 from heapq import merge
 from itertools import islice, takewhile, tee
+from math import inf
+from struct import Struct
 
 import numpy as np
 
-from striate.arrays import Floats
+from striate.arrays import Floats, Integers, Mask
 from striate.counting.rows import Rows
 from striate.counting.sums import Sums
+from striate.data.column import CODE_SET_BYTES
 from striate.measures.problem import Problem
 from striate.rules.selectors import Pattern, Selector, listed_count, refine
+from striate.runtime.kernel import lean_kernel
 from striate.runtime.progress import report
 from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.proposals import (
+    COLUMN,
+    PARENT,
+    SET,
     Proposals,
     Proposer,
     bin_proposer,
@@ -28,7 +35,8 @@ from striate.subgroups.signed_proposals import signed_proposer
 from striate.subgroups.terms import condition_terms, pattern_terms
 from striate.subgroups.unsigned_proposals import unsigned_proposer
 
-_HITS_AT_ONCE = 48
+_HITS_AT_ONCE, _SORTED_AT_FIRST = 48, 150
+_CONDITION = Struct(f"={SET}q{CODE_SET_BYTES}s")
 # A merit this small is rounding error.
 NO_MERIT = 1e-12
 _MAX_POLISHES = 4
@@ -44,7 +52,7 @@ def _proposers(problem: Problem, goal: Goal) -> list[Proposer]:
 
     if options.binning == "best-interval" and options.local:
         # An exact search cannot prove anything of ranges that wrap.
-        wraps = options.search == "beam" and any(column.is_cyclic for column in problem.table.columns)
+        wraps = options.search == "beam" and problem.table.is_cyclic.any()
         return [best_conditions(with_ordered=True), *([wrapping_proposer(problem, goal)] if wraps else [])]
     if options.binning == "best-interval":
         binned = best_conditions(with_ordered=True)
@@ -74,38 +82,27 @@ class Refiner:
 
     def refinements(self, parents: Sequence[Pattern]) -> Iterator[Hit]:
         """All proposed patterns that are large enough, best first, built only as they are asked for."""
-        builder, kept, done = self.problem.builder, [], 0
-        for batch, histograms in builder.histograms(parents):
+        kept, done = [], 0
+        for batch, histograms in self.problem.builder.histograms(parents):
             proposals = Proposals.joined([propose(batch, histograms) for propose in self._proposers])
-            merits = self.goal.merits(self.problem.measure.score(proposals.sums, builder.whole))
-            if not self.goal.is_plain:
-                merits = self._discounted(merits, proposals, batch, histograms)
-            kept.append(
-                (
-                    merits,
-                    proposals.sums.rows.astype(np.int64),
-                    proposals.parents + done,
-                    proposals.columns,
-                    proposals.negated,
-                    proposals.code_sets,
-                )
-            )
+            kept.append((*self._judged(proposals, batch, histograms), proposals.conditions))
+            if done:
+                proposals.parents[:] += done
             done += len(batch)
-        merits, *fields, code_sets = (
+        merits, sizes, conditions = (
             kept[0] if len(kept) == 1 else map(np.concatenate, zip(*kept, strict=True))
         )
-        large = np.flatnonzero(
-            (fields[0] >= self.goal.min_rows) & (fields[0] < builder.whole.rows) & np.isfinite(merits)
-        )
-        order = large[np.argsort(-merits[large], kind="stable")]
 
         columns, max_values = self.problem.table.columns, self.goal.max_values
-        for start in range(0, len(order), _HITS_AT_ONCE):
-            chosen = order[start : start + _HITS_AT_ONCE]
-            sets = code_sets[chosen].view("V32")[:, 0].tolist()
-            for codes, merit, rows, parent, column, negated in zip(
-                sets, *(field[chosen].tolist() for field in (merits, *fields)), strict=True
+        for chosen in _best_first(merits):
+            for (parent, column, negated, codes), merit, rows in zip(
+                _CONDITION.iter_unpack(conditions.take(chosen, axis=0).data),
+                merits[chosen].tolist(),
+                sizes[chosen].tolist(),
+                strict=True,
             ):
+                if merit == -inf:
+                    return
                 pattern = refine(
                     parents[parent], Selector(column, int.from_bytes(codes, "little"), negated == 1)
                 )
@@ -117,17 +114,55 @@ class Refiner:
                 ):
                     yield Hit(pattern, merit, rows)
 
-    def _discounted(
-        self, merits: Floats, proposals: Proposals, parents: Sequence[Pattern], histograms: Sums
-    ) -> Floats:
-        table, goal = self.problem.table, self.goal
-        terms = condition_terms(table, proposals.columns, proposals.code_sets)
-        if any(parents):
-            terms = terms + pattern_terms(table, parents)[proposals.parents]
-        max_rows = goal.MAX_KEPT * histograms.rows[:, : table.offsets[1]].sum(axis=1)
-        return np.where(
-            proposals.sums.rows <= max_rows[proposals.parents], merits * goal.discounts(terms), -np.inf
-        )
+    def _judged(
+        self, proposals: Proposals, parents: Sequence[Pattern], histograms: Sums
+    ) -> tuple[Floats, Integers]:
+        """The proposals' merits, less the price of their terms or -inf if they are not allowed; and their sizes."""
+        table, goal, whole = self.problem.table, self.goal, self.problem.builder.whole
+        merits = np.array(goal.merits(self.problem.measure.score(proposals.sums, whole)))
+        sizes, all_rows = proposals.sums.rows.astype(np.int64), whole.rows.item()
+        parent_rows = histograms.rows[:, : table.bins.item(0) + 1].sum(axis=1).tolist()
+        of_parents = [
+            (
+                all_rows - 1 if goal.is_plain else goal.MAX_KEPT * rows,
+                0 if goal.is_plain else pattern_terms(table.columns, parent),
+            )
+            for parent, rows in zip(parents, parent_rows, strict=True)
+        ]
+        shapes, limits = (table.bins, table.is_ordered, table.is_cyclic), np.array(of_parents, np.int64)
+        _discount(proposals.conditions, sizes, goal.min_rows, limits, shapes, goal.term_discount, merits)
+        return merits, sizes
+
+
+@lean_kernel
+def _discount(
+    conditions: Integers,
+    sizes: Integers,
+    min_rows: int,
+    of_parents: Integers,
+    shapes: tuple[Integers, Mask, Mask],
+    discount: float,
+    merits: Floats,
+) -> None:
+    """`of_parents` has the most rows that a refinement may keep, and the parent's terms."""
+    for index in range(len(merits)):
+        parent, merit = conditions[index, PARENT], merits[index]
+        terms = condition_terms(conditions[index, SET:], conditions[index, COLUMN], shapes)
+        for _ in range(terms + of_parents[parent, 1] if discount < 1 else 0):
+            merit *= discount
+        is_allowed = min_rows <= sizes[index] <= of_parents[parent, 0] and merit < np.inf
+        merits[index] = merit if is_allowed else -np.inf
+
+
+def _best_first(merits: Floats) -> Iterator[Integers]:
+    """Their indices, a few at a time. Of many, only the best are sorted until more are asked for."""
+    costs, done = -merits, 0
+    if len(costs) > 2 * _SORTED_AT_FIRST:
+        best = np.flatnonzero(costs <= np.partition(costs, _SORTED_AT_FIRST)[_SORTED_AT_FIRST])
+        yield best[costs[best].argsort(kind="stable")]
+        done = len(best)
+    order = costs.argsort(kind="stable")
+    yield from (order[start : start + _HITS_AT_ONCE] for start in range(done, len(order), _HITS_AT_ONCE))
 
 
 class RowSets:

@@ -5,13 +5,15 @@ The listed rules cut the table into cells: sets of rows that satisfy the same ru
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import sumprod
+from typing import NamedTuple
 
 import numpy as np
 
 from striate.arrays import Array, Floats, Mask
-from striate.counting.bitsets import to_mask
+from striate.counting.bitsets import renumber
 from striate.counting.rows import RowBlock
 from striate.counting.sums import Moments, Sums
 from striate.measures.problem import Problem
@@ -19,6 +21,19 @@ from striate.rules.selectors import Pattern
 from striate.sampling.design import Design
 
 _MAX_KNOWN = 1 << 21
+
+
+class Outline(NamedTuple):
+    """A pattern beside the listed rules. `shared` counts its rows in each of those.
+
+    `shift` is its mean less the overall one, in standard deviations of the statistic where that is most.
+    `inflation` is the variance of its indicator, over what the listed ones leave of it.
+    """
+
+    rows: float
+    shift: float
+    inflation: float
+    shared: list[float]
 
 
 @dataclass(frozen=True)
@@ -38,25 +53,68 @@ class RuleCells:
 
     def moments_of(self, patterns: Sequence[Pattern], power: int = 1) -> Moments:
         """For each pattern and cell."""
-        known = self._known[power := power if self.problem.table.weighted else 1]
-        if unknown := list(dict.fromkeys(pattern for pattern in patterns if pattern not in known)):
-            if len(known) * len(self) * len(self.problem.builder.bounds) > _MAX_KNOWN:
+        return Moments.of(self.lanes_of(patterns, power))
+
+    def lanes_of(self, patterns: Sequence[Pattern], power: int = 1) -> Floats:
+        """`moments_of` as one array, which must not be written to."""
+        builder = self.problem.builder
+        known = self._known[power := power if builder.table.weighted else 1]
+        if unknown := list(dict.fromkeys([pattern for pattern in patterns if pattern not in known])):
+            if len(known) * len(self) * len(builder.bounds) > _MAX_KNOWN:
                 known.clear()
                 unknown = list(dict.fromkeys(patterns))
-            counted = self.problem.builder.moments(unknown, len(self), power)
-            lanes = np.concatenate([counted.weight[..., None], counted.sums, counted.squares], axis=2)
-            known.update(zip(unknown, lanes, strict=True))
-        width = len(self.problem.builder.bounds)
-        lanes = np.array([known[pattern] for pattern in patterns]).reshape(-1, len(self), 1 + 2 * width)
-        return Moments(lanes[..., 0], lanes[..., 1 : 1 + width], lanes[..., 1 + width :])
+            counted = builder.moment_lanes(unknown, len(self), power)
+            known.update(zip(unknown, counted, strict=True))
+            if len(unknown) == len(patterns):
+                return counted
+        if len(patterns) == 1:
+            return known[patterns[0]][None]
+        return np.array([known[pattern] for pattern in patterns])
+
+    def outlines(self, patterns: Sequence[Pattern]) -> list[Outline]:
+        if unknown := [pattern for pattern in patterns if pattern not in self._outlines]:
+            lanes, (mean, deviation), count = self.lanes_of(unknown), self._scale, len(self.listed)
+            totals, all_weight = lanes[..., 0].sum(axis=1), self.overall.weight.item()
+            shifts = (totals[:, 1:] / np.maximum(totals[:, :1], 1e-300) - mean) / deviation
+            if len(mean) > 1:
+                shifts = np.take_along_axis(shifts, np.abs(shifts).argmax(axis=1, keepdims=True), 1)
+            products = sizes = (lanes[:, :, 0, 0] @ self._projection).tolist()
+            if self.problem.table.weighted:
+                sizes = (self.lanes_of(unknown, power=0)[:, :, 0, 0] @ self._projection).tolist()
+            for pattern, [shift], own, rows in zip(unknown, shifts.tolist(), products, sizes, strict=True):
+                variance = max(own[0] - own[0] ** 2 / all_weight, 1e-300)
+                predicted = sumprod(own[1 + count : 1 + 2 * count], own[1 + 2 * count :])
+                inflation = 1 / max(1 - predicted / variance, 1e-3)
+                self._outlines[pattern] = Outline(rows[0], shift, inflation, rows[1 : 1 + count])
+        return [self._outlines[pattern] for pattern in patterns]
 
     @cached_property
     def _known(self) -> dict[int, dict[Pattern, Floats]]:
         return defaultdict(dict)
 
     @cached_property
+    def _outlines(self) -> dict[Pattern, Outline]:
+        return {}
+
+    @cached_property
+    def _projection(self) -> Floats:
+        """For each cell: 1, its indicators, those centred, and those times the inverse of their Gram matrix."""
+        indicators, _, inverse = self._regression
+        return np.concatenate(
+            [np.ones((len(self), 1)), self.members, indicators, indicators @ inverse], axis=1
+        )
+
+    @cached_property
     def moments(self) -> Moments:
-        return self.moments_of([()])[0]
+        return Moments.of(self.lanes_of([()])[0])
+
+    @cached_property
+    def overall(self) -> Moments:
+        return Moments.of(self.lanes_of([()])[0].sum(axis=0))
+
+    @cached_property
+    def _scale(self) -> tuple[Floats, Floats]:
+        return self.overall.mean, np.sqrt(np.maximum(self.overall.variance, 1e-18))
 
     @cached_property
     def design(self) -> Design:
@@ -79,31 +137,36 @@ class RuleCells:
 
         def regroup(shard: RowBlock) -> RowBlock:
             cells: Array = shard.cells.astype(kind) if len(shard.cells) else np.zeros(shard.block.rows, kind)
-            indices = np.flatnonzero(to_mask(shard.select(packed)[0], len(cells)))
-            cells[indices] = moved[cells[indices]]
+            renumber(cells, shard.select(packed)[0], moved)
             return replace(shard, cells=cells)
 
         within = np.concatenate([inside == rows, np.ones(is_cut.sum(), bool)])
         members = np.column_stack([np.concatenate([self.members, self.members[is_cut]]), within])
-        return RuleCells(
-            replace(self.problem, builder=self.problem.builder.regrouped(regroup)),
-            (*self.listed, pattern),
-            members,
-        )
+        problem = replace(self.problem, builder=self.problem.builder.regrouped(regroup))
+        every, own = self.lanes_of([(), pattern])
+        lanes = np.concatenate([every - own * is_cut[:, None, None], own[is_cut]])
+        return RuleCells(problem, (*self.listed, pattern), members)._knowing(lanes)
 
     def without(self, pattern: Pattern) -> RuleCells:
         """With one rule fewer."""
         members = np.delete(self.members, self.listed.index(pattern), axis=1)
         numbers: dict[bytes, int] = {}
-        merged = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in members])
+        keys = np.packbits(np.column_stack([members, np.ones(len(members), bool)]), axis=1)
+        rows = np.ascontiguousarray(keys).view(f"V{keys.shape[1]}")[:, 0].tolist()
+        merged = np.array([numbers.setdefault(row, len(numbers)) for row in rows])
         builder = self.problem.builder.regrouped(
             lambda shard: replace(shard, cells=merged.astype(shard.cells.dtype).take(shard.cells))
         )
-        return RuleCells(
-            replace(self.problem, builder=builder),
-            tuple(own for own in self.listed if own != pattern),
-            members[np.unique(merged, return_index=True)[1]],
-        )
+        kept = np.empty((len(numbers), members.shape[1]), bool)
+        kept[merged], every = members, self.lanes_of([()])[0]
+        np.add.at(lanes := np.zeros((len(kept), *every.shape[1:])), merged, every)
+        listed = tuple(own for own in self.listed if own != pattern)
+        return RuleCells(replace(self.problem, builder=builder), listed, kept)._knowing(lanes)
+
+    def _knowing(self, lanes: Floats) -> RuleCells:
+        """Sums are exact, so those of all rows follow from the earlier cells without a count."""
+        self._known[1][()] = lanes
+        return self
 
     @cached_property
     def _regression(self) -> tuple[Floats, Floats, Floats]:
@@ -118,30 +181,17 @@ class RuleCells:
     def additive_fit(self) -> Floats:
         """Each cell's statistics, as a least-squares fit on the listed rules' indicators predicts them."""
         indicators, _, inverse = self._regression
-        return np.asarray(
-            self.moments.total().mean + indicators @ (inverse @ (indicators.T @ self.moments.sums))
-        )
-
-    def inflation(self, patterns: Sequence[Pattern]) -> Floats:
-        """The variance of each pattern's indicator, over what the listed ones leave of it."""
-        if not self.listed:
-            return np.ones(len(patterns))
-        indicators, _, inverse = self._regression
-        inside = self.moments_of(patterns).weight
-        weights, products = inside.sum(axis=1), inside @ indicators
-        variance = np.maximum(weights - weights**2 / self.moments.weight.sum(), 1e-300)
-        return np.asarray(1 / np.maximum(1 - (products @ inverse * products).sum(axis=1) / variance, 1e-3))
+        return np.asarray(self._scale[0] + indicators @ (inverse @ (indicators.T @ self.moments.sums)))
 
     @cached_property
     def _squares(self) -> float:
-        whole = self.moments.total()
-        return max(float(whole.squares_about(whole.mean).sum()), 1e-300)
+        return max(float(self.overall.squares_about(self._scale[0]).sum()), 1e-300)
 
     def gain_of(self, pattern: Pattern) -> float:
         """What listing the pattern would add to `explained`."""
-        inside, total = self.moments_of([pattern])[0], self.moments.weight.sum()
+        inside, total = Moments.of(self.lanes_of([pattern])[0]), self.overall.weight.item()
         excess, weight = inside.sums.sum(axis=0) - inside.weight @ self.additive_fit, inside.weight.sum()
-        variance = max(weight - weight**2 / total, 1e-300) / self.inflation([pattern])[0]
+        variance = max(weight - weight**2 / total, 1e-300) / self.outlines([pattern])[0].inflation
         return float(excess @ excess / variance / self._squares)
 
     def gains(self, greedy: bool) -> tuple[list[int], Floats]:
@@ -171,7 +221,7 @@ class RuleCells:
         """The share of the statistics' variance that the additive fit explains."""
         return float(1 - self.moments.squares_about(self.additive_fit).sum() / self._squares)
 
-    @property
+    @cached_property
     def deviation(self) -> float:
         """The statistics' standard deviation within cells."""
         return float(
@@ -182,7 +232,7 @@ class RuleCells:
 
     def residuals(self, exact: bool = False) -> Residuals:
         """What the additive fit leaves, or with `exact` what the cells' own means leave."""
-        shifts = self.moments.total().mean - (self.moments.mean if exact else self.additive_fit)
+        shifts = self._scale[0] - (self.moments.mean if exact else self.additive_fit)
         builder = self.problem.builder.shifted(shifts) if len(self) > 1 else self.problem.builder
         return Residuals(self, replace(self.problem, builder=builder), shifts)
 
@@ -200,17 +250,23 @@ class Residuals:
     cells: RuleCells
     problem: Problem
     shifts: Floats
+    _qualities: dict[Pattern, float] = field(default_factory=dict)
 
-    def totals(self, patterns: Sequence[Pattern]) -> Sums:
-        """As the problem's builder gives them, but from the cells' moments, which are mostly known."""
-        inside, builder = self.cells.moments_of(patterns), self.problem.builder
-        sums = builder.blank(len(patterns))
-        sums.weight[:] = inside.weight.sum(axis=1)
-        if self.problem.table.weighted:
-            sums.rows[:] = self.cells.moments_of(patterns, power=0).weight.sum(axis=1)
-        sums.statistics[:] = inside.sums.sum(axis=1) + inside.weight @ self.shifts
-        return sums
+    def qualities(self, patterns: Sequence[Pattern]) -> list[float]:
+        """As the problem's builder would give them, but from the cells' moments, which are mostly known."""
+        if unknown := [pattern for pattern in patterns if pattern not in self._qualities]:
+            scores = self.problem.measure.score(self._totals(unknown), self._whole)
+            self._qualities.update(zip(unknown, scores.tolist(), strict=True))
+        return [self._qualities[pattern] for pattern in patterns]
+
+    def _totals(self, patterns: Sequence[Pattern]) -> Sums:
+        inside = self.cells.lanes_of(patterns)[..., 0]
+        lanes, is_weighted = inside.sum(axis=1), self.problem.table.weighted
+        lanes[:, 1:] += inside[..., 0] @ self.shifts
+        if is_weighted:
+            lanes = np.insert(lanes, 1, [own.rows for own in self.cells.outlines(patterns)], axis=1)
+        return Sums(lanes, 1 + is_weighted, self.shifts.shape[1])
 
     @cached_property
-    def whole(self) -> Sums:
-        return self.totals([()])[0]
+    def _whole(self) -> Sums:
+        return self._totals([()])[0]

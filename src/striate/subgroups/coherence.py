@@ -4,12 +4,14 @@ Its parts are the values, and the fifths, of each column that its rule names.
 """
 
 from collections.abc import Sequence
+from math import sqrt
 
 import numpy as np
 
-from striate.arrays import Floats, Mask
+from striate.arrays import Floats, Integers
+from striate.data.column import CODE_COUNT
 from striate.rules.selectors import Pattern
-from striate.runtime.kernel import inlined, kernel
+from striate.runtime.kernel import inlined, lean_kernel
 from striate.subgroups.cells import RuleCells
 
 _PART_SHARE, _FIFTHS = 0.1, 5
@@ -18,44 +20,53 @@ _SAMPLE_MARGIN = 2.0  # Standard errors.
 _WEIGHT, _ROWS, _TOTAL = range(3)
 
 
-def are_coherent(cells: RuleCells, patterns: Sequence[Pattern], is_sample: bool = False) -> Mask:
+def are_coherent(cells: RuleCells, patterns: Sequence[Pattern], is_sample: bool = False) -> list[bool]:
     """On a sample, each part must be so clearly on the right side that it will be on all rows too."""
-    builder, overall = cells.problem.builder, cells.moments.total()
-    columns = [selector.column for pattern in patterns for selector in pattern]
-    margin = _SAMPLE_MARGIN * is_sample * np.sqrt(overall.variance.item())
-    strays = _strays(
-        builder.own_histograms(patterns), builder.table.is_ordered[columns], overall.mean.item(), margin
+    builder, overall = cells.problem.builder, cells.overall
+    conditions = [
+        (owner, builder.table.columns[part.column].bins + 1, builder.table.columns[part.column].is_ordered)
+        for owner, pattern in enumerate(patterns)
+        for part in pattern
+    ]
+    margin = _SAMPLE_MARGIN * sqrt(overall.variance.item()) if is_sample else 0.0
+    mean, strays = overall.sums.item() / overall.weight.item(), np.zeros(len(patterns))
+    prefixes = np.zeros((CODE_COUNT + 1, 3))
+    _find_strays(
+        builder.own_histograms(patterns), np.array(conditions, np.int64), mean, margin, prefixes, strays
     )
-    strays = np.maximum.reduceat(strays, np.cumsum([0, *map(len, patterns[:-1])]))
-    if is_sample or not strays.any():
-        return np.asarray(strays == 0)
+    if is_sample or not any(strays.tolist()):
+        return [not own for own in strays.tolist()]
     # In a faint subgroup, chance alone puts some part on the other side.
     variances = cells.moments_of(patterns).total(1).variance[:, 0]
     variances *= cells.design.effects_against_rest(builder.rows, patterns)
-    return np.asarray(strays <= _CLEAR_Z**2 * variances)
+    return list((strays <= _CLEAR_Z**2 * variances).tolist())
 
 
-@kernel
-def _strays(histograms: Floats, is_ordered: Mask, overall: float, margin: float) -> Floats:
-    """For each histogram, the most that a part on the wrong side differs from the whole: its z² times the variance."""
-    strays, prefixes = np.zeros(len(histograms)), np.zeros((histograms.shape[1] + 1, 3))
-    end = histograms.shape[1]
+@lean_kernel
+def _find_strays(
+    histograms: Floats, conditions: Integers, overall: float, margin: float, room: Floats, strays: Floats
+) -> None:
+    """For each pattern, the most that a part on the wrong side differs from the whole: its z² times the variance.
+
+    Each histogram's condition has its pattern, the count of its column's codes, and whether those are ordered.
+    """
     for index in range(len(histograms)):
+        owner, end, is_ordered = conditions[index, 0], conditions[index, 1], conditions[index, 2]
+        prefixes = room[: end + 1]
         for code in range(end):
             for lane in range(3):
                 prefixes[code + 1, lane] = prefixes[code, lane] + histograms[index, code, lane]
         # Fifths count a value that straddles their border first to the one side, and then to the other.
-        worst, fifth, low, high = 0.0, 1, 0, 0
+        worst, fifth, low, high = strays[owner], 1, np.int64(0), np.int64(0)
         for code in range(end):
             worst = max(worst, _stray(prefixes, code, code + 1, overall, margin))
             share = prefixes[code + 1, _ROWS] / prefixes[end, _ROWS]
-            while is_ordered[index] and share >= fifth / _FIFTHS:
+            while is_ordered and share >= fifth / _FIFTHS:
                 stop = code + (fifth == _FIFTHS)
                 worst = max(worst, _stray(prefixes, low, stop, overall, margin))
                 worst = max(worst, _stray(prefixes, high, code + 1, overall, margin))
                 fifth, low, high = fifth + 1, stop, code + 1
-        strays[index] = worst
-    return strays
+        strays[owner] = worst
 
 
 @inlined

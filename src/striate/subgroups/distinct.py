@@ -23,7 +23,7 @@ from striate.subgroups.listing import Listed, Listing, Searcher
 from striate.subgroups.pairs import paired_quarters
 from striate.subgroups.pruning import prune
 from striate.subgroups.sandwich import discounts
-from striate.subgroups.significance import Evidence, Excess, ShuffleTest, by_bound
+from striate.subgroups.significance import Excess, ShuffleTest, by_bound
 from striate.subgroups.standards import Standards, appraise
 from striate.subgroups.terms import pattern_terms
 
@@ -140,7 +140,7 @@ def with_telling_side(goal: Goal, problem: Problem) -> Goal:
     both, whole = replace(goal, direction="both"), problem.builder.whole
     for hit in islice(Refiner(problem, both).refinements([()]), 1):
         cells = RuleCells.whole(problem)
-        [quality] = problem.measure.score(cells.residuals().totals([hit.pattern]), whole)
+        [quality] = cells.residuals().qualities([hit.pattern])
         lower_rows = hit.rows if quality < 0 else whole.rows - hit.rows
         if lower_rows < (1 - goal.MAX_KEPT) * whole.rows and by_bound(cells, both, [hit.pattern])[0]:
             return both
@@ -205,19 +205,21 @@ class _Chooser:
         design = _design_for(cells, candidate.pattern)
         merits = candidate.reached.merit * discounts(cells, [candidate.reached.pattern], design)
         [evidence] = self._shuffle_test(cells, merits.tolist(), design)
-        return _entry(cells, candidate.pattern, evidence, design) if evidence else self._simple(cells)
+        if evidence is None:
+            return self._simple(cells)
+        return Listed(candidate.pattern, evidence, Excess.of(cells, [candidate.pattern], design).z.item())
 
     def again(self, others: RuleCells, pattern: Pattern) -> Listed | None:
         """A rule near this one that is worth more beside the others, if the bound vouches for one."""
         residuals, goal = others.residuals(), self.goal.with_small_groups()
         standards = Standards(residuals, goal)
-        _, [rows], [worth] = appraise(residuals, goal, [pattern])
+        [(_, rows, worth)] = appraise(residuals, goal, [pattern])
         if worth <= 0:
             return None
-        hit = _polished(Hit(pattern, worth, int(rows)), Refiner(residuals.problem, goal), standards)
+        hit = _polished(Hit(pattern, worth, rows), Refiner(residuals.problem, goal), standards)
         if (finished := _finished(hit, standards)) is None or finished.pattern == pattern:
             return None
-        if appraise(residuals, goal, [finished.pattern]).worth[0] <= worth:
+        if appraise(residuals, goal, [finished.pattern])[0].worth <= worth:
             return None
         return self.bounded(others, finished.pattern)
 
@@ -271,9 +273,11 @@ class _Chooser:
     def _paired(self, residuals: Residuals) -> list[Hit]:
         if not (patterns := self._quarters):
             return []
-        goal, (qualities, rows, _) = self._bold, appraise(residuals, self._bold, patterns)
-        merits = goal.merits(qualities) * goal.discounts(pattern_terms(residuals.problem.table, patterns))
-        hits = map(Hit, patterns, merits.tolist(), rows.astype(int).tolist(), strict=True)
+        goal, columns = self._bold, residuals.problem.table.columns
+        hits = (
+            Hit(own, goal.merits(quality) * goal.term_discount ** pattern_terms(columns, own), rows)
+            for own, (quality, rows, _) in zip(patterns, appraise(residuals, goal, patterns), strict=True)
+        )
         return sorted((hit for hit in hits if hit.rows >= goal.min_rows), key=lambda hit: -hit.merit)
 
     def _is_negligible(self, cells: RuleCells, pattern: Pattern) -> bool:
@@ -283,26 +287,22 @@ class _Chooser:
         return gain < MIN_GAIN_SHARE * (cells.explained + gain)
 
     def bounded(self, cells: RuleCells, pattern: Pattern) -> Listed | None:
-        design = _design_for(cells, pattern)
-        [evidence] = by_bound(cells, self._bold, [pattern], design)
-        return evidence and _entry(cells, pattern, evidence, design)
-
-
-def _entry(cells: RuleCells, pattern: Pattern, evidence: Evidence, design: Design) -> Listed:
-    return Listed(pattern, evidence, Excess.of(cells, [pattern], design).z.item())
+        excess = Excess.of(cells, [pattern], _design_for(cells, pattern))
+        [evidence] = by_bound(cells, self._bold, [pattern], excess)
+        return evidence and Listed(pattern, evidence, excess.z.item())
 
 
 def _polished(hit: Hit, refiner: Refiner, standards: Standards) -> Hit:
     """Choose each condition again given the others, since the beam chose it before knowing the later ones."""
     residuals, goal = standards.residuals, standards.goal
-    [worth] = appraise(residuals, goal, [hit.pattern]).worth
+    [(_, _, worth)] = appraise(residuals, goal, [hit.pattern])
     for _ in range(_MAX_POLISHES):
         rivals = refiner.roughly(but=hit.pattern).refinements(neighbours(hit.pattern, goal.options.depth))
         if (rival := next(standards.ranked(rivals, worth * (1 + 1e-9), batches=2), None)) is None:
             break
         is_rough = not {part.column for part in rival.pattern} <= {part.column for part in hit.pattern}
         before, hit = worth, rival
-        [worth] = appraise(residuals, goal, [hit.pattern]).worth
+        [(_, _, worth)] = appraise(residuals, goal, [hit.pattern])
         if not is_rough and (len(hit.pattern) == 1 or worth < 1.01 * before):
             break
     return hit

@@ -1,11 +1,12 @@
 """What a search looks for."""
 
 from dataclasses import dataclass, replace
+from math import sqrt
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from striate.arrays import Floats, Integers, Mask
+from striate.arrays import Floats, Mask
 from striate.data.column import MAX_BINS
 from striate.data.table import Table
 from striate.errors import StriateError
@@ -73,8 +74,11 @@ class Goal:
 
     def is_rough(self, table: Table) -> Mask:
         """Whether CHOICES_IN_A_COLUMN pieces of each column will do."""
-        is_rough = table.is_ordered & (np.diff(table.offsets) > 2 * CHOICES_IN_A_COLUMN)
-        is_rough[slice(None) if self.fine_columns is None else list(self.fine_columns)] = False
+        if self.fine_columns is None:
+            return np.zeros(len(table.columns), bool)
+        is_rough = table.is_ordered & (table.bins >= 2 * CHOICES_IN_A_COLUMN)
+        for index in self.fine_columns:
+            is_rough[index] = False
         return is_rough
 
     @property
@@ -91,15 +95,16 @@ class Goal:
     def signs(self) -> tuple[int, ...]:
         return {"higher": (1,), "lower": (-1,)}.get(self.direction or "", (1, -1))
 
-    def merits(self, qualities: Floats) -> Floats:
+    def merits[Qualities: (float, Floats)](self, qualities: Qualities) -> Qualities:
         if self.direction == "both":
-            return np.abs(qualities)
+            return abs(qualities)
         return -qualities if self.direction == "lower" else qualities
 
-    def as_merits(self, factors: Floats) -> Floats:
-        """Factors on a gain, as factors on a merit. A signed merit is the root of a gain."""
-        return np.sqrt(factors) if self.direction else factors
+    def as_merit(self, factor: float) -> float:
+        """A factor on a gain, as a factor on a merit. A signed merit is the root of a gain."""
+        return sqrt(factor) if self.direction else factor
 
-    def discounts(self, terms: Integers) -> Floats:
-        prices: Floats = (1.0 if self.is_plain else self.TERM_PRICE) ** np.arange(terms.max(initial=0) + 1.0)
-        return self.as_merits(prices).take(terms)
+    @property
+    def term_discount(self) -> float:
+        """The factor on a merit for each term."""
+        return 1.0 if self.is_plain else self.as_merit(self.TERM_PRICE)

@@ -22,26 +22,43 @@ _COLUMNS_BINNED = 8
 _CODES_BELOW: Bits = np.packbits(np.tri(CODE_COUNT + 1, CODE_COUNT, -1, bool), 1, "little").view(np.uint64)
 
 
-class Proposals(NamedTuple):
-    """Candidate conditions: each one's parent in the batch, its Selector's fields, and its rows' sums."""
+# The fields of a proposed condition: its parent in the batch, and then those of its Selector.
+PARENT, COLUMN, NEGATED, SET = range(4)
 
-    parents: Integers
-    columns: Integers
-    code_sets: Bits
-    negated: Integers
+
+class Proposals(NamedTuple):
+    """Candidate conditions, as (proposals, SET + CODE_SET_WORDS) fields, with the sums of their rows."""
+
+    conditions: Integers
     sums: Sums
+
+    @classmethod
+    def of(
+        cls, parents: Integers, columns: Integers, code_sets: Bits, negated: Integers, sums: Sums
+    ) -> Proposals:
+        return cls(np.column_stack([parents, columns, negated, code_sets.view(np.int64)]), sums)
 
     @classmethod
     def joined(cls, parts: Sequence[Proposals]) -> Proposals:
         if len(parts) == 1:
             return parts[0]
-        *arrays, sums = zip(*parts, strict=True)
-        parents, columns, code_sets, negated = map(np.concatenate, arrays)
-        lanes = np.concatenate([own.lanes for own in sums])
-        return cls(parents, columns, code_sets, negated, sums[0].holding(lanes))
+        lanes = np.concatenate([own.sums.lanes for own in parts])
+        return cls(np.concatenate([own.conditions for own in parts]), parts[0].sums.holding(lanes))
+
+    @property
+    def parents(self) -> Integers:
+        return self.conditions[:, PARENT]
+
+    @property
+    def columns(self) -> Integers:
+        return self.conditions[:, COLUMN]
+
+    @property
+    def code_sets(self) -> Bits:
+        return self.conditions[:, SET:].view(np.uint64)
 
     def take(self, indices: Integers) -> Proposals:
-        return Proposals._make(field[indices] for field in self)
+        return Proposals(self.conditions[indices], self.sums[indices])
 
 
 # Takes a batch of patterns and their (patterns, bins) histograms.
@@ -61,7 +78,7 @@ def _run_proposals(table: Table, histograms: Sums, runs: Integers) -> Proposals:
     # reduceat adds from each index up to the next, so every other result is one that is wanted.
     ends = np.stack([origins + starts, origins + stops], axis=1).ravel()
     sums = np.add.reduceat(np.concatenate([lanes, lanes[:1]]), ends)[::2] if len(ends) else lanes[:0]
-    return Proposals(
+    return Proposals.of(
         parents, columns, code_runs(starts, stops), np.zeros_like(parents), histograms.holding(sums)
     )
 
@@ -91,7 +108,7 @@ def wrapping_proposer(problem: Problem, goal: Goal) -> Proposer:
         )
         code_sets = _CODES_BELOW[bins] & ~code_runs(starts[best], stops[best])
         sums = ends[highs[parents, best]] - ends[lows[parents, best]]
-        return Proposals(parents, np.full_like(parents, index), code_sets, 0 * parents, sums)
+        return Proposals.of(parents, np.full_like(parents, index), code_sets, 0 * parents, sums)
 
     return lambda patterns, histograms: Proposals.joined([of_column(index, histograms) for index in gaps])
 
@@ -134,7 +151,7 @@ def bin_proposer(problem: Problem, goal: Goal, best_conditions: Proposer | None 
 def roc_proposer(problem: Problem, goal: Goal, best_conditions: Proposer) -> Proposer:
     """Offers only the best of each column's intervals from `best_conditions`: the `roc` binning."""
     is_ordered = problem.table.is_ordered
-    bins = np.diff(problem.table.offsets) - 1
+    bins = problem.table.bins
 
     def propose(patterns: Sequence[Pattern], histograms: Sums) -> Proposals:
         found = best_conditions(patterns, histograms)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.arrays import Floats, Mask
+from striate.arrays import Floats, Integers
 from striate.counting.sums import Moments
 from striate.data.column import Column
 from striate.rules.selectors import Pattern, Selector, code_range, code_span, listed_count
+from striate.runtime.kernel import inlined, lean_kernel
 from striate.sampling.design import NO_ROWS, Side
 from striate.subgroups.cells import Residuals, RuleCells
 from striate.subgroups.goal import CHOICES_IN_A_COLUMN, Goal, Hit
@@ -43,30 +44,23 @@ def prune(
     while goal.options.prune and (
         simpler := list(_simplifications(hit.pattern, residuals.problem.table.columns))
     ):
-        qualities, rows, worth = appraise(residuals, goal, [hit.pattern, *(step.pattern for step in simpler)])
-        sign = np.sign(qualities[0]) if goal.direction else None
-        merits, rows, is_value = (
-            qualities[1:] * (sign or 1),
-            rows[1:],
-            np.array([step.is_value for step in simpler]),
-        )
-        tests = np.array([step.choices for step in simpler]) * len(residuals.problem.builder.bounds)
-        tails = (goal.options.alpha or _USUAL_ALPHA) / tests
-        is_noise = _contrasts(simpler, residuals.cells, sign) < [
-            -NormalDist().inv_cdf(tail) for tail in tails.tolist()
-        ]
-        if not goal.is_plain:
-            is_noise &= _are_comparable(simpler, residuals.cells) | (worth[1:] > _FAR_WORSE * worth[0])
-        is_negligible = worth[1:] >= np.where(is_value, 1, 1 - _NEGLIGIBLE) * worth[0]
-        is_sliver = ~is_value & (hit.rows > goal.MAX_KEPT * rows) & (not goal.is_plain)
-        allowed = (is_noise | is_negligible | is_sliver) & (merits > 0) & (rows >= goal.min_rows)
-        steps = (
-            Hit(simpler[index].pattern, float(merits[index]), int(rows[index]))
-            for index in np.argsort(-worth[1:], kind="stable").tolist()
-            if allowed[index]
-        )
+        own, *others = appraise(residuals, goal, [hit.pattern, *(step.pattern for step in simpler)])
+        sign = (own.quality > 0) - (own.quality < 0) if goal.direction else None
+        allowed, trims_a_sliver = list[tuple[float, Hit]](), False
+        for step, (quality, rows, worth), (t, is_comparable) in zip(
+            simpler, others, _contrasts(simpler, residuals.cells, sign), strict=True
+        ):
+            tests = step.choices * len(residuals.problem.builder.bounds)
+            is_noise = t < -NormalDist().inv_cdf((goal.options.alpha or _USUAL_ALPHA) / tests)
+            is_noise &= goal.is_plain or is_comparable or worth > _FAR_WORSE * own.worth
+            is_negligible = worth >= (1 if step.is_value else 1 - _NEGLIGIBLE) * own.worth
+            is_sliver = not (step.is_value or goal.is_plain) and hit.rows > goal.MAX_KEPT * rows
+            merit, trims_a_sliver = quality * (sign or 1), trims_a_sliver or is_sliver
+            if (is_noise or is_negligible or is_sliver) and merit > 0 and rows >= goal.min_rows:
+                allowed.append((worth, Hit(step.pattern, merit, rows)))
+        steps = (step for _, step in sorted(allowed, key=lambda pair: -pair[0]))
         if (best := next(sift(steps), None)) is None:
-            return None if is_sliver.any() else hit
+            return None if trims_a_sliver else hit
         hit = best
     return hit
 
@@ -105,46 +99,75 @@ def _simpler_codes(column: Column, selector: Selector) -> Iterator[int]:
         yield from (selector.codes ^ 1 << code for code in range(column.bins) if listed >> code & 1)
 
 
-def _are_comparable(simpler: Sequence[_Simpler], cells: RuleCells) -> Mask:
-    """Whether both sides share cells. If the listed rules keep them apart, no difference can show within those."""
-    patterns = [pattern for step in simpler for side in (step.kept, step.other) for pattern in side]
-    weights = cells.moments_of(patterns).weight.reshape(len(simpler), 2, 2, -1)
-    kept, other = (weights[:, :, 0] - weights[:, :, 1]).swapaxes(0, 1)
-    shared = np.minimum(kept, other).sum(axis=1)
-    return np.asarray(2 * shared >= np.minimum(kept.sum(axis=1), other.sum(axis=1)))
-
-
-def _contrasts(simpler: Sequence[_Simpler], cells: RuleCells, sign: float | None) -> Floats:
-    """The t statistic of `kept` against `other`; of the most telling statistic, if there are several.
+def _contrasts(simpler: Sequence[_Simpler], cells: RuleCells, sign: float | None) -> list[tuple[float, bool]]:
+    """The t statistic of `kept` against `other`, of the most telling statistic; and whether both share cells.
 
     Rows are compared within cells only. Otherwise a condition could pass just by avoiding a listed subgroup.
+    If the listed rules keep the sides apart, no difference can show within those.
     """
-    sides = [side for step in simpler for side in (step.kept, step.other)]
     indices: dict[Pattern, int] = {}
-    wholes, parts = np.array(
-        [[indices.setdefault(pattern, len(indices)) for pattern in side] for side in sides]
-    ).T
-
-    def of_sides(power: int) -> Moments:
-        moments = cells.moments_of(list(indices), power)
-        return moments[wholes] - moments[parts]
-
-    moments = of_sides(1)
-    squares = of_sides(2).weight if cells.problem.table.weighted else moments.weight
-    # Effective sizes, means and variances, by step, side and cell.
-    sizes = np.where(squares > 0, moments.weight**2 / np.maximum(squares, 1e-300), 0)[..., None]
-    kept, other, means, scatters = sizes[::2], sizes[1::2], moments.mean, sizes * moments.variance
-    precision = kept * other / np.maximum(kept + other, 1)
-    pooled = (scatters[::2] + scatters[1::2]) / np.maximum(kept + other - 2, 1)
-    differences = (precision * (means[::2] - means[1::2])).sum(axis=1)
-    t = differences / np.sqrt(np.maximum((precision * pooled).sum(axis=1), 1e-18))
+    sides = np.array(
+        [
+            [indices.setdefault(pattern, len(indices)) for pattern in (*step.kept, *step.other)]
+            for step in simpler
+        ]
+    )
+    plain = cells.lanes_of(list(indices))
+    squared = cells.lanes_of(list(indices), 2) if cells.problem.table.weighted else plain
+    t, figures = np.empty((len(sides), plain.shape[2] - 1)), np.empty((len(sides), 2))
+    _compare(plain, squared, sides, t, figures)
     if cells.problem.measure.is_uneven:
-        plain, squared = ([own[::2], own[1::2]] for own in (moments, of_sides(2)))
-        t = Contrast.between(plain, squared).z
-    strongest = (np.abs(t) if sign is None else sign * t).max(axis=1)
-    tempered = list(map(_tempered, strongest.tolist(), precision.sum(axis=(1, 2)).tolist(), strict=True))
+        t = Contrast.between(
+            *(
+                [Moments.of(own[sides[:, at]] - own[sides[:, at + 1]]) for at in (0, 2)]
+                for own in (plain, squared)
+            )
+        ).z
+    strongest = (np.abs(t) if sign is None else sign * t).max(axis=1).tolist()
     effects = cells.design.effects(cells.problem.builder.rows, [(step.kept, step.other) for step in simpler])
-    return np.asarray(tempered / np.sqrt(effects))
+    return [
+        (_tempered(own, rows) / sqrt(effect), bool(is_comparable))
+        for own, (rows, is_comparable), effect in zip(
+            strongest, figures.tolist(), effects.tolist(), strict=True
+        )
+    ]
+
+
+@lean_kernel
+def _compare(plain: Floats, squared: Floats, sides: Integers, t: Floats, figures: Floats) -> None:
+    """Each step's t for each statistic; and as `figures`, the effective rows behind it and whether it can tell."""
+    for step in range(len(sides)):
+        for lane in range(1, plain.shape[2]):
+            difference = variance = rows = shared = kept_weight = other_weight = 0.0
+            for cell in range(plain.shape[1]):
+                weight, size, mean, scatter = _side(
+                    plain, squared, sides[step, 0], sides[step, 1], cell, lane
+                )
+                other = _side(plain, squared, sides[step, 2], sides[step, 3], cell, lane)
+                precision = size * other[1] / max(size + other[1], 1.0)
+                difference, rows = difference + precision * (mean - other[2]), rows + precision
+                variance += precision * (scatter + other[3]) / max(size + other[1] - 2, 1.0)
+                shared += min(weight, other[0])
+                kept_weight, other_weight = kept_weight + weight, other_weight + other[0]
+            t[step, lane - 1] = difference / sqrt(max(variance, 1e-18))
+            figures[step, 0], figures[step, 1] = rows, 2 * shared >= min(kept_weight, other_weight)
+
+
+@inlined
+def _side(
+    plain: Floats, squared: Floats, whole: int, part: int, cell: int, lane: int
+) -> tuple[float, float, float, float]:
+    """Of one pattern's rows without another's: their weight, effective size, mean, and scatter about it."""
+    weight = plain[whole, cell, 0, 0] - plain[part, cell, 0, 0]
+    squares = squared[whole, cell, 0, 0] - squared[part, cell, 0, 0]
+    if weight <= 0 or squares <= 0:
+        return weight, 0.0, 0.0, 0.0
+    size, mean = (
+        weight * weight / squares,
+        (plain[whole, cell, lane, 0] - plain[part, cell, lane, 0]) / weight,
+    )
+    variance = (plain[whole, cell, lane, 1] - plain[part, cell, lane, 1]) / weight - mean * mean
+    return weight, size, mean, size * max(variance, 0.0)
 
 
 def _tempered(t: float, rows: float) -> float:

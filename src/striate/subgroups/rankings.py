@@ -30,14 +30,16 @@ def by_quality(problem: Problem, searcher: Searcher) -> Listing:
     hits = searcher.top(problem, options.top * (_RULES_PRUNED_FOR_EACH if options.prune else 1))
     if options.prune and hits:
         hits = _best_pruned(hits, cells.residuals(), searcher)
-    evidence = by_bound(cells, goal, [hit.pattern for hit in hits]) if hits else []
+    if not (patterns := [hit.pattern for hit in hits]):
+        return Listing([], cells.design)
+    evidence = by_bound(cells, goal, patterns, excess := Excess.of(cells, patterns, cells.design))
     if open_cases := [index for index, found in enumerate(evidence) if found is None]:
         merits = discounts(cells, [hits[index].pattern for index in open_cases], cells.design)
         merits *= [hits[index].merit for index in open_cases]
         tested = ShuffleTest(goal, lambda null: searcher.top(null, 1))(cells, merits.tolist())
         for index, found in zip(open_cases, tested, strict=True):
             evidence[index] = found
-    z = Excess.of(cells, [hit.pattern for hit in hits], cells.design).z.tolist() if hits else []
+    z = excess.z.tolist()
     entries = [
         Listed(hit.pattern, found, own) for hit, found, own in zip(hits, evidence, z, strict=True) if found
     ]

@@ -34,7 +34,7 @@ from striate.subgroups.goal import Goal, Hit
 from striate.subgroups.listing import Listed, Listing, Searcher
 from striate.subgroups.rankings import list_subgroups
 from striate.subgroups.significance import Evidence, ShuffleTest
-from striate.subgroups.standards import differ
+from striate.subgroups.standards import differs
 
 
 def row_measure(score: Callable[..., float], name: str | None = None) -> MeasureKind:
@@ -211,9 +211,8 @@ def _list_by_rows(measure: _RowMeasure, problem: Problem, searcher: Searcher) ->
 
 
 def _is_new(rows: Rows, pattern: Pattern, earlier: Sequence[Pattern], goal: Goal) -> bool:
-    sizes = rows.sizes([pattern, *earlier, *(reduce(refine, old, pattern) for old in earlier)]).astype(float)
-    own, listed, shared = np.split(sizes, [1, 1 + len(earlier)])
-    return bool(differ(own, listed, shared[None], rows.count, goal)[0])
+    own, *sizes = rows.sizes([pattern, *earlier, *(reduce(refine, old, pattern) for old in earlier)]).tolist()
+    return differs(own, sizes[: len(earlier)], sizes[len(earlier) :], rows.count, goal)
 
 
 def _best(problem: Problem, goal: Goal) -> list[Hit]:

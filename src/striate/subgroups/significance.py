@@ -77,13 +77,14 @@ class Excess(NamedTuple):
 
 
 def by_bound(
-    cells: RuleCells, goal: Goal, patterns: Sequence[Pattern], design: Design | None = None
+    cells: RuleCells, goal: Goal, patterns: Sequence[Pattern], excess: Excess | None = None
 ) -> list[Evidence | None]:
     """None for each pattern that the bound leaves open."""
     alpha = goal.options.alpha
     if alpha is None:
         return [UNTESTED] * len(patterns)
-    p_values = _bounded_p(cells, goal, patterns, design or cells.design) / _BOUND_SHARE
+    excess = excess or Excess.of(cells, patterns, cells.design)
+    p_values = _bounded_p(cells, goal, patterns, excess) / _BOUND_SHARE
     return [Evidence(p, "bound") if p <= alpha else None for p in p_values.tolist()]
 
 
@@ -206,7 +207,7 @@ def _bound_suffices(cells: RuleCells, goal: Goal) -> bool:
     return bool((variance >= _BELL_SHAPED_VARIANCE * builder.bounds**2).all())
 
 
-def _bounded_p(cells: RuleCells, goal: Goal, patterns: Sequence[Pattern], design: Design) -> Floats:
+def _bounded_p(cells: RuleCells, goal: Goal, patterns: Sequence[Pattern], excess: Excess) -> Floats:
     """A p-value that holds for any sample size and any distribution, and for the best of all possible rules.
 
     The null hypothesis is that, within each cell, the target is unrelated to the columns. A rule's rows are
@@ -217,7 +218,7 @@ def _bounded_p(cells: RuleCells, goal: Goal, patterns: Sequence[Pattern], design
     if (reaches := cells.reaches) is None:
         return np.ones(len(patterns))
     reach = ((cells.moments_of(patterns).weight > 0)[..., None] * reaches).max(axis=1)
-    sums, variance, effects = Excess.of(cells, patterns, design)
+    sums, variance, effects = excess
     ratio = (
         reach
         * np.maximum(goal.merits(sums) if goal.direction else np.abs(sums), 0)

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, islice
+from math import sqrt
 from typing import NamedTuple
 
-import numpy as np
-
-from striate.arrays import Floats, Mask
 from striate.rules.selectors import Pattern
 from striate.subgroups.beam import neighbours
 from striate.subgroups.cells import Residuals, RuleCells
@@ -22,28 +20,31 @@ _MIN_UNEVEN_Z = (
 )
 _TINY_TABLE = 200
 _BATCHES = (8, 16, 32, 64, 128, 128)  # After so many hits, the rest are weak.
+_CHECKED_AT_ONCE = (1, 3, 12, 48, 192)  # Mostly the first will do.
 
 
 class Appraisal(NamedTuple):
-    """Patterns' qualities on the residuals, their sizes, and their worth.
+    """A pattern's quality on the residuals, its size, and its worth.
 
     That is the merit, less a price for each term. It is raised for the part of a rule that the listed ones
     predict, so that for `contrast` it is the root of the exact least-squares gain.
     """
 
-    qualities: Floats
-    rows: Floats
-    worth: Floats
+    quality: float
+    rows: int
+    worth: float
 
 
-def appraise(residuals: Residuals, goal: Goal, patterns: Sequence[Pattern]) -> Appraisal:
-    problem, sums = residuals.problem, residuals.totals(patterns)
-    qualities = problem.measure.score(sums, residuals.whole)
-    worth = goal.merits(qualities)
-    if goal.is_plain:
-        return Appraisal(qualities, sums.rows, worth)
-    gains = residuals.cells.inflation(patterns) * goal.TERM_PRICE ** pattern_terms(problem.table, patterns)
-    return Appraisal(qualities, sums.rows, worth * goal.as_merits(gains))
+def appraise(residuals: Residuals, goal: Goal, patterns: Sequence[Pattern]) -> list[Appraisal]:
+    columns, discount, appraisals = residuals.problem.table.columns, goal.term_discount, []
+    for pattern, outline, quality in zip(
+        patterns, residuals.cells.outlines(patterns), residuals.qualities(patterns), strict=True
+    ):
+        worth = goal.merits(quality)
+        if not goal.is_plain:
+            worth *= goal.as_merit(outline.inflation) * discount ** pattern_terms(columns, pattern)
+        appraisals.append(Appraisal(quality, int(outline.rows), worth))
+    return appraisals
 
 
 class Standards:
@@ -65,23 +66,23 @@ class Standards:
         for size in _BATCHES[:batches]:
             if not (batch := list({hit.pattern: hit for hit in islice(waiting, size)}.values())):
                 return
-            worth = appraise(self.residuals, self.goal, [hit.pattern for hit in batch]).worth
-            order = [index for index in np.argsort(-worth, kind="stable").tolist() if worth[index] > floor]
-            if not order:
+            worth = [own.worth for own in appraise(self.residuals, self.goal, [hit.pattern for hit in batch])]
+            order = sorted(range(len(batch)), key=lambda index: -worth[index])
+            if not (better := [batch[index] for index in order if worth[index] > floor]):
                 return
-            yield from self.met([batch[index] for index in order])
+            yield from self.met(better)
 
     def met(self, hits: Iterable[Hit]) -> Iterator[Hit]:
-        waiting = [hit for hit in hits if hit.rows <= self._max_rows]
-        if waiting and (self._cells.listed or self._cells is not self.residuals.cells):
-            patterns = [hit.pattern for hit in waiting]
-            is_novel = self._deviates(patterns) & self._differs(patterns)
-            waiting = [hit for hit, passes in zip(waiting, is_novel.tolist(), strict=True) if passes]
+        small = [hit for hit in hits if hit.rows <= self._max_rows]
+        waiting = iter(small)
+        if small and (self._cells.listed or self._cells is not self.residuals.cells):
+            waiting = compress(small, self._are_novel([hit.pattern for hit in small]))
         if self.goal.is_plain or not self.goal.direction:
             yield from waiting
             return
-        # Mostly the first will do.
-        for batch in (waiting[size // 4 : size] for size in (1, 4, 16, 64, 256) if size // 4 < len(waiting)):
+        for size in _CHECKED_AT_ONCE:
+            if not (batch := list(islice(waiting, size))):
+                return
             batch = list(compress(batch, self._sharpens([hit.pattern for hit in batch])))
             if patterns := [hit.pattern for hit in batch]:
                 yield from compress(batch, are_coherent(self._cells, patterns, self.goal.is_sample))
@@ -89,50 +90,36 @@ class Standards:
     def _sharpens(self, patterns: Sequence[Pattern]) -> list[bool]:
         """Whether each condition moves the figure outward. One that only avoids a listed rule would mislead."""
         parents = {own: neighbours(own, 0) if self._cells.listed and len(own) > 1 else [] for own in patterns}
-        if not (others := [parent for own in parents.values() for parent in own]):
-            return [True] * len(patterns)
-        every = [(), *patterns, *others]
-        means = self._cells.moments_of(every).total(1).mean[:, 0]
-        shift = dict(zip(every, (means - means[0]).tolist(), strict=True))
+        every = [*patterns, *(parent for own in parents.values() for parent in own)]
+        shift = {own: outline.shift for own, outline in zip(every, self._cells.outlines(every), strict=True)}
         return [
-            all(shift[parent] * shift[own] < shift[own] ** 2 for parent in parents[own]) for own in patterns
+            all(shift[parent] * shift[own] < shift[own] ** 2 * (1 - 1e-12) for parent in parents[own])
+            for own in patterns
         ]
 
-    def _deviates(self, patterns: Sequence[Pattern]) -> Mask:
-        cells = self._cells
-        rows, overall = cells.problem.builder.rows.count, cells.moments.total()
+    def _are_novel(self, patterns: Sequence[Pattern]) -> Iterator[bool]:
+        cells, goal = self._cells, self.goal
+        whole, *outlines = cells.outlines([(), *patterns])
+        z = [own.shift * sqrt(own.rows * whole.rows / max(whole.rows - own.rows, 1)) for own in outlines]
         if cells.problem.measure.is_uneven:
-            z = own_z(cells, patterns) * _MIN_OWN_Z / _MIN_UNEVEN_Z
-        else:
-            own = cells.moments_of(patterns, power=0).weight.sum(axis=1)
-            shifts = cells.moments_of(patterns).total(1).mean - overall.mean
-            z = shifts * np.sqrt(
-                (own * rows / np.maximum(rows - own, 1))[:, None] / overall.variance.clip(1e-18)
-            )
-        if self.goal.direction:
-            left = self.residuals.totals(patterns)
-            z = z * np.sign(self.residuals.problem.measure.score(left, self.residuals.whole))[:, None]
-        strongest = (z if self.goal.direction else np.abs(z)).max(axis=1)
-        is_lenient = self.goal.options.alpha is None and rows < _TINY_TABLE
-        return np.asarray(strongest > (1e-9 if is_lenient else _MIN_OWN_Z))
-
-    def _differs(self, patterns: Sequence[Pattern]) -> Mask:
-        sizes = self._cells.moments_of([(), *patterns], power=0).weight
-        shared = sizes @ self._cells.members
-        return differ(sizes[1:].sum(axis=1), shared[0], shared[1:], sizes[0].sum(), self.goal)
+            z = (own_z(cells, patterns)[:, 0] * _MIN_OWN_Z / _MIN_UNEVEN_Z).tolist()
+        min_z = 1e-9 if goal.options.alpha is None and whole.rows < _TINY_TABLE else _MIN_OWN_Z
+        for own, outline, left in zip(z, outlines, self.residuals.qualities(patterns), strict=True):
+            deviates = abs(own) > min_z and (own * left > 0 or not goal.direction)
+            yield deviates and differs(outline.rows, whole.shared, outline.shared, whole.rows, goal)
 
 
-def differ(own: Floats, listed: Floats, shared: Floats, rows: float, goal: Goal) -> Mask:
-    """Whether each rule is no near copy, by Jaccard's index, of a listed one or of its complement.
+def differs(own: float, listed: Sequence[float], shared: Sequence[float], rows: float, goal: Goal) -> bool:
+    """Whether a rule is no near copy, by Jaccard's index, of a listed one or of its complement.
 
-    `own` and `listed` are their sizes, and `shared` is (own, listed).
+    `own` and `listed` are their sizes, and `shared` counts its rows in each.
     """
-    own = own[:, None]
-    overlap = shared / (own + listed - shared)
-    if len(goal.signs) == 2:
+    is_two_sided = len(goal.signs) == 2
+    for other, both in zip(listed, shared, strict=True):
+        if both > MAX_OVERLAP * (own + other - both):
+            return False
         # Cutting both down to their smaller sides tells a near complement from a mere large rule.
-        neither = rows - own - listed + shared
-        overlap = np.maximum(
-            overlap, np.minimum((own - shared) / (own + neither), (listed - shared) / (listed + neither))
-        )
-    return np.asarray(overlap.max(axis=1, initial=0) <= MAX_OVERLAP)
+        neither = rows - own - other + both
+        if is_two_sided and all(size - both > MAX_OVERLAP * (size + neither) for size in (own, other)):
+            return False
+    return True

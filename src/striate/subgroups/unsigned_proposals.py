@@ -37,8 +37,7 @@ def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Propo
     table, measure, whole, min_rows = problem.table, problem.measure, problem.builder.whole, goal.min_rows
     is_ordered = table.is_ordered
     unordered = np.flatnonzero(~is_ordered)
-    has_other = np.array([column.has_other for column in table.columns])
-    missing_codes, max_values = np.diff(table.offsets) - 1, goal.max_values
+    has_other, missing_codes, max_values = table.has_other, table.bins, goal.max_values
     micro_bins = goal.options.micro_bins or measure.micro_bins
     max_bins = np.where(
         goal.is_rough(table), min(_ROUGH_BINS, micro_bins), np.where(is_ordered, micro_bins, MAX_BINS)
@@ -48,7 +47,7 @@ def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Propo
         return measure.difference_scores(sums, highs, lows, whole)
 
     def runs(strips: _Strips, owners: Integers, starts: Integers, stops: Integers, sums: Sums) -> Proposals:
-        return Proposals(
+        return Proposals.of(
             strips.parents[owners], strips.columns[owners], code_runs(starts, stops), 0 * owners, sums
         )
 
@@ -100,7 +99,7 @@ def unsigned_proposer(problem: Problem, goal: Goal, with_ordered: bool) -> Propo
         holds[sets, strips.starts[strips.firsts[owners[sets]] + indices]] = True
         holds ^= negated[:, None] & (np.arange(CODE_COUNT) < missing_codes[strips.columns[owners], None])
         code_sets = np.packbits(holds, axis=1, bitorder="little").view(np.uint64)
-        found = Proposals(
+        found = Proposals.of(
             strips.parents[owners], strips.columns[owners], code_sets, negated.astype(int), sums
         )
         return found.take(np.flatnonzero(listed.sum(axis=1) + negated > 1))

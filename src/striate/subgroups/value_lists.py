@@ -193,7 +193,7 @@ class _ValueSearch:
         floor, list_floor = max(MIN_GAIN_SHARE * cells.explained, weakest), _MIN_LIST_SHARE * cells.explained
         for pattern in rivals:
             cells, list_floor = cells.without(pattern), max(list_floor, gain_of[pattern] / goal.TERM_PRICE**2)
-        whole = cells.moments.total()
+        whole = cells.overall
         squares = float(whole.squares_about(whole.mean).sum())
         return cls(cells, goal, index, column_count, floor * squares, max(floor, list_floor) * squares)
 
