@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import striate
 from striate.counting.contingency import BucketMap, cross_all
 from striate.counting.histograms import HistogramBuilder, Statistics
-from striate.counting.kernels import layout_of
+from striate.counting.kernels import bundles_of
 from striate.counting.rows import Rows
 from striate.rules.selectors import Selector
 from striate.runtime.progress import reporting_to
@@ -98,8 +98,8 @@ def test_threads_and_batches_change_no_bit(shape):
 def test_long_tables_are_bundled_and_short_ones_are_not():
     """So the recount above meets both layouts."""
     random = np.random.default_rng(0)
-    assert layout_of(random_table(random, 70, 40, weighted=False)[0]).bundles.is_plain
-    assert not layout_of(random_table(random, 8_000, 9, weighted=False)[0]).bundles.is_plain
+    assert bundles_of(random_table(random, 70, 40, weighted=False)[0]).is_plain
+    assert not bundles_of(random_table(random, 8_000, 9, weighted=False)[0]).is_plain
 
 
 @pytest.mark.parametrize(("width", "weighted"), [(1, False), (1, True), (3, False)])

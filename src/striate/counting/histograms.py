@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from itertools import batched
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +17,15 @@ from striate.arrays import Array, Bits, Codes, Floats, Integers
 from striate.counting.bitsets import Patterns, Sets, nearest_sets
 from striate.counting.kernels import (
     NO_COLUMNS,
-    BundleLayout,
+    Bundles,
     Terms,
     Tiles,
-    add_changes,
     add_moments,
     add_own_histograms,
     add_unbundled,
+    bundles_of,
+    change_adder,
     fill_addends,
-    layout_of,
     rounders,
     widen_extremes,
 )
@@ -35,9 +36,10 @@ from striate.data.table import Table
 from striate.rules.selectors import Pattern
 from striate.runtime.kernel import lean_kernel
 from striate.runtime.shards import Shards
-from striate.runtime.threads import parallel_map, thread_count, threads_for
+from striate.runtime.threads import parallel_map, shares, threads_for
 
 _ADDITIONS_WORTH_A_THREAD = 250_000
+_BUNDLES_FOR_A_THREAD = 12
 _BYTES_FOR_MORE_THREADS = 1 << 27
 _BATCH_BYTES = 1 << 26
 _BATCH_PATTERNS = 256
@@ -127,20 +129,21 @@ class HistogramBuilder:
 
     def totals(self, patterns: Sequence[Pattern]) -> Sums:
         """The sums of each pattern's rows."""
-        plan = self._plan._replace(layout=NO_COLUMNS, bins=1, cache_bytes=0)
+        plan = self._plan._replace(bundles=NO_COLUMNS, bins=1, cache_bytes=0)
         batches = [self._count(batch, plan)[:, 0] for batch in _batches(patterns, 8 * plan.lanes)]
         return self._sums(np.concatenate([np.zeros((0, plan.lanes)), *batches]))
 
-    def own_histograms(self, patterns: Sequence[Pattern]) -> Floats:
-        """For each condition of each pattern, the pattern's histogram in that column: (conditions, codes, 3).
+    def own_histograms(self, patterns: Sequence[Pattern], uses: Sequence[tuple[int, int]]) -> Floats:
+        """For sorted pairs of a pattern's index and a column, its histogram in that column: (uses, codes, 4).
 
-        The lanes are the weight, the rows, and the one statistic, unshifted.
+        The lanes are the weight, the one statistic, unshifted, and with weights the rows.
         """
         packed, rounder = self.rows.pack(patterns), self._plan.rounder
+        slots = np.array([(index, self.table.slots.item(column)) for index, column in uses], np.int64)
 
         def of_block(counter: _BlockCounter) -> Floats:
-            histograms, codes = np.zeros((len(packed.uses), CODE_COUNT, 3)), counter.rows.block.codes
-            add_own_histograms(codes, counter.rows.select(packed), packed, counter.terms, rounder, histograms)
+            histograms, codes = np.zeros((len(slots), CODE_COUNT, 4)), counter.rows.block.codes
+            add_own_histograms(codes, counter.rows.select(packed), slots, counter.terms, rounder, histograms)
             return histograms
 
         return self._counters.reduce(of_block)
@@ -178,7 +181,7 @@ class HistogramBuilder:
             indices = np.flatnonzero(counter.rows.is_active).astype(np.uint32)
             addends = np.zeros((len(indices), plan.lanes))
             addends[:, 0] = 1
-            fill_addends(indices, 0, counter.terms, plan.rounder, False, addends)
+            fill_addends(indices, counter.terms, plan.rounder, False, addends)
             return counter.rows.block.codes, indices, addends
 
         return self._counters.map(of_block)
@@ -188,7 +191,7 @@ class HistogramBuilder:
         table = self.table
         lanes = 1 + table.weighted + len(self.bounds)
         return _Plan(
-            layout_of(table),
+            bundles_of(table),
             int(table.offsets[-1]),
             int(table.offsets[1]) if table.columns else 0,
             2 if lanes <= 2 else -(-lanes // 4) * 4,
@@ -220,7 +223,7 @@ class _Plan(NamedTuple):
     The first column has `first_bins` of the `bins`. Without columns, there is one bin of totals.
     """
 
-    layout: BundleLayout
+    bundles: Bundles
     bins: int
     first_bins: int
     lanes: int
@@ -249,7 +252,7 @@ class _BlockCounter:
 
     def histograms(self, patterns: Patterns, plan: _Plan) -> Floats:
         known = self.known_histograms or self._nothing_known(plan.bins, plan.lanes)
-        if is_totals := not len(plan.layout.bundles.members):
+        if is_totals := not len(plan.bundles.members):
             known = known._replace(sums=known.sums[:, : plan.first_bins].sum(axis=1, keepdims=True))
         add = partial(self._add_changes, plan)
         histograms, known = self._derived(known, patterns, add, plan.cache_bytes)
@@ -265,7 +268,8 @@ class _BlockCounter:
         def add(changes: tuple[Sets, Integers], changed: int, moments: Floats) -> None:
             threads = _threads(4 * changed * (1 + terms.values.shape[1] + terms.labels.shape[1]), moments)
             tiles = Tiles.of(len(self.rows.active), threads)
-            _add_on_threads(partial(add_moments, changes, terms, power, rounder, tiles), threads, moments)
+            job = partial(add_moments, changes, terms, power, rounder, tiles)
+            _add_on_threads(lambda own: [partial(job, own)], threads, moments)
 
         known = self.known_moments.get((cells, power)) or self._nothing_known(cells, *rounder.shape)
         moments, self.known_moments[cells, power] = self._derived(known, patterns, add, cache_bytes)
@@ -299,21 +303,27 @@ class _BlockCounter:
         self, plan: _Plan, changes: tuple[Sets, Integers], changed: int, histograms: Floats
     ) -> None:
         """Threads share out the columns of a wide table, and the rows of a narrow one."""
-        (bundles, groups), codes, words = plan.layout, self.rows.block.codes, len(self.rows.active)
-        additions = changed * (len(bundles.offsets) + 3) * plan.lanes // 2 + 2 * len(histograms) * words
-        is_wide = len(groups) % thread_count() == 0 or len(groups) >= 3 * thread_count()
-        threads = 1 if is_wide else _threads(additions, histograms)
-        jobs = [(group, Tiles.of(words, threads)) for group in groups]
+        bundles, block, count = plan.bundles, self.rows.block, len(plan.bundles.slots)
+        codes = block.codes, bundles.joint_codes(block)
+        additions = changed * (count + 4) * plan.lanes // 2 + 2 * len(histograms) * block.words
+        spans, threads = [(0, count)], threads_for(additions, _ADDITIONS_WORTH_A_THREAD)
+        if count >= _BUNDLES_FOR_A_THREAD * threads:
+            spans, threads = [(4 * low, 4 * high) for low, high in shares(-(-count // 4), threads)], 1
+        else:
+            threads = _threads(additions, histograms)
+        shape = len(histograms), bundles.offsets.item(-1), plan.lanes
+        joint = histograms if bundles.is_plain else _written_zeros(shape)
+        work = [(span, Tiles.of(block.words, threads)) for span in spans]
 
-        def add(own: Floats) -> None:
-            joint = own if bundles.is_plain else _written_zeros((len(own), bundles.offsets[-1], plan.lanes))
-            parallel_map(
-                lambda job: add_changes(codes, job[0], changes, self.terms, plan.rounder, job[1], joint), jobs
-            )
-            if not bundles.is_plain:
-                add_unbundled(joint.reshape(len(own), -1), bundles, own.reshape(len(own), -1))
+        def jobs(own: Floats) -> list[Callable[[], None]]:
+            return [
+                change_adder(codes, bundles, span, changes, self.terms, plan.rounder, tiles, own)
+                for span, tiles in work
+            ]
 
-        _add_on_threads(add, threads, histograms)
+        _add_on_threads(jobs, threads, joint)
+        if not bundles.is_plain:
+            add_unbundled(joint.reshape(len(joint), -1), bundles, histograms.reshape(len(joint), -1))
 
 
 def _written_zeros(shape: tuple[int, ...]) -> Floats:
@@ -329,13 +339,10 @@ def _threads(additions: int, total: Floats) -> int:
     return min(threads_for(additions, min_additions), 2 + _BYTES_FOR_MORE_THREADS // max(total.nbytes, 1))
 
 
-def _add_on_threads(add: Callable[[Floats], None], threads: int, total: Floats) -> None:
-    """Each thread adds into an array of its own."""
-    if threads == 1:
-        add(total)
-        return
+def _add_on_threads(jobs: Callable[[Floats], list[Callable[[], None]]], threads: int, total: Floats) -> None:
+    """So many threads each add into an array of their own."""
     others = [_written_zeros(total.shape) for _ in range(threads - 1)]
-    parallel_map(add, [total, *others])
+    parallel_map(call, [job for own in (total, *others) for job in jobs(own)])
     for sums in others:
         total += sums
 

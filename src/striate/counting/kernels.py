@@ -4,6 +4,8 @@ Every term is first rounded to a grid so coarse that no sum of them needs more t
 Sums are then fixed-point numbers: exact, whatever the order, the threads or the partitions.
 """
 
+from collections.abc import Callable
+from functools import partial
 from math import frexp, ldexp
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,19 +13,19 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from striate.arrays import Array, Bits, Codes, Floats, Integers
-from striate.counting.bitsets import Patterns, Sets
+from striate.counting.bitsets import Sets
 from striate.data.column import CODE_COUNT
-from striate.data.table import Table
+from striate.data.table import Block, Table
 from striate.runtime.intrinsics import add_four, add_two, claim, lowest_bit
 from striate.runtime.kernel import inlined, lean_kernel
-from striate.runtime.threads import shares
+from striate.runtime.threads import parallel_map
 
 _MIN_ROWS_PER_JOINT_CODE = 128  # On fewer rows, taking a bundle apart costs more than it saves.
 _MIN_CELLS_PER_BIN = 16  # Bundling must spare so many cells to pay for a second histogram.
 
-# So many bundles of so many rows are counted at a time, for all histograms while they are in the cache.
-_TILE_BUNDLES, _TILE_ROWS = 32, 4096
-_TILE_STRIDE = _TILE_ROWS + 32  # Keeps a row's entries in different sets of the cache.
+_TILE_ROWS = (
+    4096  # So many rows are counted at a time, for all histograms while their codes are in the cache.
+)
 _ADDENDS_AT_ONCE = 1 << 15
 
 
@@ -33,44 +35,46 @@ class Bundles(NamedTuple):
     Forty-four indicator columns then cost as much as six. Bundle b has the joint bins from `offsets[b]` to
     `offsets[b + 1]`. `members` is (columns, 5), sorted by bundle: a column's bundle, its index in a block's
     codes, what its code is multiplied by, how many codes it has, and its first bin in the table's histogram.
+    `slots` has the index in a block's codes of each bundle's one column; or for several, ~ that in its `joint_codes`.
     """
 
     members: Integers
     offsets: Integers
+    slots: Integers
 
     @property
     def is_plain(self) -> bool:
         """Whether each column is alone, and has the same bins as in the table's histogram."""
         return len(self.members) < len(self.offsets)
 
-    def groups(self) -> list[Bundles]:
-        """Those that are counted at a time, numbered from 0, with their bins where they are."""
-        count = len(self.offsets) - 1
-        spans = np.array(shares(count, -(-count // _TILE_BUNDLES)))
-        return [
-            Bundles(self.members[first:last] - np.array([start, 0, 0, 0, 0]), self.offsets[start : stop + 1])
-            for (start, stop), (first, last) in zip(
-                spans.tolist(), np.searchsorted(self.members[:, 0], spans).tolist(), strict=True
-            )
-        ]
+    def joint_codes(self, block: Block) -> Codes:
+        """They are kept with the block."""
+        if self.is_plain:
+            return block.codes
+        if (joint := block.joint_codes.get(key := self.members.tobytes())) is None:
+            shared = np.flatnonzero(self.slots < 0).tolist()
+            joint = block.blank_codes(len(shared))
 
+            def fill(bundle: int) -> None:
+                own = joint[~self.slots[bundle]]
+                own[:] = 0
+                for _, slot, factor, *_ in self.members[self.members[:, 0] == bundle].tolist():
+                    own += block.codes[slot] * np.uint8(factor)
 
-class BundleLayout(NamedTuple):
-    """A table's bundles: all of them, and their groups."""
-
-    bundles: Bundles
-    groups: list[Bundles]
+            parallel_map(fill, shared)
+            block.joint_codes.clear()
+            block.joint_codes[key] = joint
+        return joint
 
 
 # One bundle of no columns puts all rows in one bin.
-_NO_BUNDLES = Bundles(np.zeros((0, 5), np.int64), np.arange(2))
-NO_COLUMNS = BundleLayout(_NO_BUNDLES, [_NO_BUNDLES])
+NO_COLUMNS = Bundles(np.zeros((0, 5), np.int64), np.arange(2), np.zeros(0, np.int64))
 
-_layouts: WeakKeyDictionary[Table, BundleLayout] = WeakKeyDictionary()
+_bundles: WeakKeyDictionary[Table, Bundles] = WeakKeyDictionary()
 
 
-def layout_of(table: Table) -> BundleLayout:
-    if table not in _layouts:
+def bundles_of(table: Table) -> Bundles:
+    if table not in _bundles:
         max_codes = min(CODE_COUNT, table.rows // _MIN_ROWS_PER_JOINT_CODE)
         counts = [column.bins + column.has_missing for column in table.columns]
         slots, firsts = table.slots.tolist(), table.offsets.tolist()
@@ -84,15 +88,17 @@ def layout_of(table: Table) -> BundleLayout:
         if table.rows * (len(counts) - len(sizes)) <= _MIN_CELLS_PER_BIN * offsets[-1]:
             members = [(index, slots[index], 1, count, firsts[index]) for index, count in enumerate(counts)]
             offsets = table.offsets
-        bundles = Bundles(np.array(members, np.int64).reshape(-1, 5), offsets)
-        _layouts[table] = BundleLayout(bundles, bundles.groups())
-    return _layouts[table]
+        listed = np.array(members, np.int64).reshape(-1, 5)
+        _, starts, lengths = np.unique(listed[:, 0], return_index=True, return_counts=True)
+        places = np.where(lengths > 1, -np.cumsum(lengths > 1), listed[starts, 1])
+        _bundles[table] = Bundles(listed, offsets, places)
+    return _bundles[table]
 
 
 @lean_kernel
 def add_unbundled(joint: Floats, bundles: Bundles, histograms: Floats) -> None:
     """Add bundles' histograms to their columns'. Both are (patterns, bins × lanes). Overwrites `joint`."""
-    members, offsets = bundles
+    members, offsets, _ = bundles
     lanes = joint.shape[1] // offsets[-1]
     for pattern in range(len(joint)):
         # A bundle's last column has one run of joint codes for each code. Adding the runs leaves the others.
@@ -111,6 +117,10 @@ def add_unbundled(joint: Floats, bundles: Bundles, histograms: Floats) -> None:
                     own[lane] += total
                 for index in range(factor * lanes if code else 0):
                     source[index] += run[index]
+
+
+# A block's codes and joint codes, and for some bundles their `slots` and `offsets`.
+_Columns = tuple[Codes, Codes, Integers, Integers]
 
 
 class Terms(NamedTuple):
@@ -149,76 +159,77 @@ def _rounded(term: float, rounder: float) -> float:
     return (term + rounder) - rounder
 
 
-def add_changes(
-    codes: Codes,
+def change_adder(
+    codes: tuple[Codes, Codes],
     bundles: Bundles,
+    span: tuple[int, int],
     changes: tuple[Sets, Integers],
     terms: Terms,
     rounder: Floats,
     tiles: Tiles,
     histograms: Floats,
-) -> None:
-    """Add to each histogram the rows that its set has and its base lacks, and subtract the opposite.
+) -> Callable[[], None]:
+    """A job that adds to each histogram the rows that its set has and its base lacks, and subtracts the opposite.
 
-    changes: the sets, of which the new ones are the histograms' own; and for each of those the number
-    of its base. rounder: for the weight, then for each statistic.
+    It needs no more Python, so threads that run such jobs do not wait for each other.
+
+    codes: a block's own, and its joint ones. span: the bundles to count. changes: the sets, of which the
+    new ones are the histograms' own; and for each of those the number of its base. rounder: for the weight,
+    then for each statistic.
     """
     labels, lanes = terms.labels.shape[1], histograms.shape[2]
     # With many classes, a row touches few lanes. Otherwise all lanes go in as vectors.
     dense = 2 if labels and not len(terms.shifts) and lanes > 16 * labels else lanes
     rows = 64 * min(max(_ADDENDS_AT_ONCE // dense // 64, 1), tiles.max_words)
-    bins = np.empty((len(bundles.offsets) - 1) * _TILE_STRIDE, np.uint16)
-    scratch = bins, np.empty(rows, np.uint32), (np.zeros if dense > 2 else np.empty)((rows, dense))
-    # None leaves the general case out of the machine code.
+    scratch = np.empty(rows, np.uint32), (np.zeros if dense > 2 else np.empty)((rows, dense))
+    # None leaves all but the commonest case, one statistic and no weights, out of the machine code.
     general = None if lanes == 2 and terms.values.shape[1] else True
-    _add_changes(codes, bundles, changes, terms, rounder, tiles, scratch, general, histograms)
+    columns = *codes, bundles.slots[slice(*span)], bundles.offsets[span[0] :]
+    return partial(
+        _add_changes, columns, changes, terms, rounder, tiles.next_word, scratch, general, histograms
+    )
 
 
 @lean_kernel
 def _add_changes(
-    codes: Codes,
-    bundles: Bundles,
+    columns: _Columns,
     changes: tuple[Sets, Integers],
     terms: Terms,
     rounder: Floats,
-    tiles: Tiles,
-    scratch: tuple[Array, Array, Floats],
+    next_word: Integers,
+    scratch: tuple[Array, Floats],
     general: bool | None,
     histograms: Floats,
 ) -> None:
-    ((known, bits), bases), (bins, rows, addends) = changes, scratch
-    bundle_count, tile = len(bundles.offsets) - 1, len(rows) // 64
+    ((known, bits), bases), (room, addends) = changes, scratch
+    tile, is_sparse = len(room) // 64, addends.shape[1] < histograms.shape[2]
     while True:
-        start = claim(tiles.next_word, 0, tile)
+        start = claim(next_word, 0, tile)
         if start >= bits.shape[1]:
             return
-        stop, origin, has_bins = min(start + tile, bits.shape[1]), np.uint32(64 * start), False
+        stop = min(start + tile, bits.shape[1])
         for target in range(len(histograms)):
             base = known[bases[target]] if bases[target] < len(known) else bits[bases[target] - len(known)]
-            count = _list_changes(bits[target, start:stop], base[start:stop], rows, addends)
-            if count == 0:
-                continue
-            if not has_bins:
-                _find_bins(codes, bundles, 64 * start, 64 * stop, bins)
-                has_bins = True
-            histogram = histograms[target, bundles.offsets[0] :]
+            rows = room[: _list_changes(bits[target], base, start, stop, room, addends)]
             if general is None:
-                _fill_one_addend(rows[:count], origin, terms, rounder[1], addends)
-                _add_pairs(bins, bundle_count, rows[:count], addends, histogram)
+                _fill_one_addend(rows, terms, rounder[1], addends)
             else:
-                _add_any(bins, bundle_count, rows[:count], origin, terms, rounder, addends, histogram)
+                fill_addends(rows, terms, rounder, is_sparse, addends)
+                if is_sparse:
+                    _add_labels(columns, rows, terms, addends, histograms[target])
+            _add_rows(columns, rows, addends, general, histograms[target])
 
 
 @inlined
-def _list_changes(own: Bits, base: Bits, rows: Array, addends: Floats) -> int:
+def _list_changes(own: Bits, base: Bits, start: int, stop: int, rows: Array, addends: Floats) -> int:
     """The rows that differ, with 1 or -1 in lane 0."""
     count = np.uint64(0)
-    for word in range(len(own)):
+    for word in range(np.uint64(start), np.uint64(stop)):
         members = own[word]
         changed = members ^ base[word]
         while changed:
             bit = np.uint64(lowest_bit(changed))
-            rows[count] = np.uint64(64 * word) + bit
+            rows[count] = np.uint64(64) * word + bit
             addends[count, 0] = 2.0 * np.int64(members >> bit & np.uint64(1)) - 1.0
             changed &= changed - np.uint64(1)
             count += np.uint64(1)
@@ -226,42 +237,23 @@ def _list_changes(own: Bits, base: Bits, rows: Array, addends: Floats) -> int:
 
 
 @inlined
-def _find_bins(codes: Codes, bundles: Bundles, start: int, stop: int, bins: Array) -> None:
-    """Each row's joint bin in each bundle, counted from the first bundle's first."""
-    members, offsets = bundles
-    for bundle in range(len(offsets) - 1):
-        joint, first = bins[bundle * _TILE_STRIDE :], np.uint16(offsets[bundle] - offsets[0])
-        for row in range(stop - start):
-            joint[row] = first
-    for member in range(len(members)):
-        joint, column = bins[members[member, 0] * _TILE_STRIDE :], codes[members[member, 1], start:stop]
-        factor = np.uint16(members[member, 2])
-        for row in range(len(column)):
-            joint[row] += factor * column[row]
-
-
-@inlined
-def _fill_one_addend(
-    rows: Array, origin: int | np.uint32, terms: Terms, rounder: float, addends: Floats
-) -> None:
+def _fill_one_addend(rows: Array, terms: Terms, rounder: float, addends: Floats) -> None:
     """`fill_addends` for the commonest case, one statistic and no weights."""
     values, _, _, cells, shifts = terms
     for entry in range(len(rows)):
-        row = origin + rows[entry]
+        row = rows[entry]
         value = values[row, 0] + shifts[np.uint32(cells[row]), 0] if len(shifts) else values[row, 0]
         addends[entry, 1] = _rounded(addends[entry, 0] * value, rounder)
 
 
 @lean_kernel
-def fill_addends(
-    rows: Array, origin: int | np.uint32, terms: Terms, rounder: Floats, sparse: bool, addends: Floats
-) -> None:
+def fill_addends(rows: Array, terms: Terms, rounder: Floats, sparse: bool, addends: Floats) -> None:
     """Write the lanes that each row adds. Lane 0 comes in as the sign of the row's change."""
     values, labels, weights, cells, shifts = terms
     first = np.uint64(2 if len(weights) else 1)
     width = np.uint64(0 if sparse else len(rounder) - 1)
     for entry in range(len(rows)):
-        row, weight = origin + rows[entry], addends[entry, 0]
+        row, weight = rows[entry], addends[entry, 0]
         if len(weights):
             addends[entry, 1] = weight
             weight = addends[entry, 0] = _rounded(weight * weights[row], rounder[0])
@@ -284,48 +276,70 @@ def fill_addends(
 
 
 @inlined
-def _add_any(
-    bins: Array,
-    bundle_count: int,
-    rows: Array,
-    origin: np.uint32,
-    terms: Terms,
-    rounder: Floats,
-    addends: Floats,
-    histogram: Floats,
+def _add_rows(
+    columns: _Columns, rows: Array, addends: Floats, general: bool | None, histogram: Floats
 ) -> None:
-    lanes, stride = np.uint64(histogram.shape[1]), np.uint64(_TILE_STRIDE)
-    labels, first = terms.labels, 2 if len(terms.weights) else 1
-    is_sparse = addends.shape[1] < histogram.shape[1]
-    fill_addends(rows, origin, terms, rounder, is_sparse, addends)
-    if addends.shape[1] == 2:
-        _add_pairs(bins, bundle_count, rows, addends, histogram)
-    for entry in range(np.uint64(len(rows) if addends.shape[1] > 2 else 0)):
-        for bundle in range(np.uint64(bundle_count)):
-            at = bins[bundle * stride + rows[entry]] * lanes
-            for lane in range(np.uint64(0), lanes, np.uint64(4)):
-                add_four(histogram, at + lane, addends, lanes * entry + lane)
-    for entry in range(len(rows) if is_sparse else 0):
-        for index in range(labels.shape[1]):
-            own = np.uint32(first + labels[origin + rows[entry], index])
-            for bundle in range(np.uint64(bundle_count)):
-                histogram[bins[bundle * stride + rows[entry]], own] += addends[entry, 0]
+    """Four bundles at a time: their bins stay in the cache, and no addition waits for the last one to its bin."""
+    codes, joint, slots, offsets = columns
+    count = np.uint64(len(rows))
+    for first in range(0, len(slots) - 3, 4):
+        a = codes[slots[first]] if slots[first] >= 0 else joint[~slots[first]]
+        b = codes[slots[first + 1]] if slots[first + 1] >= 0 else joint[~slots[first + 1]]
+        c = codes[slots[first + 2]] if slots[first + 2] >= 0 else joint[~slots[first + 2]]
+        d = codes[slots[first + 3]] if slots[first + 3] >= 0 else joint[~slots[first + 3]]
+        to_a, to_b = histogram[offsets[first] :], histogram[offsets[first + 1] :]
+        to_c, to_d = histogram[offsets[first + 2] :], histogram[offsets[first + 3] :]
+        for entry in range(count):
+            row = rows[entry]
+            in_a, in_b, in_c, in_d, pair = a[row], b[row], c[row], d[row], _pair(addends, entry)
+            _add_row(to_a, in_a, pair, addends, entry, general)
+            _add_row(to_b, in_b, pair, addends, entry, general)
+            _add_row(to_c, in_c, pair, addends, entry, general)
+            _add_row(to_d, in_d, pair, addends, entry, general)
+    for first in range(len(slots) & -4, len(slots)):
+        a, to_a = (
+            codes[slots[first]] if slots[first] >= 0 else joint[~slots[first]],
+            histogram[offsets[first] :],
+        )
+        for entry in range(count):
+            _add_row(to_a, a[rows[entry]], _pair(addends, entry), addends, entry, general)
+    for entry in range(np.uint64(0) if len(slots) else count):
+        _add_row(histogram, np.uint8(0), _pair(addends, entry), addends, entry, general)
 
 
 @inlined
-def _add_pairs(bins: Array, bundle_count: int, rows: Array, addends: Floats, histogram: Floats) -> None:
-    """Row by row, not column by column: additions to one bin in succession would each wait for the last."""
-    lanes, stride = np.uint64(histogram.shape[1]), np.uint64(_TILE_STRIDE)
-    if len(histogram) == 1:
-        weight, total = 0.0, 0.0
-        for entry in range(len(rows)):
-            weight, total = weight + addends[entry, 0], total + addends[entry, 1]
-        add_two(histogram, 0, weight, total)
+def _pair(addends: Floats, entry: np.uint64) -> tuple[float, float]:
+    return addends[entry, 0], addends[entry, 1]
+
+
+@inlined
+def _add_row(
+    bins: Floats,
+    code: np.uint8,
+    pair: tuple[float, float],
+    addends: Floats,
+    entry: np.uint64,
+    general: bool | None,
+) -> None:
+    lanes = np.uint64(2 if general is None else bins.shape[1])
+    if general is None or addends.shape[1] == 2:
+        add_two(bins, code * lanes, pair[0], pair[1])
     else:
+        for lane in range(np.uint64(0), lanes, np.uint64(4)):
+            add_four(bins, code * lanes + lane, addends, lanes * entry + lane)
+
+
+@inlined
+def _add_labels(columns: _Columns, rows: Array, terms: Terms, addends: Floats, histogram: Floats) -> None:
+    codes, joint, slots, offsets = columns
+    labels, first_lane = terms.labels, 2 if len(terms.weights) else 1
+    for bundle in range(max(len(slots), 1)):
+        slot, bins = slots[bundle] if len(slots) else 0, histogram[offsets[bundle] :]
         for entry in range(len(rows)):
-            row, weight, total = rows[entry], addends[entry, 0], addends[entry, 1]
-            for bundle in range(np.uint64(bundle_count)):
-                add_two(histogram, bins[bundle * stride + row] * lanes, weight, total)
+            row = rows[entry]
+            code = np.uint8((codes[slot, row] if slot >= 0 else joint[~slot, row]) if len(slots) else 0)
+            for index in range(labels.shape[1]):
+                bins[code, np.uint32(first_lane + labels[row, index])] += addends[entry, 0]
 
 
 @lean_kernel
@@ -381,20 +395,30 @@ def _add_with_square(
 
 @lean_kernel
 def add_own_histograms(
-    codes: Codes, bits: Bits, patterns: Patterns, terms: Terms, rounder: Floats, histograms: Floats
+    codes: Codes, bits: Bits, uses: Integers, terms: Terms, rounder: Floats, histograms: Floats
 ) -> None:
-    values, weights = terms.values, terms.weights
-    for use in range(len(patterns.uses)):
-        own, column = bits[patterns.uses[use, 0]], codes[patterns.slots[patterns.uses[use, 1]]]
-        histogram = histograms[use]
+    """uses: pairs of a bitset and a column's slot, sorted. histograms: (uses, codes, 4).
+
+    The lanes are the weight, the statistic, and with weights the rows.
+    """
+    values, weights, first = terms.values, terms.weights, 0
+    for stop in range(1, len(uses) + 1):
+        if stop < len(uses) and uses[stop, 0] == uses[first, 0]:
+            continue
+        own = bits[uses[first, 0]]
         for word in range(len(own)):
             members = own[word]
             while members:
                 row = np.uint64(64 * word + lowest_bit(members))
                 members &= members - np.uint64(1)
                 weight = _rounded(weights[row], rounder[0]) if len(weights) else 1.0
-                add_two(histogram, np.uint64(3) * column[row], weight, 1.0)
-                histogram[column[row], 2] += _rounded(weight * values[row, 0], rounder[1])
+                total = _rounded(weight * values[row, 0], rounder[1])
+                for use in range(np.uint64(first), np.uint64(stop)):
+                    at = np.uint64(4) * (np.uint64(CODE_COUNT) * use + codes[np.uint64(uses[use, 1]), row])
+                    add_two(histograms, at, weight, total)
+                    if len(weights):
+                        add_two(histograms, at + np.uint64(2), 1.0, 0.0)
+        first = stop
 
 
 @lean_kernel

@@ -54,6 +54,11 @@ class Block:
     filtered_out: int = 0
     weightless: int = 0
 
+    @cached_property
+    def joint_codes(self) -> dict[bytes, Codes]:
+        """A cache for the codes of several columns taken together, by the way in which they are bundled."""
+        return {}
+
     @property
     def words(self) -> int:
         return -(-self.rows // 64)

@@ -20,12 +20,15 @@ from striate.data.column import CODE_COUNT, ColumnType
 from striate.data.storage import CALENDAR
 from striate.data.table import Block, Table
 from striate.runtime.draws import sample_rows
+from striate.runtime.kernel import lean_kernel
 from striate.sampling.groupings import (
     MISSING,
     WRITTEN_TIME,
     Grouping,
+    hash_order,
     joined_keys,
     mixed_keys,
+    ranked,
     sort_keys,
     time_keys,
 )
@@ -107,19 +110,35 @@ class Probe:
         # Sixteen bits hold every rank, and NumPy sorts those by radix.
         keys, levels = np.empty((len(types), len(outcomes)), np.uint16), []
         for index, own in enumerate(values):
-            level, keys[index] = (
-                (_CODES, own) if own.dtype == np.uint8 else np.unique(own, return_inverse=True)
-            )
+            level, keys[index] = (_CODES, own) if own.dtype == np.uint8 else ranked(own)
             levels.append(level)
         # An order that depends on the rows' content alone.
-        order = np.argsort(joined_keys([mixed_keys(keys), *outcomes.T.view(np.int64)[:1]]))
+        order = hash_order(joined_keys([mixed_keys(keys), *outcomes.T.view(np.int64)[:1]]))
         at = [index for index, own in enumerate(types) if own.name in times]
-        return cls(types, len(columns), keys.take(order, axis=1), levels, outcomes[order], rows.count, at)
+        return cls(types, len(columns), _taken(keys, order), levels, outcomes[order], rows.count, at)
 
     @cached_property
     def repeats(self) -> list[tuple[int, int]]:
         """For each column, the count of its different values, and of those that repeat."""
-        return [(int((counts > 0).sum()), int((counts > 1).sum())) for counts in map(np.bincount, self.keys)]
+        return [(np.count_nonzero(counts), np.count_nonzero(counts > 1)) for counts in self._counts]
+
+    @cached_property
+    def _counts(self) -> list[Integers]:
+        counts = [np.zeros(len(own), np.int64) for own in self.levels]
+        for keys, own in zip(self.keys, counts, strict=True):
+            _count(keys, own)
+        return counts
+
+    def run(self, index: int) -> Array:
+        """The keys of the rows that have a value in that column. Of many, those in a run of its values."""
+        if index not in self._runs:
+            counts, low = self._counts[index], np.count_nonzero(self.levels[index][:1] == MISSING)
+            self._runs[index] = _taken(self.keys, _middle_run(self.keys[index], counts, low))
+        return self._runs[index]
+
+    @cached_property
+    def _runs(self) -> dict[int, Array]:
+        return {}
 
     def present(self, index: int) -> Integers:
         return np.flatnonzero(self.keys[index] >= np.count_nonzero(self.levels[index][:1] == MISSING))
@@ -130,7 +149,7 @@ class Probe:
 
     def groups(self, grouping: Grouping) -> Integers:
         """Each row's unit, numbered from 0."""
-        return np.unique(mixed_keys(self.keys[self.indices(grouping)]), return_inverse=True)[1]
+        return ranked(joined_keys([mixed_keys(self.keys[self.indices(grouping)])]) >> 17)[1]
 
     def has_one_outcome(self, grouping: Grouping) -> bool:
         """Whether nearly every row that repeats another of its group repeats its outcomes too."""
@@ -149,6 +168,34 @@ class Probe:
             return 1.0
         error = np.sqrt(within.var() / len(within) + across.var() / len(across))
         return float(1 - (within.mean() - 2 * error) / across.mean())
+
+
+def _middle_run(keys: Array, counts: Integers, low: int) -> Integers:
+    """The rows whose keys are `low` or more. Of many, a run of the keys, which keeps groups whole."""
+    ends, high = counts[low:].cumsum(), len(counts) - 1
+    if len(ends) and ends[-1] > 2 * _COMPARED_ROWS:
+        around = ends[-1] // 2 + np.array([-_COMPARED_ROWS, _COMPARED_ROWS - 1])
+        low, high = (low + ends.searchsorted(around, "right")).tolist()
+    return np.flatnonzero((keys >= low) & (keys <= high))[: 4 * _COMPARED_ROWS]
+
+
+def _taken(keys: Array, rows: Integers) -> Array:
+    _take(keys, rows, taken := np.empty((len(keys), len(rows)), keys.dtype))
+    return taken
+
+
+@lean_kernel
+def _take(keys: Array, rows: Integers, taken: Array) -> None:
+    """NumPy copies entries of two bytes one call at a time."""
+    for index in range(len(keys)):
+        for entry in range(len(rows)):
+            taken[index, entry] = keys[index, np.uint64(rows[entry])]
+
+
+@lean_kernel
+def _count(keys: Array, counts: Integers) -> None:
+    for row in range(len(keys)):
+        counts[keys[row]] += 1
 
 
 def is_id_name(name: str) -> bool:
@@ -269,15 +316,12 @@ class _Neighbours:
 
     @classmethod
     def of(cls, probe: Probe, key: Sequence[int]) -> _Neighbours:
-        is_short = len(key) <= _MAX_KEY_STEPS
-        first = probe.keys[key[0]] if is_short else mixed_keys(probe.keys[key])
-        rows = probe.present(key[0]) if is_short else np.arange(len(first))
-        if len(rows) > 2 * _COMPARED_ROWS:  # A run of the key's values keeps groups whole.
-            values, middle = first[rows], len(rows) // 2
-            low, high = np.sort(values)[[middle - _COMPARED_ROWS, middle + _COMPARED_ROWS - 1]]
-            rows = rows[(values >= low) & (values <= high)][: 4 * _COMPARED_ROWS]
-        later = [probe.keys[index, rows] for index in key[:0:-1]] if is_short else []
-        keys = probe.keys.take(rows[np.lexsort([*later, first[rows]])], axis=1)
+        if len(key) <= _MAX_KEY_STEPS:
+            run = probe.run(key[0])
+            keys = _taken(run, np.lexsort(run[key[::-1]]))
+        else:
+            order = hash_order(joined_keys([mixed_keys(probe.keys[key])]))
+            keys = _taken(probe.keys, order[: 2 * _COMPARED_ROWS])
         agree = keys[:, 1:] == keys[:, :-1]
         same = agree[key].all(axis=0)
         # Only a group's first pairs count, or the rows that share a code for no data would decide for all.

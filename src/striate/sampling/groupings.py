@@ -14,6 +14,7 @@ from striate.data.labels import Labels
 from striate.data.storage import Numbers
 from striate.errors import listing
 from striate.runtime.draws import scrambled
+from striate.runtime.kernel import lean_kernel
 
 # Dependence is estimated from at most so many clusters: a sample of the units, or joined steps of time.
 MAX_CLUSTERS = 1 << 14
@@ -89,9 +90,36 @@ def mixed_keys(columns: Sequence[Array] | Array) -> Integers:
     """Like `joined_keys`, but quicker, for keys that are only compared or sorted."""
     factors = joined_keys([np.arange(1, len(columns) + 1)]) | 1
     keys = np.zeros(columns.shape[1] if isinstance(columns, np.ndarray) else len(columns[0]), np.int64)
-    for column, factor in zip(columns, factors, strict=True):
-        keys += column * factor
+    for column, factor in zip(columns, factors.tolist(), strict=True):
+        if column.dtype == np.uint16 and column.flags.c_contiguous:  # NumPy would widen them first.
+            _add_multiples(column, factor, keys)
+        else:
+            keys += column * np.int64(factor)
     return keys
+
+
+@lean_kernel
+def _add_multiples(column: Array, factor: int, keys: Integers) -> None:
+    for row in range(len(keys)):
+        keys[row] += np.int64(column[row]) * factor
+
+
+def hash_order(keys: Integers) -> Integers:
+    """The order of well-mixed keys. Sorting keys that carry their row's number is much faster than `argsort`."""
+    bits = len(keys).bit_length()
+    return np.sort(keys & -(1 << bits) | np.arange(len(keys))) & (1 << bits) - 1
+
+
+def ranked(keys: Integers) -> tuple[Integers, Integers]:
+    """As `np.unique` with its inverse, and quicker for keys that leave room for their row's number."""
+    bits, low = len(keys).bit_length(), int(keys.min(initial=0))
+    if not len(keys) or (int(keys.max()) - low).bit_length() + bits > 63:
+        return np.unique(keys, return_inverse=True)
+    carried = np.sort(keys - low << bits | np.arange(len(keys)))
+    ordered, ranks = carried >> bits, np.empty(len(keys), np.int64)
+    is_first = np.append(True, ordered[1:] != ordered[:-1])
+    ranks[carried & (1 << bits) - 1] = is_first.cumsum() - 1
+    return ordered[is_first] + low, ranks
 
 
 def joined_keys(columns: Sequence[Array] | Array) -> Integers:

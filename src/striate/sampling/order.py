@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from striate.arrays import Codes, Integers
+from striate.arrays import Array, Codes, Integers
 from striate.counting.rows import RowBlock, Rows, gathered
 from striate.data.encoding import SAMPLE_ROWS
 from striate.runtime.draws import sample_rows
-from striate.runtime.kernel import kernel
-from striate.sampling.groupings import joined_keys, mixed_keys, sort_keys
+from striate.runtime.kernel import lean_kernel
+from striate.sampling.groupings import hash_order, joined_keys, mixed_keys, sort_keys
 
 _MAX_COLUMNS_READ = 3
 
@@ -38,7 +38,7 @@ def _content_order(rows: Rows) -> Integers:
     factors = joined_keys([np.arange(1, len(slots) + 1)]).astype(np.uint32) | 1
 
     def content(shard: RowBlock) -> list[Integers]:
-        keys = _weighted_codes(shard.block.codes, slots, factors)[: shard.block.rows]
+        _add_weighted_codes(shard.block.codes, slots, factors, keys := np.zeros(shard.block.rows, np.uint32))
         numbers = [*shard.outcomes.T, *([shard.weights] if len(shard.weights) else [])]
         values = map(sort_keys, shard.block.values(types) if types else [])
         return [
@@ -47,16 +47,12 @@ def _content_order(rows: Rows) -> Integers:
             )
         ]
 
-    # Sorting keys that carry their row's number is several times faster than `argsort`.
-    keys, numbers = joined_keys([np.concatenate(rows.shards.reduce(content))]), np.arange(table.rows)
-    bits = table.rows.bit_length()
-    return np.sort(keys & -(1 << bits) | numbers) & (1 << bits) - 1
+    return hash_order(joined_keys([np.concatenate(rows.shards.reduce(content))]))
 
 
-@kernel
-def _weighted_codes(codes: Codes, slots: Integers, factors: np.ndarray) -> np.ndarray:
-    keys = np.zeros(codes.shape[1], np.uint32)
-    for index, slot in enumerate(slots):
+@lean_kernel
+def _add_weighted_codes(codes: Codes, slots: Integers, factors: Array, keys: Array) -> None:
+    for index in range(len(slots)):
+        column, factor = codes[slots[index]], factors[index]
         for row in range(len(keys)):
-            keys[row] += factors[index] * np.uint32(codes[slot, row])
-    return keys
+            keys[row] += factor * np.uint32(column[row])

@@ -17,22 +17,30 @@ from striate.subgroups.cells import RuleCells
 _PART_SHARE, _FIFTHS = 0.1, 5
 _CLEAR_Z = 3.0
 _SAMPLE_MARGIN = 2.0  # Standard errors.
-_WEIGHT, _ROWS, _TOTAL = range(3)
+_WEIGHT, _TOTAL, _ROWS = range(3)
 
 
 def are_coherent(cells: RuleCells, patterns: Sequence[Pattern], is_sample: bool = False) -> list[bool]:
     """On a sample, each part must be so clearly on the right side that it will be on all rows too."""
     builder, overall = cells.problem.builder, cells.overall
-    conditions = [
-        (owner, builder.table.columns[part.column].bins + 1, builder.table.columns[part.column].is_ordered)
+    # A condition on one code leaves its column one part.
+    uses = [
+        (owner, part.column)
         for owner, pattern in enumerate(patterns)
         for part in pattern
+        if part.codes.bit_count() > 1
+    ]
+    if not uses:
+        return [True] * len(patterns)
+    columns, rows_lane = builder.table.columns, 2 * builder.table.weighted
+    conditions = [
+        (owner, columns[index].bins + 1, columns[index].is_ordered, rows_lane) for owner, index in uses
     ]
     margin = _SAMPLE_MARGIN * sqrt(overall.variance.item()) if is_sample else 0.0
     mean, strays = overall.sums.item() / overall.weight.item(), np.zeros(len(patterns))
     prefixes = np.zeros((CODE_COUNT + 1, 3))
     _find_strays(
-        builder.own_histograms(patterns), np.array(conditions, np.int64), mean, margin, prefixes, strays
+        builder.own_histograms(patterns, uses), np.array(conditions, np.int64), mean, margin, prefixes, strays
     )
     if is_sample or not any(strays.tolist()):
         return [not own for own in strays.tolist()]
@@ -48,14 +56,16 @@ def _find_strays(
 ) -> None:
     """For each pattern, the most that a part on the wrong side differs from the whole: its z² times the variance.
 
-    Each histogram's condition has its pattern, the count of its column's codes, and whether those are ordered.
+    Each histogram's condition has its pattern, the count of its column's codes, whether those are ordered,
+    and the lane of the rows.
     """
     for index in range(len(histograms)):
         owner, end, is_ordered = conditions[index, 0], conditions[index, 1], conditions[index, 2]
         prefixes = room[: end + 1]
         for code in range(end):
             for lane in range(3):
-                prefixes[code + 1, lane] = prefixes[code, lane] + histograms[index, code, lane]
+                own = histograms[index, code, conditions[index, 3] if lane == _ROWS else lane]
+                prefixes[code + 1, lane] = prefixes[code, lane] + own
         # Fifths count a value that straddles their border first to the one side, and then to the other.
         worst, fifth, low, high = strays[owner], 1, np.int64(0), np.int64(0)
         for code in range(end):

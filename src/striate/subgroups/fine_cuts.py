@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from striate.arrays import Array, Floats, Integers
+from striate.arrays import Array, Floats
+from striate.counting.bitsets import to_mask
 from striate.counting.rows import RowBlock
 from striate.data.column import MAX_BINS, Column
 from striate.data.encoding import round_edges
 from striate.data.storage import to_numbers
 from striate.measures.problem import Problem
+from striate.rules.selectors import Selector
 from striate.subgroups.goal import Goal
 from striate.subgroups.row_tests import (
     Distinction,
@@ -113,10 +115,10 @@ def _bins(problem: Problem, index: int, statistic_of_code: dict[int, int]) -> It
     table, of_rows = problem.table, problem.measure.statistics.of_rows
     name, slot = table.columns[index].source, table.slots[index]
     statistics = sorted(set(statistic_of_code.values()))
-    is_wanted = np.isin(np.arange(MAX_BINS + 1), list(statistic_of_code))
+    wanted = problem.builder.rows.pack([(Selector(index, sum(1 << code for code in statistic_of_code)),)])
 
-    def take(shard: RowBlock, at: Integers) -> tuple[Array, ...]:
-        at = at[is_wanted.take(shard.block.codes[slot].take(at))]
+    def take(shard: RowBlock) -> tuple[Array, ...]:
+        at = np.flatnonzero(to_mask(shard.select(wanted)[0], shard.block.rows))
         return (
             shard.block.codes[slot, at],
             to_numbers(shard.block.read([name]).column(0), name).values[at],
@@ -127,7 +129,7 @@ def _bins(problem: Problem, index: int, statistic_of_code: dict[int, int]) -> It
             .T,
         )
 
-    taken = problem.builder.rows.sample(_MAX_ROWS, table.options.seed, take)
+    taken = problem.builder.rows.shards.reduce(lambda shard: [take(shard)])
     codes, values, outcomes, weights, clusters = map(np.concatenate, zip(*taken, strict=True))
     for code, statistic in statistic_of_code.items():
         at = np.flatnonzero(codes == code)

@@ -1,5 +1,6 @@
 """What tests on single rows share, where the codes are too coarse: the statistics to look at, and a tail bound."""
 
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from striate.subgroups.goal import Goal
 SHARE_OF_ALPHA = 0.1 / 3
 _USUAL_ALPHA = 0.05
 _MAX_STATISTICS = 8
-_NEWTON_STEPS = 10
+_NEWTON_STEPS, _SETTLED, _RIDGE = 10, 0.01, 1e-9 * np.eye(2)
 
 
 class Distinction(NamedTuple):
@@ -74,16 +75,20 @@ def permutation_surprise(values: Floats, is_drawn: Mask) -> float:
     Chernoff's bound for rows that are drawn independently is the likelihood ratio of a logistic regression.
     Dividing it by the chance of drawing exactly that many makes it hold without replacement.
     """
-    share, count = is_drawn.mean(), len(values)
-    design = np.column_stack([np.ones(count), (values - values.mean()) / max(values.std(), 1e-300)])
-    slopes, likelihoods = np.array([np.log(share / (1 - share)), 0]), []
+    share, count = np.count_nonzero(is_drawn) / len(values), len(values)
+    scaled = (values - values.mean()) / max(values.std(), 1e-300)
+    points, rows = np.unique(scaled, return_counts=True)
+    design, drawn = np.stack([np.ones(len(points)), points]), np.array([share * count, scaled @ is_drawn])
+    slopes, likelihoods = np.array([log(share / (1 - share)), 0]), list[float]()
     for _ in range(_NEWTON_STEPS):
-        logits = design @ slopes
+        logits = slopes @ design
         softplus = np.logaddexp(0, logits)
-        likelihoods.append(logits[is_drawn].sum() - softplus.sum())
+        likelihoods.append(float(slopes @ drawn - rows @ softplus))
+        if len(likelihoods) > 1 and abs(likelihoods[-1] - likelihoods[-2]) < _SETTLED:
+            break
         chances = np.exp(logits - softplus)
-        curvature = (design.T * chances * (1 - chances)) @ design + 1e-9 * np.eye(2)
-        step = np.linalg.solve(curvature, design.T @ (is_drawn - chances))
+        curvature = (design * (rows * chances * (1 - chances))) @ design.T + _RIDGE
+        step = np.linalg.solve(curvature, drawn - design @ (rows * chances))
         # A full step overshoots where a few rows lie far out. Any slopes give a bound, so the best ones count.
-        slopes += step / max(np.abs(design @ step).max() / 4, 1)
-    return float(max(likelihoods) - likelihoods[0] - np.log(8 * count * share * (1 - share)) / 2)
+        slopes += step / max(np.abs(step @ design).max() / 4, 1)
+    return max(likelihoods) - likelihoods[0] - log(8 * count * share * (1 - share)) / 2

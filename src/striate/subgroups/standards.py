@@ -19,6 +19,7 @@ _MIN_UNEVEN_Z = (
     3.0  # A question's figure seldom moves evenly in a listed rule, which leaves more to explain away.
 )
 _TINY_TABLE = 200
+_TIE = 1e-11  # Of two equal halves, the higher one is listed.
 _BATCHES = (8, 16, 32, 64, 128, 128)  # After so many hits, the rest are weak.
 _CHECKED_AT_ONCE = (1, 3, 12, 48, 192)  # Mostly the first will do.
 
@@ -43,6 +44,7 @@ def appraise(residuals: Residuals, goal: Goal, patterns: Sequence[Pattern]) -> l
         worth = goal.merits(quality)
         if not goal.is_plain:
             worth *= goal.as_merit(outline.inflation) * discount ** pattern_terms(columns, pattern)
+        worth *= 1 + _TIE * (quality > 0)
         appraisals.append(Appraisal(quality, int(outline.rows), worth))
     return appraisals
 
