@@ -1,23 +1,43 @@
 """Random numbers that depend only on a seed and a row's number, never on threads or partitions."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
+
+from striate.runtime.kernel import inlined, lean_kernel
 
 
 def uniform(numbers: NDArray[np.int64], seed: int, purpose: str) -> NDArray[np.float64]:
     """One draw from [0, 1) for each number. Draws for different purposes are independent."""
-    key = np.random.SeedSequence([seed, *purpose.encode()]).generate_state(1, np.uint64)
-    # The SplitMix64 generator, read at the given positions.
-    state = scrambled(numbers.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + key)
-    return (state >> np.uint64(11)).view(np.int64).astype(np.float64) / 2**53
+    draws = np.empty(numbers.shape)
+    _draw(np.require(numbers, np.int64, ["C", "W"]).ravel(), _key(seed, purpose), draws.ravel())
+    return draws
 
 
-def scrambled(state: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """SplitMix64's mixing, in place."""
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        state ^= state >> np.uint64(shift)
-        state *= np.uint64(factor)
-    return state
+@lru_cache(maxsize=256)
+def _key(seed: int, purpose: str) -> np.uint64:
+    return np.uint64(np.random.SeedSequence([seed, *purpose.encode()]).generate_state(1, np.uint64)[0])
+
+
+@lean_kernel
+def _draw(numbers: NDArray[np.int64], key: np.uint64, draws: NDArray[np.float64]) -> None:
+    """The SplitMix64 generator, read at the given positions."""
+    for index in range(len(numbers)):
+        state = _mixed(np.uint64(numbers[index]) * np.uint64(0x9E3779B97F4A7C15) + key)
+        draws[index] = np.int64(state >> np.uint64(11)) * 2.0**-53
+
+
+@lean_kernel
+def mix_in(keys: NDArray[np.uint64], added: NDArray[np.uint64]) -> None:
+    for index in range(len(keys)):
+        keys[index] = _mixed(keys[index] + added[index])
+
+
+@inlined
+def _mixed(state: np.uint64) -> np.uint64:
+    state = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.uint64((state ^ state >> np.uint64(27)) * np.uint64(0x94D049BB133111EB))
 
 
 def sample_rows(rows: int, size: int, seed: int) -> NDArray[np.int64]:

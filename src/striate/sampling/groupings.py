@@ -13,7 +13,7 @@ from striate.data.column import ColumnType
 from striate.data.labels import Labels
 from striate.data.storage import Numbers
 from striate.errors import listing
-from striate.runtime.draws import scrambled
+from striate.runtime.draws import mix_in
 from striate.runtime.kernel import lean_kernel
 
 # Dependence is estimated from at most so many clusters: a sample of the units, or joined steps of time.
@@ -73,7 +73,7 @@ def sort_keys(values: Numbers | Labels) -> Integers:
         bits = (values.values + 0.0).view(np.int64)
         numbers = np.where(bits < 0, ~bits ^ MISSING, bits)
     else:
-        numbers = values.values.astype(np.int64)
+        numbers = values.values.astype(np.int64, copy=False)
     return numbers if values.missing is None else np.where(values.missing, MISSING, numbers)
 
 
@@ -91,10 +91,7 @@ def mixed_keys(columns: Sequence[Array] | Array) -> Integers:
     factors = joined_keys([np.arange(1, len(columns) + 1)]) | 1
     keys = np.zeros(columns.shape[1] if isinstance(columns, np.ndarray) else len(columns[0]), np.int64)
     for column, factor in zip(columns, factors.tolist(), strict=True):
-        if column.dtype == np.uint16 and column.flags.c_contiguous:  # NumPy would widen them first.
-            _add_multiples(column, factor, keys)
-        else:
-            keys += column * np.int64(factor)
+        _add_multiples(np.require(column, None, ["C", "W"]), factor, keys)
     return keys
 
 
@@ -107,7 +104,10 @@ def _add_multiples(column: Array, factor: int, keys: Integers) -> None:
 def hash_order(keys: Integers) -> Integers:
     """The order of well-mixed keys. Sorting keys that carry their row's number is much faster than `argsort`."""
     bits = len(keys).bit_length()
-    return np.sort(keys & -(1 << bits) | np.arange(len(keys))) & (1 << bits) - 1
+    carried = keys & -(1 << bits)
+    carried |= np.arange(len(keys))
+    carried.sort()
+    return np.bitwise_and(carried, (1 << bits) - 1, out=carried)
 
 
 def ranked(keys: Integers) -> tuple[Integers, Integers]:
@@ -126,8 +126,9 @@ def joined_keys(columns: Sequence[Array] | Array) -> Integers:
     """One well-mixed key for each combination of the columns' keys."""
     keys = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
-        keys = scrambled(keys + column.astype(np.int64, copy=False).view(np.uint64))
-    return (keys >> np.uint64(1)).view(np.int64)
+        mix_in(keys, np.require(column, np.int64, ["C", "W"]).view(np.uint64))
+    keys >>= np.uint64(1)
+    return keys.view(np.int64)
 
 
 def with_clusters(rows: Rows, groupings: Sequence[Grouping]) -> tuple[Rows, list[Clusters]]:
@@ -150,16 +151,22 @@ def _with_units(rows: Rows, types: Sequence[ColumnType]) -> tuple[Rows, int]:
     keyed = rows.shards.map(lambda shard: (shard, keys_of(shard)))
     # The keys are hashes, so the smallest ones are a random sample of the units.
     measured = keyed.reduce(
-        lambda pair: np.unique(pair[1][pair[0].is_active])[:MAX_CLUSTERS],
+        lambda pair: _distinct(pair[1][pair[0].is_active])[:MAX_CLUSTERS],
         lambda first, second: np.union1d(first, second)[:MAX_CLUSTERS],
     )
 
     def labels(keys: Integers) -> Integers:
-        return np.where(
-            keys <= measured[-1], np.searchsorted(measured, keys), MAX_CLUSTERS + keys % (1 << 31)
-        )
+        own, at = MAX_CLUSTERS + (keys & (1 << 31) - 1), np.flatnonzero(keys <= measured[-1])
+        own[at] = np.searchsorted(measured, keys[at])
+        return own
 
     return replace(rows, shards=keyed.map(_labelled(labels))), len(measured)
+
+
+def _distinct(keys: Integers) -> Integers:
+    """Sorted. `np.unique` would hash them first, which is slower where there are many."""
+    keys = np.sort(keys)
+    return keys[np.diff(keys, prepend=keys[:1] - 1) != 0]
 
 
 def _with_times(rows: Rows, types: Sequence[ColumnType]) -> tuple[Rows, int]:

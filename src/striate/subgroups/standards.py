@@ -21,7 +21,7 @@ _MIN_UNEVEN_Z = (
 _TINY_TABLE = 200
 _TIE = 1e-11  # Of two equal halves, the higher one is listed.
 _BATCHES = (8, 16, 32, 64, 128, 128)  # After so many hits, the rest are weak.
-_CHECKED_AT_ONCE = (1, 3, 12, 48, 192)  # Mostly the first will do.
+_CHECKED_AT_ONCE = (1, 3, 4, 8, 16, 32, 64, 128)  # Mostly the first will do.
 
 
 class Appraisal(NamedTuple):
@@ -85,9 +85,9 @@ class Standards:
         for size in _CHECKED_AT_ONCE:
             if not (batch := list(islice(waiting, size))):
                 return
-            batch = list(compress(batch, self._sharpens([hit.pattern for hit in batch])))
-            if patterns := [hit.pattern for hit in batch]:
-                yield from compress(batch, are_coherent(self._cells, patterns, self.goal.is_sample))
+            patterns = [hit.pattern for hit in batch]
+            if batch := list(compress(batch, are_coherent(self._cells, patterns, self.goal.is_sample))):
+                yield from compress(batch, self._sharpens([hit.pattern for hit in batch]))
 
     def _sharpens(self, patterns: Sequence[Pattern]) -> list[bool]:
         """Whether each condition moves the figure outward. One that only avoids a listed rule would mislead."""
