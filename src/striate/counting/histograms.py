@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from itertools import batched
+from math import prod
 from operator import call
 from typing import NamedTuple
 
@@ -40,6 +41,7 @@ from striate.runtime.threads import parallel_map, shares, threads_for
 
 _ADDITIONS_WORTH_A_THREAD = 250_000
 _BUNDLES_FOR_A_THREAD = 12
+_LANES_WORTH_A_THREAD = 150_000
 _BYTES_FOR_MORE_THREADS = 1 << 27
 _BATCH_BYTES = 1 << 26
 _BATCH_PATTERNS = 256
@@ -232,10 +234,11 @@ class _Plan(NamedTuple):
 
 
 class _Known(NamedTuple):
-    """Bitsets and their sums: the empty set, the first one counted, and the latest ones."""
+    """The `bits` of the empty set, of the `first` set that was counted, and of the `latest`; with those two's sums."""
 
     bits: Bits
-    sums: Floats
+    first: Floats
+    latest: Floats
 
 
 @dataclass
@@ -253,7 +256,9 @@ class _BlockCounter:
     def histograms(self, patterns: Patterns, plan: _Plan) -> Floats:
         known = self.known_histograms or self._nothing_known(plan.bins, plan.lanes)
         if is_totals := not len(plan.bundles.members):
-            known = known._replace(sums=known.sums[:, : plan.first_bins].sum(axis=1, keepdims=True))
+            known = _Known(
+                known.bits, *(own[:, : plan.first_bins].sum(axis=1, keepdims=True) for own in known[1:])
+            )
         add = partial(self._add_changes, plan)
         histograms, known = self._derived(known, patterns, add, plan.cache_bytes)
         if not is_totals:
@@ -276,7 +281,8 @@ class _BlockCounter:
         return moments
 
     def _nothing_known(self, *shape: int) -> _Known:
-        return _Known(np.zeros((1, len(self.rows.active)), np.uint64), np.zeros((1, *shape)))
+        nothing = np.empty((0, *shape))
+        return _Known(np.zeros((1, len(self.rows.active)), np.uint64), nothing, nothing)
 
     def _derived(
         self,
@@ -286,18 +292,28 @@ class _BlockCounter:
         cache_bytes: int,
     ) -> tuple[Floats, _Known]:
         """The patterns' sums, and what is known afterwards."""
-        # Both arrays start with the sets that stay known, so that caching them needs no copy.
-        kept, active, size = min(len(known.bits), 2), self.rows.active, known.sums.size // len(known.sums)
-        bits = np.empty((kept + patterns.size, len(active)), np.uint64)
-        stacked = _written_zeros((len(bits), *known.sums.shape[1:]))
-        bits[:kept], stacked[:kept], sums = known.bits[:kept], known.sums[:kept], stacked[kept:]
-        sets = Sets(known.bits, patterns.rows(self.rows.block.codes, active, out=bits[kept:]))
+        kept, active, shape = 1 + len(known.first), self.rows.active, known.first.shape[1:]
+        bits, sums = (
+            np.empty((2 + patterns.size, len(active)), np.uint64),
+            _written_zeros((patterns.size, *shape)),
+        )
+        bits[:kept], size = known.bits[:kept], prod(shape)
+        sets = Sets(known.bits, patterns.rows(self.rows.block.codes, active, out=bits[2:]))
         order, bases, changed = nearest_sets(sets)
         add_changes((sets, bases), changed, sums)
-        _add_bases(known.sums.reshape(-1, size), sums.reshape(-1, size), order, bases)
-        if (capacity := max(kept + cache_bytes // (8 * (len(active) + size)), 2)) < len(bits):
-            bits, stacked = bits[:capacity].copy(), stacked[:capacity].copy()
-        return sums, _Known(bits, stacked)
+        flat = known.first.reshape(-1, size), known.latest.reshape(-1, size), sums.reshape(-1, size)
+        parallel_map(
+            partial(_add_bases, *flat, order, bases),
+            shares(size, threads_for(sums.size, _LANES_WORTH_A_THREAD)),
+        )
+
+        if not patterns.size:
+            return sums, known
+        if kept == 1:
+            bits[1], known = bits[2], known._replace(first=sums if len(sums) == 1 else sums[:1].copy())
+        if (capacity := cache_bytes // (8 * (len(active) + size))) < len(sums):
+            return sums, _Known(bits[: 2 + capacity].copy(), known.first, sums[:capacity].copy())
+        return sums, _Known(bits, known.first, sums)
 
     def _add_changes(
         self, plan: _Plan, changes: tuple[Sets, Integers], changed: int, histograms: Floats
@@ -329,7 +345,11 @@ class _BlockCounter:
 def _written_zeros(shape: tuple[int, ...]) -> Floats:
     """Adding into np.zeros reads each new page and then copies it, which interrupts the other threads."""
     zeros = np.empty(shape)
-    zeros.fill(0)
+    if zeros.size < _LANES_WORTH_A_THREAD:
+        zeros.fill(0)
+    else:
+        parts = np.array_split(zeros.ravel(), threads_for(zeros.size, _LANES_WORTH_A_THREAD))
+        parallel_map(lambda part: part.fill(0), parts)
     return zeros
 
 
@@ -348,9 +368,13 @@ def _add_on_threads(jobs: Callable[[Floats], list[Callable[[], None]]], threads:
 
 
 @lean_kernel
-def _add_bases(known: Floats, changes: Floats, order: Integers, bases: Integers) -> None:
-    for index in order:
-        own = changes[index]
-        base = known[bases[index]] if bases[index] < len(known) else changes[bases[index] - len(known)]
-        for lane in range(len(own)):
-            own[lane] += base[lane]
+def _add_bases(
+    first: Floats, latest: Floats, changes: Floats, order: Integers, bases: Integers, lanes: tuple[int, int]
+) -> None:
+    """Bases are numbered as in `_Known`, and then come the changed sets themselves."""
+    for position in range(len(order)):
+        own, at = changes[order[position]], bases[order[position]] - 1 - len(first)
+        if bases[order[position]]:
+            base = first[0] if at < 0 else latest[at] if at < len(latest) else changes[at - len(latest)]
+            for lane in range(np.uint64(lanes[0]), np.uint64(lanes[1])):
+                own[lane] += base[lane]

@@ -303,8 +303,11 @@ def _add_rows(
         )
         for entry in range(count):
             _add_row(to_a, a[rows[entry]], _pair(addends, entry), addends, entry, general)
-    for entry in range(np.uint64(0) if len(slots) else count):
-        _add_row(histogram, np.uint8(0), _pair(addends, entry), addends, entry, general)
+    for lane in range(0 if len(slots) else addends.shape[1]):
+        total = 0.0
+        for entry in range(count):
+            total += addends[entry, lane]
+        histogram[0, lane] += total
 
 
 @inlined

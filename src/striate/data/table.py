@@ -181,7 +181,7 @@ class Table:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    @property
+    @cached_property
     def reading(self) -> dict[str, str | list[str]] | None:
         """The options that gave the values of its file their meaning, if any did."""
         return self.options.file_options.conventions or None

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from copy import replace
+from functools import lru_cache
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -74,9 +75,15 @@ def _has_one_spelling(table: Table, name: str) -> bool:
         column = table.columns[table.index_of(name)]
     except StriateError:
         return False
-    labels = [str(value) for code in range(len(column.levels)) for value in column.values_of(code)]
+    return not column.has_other and _are_unlike(
+        tuple(str(value) for code in range(len(column.levels)) for value in column.values_of(code))
+    )
+
+
+@lru_cache(maxsize=64)
+def _are_unlike(labels: tuple[str, ...]) -> bool:
     keys = {label_key(label) for label in labels if label == tidied(label) != "" and not is_marker(label)}
-    return len(keys) == len(labels) and not column.has_other
+    return len(keys) == len(labels)
 
 
 def merged(readings: Iterable[Readings], labels: Mapping[str, Iterable[str]] = {}) -> Readings:
