@@ -181,9 +181,9 @@ def change_adder(
     # With many classes, a row touches few lanes. Otherwise all lanes go in as vectors.
     dense = 2 if labels and not len(terms.shifts) and lanes > 16 * labels else lanes
     rows = 64 * min(max(_ADDENDS_AT_ONCE // dense // 64, 1), tiles.max_words)
-    scratch = np.empty(rows, np.uint32), (np.zeros if dense > 2 else np.empty)((rows, dense))
     # None leaves all but the commonest case, one statistic and no weights, out of the machine code.
     general = None if lanes == 2 and terms.values.shape[1] else True
+    scratch = np.empty(rows, np.uint32), (np.zeros if general else np.empty)((rows, dense))
     columns = *codes, bundles.slots[slice(*span)], bundles.offsets[span[0] :]
     return partial(
         _add_changes, columns, changes, terms, rounder, tiles.next_word, scratch, general, histograms

@@ -13,10 +13,9 @@ from striate.data.calendar import CalendarPart
 from striate.data.labels import HASH_BITS, HASH_MULTIPLIER, Labels, to_labels
 from striate.data.storage import Numbers, Storage, Value, to_numbers
 from striate.data.tags import Tag
-from striate.runtime.kernel import inlined, kernel
+from striate.runtime.kernel import inlined, lean_kernel
 
-# A cell is stored as a one-byte code. numba compiles these constants into the kernels that import them and
-# does not notice when they change, so a change also needs the cached kernels deleted.
+# A cell is stored as a one-byte code.
 CODE_COUNT = 256
 MAX_BINS = CODE_COUNT - 1  # One code is kept for missing values.
 CODE_SET_BYTES = CODE_COUNT // 8  # A set of codes has one bit for each.
@@ -141,7 +140,9 @@ def few_distinct(values: Array, low: float, high: float, max_count: int) -> Arra
         distinct = np.flatnonzero(seen) + low
     else:
         firsts = np.empty(max_count + 2, np.int64)
-        count = _first_rows(values.view(f"i{values.itemsize}"), firsts)
+        count = _first_rows(
+            values.view(f"i{values.itemsize}"), np.zeros((2, 1 << HASH_BITS), np.int64), firsts
+        )
         distinct = np.unique(values[firsts[:count]] + 0)  # 0.0 and -0.0 differ only in their bits.
     return distinct if len(distinct) <= max_count else None
 
@@ -153,12 +154,12 @@ def _encode_numbers(values: Array, edges: Array, codes: Codes) -> None:
     elif len(edges) == 1:
         np.greater_equal(values, edges[0].item(), out=codes.view(bool))
     elif values.dtype.kind == edges.dtype.kind == "i" and int(edges[-1]) - int(edges[0]) < _GRID:
-        _encode_by_table(values, edges, codes)
+        _encode_by_table(values, edges, np.zeros(edges.item(-1) - edges.item(0) + 2, np.uint8), codes)
     else:
-        _encode_by_grid(values, edges, codes)
+        _encode_by_grid(values, edges, np.zeros(_GRID + 1, np.uint8), codes)
 
 
-@kernel
+@lean_kernel
 def extremes(values: Array) -> tuple[float, float]:
     low = high = values[0]
     for row in range(len(values)):
@@ -166,17 +167,16 @@ def extremes(values: Array) -> tuple[float, float]:
     return low, high
 
 
-@kernel
+@lean_kernel
 def _mark(values: Array, low: int, seen: Array) -> None:
     for row in range(len(values)):
         seen[np.uint64(values[row] - low)] = True
 
 
-@kernel
-def _first_rows(keys: Array, firsts: Array) -> int:
+@lean_kernel
+def _first_rows(keys: Array, room: Array, firsts: Array) -> int:
     """Fill `firsts` with the rows at which a key first appears, until it is full."""
-    table = np.empty(1 << HASH_BITS, keys.dtype)
-    used = np.zeros(1 << HASH_BITS, np.bool_)
+    table, used = room[0], room[1]
     count = 0
     for row in range(len(keys)):
         bits = np.uint64(keys[row])
@@ -184,17 +184,16 @@ def _first_rows(keys: Array, firsts: Array) -> int:
         while used[slot] and table[slot] != keys[row]:
             slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
         if not used[slot]:
-            used[slot], table[slot], firsts[count] = True, keys[row], row
+            used[slot], table[slot], firsts[count] = 1, keys[row], row
             count += 1
             if count == len(firsts):
                 break
     return count
 
 
-@kernel
-def _encode_by_table(values: Array, edges: Array, codes: Codes) -> None:
+@lean_kernel
+def _encode_by_table(values: Array, edges: Array, table: Codes, codes: Codes) -> None:
     low, high = edges[0] - 1, edges[-1]
-    table = np.zeros(high - low + 1, np.uint8)
     for edge in edges:
         table[edge - low] = 1
     for index in range(1, len(table)):
@@ -208,13 +207,12 @@ def _cell(value: float, origin: float, scale: float) -> np.uint32:
     return np.uint32(min(max((value - origin) * scale + 1.0, 0.0), _GRID - 1.0))
 
 
-@kernel
-def _encode_by_grid(values: Array, edges: Array, codes: Codes) -> None:
+@lean_kernel
+def _encode_by_grid(values: Array, edges: Array, before: Codes, codes: Codes) -> None:
     """Find each value's cell in a uniform grid, then bisect the edges in that cell. Most cells have none."""
     # The grid leaves out the outermost edges, which long tails put far away.
     origin, end = float(edges[len(edges) // 64]), float(edges[-1 - len(edges) // 64])
     scale = min(max((_GRID - 2) / (end - origin), 1e-300), 1e300)
-    before = np.zeros(_GRID + 1, np.uint8)
     for edge in edges:
         before[_cell(edge, origin, scale) + 1] += 1
     for index in range(_GRID):

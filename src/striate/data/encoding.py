@@ -22,7 +22,7 @@ from striate.data.storage import CALENDAR, TEMPORAL, Numbers, Storage, Value
 from striate.data.table import Block
 from striate.errors import StriateError, listing
 from striate.runtime.draws import sample_rows
-from striate.runtime.kernel import kernel
+from striate.runtime.kernel import lean_kernel
 from striate.runtime.progress import over_parts, report
 from striate.runtime.shards import LocalShards, Shards
 
@@ -216,9 +216,9 @@ def _edges_between(distinct: Array, storage: Storage) -> Array:
 
 def _quantile_edges(ordered: Array, bins: int, storage: Storage) -> Array:
     """Edges for at most `bins` about equal bins of a sorted sample. A frequent value gets a bin of its own."""
-    starts = _equal_groups(
-        np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1], [True]))), bins
-    )
+    runs = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1], [True])))
+    starts = np.empty_like(runs)
+    starts = starts[: _equal_groups(runs, bins, starts)]
     firsts, lasts = ordered[starts[:-1]], ordered[starts[1:] - 1]
     middles = ordered[(starts[:-1] + starts[1:]) // 2]
     # An edge may move up to the middle of either bin to become round, but not past a bin of a single value.
@@ -228,10 +228,9 @@ def _quantile_edges(ordered: Array, bins: int, storage: Storage) -> Array:
     return round_edges(above, upto, firsts[1:], storage)
 
 
-@kernel
-def _equal_groups(bounds: Integers, max_groups: int) -> Integers:
-    """Join runs, given by their bounds, into at most `max_groups` of about equal size. Returns their bounds."""
-    kept = np.empty(len(bounds), np.int64)
+@lean_kernel
+def _equal_groups(bounds: Integers, max_groups: int, kept: Integers) -> int:
+    """Join runs, given by their bounds, into at most `max_groups` of about equal size: so many `kept` bounds."""
     size = max((bounds[-1] - bounds[0]) // max_groups, 1)
     too_small, enough = 0, bounds[-1] - bounds[0]
     while True:
@@ -243,7 +242,7 @@ def _equal_groups(bounds: Integers, max_groups: int) -> Integers:
         if count - 1 > max_groups:
             too_small = size
         elif count - 1 > 0.97 * max_groups or size - too_small <= 1:
-            return kept[:count]
+            return count
         else:
             enough = size
         size = min((too_small + enough + 1) // 2, size + size // 8 + 1)
@@ -254,8 +253,12 @@ def round_edges(above: Array, upto: Array, near: Array, storage: Storage) -> Arr
     if storage in TEMPORAL:
         return _round_times(above, upto, "YMDhms" if storage in CALENDAR else "Dhms")
     if near.dtype.kind == "f":
-        return _round_decimals(above, upto, near, _POWERS_OF_TEN)
-    return _round_integers(above.astype(np.int64), upto.astype(np.int64), near.astype(np.int64), _WHOLE_STEPS)
+        _round_decimals(above, upto, edges := near.copy(), _POWERS_OF_TEN)
+    else:
+        _round_integers(
+            above.astype(np.int64), upto.astype(np.int64), edges := near.astype(np.int64), _WHOLE_STEPS
+        )
+    return edges
 
 
 def _round_times(above: Array, upto: Array, units: str) -> Array:
@@ -266,31 +269,29 @@ def _round_times(above: Array, upto: Array, units: str) -> Array:
     return edges
 
 
-@kernel
-def _round_integers(above: Integers, upto: Integers, near: Integers, steps: Integers) -> Integers:
-    edges = near.copy()
+@lean_kernel
+def _round_integers(above: Integers, upto: Integers, edges: Integers, steps: Integers) -> None:
     for index in range(len(edges)):
         if above[index] + 1 == upto[index]:
             continue
         largest = max(abs(above[index]), abs(upto[index]))
-        for step in steps:
+        for place in range(len(steps)):
+            step = steps[place]
             if step // 10 > largest:
                 continue
-            rest = near[index] % step
-            if rest < near[index] - above[index]:
+            rest = edges[index] % step
+            if rest < edges[index] - above[index]:
                 edges[index] -= rest
                 break
-            if step - rest <= upto[index] - near[index]:
+            if step - rest <= upto[index] - edges[index]:
                 edges[index] += step - rest
                 break
-    return edges
 
 
-@kernel
-def _round_decimals(above: Array, upto: Array, near: Array, powers: Array) -> Array:
-    edges = near.copy()
+@lean_kernel
+def _round_decimals(above: Array, upto: Array, edges: Array, powers: Array) -> None:
     for index in range(len(edges)):
-        low, high, anchor = above[index], upto[index], near[index]
+        low, high, anchor = above[index], upto[index], edges[index]
         if anchor == np.inf:  # An infinite value is cut off by a finite edge, which JSON can hold.
             anchor = edges[index] = 0.0 if low < 0 else np.nextafter(low, np.inf)
         if low < 0 <= high:
@@ -309,4 +310,3 @@ def _round_decimals(above: Array, upto: Array, near: Array, powers: Array) -> Ar
             if low < edge <= high:
                 edges[index] = edge
                 break
-    return edges

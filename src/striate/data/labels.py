@@ -10,7 +10,7 @@ from striate.arrays import Array, Codes
 from striate.data import buffers
 from striate.data.storage import Value, from_number, storage_of, to_numbers
 from striate.runtime.intrinsics import load_word
-from striate.runtime.kernel import inlined, kernel
+from striate.runtime.kernel import inlined, lean_kernel
 
 # For hash tables of a few hundred keys. The multiplier is 2^64 over the golden ratio (Fibonacci hashing).
 HASH_BITS = 12
@@ -79,7 +79,10 @@ def _few_texts(text: pa.Array) -> Labels | None:
     offsets.flags.writeable = data.flags.writeable = False
     missing = buffers.nulls(text)
     indices, firsts = np.empty(len(text), np.uint8), np.empty(_NO_INDEX, np.int64)
-    count = _index_texts(offsets, data, np.zeros(0, bool) if missing is None else missing, indices, firsts)
+    room = np.full(1 << HASH_BITS, _NO_INDEX, np.uint8), np.empty((_NO_INDEX, 4), np.uint64)
+    count = _index_texts(
+        offsets, data, np.zeros(0, bool) if missing is None else missing, room, indices, firsts
+    )
     if count < 0:
         return None
     levels: list[Value | None] = [text[row].as_py() for row in firsts[:count].tolist()]
@@ -97,12 +100,12 @@ def _word(data: Codes, start: int, size: int) -> np.uint64:
     return word & _BYTE_MASKS[np.uint64(min(max(size, 0), 8))]  # type: ignore[no-any-return]
 
 
-@kernel
-def _index_texts(offsets: Array, data: Codes, missing: Array, indices: Codes, firsts: Array) -> int:
+@lean_kernel
+def _index_texts(
+    offsets: Array, data: Codes, missing: Array, room: tuple[Codes, Array], indices: Codes, firsts: Array
+) -> int:
     """Number the texts in order of appearance, missing ones as _NO_INDEX. Returns their count, or -1 if too many."""
-    table = np.full(1 << HASH_BITS, _NO_INDEX, np.uint8)
-    known = np.empty((_NO_INDEX, 4), np.uint64)
-    count, longest = 0, 0
+    (table, known), count, longest = room, 0, 0
     for row in range(len(indices)):
         longest = max(longest, offsets[row + 1] - offsets[row])
     for row in range(len(indices)):
@@ -144,7 +147,7 @@ def _index_texts(offsets: Array, data: Codes, missing: Array, indices: Codes, fi
     return count
 
 
-@kernel
+@lean_kernel
 def _look_up(outcomes: Array, indices: Array, translated: Array) -> None:
     for row in range(len(indices)):
         translated[row] = outcomes[np.uint64(indices[row])]

@@ -248,7 +248,7 @@ def _narrow(stack: Stack, level: int, marks: Codes, bins: Integers) -> Joint:
     return Joint(keys[stop - start : end], sums[stop - start : end])
 
 
-@inlined
+@kernel
 def _slot_offsets(marks: Codes, bins: Integers) -> tuple[Floats, float, float]:
     """A cell's slot is the sum of its codes' offsets: negative if it is out, and among the first if sure."""
     offsets, stride = np.empty((len(bins), CODE_COUNT)), 1.0
