@@ -80,6 +80,12 @@ def jobs_on(table, path):
             f"find, {name}": Job(python("find", target=target, measure=name), DEFAULT)
             for name, target in MEASURES.items()
         },
+        "find, per": Job(python("find", target="yes", per="second"), DEFAULT),
+        "find, event": Job(python("find", target="second", event="yes"), DEFAULT),
+        "find, slope": Job(python("find", target="amount", slope="second"), DEFAULT),
+        "find, prediction": Job(python("find", target="yes", prediction="second"), DEFAULT),
+        "compare": Job(python("compare", by="yes", target="amount"), DEFAULT),
+        "check": Job(python("check", rules=["first > 0.7 and second < 0.4"], target="yes"), ONE_PASS),
         "find, flexi": Job(python("find", target="yes", binning="flexi"), DEFAULT),
         **{
             f"discretize, {name}": Job(python("discretize", target="yes", binning=name), ONE_PASS)
@@ -90,6 +96,7 @@ def jobs_on(table, path):
         "select": Job(python("select", k=5), None),
         "select, target": Job(python("select", target="yes", k=5, diagnose=False), FIVE_STEPS),
         "command find": Job(command("find", "--target", "yes"), DEFAULT),
+        "command compare": Job(command("compare", "--by", "yes", "--target", "amount"), DEFAULT),
         "command discretize": Job(command("discretize", "--target", "yes"), ONE_PASS),
         "command select": Job(command("select", "--k", "5"), None),
         "FlexiDiscretizer": Job(

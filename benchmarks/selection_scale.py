@@ -6,6 +6,7 @@ import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -35,12 +36,13 @@ def time_long_table(rows: int, columns: int) -> None:
     analysis = Analysis.of(table)
     stripe = analysis.partition("x0").rules[0]
     edit = {"column": "x9", "op": "split", "at": 0.12345}
+    # A copy of an analysis has counted nothing yet.
     steps = {
         "default buckets": lambda: Analysis.of(table),
-        "change of focus": lambda: stripes_of(analysis, "x9"),
-        "stripe switched off": lambda: stripes_of(analysis.switched_off([stripe]), "x9"),
+        "change of focus": lambda: stripes_of(replace(analysis), "x9"),
+        "stripe switched off": lambda: stripes_of(replace(analysis).switched_off([stripe]), "x9"),
         "boundary typed": lambda: stripes_of(analysis.edited([edit]), "x9"),
-        "selection of 20": lambda: Stepwise.of(analysis).run(Choice(), 20),
+        "selection of 20": lambda: Stepwise.of(replace(analysis)).run(Choice(), 20),
         "distortions": lambda: distortions_of(analysis),
     }
     with using_threads(None):

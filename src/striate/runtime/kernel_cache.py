@@ -28,7 +28,8 @@ from numba.core.runtime import rtsys
 from numba.core.types.containers import BaseTuple
 from numba.misc.appdirs import user_cache_dir
 
-_VERSIONS = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
+_NUMPY_SERIES = np.__version__.split(".")[:2]  # Its patches change nothing that numba compiles.
+_VERSIONS = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, *_NUMPY_SERIES
 # The versions stand for their code.
 _LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
