@@ -83,7 +83,7 @@ def jobs_on(table, path):
         "find, per": Job(python("find", target="yes", per="second"), DEFAULT),
         "find, event": Job(python("find", target="second", event="yes"), DEFAULT),
         "find, slope": Job(python("find", target="amount", slope="second"), DEFAULT),
-        "find, prediction": Job(python("find", target="yes", prediction="second"), DEFAULT),
+        "find, prediction": Job(python("find", target="yes", prediction="first"), DEFAULT),
         "compare": Job(python("compare", by="yes", target="amount"), DEFAULT),
         "check": Job(python("check", rules=["first > 0.7 and second < 0.4"], target="yes"), ONE_PASS),
         "find, flexi": Job(python("find", target="yes", binning="flexi"), DEFAULT),

@@ -162,3 +162,22 @@ def test_fingerprints_are_equal_exactly_for_equal_rows():
         == len(set(zip(row_sets, fingerprints, strict=True)))
         < 200
     )
+
+
+@pytest.mark.parametrize("classes", [5, 60])
+def test_shifted_labels_equal_a_recount(classes):
+    random = np.random.default_rng(3)
+    table, codes, _ = random_table(random, 8_000, 6, weighted=False)
+    labels, cells = (
+        random.integers(0, classes, (table.rows, 1), np.int32),
+        random.integers(0, 4, table.rows, np.uint16),
+    )
+    shifts, patterns = random.uniform(-1, 1, (4, classes)), [(), *random_patterns(random, table, 3)]
+    rows = Rows.of(table).map(partial(replace, cells=cells))
+    builder = HistogramBuilder.of(rows, Statistics(np.ones(classes), lambda shard: labels)).shifted(shifts)
+    [(_, histograms)] = builder.histograms(patterns)
+    terms = (labels == np.arange(classes)) + shifts[cells]
+    for pattern, counted in zip(patterns, histograms.statistics, strict=True):
+        inside, expected = np.ones(table.rows, bool) & mask_of(pattern, codes), np.zeros(counted.shape)
+        np.add.at(expected, (codes.T + table.offsets[:-1])[inside], terms[inside, None])
+        assert np.allclose(counted, expected, atol=1e-7)

@@ -15,6 +15,7 @@ from benchmarks.trust import (
     noise_columns,
     without,
 )
+from striate.sampling.groupings import ranked
 
 
 def test_dependent_noise_is_rarely_listed():
@@ -236,3 +237,12 @@ def test_a_tiny_alpha_needs_no_more_shuffles():
     )
     assert found[0].p_adjusted < 1e-4
     assert max(done for _, done, _ in steps) < 30
+
+
+@pytest.mark.parametrize("shift", [0, 40, 62])
+def test_keys_are_ranked_as_numpy_ranks_them(shift):
+    """Keys that differ only in their low bits lie beside ones that fill the whole range."""
+    random = np.random.default_rng(shift)
+    keys = random.integers(-2, 2, 3_000) * (1 << shift) + random.integers(0, 50, 3_000)
+    for own, expected in zip(ranked(keys), np.unique(keys, return_inverse=True), strict=True):
+        assert np.array_equal(own, expected)

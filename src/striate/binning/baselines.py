@@ -20,7 +20,7 @@ _ROWS_COMPARED = 48
 
 
 def equal_frequency(histogram: ColumnHistogram, bins: int | None) -> list[int]:
-    return histogram.cuts_at(even_bounds(histogram.sums.weight.copy(), bins or _DEFAULT_BINS))
+    return histogram.cuts_at(even_bounds(histogram.sums.weight, bins or _DEFAULT_BINS))
 
 
 def equal_width(histogram: ColumnHistogram, bins: int | None) -> list[int]:

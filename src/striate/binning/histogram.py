@@ -116,7 +116,7 @@ class ColumnHistogram:
         """With neighbours merged, if there are more than `micro_bins`."""
         if len(self) <= micro_bins:
             return self
-        starts = even_bounds(self.sums.weight.copy(), micro_bins)[:-1]
+        starts = even_bounds(self.sums.weight, micro_bins)[:-1]
         sums = self.sums.holding(np.add.reduceat(self.sums.lanes, starts))
         return replace(self, sums=sums, codes=self.codes[starts])
 

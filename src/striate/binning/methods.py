@@ -30,7 +30,7 @@ def _coarsened(table: Table, options: BinningOptions) -> Table:
     weights, columns = HistogramBuilder.of(Rows.of(table), nothing).root.weight, []
     for column, first in zip(table.columns, table.offsets.tolist(), strict=False):
         if column.type.has_edges and column.bins > micro_bins:
-            starts = even_bounds(weights[first : first + column.bins].copy(), micro_bins)[1:-1]
+            starts = even_bounds(weights[first : first + column.bins], micro_bins)[1:-1]
             columns.append(replace(column, edges=column.edges[starts - 1], distinct=None, middles=None))
     return table.recoded(columns) if columns else table
 

@@ -4,12 +4,13 @@
 partition is its bounds, from 0 to the number of micro bins. To minimise a cost, give its negative.
 """
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 
 from striate.arrays import Floats, Integers
-from striate.runtime.kernel import kernel
+from striate.runtime.kernel import inlined, kernel
 
 
 @kernel
@@ -86,25 +87,46 @@ def best_priced_partition(scores: Floats, price: float) -> Integers:
     return bounds[-count:]
 
 
-@kernel
-def even_bounds(weights: Floats, bins: int) -> Integers:
-    """The partition whose bins are closest to equal in weight, by least squares.
+def monotone_partitioner[Known](
+    cost_of: Callable[[Known, int, int], float],
+) -> Callable[[Known, int, int], Integers]:
+    """A kernel for the cheapest partition of so many micro bins, given the cost of a run from what is known.
 
-    With this cost the last bin never starts earlier for more bins or a later end (Knuth), so few starts are tried.
+    The cost must meet the quadrangle inequality. The last bin then never starts earlier for more bins or a
+    later end (Knuth), so few starts are tried.
     """
-    size, bins = len(weights), min(bins, len(weights))
-    before = np.concatenate((np.zeros(1), np.cumsum(weights)))
-    costs, starts = before**2, np.zeros((bins + 1, size + 2), np.int64)
-    for count in range(2, bins + 1):
-        starts[count, size + 1] = size
-        for stop in range(size, count - 1, -1):
-            last, best = min(starts[count, stop + 1], stop - 1), np.inf
-            for start in range(min(max(starts[count - 1, stop], count - 1), last), last + 1):
-                cost = costs[start] + (before[stop] - before[start]) ** 2
-                if cost < best * (1 - 1e-13):
-                    best, starts[count, stop] = cost, start
-            costs[stop] = best
-    bounds = np.full(bins + 1, size)
-    for count in range(bins, 0, -1):
-        bounds[count - 1] = starts[count, bounds[count]]
-    return bounds
+
+    def cheapest(known: Known, size: int, bins: int) -> Integers:
+        bins = min(bins, size)
+        costs, starts = np.zeros(size + 1), np.zeros((bins + 1, size + 2), np.int64)
+        for stop in range(1, size + 1):
+            costs[stop] = cost_of(known, np.int64(0), stop)
+        for count in range(2, bins + 1):
+            starts[count, size + 1] = size
+            for stop in range(size, count - 1, -1):
+                last, best = min(starts[count, stop + 1], stop - 1), np.inf
+                for start in range(min(max(starts[count - 1, stop], count - 1), last), last + 1):
+                    cost = costs[start] + cost_of(known, start, stop)
+                    if cost < best * (1 - 1e-13):
+                        best, starts[count, stop] = cost, start
+                costs[stop] = best
+        bounds = np.full(bins + 1, size)
+        for count in range(bins, 0, -1):
+            bounds[count - 1] = starts[count, bounds[count]]
+        return bounds
+
+    cheapest.__name__ = cheapest.__qualname__ = f"cheapest{cost_of.__name__}"  # Kernels are kept by name.
+    return kernel(cheapest)
+
+
+@inlined
+def _squared_weight(before: Floats, start: int, stop: int) -> float:
+    return (before[stop] - before[start]) ** 2  # type: ignore[no-any-return]
+
+
+_most_even = monotone_partitioner(_squared_weight)
+
+
+def even_bounds(weights: Floats, bins: int) -> Integers:
+    """The partition whose bins are closest to equal in weight, by least squares."""
+    return _most_even(np.append(0.0, np.cumsum(weights)), len(weights), bins)

@@ -41,6 +41,7 @@ from striate.runtime.threads import parallel_map, shares, threads_for
 
 _ADDITIONS_WORTH_A_THREAD = 250_000
 _BUNDLES_FOR_A_THREAD = 12
+_CLASSES_FOR_A_CELL = 4
 _LANES_WORTH_A_THREAD = 150_000
 _BYTES_FOR_MORE_THREADS = 1 << 27
 _BATCH_BYTES = 1 << 26
@@ -259,7 +260,7 @@ class _BlockCounter:
             known = _Known(
                 known.bits, *(own[:, : plan.first_bins].sum(axis=1, keepdims=True) for own in known[1:])
             )
-        add = partial(self._add_changes, plan)
+        add = partial(self._add_shifted if len(self.terms.shifts) else self._add_changes, plan, self.terms)
         histograms, known = self._derived(known, patterns, add, plan.cache_bytes)
         if not is_totals:
             self.known_histograms = known
@@ -315,8 +316,29 @@ class _BlockCounter:
             return sums, _Known(bits[: 2 + capacity].copy(), known.first, sums[:capacity].copy())
         return sums, _Known(bits, known.first, sums)
 
+    def _add_shifted(
+        self, plan: _Plan, terms: Terms, changes: tuple[Sets, Integers], changed: int, histograms: Floats
+    ) -> None:
+        """A shift touches every class. With many of those, each bin gets each cell's shift times its rows in it."""
+        cells, classes = terms.shifts.shape
+        is_worth_it = classes > _CLASSES_FOR_A_CELL * max(cells, 8) and changed > len(histograms) * CODE_COUNT
+        if not (is_worth_it and terms.labels.shape[1] and len(terms.cells)) or len(terms.weights):
+            return self._add_changes(plan, terms, changes, changed, histograms)
+        unshifted, by_cell = (
+            terms._replace(shifts=np.zeros((0, 0))),
+            plan._replace(lanes=cells // 4 * 4 + 4, rounder=plan.rounder[: 1 + cells]),
+        )
+        self._add_changes(plan, unshifted, changes, changed, histograms)
+        counts = _written_zeros((len(histograms), plan.bins, by_cell.lanes))
+        labels = terms.cells.astype(np.int32)[:, None]
+        self._add_changes(by_cell, unshifted._replace(labels=labels), changes, changed, counts)
+        on_grid = terms.shifts + plan.rounder[1:] - plan.rounder[1:]
+        for own, histogram in zip(counts, histograms, strict=True):
+            histogram[:, 1 : 1 + classes] += own[:, 1 : 1 + cells] @ on_grid
+        return None
+
     def _add_changes(
-        self, plan: _Plan, changes: tuple[Sets, Integers], changed: int, histograms: Floats
+        self, plan: _Plan, terms: Terms, changes: tuple[Sets, Integers], changed: int, histograms: Floats
     ) -> None:
         """Threads share out the columns of a wide table, and the rows of a narrow one."""
         bundles, block, count = plan.bundles, self.rows.block, len(plan.bundles.slots)
@@ -333,7 +355,7 @@ class _BlockCounter:
 
         def jobs(own: Floats) -> list[Callable[[], None]]:
             return [
-                change_adder(codes, bundles, span, changes, self.terms, plan.rounder, tiles, own)
+                change_adder(codes, bundles, span, changes, terms, plan.rounder, tiles, own)
                 for span, tiles in work
             ]
 

@@ -26,6 +26,9 @@ class Labels(NamedTuple):
     indices: Array
     levels: list[Value | None]
 
+    def at(self, rows: Array) -> Labels:
+        return Labels(self.indices[rows], self.levels)
+
     def translate(self, outcomes: Array) -> Array:
         """For each row, the entry of `outcomes` that belongs to its level."""
         translated = np.empty(len(self.indices), outcomes.dtype)

@@ -119,6 +119,9 @@ class Numbers(NamedTuple):
     values: Array
     missing: Mask | None
 
+    def at(self, rows: Array) -> Numbers:
+        return Numbers(self.values[rows], None if self.missing is None else self.missing[rows])
+
     def floats(self) -> Floats:
         """With NaN for missing."""
         values = self.values.astype(np.float64, copy=False)

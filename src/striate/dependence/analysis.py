@@ -27,7 +27,7 @@ from striate.rules.rule import Rule
 from striate.rules.selectors import Pattern, Selector
 from striate.runtime.draws import uniform
 from striate.runtime.progress import report
-from striate.runtime.threads import thread_count
+from striate.runtime.threads import parallel_map, thread_count
 from striate.sampling.groupings import Grouping
 from striate.sampling.order import row_numbers
 from striate.wording import count_of
@@ -257,12 +257,13 @@ def _default_partitions(
 ) -> tuple[Partition, ...]:
     bins = BucketMap.of_bins(rows.table)[list(indices)]
     counts, offsets = cross(rows, bins[:0], bins) * effective_unit(rows), bins.offsets.tolist()
-    partitions = []
-    for done, index in enumerate(indices):
+
+    def partition(done: int) -> Partition:
         report("Making buckets", done, len(indices))
         present = counts[offsets[done] : offsets[done + 1] - 1]
-        partitions.append(default_partition(rows.table.columns[index], present, buckets, bucket_rows))
-    return tuple(partitions)
+        return default_partition(rows.table.columns[indices[done]], present, buckets, bucket_rows)
+
+    return tuple(parallel_map(partition, range(len(indices))))
 
 
 def _bin_weights(rows: Rows, index: int) -> Floats:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from striate.arrays import Codes, Floats, Mask
-from striate.binning.optimal_partition import best_partition
+from striate.arrays import Codes, Floats, Integers, Mask
+from striate.binning.optimal_partition import monotone_partitioner
 from striate.data.column import CODE_COUNT, CODE_SET_BYTES, Column
 from striate.data.storage import Value, from_number
 from striate.rules.conditions import Condition, ValueSet, store_value
 from striate.rules.rule import Rule
 from striate.rules.selectors import Selector, code_range, code_span, to_condition
-from striate.runtime.kernel import kernel
+from striate.runtime.kernel import inlined, kernel
 
 # One change to one column's buckets, as plain JSON. `edits.py` lists the operations.
 Edit = Mapping[str, Any]
@@ -24,6 +24,7 @@ Edit = Mapping[str, Any]
 _CELL_ROWS = 5
 # A gap between two values is wide if it is so many times most of the few on either side.
 _WIDE_GAP, _GAPS_COMPARED = 25, 5
+_MEDIAN_GRID = 1024  # A table of so many quantiles tells where the search for a run's median starts.
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,26 +170,27 @@ def k_medoids(points: Floats, counts: Floats, buckets: int) -> list[int]:
     used = np.flatnonzero(counts)
     if len(used) <= buckets:
         return list(used[1:].tolist())
-    return list(used[best_partition(_closeness(points[used], counts[used]), buckets)[1:-1]].tolist())
+    points, before = points[used] - points[used[0]], np.append(0.0, counts[used].cumsum())
+    moments, scale = np.append(0.0, (points * counts[used]).cumsum()), _MEDIAN_GRID / before[-1]
+    guesses = np.searchsorted(before[1:], np.arange(-1, _MEDIAN_GRID) / scale)
+    bounds = _nearest_to_medians((points, before, moments, guesses, scale), len(used), buckets)
+    return list(used[bounds[1:-1]].tolist())
 
 
-@kernel
-def _closeness(points: Floats, counts: Floats) -> Floats:
-    """Entry [start, stop] is minus the summed distance of that run's rows from their median."""
-    bins = len(points)
-    scores = np.full((bins + 1, bins + 1), -np.inf)
-    for start in range(bins):
-        # A running sum, since differences of prefix sums would let one far outlier drown all other runs.
-        median, below, total, distance = start, counts[start], 0.0, 0.0
-        for last in range(start, bins):
-            total += counts[last]
-            distance += counts[last] * (points[last] - points[median])
-            while 2 * below < total:
-                distance += (2 * below - total) * (points[median + 1] - points[median])
-                median += 1
-                below += counts[median]
-            scores[start, last + 1] = -max(distance, 0.0)
-    return scores
+@inlined
+def _distance(known: tuple[Floats, Floats, Floats, Integers, float], start: int, stop: int) -> float:
+    """The summed distance of a run's rows from their median, from prefix sums of the counts and the moments."""
+    points, before, moments, guesses, scale = known
+    low, high, one = np.uint64(start), np.uint64(stop), np.uint64(1)
+    half = (before[low] + before[high]) / 2
+    median = np.uint64(guesses[np.uint32(half * scale)])
+    while before[median + one] < half:
+        median += one
+    balance = 2 * (before[median] - half)
+    return balance * points[median] + moments[low] + moments[high] - 2 * moments[median]  # type: ignore[no-any-return]
+
+
+_nearest_to_medians = monotone_partitioner(_distance)
 
 
 def _join_small(starts: list[int], points: Floats, counts: Floats, min_rows: float) -> list[int]:

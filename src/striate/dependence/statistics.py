@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import combinations_with_replacement, pairwise
 from typing import NamedTuple
 
@@ -15,10 +16,12 @@ from striate.dependence.recounting import MAX_PAIRED_BUCKETS
 from striate.errors import StriateError
 from striate.runtime.kernel import kernel
 from striate.runtime.progress import report
+from striate.runtime.threads import parallel_map, shares, threads_for
 
 MAX_PAIRED_COLUMNS = 12_000
 # Pairs of columns are counted a tile at a time, so that memory beyond the answer stays small.
 _TILE_BUCKETS = 1400
+_CELLS_WORTH_A_THREAD = 200_000
 _SURPRISE = 9.0  # A pair clearly depends if its p-value is below exp(-_SURPRISE).
 
 type Tiles = Iterator[tuple[slice, slice, Array]]
@@ -50,7 +53,9 @@ class Tables(NamedTuple):
         Tables outside `where` get zeros.
         """
         where = np.ones((len(down) - 1, len(across) - 1), bool) if where is None else where
-        summary = _summarise(counts, down, across, g, int(pairwise), where)
+        summary, threads = np.zeros((4, *where.shape)), threads_for(counts.size, _CELLS_WORTH_A_THREAD)
+        summarise = partial(_summarise, counts, down, across, g, int(pairwise), where, summary)
+        parallel_map(summarise, shares(len(where), threads))
         summary[:2] *= unit
         return cls(*summary)
 
@@ -120,10 +125,18 @@ def corrected_v(rows: Array | float, chi2: Array, height: Array | float, width: 
 
 
 @kernel
-def _summarise(counts: Array, down: Integers, across: Integers, g: bool, skipped: int, where: Mask) -> Floats:
-    summary = np.zeros((4, len(down) - 1, len(across) - 1))
+def _summarise(
+    counts: Array,
+    down: Integers,
+    across: Integers,
+    g: bool,
+    skipped: int,
+    where: Mask,
+    summary: Floats,
+    span: tuple[int, int],
+) -> None:
     column_sums, inverses = np.empty(counts.shape[1]), np.empty(counts.shape[1])
-    for first in range(len(down) - 1):
+    for first in range(span[0], span[1]):
         if not where[first].any():
             continue
         strip = counts[down[first] : down[first + 1] - skipped]
@@ -158,7 +171,6 @@ def _summarise(counts: Array, down: Integers, across: Integers, g: bool, skipped
                 total += 2 * terms if g else terms * stretch
             summary[0, first, second], summary[1, first, second] = rows, max(total, 0.0)
             summary[2, first, second], summary[3, first, second] = height, width
-    return summary
 
 
 def joint_tiles(rows: Rows, bucket_map: BucketMap) -> Tiles:

@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from striate.arrays import Floats, Integers
+from striate.arrays import Array, Floats, Integers
+from striate.counting.bitsets import all_bits
 from striate.counting.histograms import HistogramBuilder, Statistics
+from striate.counting.rows import RowBlock
 from striate.counting.sums import Sums
 from striate.data.column import MAX_BINS
 from striate.errors import StriateError
@@ -51,6 +54,13 @@ class Measure(ABC):
     @abstractmethod
     def score(self, sums: Sums, whole: Sums) -> Floats:
         """The quality of each set of rows within `whole`. It is 0 for no rows and for all of them."""
+
+    def statistics_at(self, shard: RowBlock, indices: Integers) -> Array:
+        """What `statistics.of_rows` gives for some active rows of a block."""
+        few = RowBlock(
+            replace(shard.block, rows=len(indices)), all_bits(len(indices)), shard.weights_at(indices)
+        )
+        return self.statistics.of_rows(replace(few, outcomes=shard.outcomes.take(indices, axis=0)))
 
     def difference_scores(self, sums: Sums, highs: Integers, lows: Integers, whole: Sums) -> Floats:
         """The scores of `sums[highs] - sums[lows]`, which are never all in memory at once."""

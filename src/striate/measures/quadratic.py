@@ -215,27 +215,40 @@ class Quadratic(CompiledMeasure):
 
     def qualities(self, builder: HistogramBuilder, patterns: Sequence[Pattern]) -> Floats:
         """Weak subgroups, in which the features leave out much, are measured again with more."""
-        ranks = self.ranks
-        ranked = builder.rows.map(lambda shard: replace(shard, outcomes=ranks(shard.outcomes)))
-        pivots = min(_PIVOTS_PER_TARGET * len(ranks.knots), _MAX_PIVOTS)
-        parts = self._seen_and_noise(ranked, patterns, self.factorise(pivots))
+        pivots = min(_PIVOTS_PER_TARGET * len(self.ranks.knots), _MAX_PIVOTS)
+        parts = self._seen_and_noise(builder, patterns, self.factorise(pivots))
         if len(weak := np.flatnonzero(parts[1] > _MAX_NOISE * parts[0])):
             finer = self.factorise(_REFINEMENT_FACTOR * pivots)
-            parts[:, weak] = self._seen_and_noise(ranked, [patterns[index] for index in weak.tolist()], finer)
+            parts[:, weak] = self._seen_and_noise(
+                builder, [patterns[index] for index in weak.tolist()], finer
+            )
         return np.asarray(parts.sum(axis=0))
 
-    def _seen_and_noise(self, ranked: Rows, patterns: Sequence[Pattern], factor: _Factor) -> Floats:
-        """The score by the features, and what the rest would add to it by chance, as a mean's variance does."""
-        patterns, similarities = [(), *patterns], []
+    def _feature_sums(
+        self, rows: Rows, patterns: Sequence[Pattern], factor: _Factor
+    ) -> tuple[Floats, Floats]:
+        """Each pattern's weight, and the sums of its rows' features."""
+        ranks = self.ranks
+        if len(ranks.knots) == 1 and rows.count > 4 * len(ranks.shares):  # Then counting ranks is quicker.
+            steps = Statistics(np.ones(len(ranks.shares)), lambda shard: ranks.steps(shard.outcomes))
+            counts = HistogramBuilder.of(rows, steps, once=True).totals(patterns)
+            return counts.weight, counts.statistics @ factor.features(ranks.shares[:, None])
+        ranked, similarities = rows.map(lambda shard: replace(shard, outcomes=ranks(shard.outcomes))), []
         for start in range(0, len(factor.pivots), _PIVOTS_PER_PASS):
             statistics = _similarities_to(factor.pivots[start : start + _PIVOTS_PER_PASS], factor.is_joint)
-            builder = HistogramBuilder.of(ranked, statistics, once=True)
-            similarities.append(builder.totals(patterns))
+            similarities.append(HistogramBuilder.of(ranked, statistics, once=True).totals(patterns))
         features = np.concatenate([part.statistics for part in similarities], axis=1) @ factor.weights
-        weight = similarities[0].weight
+        return similarities[0].weight, features
+
+    def _seen_and_noise(
+        self, builder: HistogramBuilder, patterns: Sequence[Pattern], factor: _Factor
+    ) -> Floats:
+        """The score by the features, and what the rest would add to it by chance, as a mean's variance does."""
+        patterns = [(), *patterns]
+        weight, features = self._feature_sums(builder.rows, patterns, factor)
         sums = Sums(np.column_stack([weight, features]), 1, features.shape[1])
 
-        squares = builder.moments(patterns, power=2).weight[:, 0] if ranked.table.weighted else weight
+        squares = builder.moments(patterns, power=2).weight[:, 0] if builder.table.weighted else weight
         is_proper = (weight > 0) & (weight < weight[0])
         own, rest = np.where(is_proper, [weight, weight[0] - weight], 1)
         noise = factor.residual * (squares / own**2 + (squares[0] - squares) / rest**2)

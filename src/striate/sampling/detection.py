@@ -100,7 +100,7 @@ class Probe:
                 return []
             keys = {name: shard.block.codes[slot].take(indices) for name, slot in slots.items()}
             readers = [time_keys if own.name in times else sort_keys for own in unread]
-            read = shard.block.for_each(unread, lambda index, values: readers[index](values)[indices])
+            read = shard.block.for_each(unread, lambda index, values: readers[index](values.at(indices)))
             keys |= {own.name: values for own, values in zip(unread, read, strict=True)}
             outcomes = shard.outcomes[indices] if len(shard.outcomes) else np.zeros((len(indices), 0))
             return [[outcomes, *(keys[own.name] for own in types)]]
@@ -149,7 +149,7 @@ class Probe:
 
     def groups(self, grouping: Grouping) -> Integers:
         """Each row's unit, numbered from 0."""
-        return ranked(joined_keys([mixed_keys(self.keys[self.indices(grouping)])]) >> 17)[1]
+        return ranked(mixed_keys(self.keys[self.indices(grouping)]))[1]
 
     def has_one_outcome(self, grouping: Grouping) -> bool:
         """Whether nearly every row that repeats another of its group repeats its outcomes too."""

@@ -111,15 +111,19 @@ def hash_order(keys: Integers) -> Integers:
 
 
 def ranked(keys: Integers) -> tuple[Integers, Integers]:
-    """As `np.unique` with its inverse, and quicker for keys that leave room for their row's number."""
-    bits, low = len(keys).bit_length(), int(keys.min(initial=0))
-    if not len(keys) or (int(keys.max()) - low).bit_length() + bits > 63:
-        return np.unique(keys, return_inverse=True)
-    carried = np.sort(keys - low << bits | np.arange(len(keys)))
-    ordered, ranks = carried >> bits, np.empty(len(keys), np.int64)
+    """As `np.unique` with its inverse. The keys' high bits nearly always give their order, which is quicker."""
+    if not len(keys):
+        return keys, keys
+    bits, spans = len(keys).bit_length(), (keys - keys.min()).view(np.uint64)
+    dropped = max(int(spans.max()).bit_length() + bits - 63, 0)
+    order = hash_order((spans >> np.uint64(dropped)).view(np.int64) << bits)
+    ordered, ranks = keys[order], np.empty(len(keys), np.int64)
+    if dropped and (ordered[1:] < ordered[:-1]).any():
+        order = order[ordered.argsort(kind="stable")]
+        ordered = keys[order]
     is_first = np.append(True, ordered[1:] != ordered[:-1])
-    ranks[carried & (1 << bits) - 1] = is_first.cumsum() - 1
-    return ordered[is_first] + low, ranks
+    ranks[order] = is_first.cumsum() - 1
+    return ordered[is_first], ranks
 
 
 def joined_keys(columns: Sequence[Array] | Array) -> Integers:

@@ -112,7 +112,7 @@ def _jumps(
 
 
 def _bins(problem: Problem, index: int, statistic_of_code: dict[int, int]) -> Iterator[_Bin]:
-    table, of_rows = problem.table, problem.measure.statistics.of_rows
+    table, measure = problem.table, problem.measure
     name, slot = table.columns[index].source, table.slots[index]
     statistics = sorted(set(statistic_of_code.values()))
     wanted = problem.builder.rows.pack([(Selector(index, sum(1 << code for code in statistic_of_code)),)])
@@ -122,7 +122,7 @@ def _bins(problem: Problem, index: int, statistic_of_code: dict[int, int]) -> It
         return (
             shard.block.codes[slot, at],
             to_numbers(shard.block.read([name]).column(0), name).values[at],
-            as_columns(of_rows(shard)[at], statistics),
+            as_columns(measure.statistics_at(shard, at), statistics),
             shard.weights[at] if len(shard.weights) else np.ones(len(at)),
             np.array([labels[at] for labels in shard.clusters], np.int64)
             .reshape(len(shard.clusters), len(at))

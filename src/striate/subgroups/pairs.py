@@ -22,10 +22,10 @@ def paired_quarters(problem: Problem) -> list[Pattern]:
     count = len(table.columns)
     if not 2 <= count <= MAX_COLUMNS:
         return []
-    cuts, slots, statistics = _middles(root.rows, table.offsets), table.slots, problem.measure.statistics
+    cuts, slots, measure = _middles(root.rows, table.offsets), table.slots, problem.measure
 
     def take(shard: RowBlock, at: Integers) -> tuple[Array, Array]:
-        given = statistics.of_rows(shard)[at]
+        given = measure.statistics_at(shard, at)
         values = given[:, :_MAX_STATISTICS] if given.dtype.kind == "f" else given[:, :1] == np.arange(2)
         return shard.block.codes.take(at, axis=1)[slots] < cuts[:, None].astype(np.uint8), values
 

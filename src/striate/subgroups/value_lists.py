@@ -358,7 +358,7 @@ class _ValueSearch:
     ) -> _Tally:
         """Of about `size` rows, or of all. With `draws`, in folds."""
         cells, column, slot = self.cells, self.column, rows.table.slots[self.index]
-        moments, of_rows = cells.moments, cells.problem.measure.statistics.of_rows
+        moments, measure = cells.moments, cells.problem.measure
         statistics = main_statistics(moments.total().variance)
         means, variances = moments.mean[:, statistics], moments.variance[:, statistics]
         floors = None
@@ -372,7 +372,7 @@ class _ValueSearch:
             if not (is_present := indices >= 0).all():
                 at, indices = at[is_present], indices[is_present]
             own = shard.cells.take(at) if len(shard.cells) else np.zeros(len(at), int)
-            excess = as_columns(of_rows(shard).take(at, axis=0), statistics) - means.take(own, axis=0)
+            excess = as_columns(measure.statistics_at(shard, at), statistics) - means.take(own, axis=0)
             variance, weights = variances.take(own, axis=0), None
             if floors is not None:
                 weights = shard.weights[at]
