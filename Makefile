@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test test-install lint docs wheel web protocol bundle lock clean
+.PHONY: demo test test-install lint docs kernels wheel web protocol bundle lock clean
 
 demo: $(INSTALLED)
 	$(BIN)/striate demo
@@ -30,6 +30,9 @@ lint: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/write_options.py
+
+kernels: $(INSTALLED)
+	$(BIN)/python release/first_search.py > src/striate/runtime/first_search.json
 
 # It carries compiled kernels, which take some minutes to make.
 wheel: $(INSTALLED)

@@ -58,6 +58,7 @@ def run() -> None:
             striate.select(table, target=target)
             striate.compare(table, by="flag", target=target, columns=few)
         striate.stripes(table, "amount")
+        striate.stripes(table, "amount", switch_off="real > -1")
         striate.associations(table)
         striate.check(table, ["tenure < 12 and contract = monthly"], target="churned")
         for target in ("churned", "amount"):

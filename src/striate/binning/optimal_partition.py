@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from striate.arrays import Floats, Integers
-from striate.runtime.kernel import inlined, kernel
+from striate.runtime.kernel import inlined, int64, kernel
 
 
 @kernel
@@ -100,7 +100,7 @@ def monotone_partitioner[Known](
         bins = min(bins, size)
         costs, starts = np.zeros(size + 1), np.zeros((bins + 1, size + 2), np.int64)
         for stop in range(1, size + 1):
-            costs[stop] = cost_of(known, np.int64(0), stop)
+            costs[stop] = cost_of(known, int64(0), stop)
         for count in range(2, bins + 1):
             starts[count, size + 1] = size
             for stop in range(size, count - 1, -1):

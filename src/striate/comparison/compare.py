@@ -26,11 +26,13 @@ from striate.options.comparison import CompareOptions
 from striate.options.search import FindOptions
 from striate.rules.rule import Rule
 from striate.rules.selectors import to_rules
+from striate.runtime.compiling_ahead import compiling_ahead
 from striate.sampling.design import Design
 from striate.subgroups.find import search
 
 
 @verb(CompareOptions)
+@compiling_ahead()
 def compare(data: Any, options: CompareOptions) -> Comparison:
     """Compare two groups of rows: how their figure differs, where it does so most, and what that comes from."""
     groups = read_groups(data, options)

@@ -9,7 +9,7 @@ from striate.arrays import Array, Bits, Codes, Integers, Mask
 from striate.data.column import CODE_COUNT, CODE_SET_BYTES, CODE_SET_WORDS
 from striate.rules.selectors import Pattern, Selector
 from striate.runtime.intrinsics import codes_within, lowest_bit, popcount
-from striate.runtime.kernel import inlined, lean_kernel
+from striate.runtime.kernel import inlined, int64, lean_kernel
 from striate.runtime.threads import parallel_map, shares, threads_for
 
 _WORDS_AT_ONCE = 256
@@ -108,7 +108,7 @@ def _select(
             column, matches = codes[slots[selector], 64 * start :], found[selector]
             for word in range(size):
                 matches[word] = 0
-            stop = np.int64(0)
+            stop = int64(0)
             while True:
                 low = _next_code(code_sets[selector], stop, np.uint64(0))
                 if low == CODE_COUNT:

@@ -236,13 +236,15 @@ def _overlaps(down: _BucketBits, across: _BucketBits) -> Integers:
     runs, is_symmetric = range(0, len(down.counted), _BITSETS_IN_CACHE), down is across
     threads = threads_for(len(down.counted) * len(across.counted) * words, _WORDS_WORTH_A_THREAD)
 
-    def count(low: int, thread: int) -> None:
-        for start in runs[thread::threads]:
+    def count(low: int, starts: range) -> None:
+        for start in starts:
             allow_stop()
             _count_tile(down, across, (start, low), is_symmetric, counts)
 
+    # Threads take a tile at a time, since only the caller's hears of a stop.
+    jobs = [runs[index : index + 1] for index in range(len(runs))] if threads > 1 else [runs]
     for low in range(0, words, _WORDS_IN_CACHE):
-        parallel_map(partial(count, low), range(threads))
+        parallel_map(partial(count, low), jobs)
     _complete(down, across, is_symmetric, counts)
     return counts
 

@@ -311,7 +311,7 @@ def _add_rows(
 
 
 @inlined
-def _pair(addends: Floats, entry: np.uint64) -> tuple[float, float]:
+def _pair(addends: Floats, entry: int) -> tuple[float, float]:
     return addends[entry, 0], addends[entry, 1]
 
 
@@ -321,7 +321,7 @@ def _add_row(
     code: np.uint8,
     pair: tuple[float, float],
     addends: Floats,
-    entry: np.uint64,
+    entry: int,
     general: bool | None,
 ) -> None:
     lanes = np.uint64(2 if general is None else bins.shape[1])

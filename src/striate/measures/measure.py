@@ -98,7 +98,7 @@ class Measure(ABC):
         None if a change in the statistics' means need not be one in the score, so that no bound on those tests it.
         """
         low, high = builder.extremes(len(means))
-        return np.maximum(np.maximum(means - low, high - means), 0)
+        return np.asarray(np.maximum(np.maximum(means - low, high - means), 0))
 
     def qualities(self, builder: HistogramBuilder, patterns: Sequence[Pattern]) -> Floats:
         """The qualities to report."""

@@ -3,9 +3,14 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from numba import njit
 
 from striate.runtime.kernel_cache import KernelCache
+
+# Conversions for kernels. An unsigned index needs no check for being negative, and a converted constant
+# does not get a helper compiled for that value alone.
+int64, uint64 = cast(Callable[[Any], int], np.int64), cast(Callable[[Any], int], np.uint64)
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:

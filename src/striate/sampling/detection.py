@@ -120,7 +120,7 @@ class Probe:
     @cached_property
     def repeats(self) -> list[tuple[int, int]]:
         """For each column, the count of its different values, and of those that repeat."""
-        return [(np.count_nonzero(counts), np.count_nonzero(counts > 1)) for counts in self._counts]
+        return [(int(np.count_nonzero(counts)), int(np.count_nonzero(counts > 1))) for counts in self._counts]
 
     @cached_property
     def _counts(self) -> list[Integers]:
@@ -132,7 +132,7 @@ class Probe:
     def run(self, index: int) -> Array:
         """The keys of the rows that have a value in that column. Of many, those in a run of its values."""
         if index not in self._runs:
-            counts, low = self._counts[index], np.count_nonzero(self.levels[index][:1] == MISSING)
+            counts, low = self._counts[index], self._first_present(index)
             self._runs[index] = _taken(self.keys, _middle_run(self.keys[index], counts, low))
         return self._runs[index]
 
@@ -141,7 +141,10 @@ class Probe:
         return {}
 
     def present(self, index: int) -> Integers:
-        return np.flatnonzero(self.keys[index] >= np.count_nonzero(self.levels[index][:1] == MISSING))
+        return np.flatnonzero(self.keys[index] >= self._first_present(index))
+
+    def _first_present(self, index: int) -> int:
+        return int(np.count_nonzero(self.levels[index][:1] == MISSING))
 
     def indices(self, grouping: Grouping) -> list[int]:
         names = [own.name for own in self.types]

@@ -107,7 +107,8 @@ def hash_order(keys: Integers) -> Integers:
     carried = keys & -(1 << bits)
     carried |= np.arange(len(keys))
     carried.sort()
-    return np.bitwise_and(carried, (1 << bits) - 1, out=carried)
+    carried &= (1 << bits) - 1
+    return carried
 
 
 def ranked(keys: Integers) -> tuple[Integers, Integers]:
@@ -170,7 +171,7 @@ def _with_units(rows: Rows, types: Sequence[ColumnType]) -> tuple[Rows, int]:
 def _distinct(keys: Integers) -> Integers:
     """Sorted. `np.unique` would hash them first, which is slower where there are many."""
     keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=keys[:1] - 1) != 0]
+    return keys.compress(np.diff(keys, prepend=keys[:1] - 1))
 
 
 def _with_times(rows: Rows, types: Sequence[ColumnType]) -> tuple[Rows, int]:

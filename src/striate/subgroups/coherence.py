@@ -11,7 +11,7 @@ import numpy as np
 from striate.arrays import Floats, Integers
 from striate.data.column import CODE_COUNT
 from striate.rules.selectors import Pattern
-from striate.runtime.kernel import inlined, lean_kernel
+from striate.runtime.kernel import inlined, int64, lean_kernel
 from striate.subgroups.cells import RuleCells
 
 _PART_SHARE, _FIFTHS = 0.1, 5
@@ -67,7 +67,7 @@ def _find_strays(
                 own = histograms[index, code, conditions[index, 3] if lane == _ROWS else lane]
                 prefixes[code + 1, lane] = prefixes[code, lane] + own
         # Fifths count a value that straddles their border first to the one side, and then to the other.
-        worst, fifth, low, high = strays[owner], 1, np.int64(0), np.int64(0)
+        worst, fifth, low, high = strays[owner], 1, int64(0), int64(0)
         for code in range(end):
             worst = max(worst, _stray(prefixes, code, code + 1, overall, margin))
             share = prefixes[code + 1, _ROWS] / prefixes[end, _ROWS]

@@ -1,6 +1,6 @@
 """The distinct ranking: each subgroup is the best on what the others leave unexplained."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from heapq import merge
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from striate.counting.rows import Rows
 from striate.measures.problem import Problem
 from striate.measures.signed import Signed
 from striate.rules.selectors import Pattern, listed_count
@@ -39,14 +40,20 @@ def distinct(problem: Problem, searcher: Searcher) -> Listing:
     goal = searcher.goal.for_readers()
     options, chooser = goal.options, _Chooser(problem, searcher, goal)
     draft = _Draft(chooser, RuleCells.whole(problem))
-    if not goal.is_plain and options.search == "beam" and problem.table.rows > _ROWS_WORTH_A_SAMPLE:
-        draft.start_from_sample()
+    is_long = not goal.is_plain and options.search == "beam" and problem.table.rows > _ROWS_WORTH_A_SAMPLE
+    if is_long and (sample := content_sample(problem.builder.rows)).count >= _MIN_SAMPLE_ROWS:
+        draft.start_from(sample)
         draft.complete(again=False)
     else:
         draft.complete(again=True)
+    return with_gains(draft.cells, draft.listed, greedy=options.prune)
 
-    cells, listed = draft.cells, draft.listed
-    order, gains = cells.gains(greedy=options.prune)
+
+def with_gains(cells: RuleCells, listed: Mapping[Pattern, Listed], greedy: bool) -> Listing:
+    """The `listed` ones among the cells' rules, each with what it adds to those before it."""
+    for pattern in cells.listed:
+        cells = cells if pattern in listed else cells.without(pattern)
+    order, gains = cells.gains(greedy)
     sizes, entries = cells.moments_of([()], power=0).weight[0], list[Listed]()
     for index, gain in zip(order, gains.tolist(), strict=True):
         new_rows, sizes = int(sizes @ cells.members[:, index]), sizes * ~cells.members[:, index]
@@ -104,12 +111,9 @@ class _Draft:
                     self.cells = others
                     self.add(better)
 
-    def start_from_sample(self) -> None:
+    def start_from(self, rows: Rows) -> None:
         """What a sample shows beyond doubt needs no search of all rows, only a recount."""
         problem, goal = self.cells.problem, self.chooser.goal
-        rows = content_sample(problem.builder.rows)
-        if rows.count < _MIN_SAMPLE_ROWS:
-            return
         target = replace(problem.target, rows=rows, design=problem.target.design.fitted(rows))
         sample = Problem.of(target, problem.measure)
         scaled = replace(

@@ -22,8 +22,9 @@ from striate.measures.questions.tally import Tally
 from striate.measures.target import Target
 from striate.options.search import FindOptions
 from striate.rules.selectors import to_rules
+from striate.runtime.compiling_ahead import compiling_ahead
 from striate.sampling.design import Design
-from striate.subgroups.distinct import with_telling_side
+from striate.subgroups.distinct import with_gains, with_telling_side
 from striate.subgroups.goal import Goal
 from striate.subgroups.leaks import leak_notes
 from striate.subgroups.listing import Listed, Searcher
@@ -37,6 +38,7 @@ _UNEVEN = 0.25
 
 
 @verb(FindOptions)
+@compiling_ahead()
 def find(data: Any, options: FindOptions) -> Subgroups:
     """Find the groups of rows in which the target behaves differently, and describe each by a short rule."""
     target, kind = resolve_for_binning(data, options, preferred=("contrast",), derived=True)
@@ -72,8 +74,7 @@ def find(data: Any, options: FindOptions) -> Subgroups:
         unit=design.unit,
         notes=(*problem.notes, *design.notes, *_weight_notes(problem), *leak_notes(problem)),
         target_info=target_info,
-        settings=options.settings
-        | {"direction": goal.direction, "width": goal.width, "seed": problem.table.options.seed},
+        settings=options.settings | {"direction": goal.direction, "seed": problem.table.options.seed},
         subgroups=tuple(subgroups),
         parts=parts_of(target, segmented, [overall, *seen], stretches, searched.rows, held_out),
         holdout=unseen.overall if unseen else None,
@@ -99,7 +100,7 @@ def search(target: Target, kind: MeasureKind, options: FindOptions, finely: bool
     """With `finely`, rules may have long lists of values and cuts inside micro bins."""
     problem = Problem.of(target, kind.fit(target))
     searcher = Searcher(goal := with_telling_side(Goal.of(problem, options), problem))
-    problem, (listed, design, _) = (
+    problem, (listed, design, cells) = (
         list_finely(problem, searcher)
         if finely
         else (problem, list_subgroups(problem.measure, problem, searcher))
@@ -108,7 +109,10 @@ def search(target: Target, kind: MeasureKind, options: FindOptions, finely: bool
     if (question := problem.target.question) and options.alpha:
         tally = Tally.of(problem.target.rows, [entry.pattern for entry in listed])
         is_kept = question.confirms(tally, np.sign([0, *qualities]))[1:]
-        listed, qualities = list(compress(listed, is_kept)), qualities[is_kept]
+        kept = {entry.pattern: entry for entry in compress(listed, is_kept)}
+        if len(kept) < len(listed):
+            listed = with_gains(cells, kept, options.prune).entries if cells else list(kept.values())
+            qualities = problem.measure.qualities(problem.builder, [entry.pattern for entry in listed])
     if options.ranking == "quality":  # A measure may report more precisely than it searches.
         order = (-goal.merits(qualities)).argsort(kind="stable")
         listed, qualities = [listed[index] for index in order], qualities[order]

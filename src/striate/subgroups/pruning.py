@@ -117,12 +117,11 @@ def _contrasts(simpler: Sequence[_Simpler], cells: RuleCells, sign: float | None
     t, figures = np.empty((len(sides), plain.shape[2] - 1)), np.empty((len(sides), 2))
     _compare(plain, squared, sides, t, figures)
     if cells.problem.measure.is_uneven:
-        t = Contrast.between(
-            *(
-                [Moments.of(own[sides[:, at]] - own[sides[:, at + 1]]) for at in (0, 2)]
-                for own in (plain, squared)
-            )
-        ).z
+        first, second = (
+            [Moments.of(own[sides[:, at]] - own[sides[:, at + 1]]) for at in (0, 2)]
+            for own in (plain, squared)
+        )
+        t = Contrast.between(first, second).z
     strongest = (np.abs(t) if sign is None else sign * t).max(axis=1).tolist()
     effects = cells.design.effects(cells.problem.builder.rows, [(step.kept, step.other) for step in simpler])
     return [

@@ -16,7 +16,7 @@ from striate.measures.measure import Parabola
 from striate.measures.problem import Problem
 from striate.measures.signed import mean_of
 from striate.rules.selectors import Pattern
-from striate.runtime.kernel import inlined, lean_kernel
+from striate.runtime.kernel import inlined, int64, lean_kernel, uint64
 from striate.runtime.threads import parallel_map, shares, threads_for
 from striate.subgroups.goal import CHOICES_IN_A_COLUMN, Goal
 from striate.subgroups.proposals import COLUMN, NEGATED, PARENT, SET, Proposals, Proposer
@@ -83,7 +83,7 @@ def _propose(
     `span` is a range among all columns of all parents. `kinds` say which are ordered, rough, and have "other".
     """
     (pieces, chosen), (conditions, sums), lane = scratch, found, objective.first_lane
-    count, piece_rows = np.int64(0), 0.0
+    count, piece_rows = int64(0), 0.0
     for entry in range(span[0], span[1]):
         parent, column = entry // (len(offsets) - 1), entry % (len(offsets) - 1)
         if entry == span[0] or column == 0:
@@ -100,7 +100,7 @@ def _propose(
             _set_run(conditions, count, missing, missing + 1)
             for own in range(lane + 1):
                 sums[count, own] = histogram[missing, own]
-            count = _add_run(found, count + 1, np.int64(0), missing, pieces, np.int64(0), size, lane)
+            count = _add_run(found, count + 1, int64(0), missing, pieces, int64(0), size, lane)
         for sign in range(objective.first_sign, objective.last_sign - 1 if size > 1 else 2, -2):
             for index in range(size + 1):
                 excess = pieces[_TOTAL, index] - objective.mean * pieces[_WEIGHT, index]
@@ -108,20 +108,20 @@ def _propose(
             for run in range(_best_runs(pieces, size, objective, chosen) if is_ordered else 0):
                 first, stop = chosen[0, run], chosen[1, run]
                 above = pieces[_CODE, first] + 1 if is_rough else pieces[_CODE, first + 1]
-                low = np.int64(above) if first else 0
-                high = np.int64(pieces[_CODE, stop]) + 1 if stop < size else missing
+                low = int64(above) if first else 0
+                high = int64(pieces[_CODE, stop]) + 1 if stop < size else missing
                 count = _add_run(found, count, low, high, pieces, first, stop, lane)
             if not is_ordered and (size > 2 or has_other):
                 # "Other" is the last code. It can never be listed.
                 listable = size - (has_other and pieces[_CODE, size] == missing - 1)
                 count = _best_sets(pieces, size, listable, missing, objective, chosen, found, count)
         for index in range(size if not is_ordered and size > 1 else 0):
-            code = np.int64(pieces[_CODE, index + 1])
+            code = int64(pieces[_CODE, index + 1])
             if histogram[code, lane - 1] >= objective.min_rows and code < missing - has_other:
                 count = _add_run(found, count, code, code + 1, pieces, index, index + 1, lane)
         for index in range(start, count):
             conditions[index, PARENT], conditions[index, COLUMN] = parent, column
-    return count  # type: ignore[return-value]
+    return count
 
 
 @inlined
@@ -130,18 +130,18 @@ def _compact(histogram: Floats, first_lane: int, piece_rows: float, pieces: Floa
 
     Piece p ends with the code at index p + 1, where the prefixes total it and all before it.
     """
-    size, weight, rows, total, lane = np.uint64(1), 0.0, 0.0, 0.0, np.uint64(first_lane)
+    size, weight, rows, total, lane = uint64(1), 0.0, 0.0, 0.0, uint64(first_lane)
     enough = piece_rows
-    for code in range(np.uint64(len(histogram) - 1)):
+    for code in range(uint64(len(histogram) - 1)):
         weight += histogram[code, 0]
-        rows += histogram[code, lane - np.uint64(1)]
+        rows += histogram[code, lane - uint64(1)]
         total += histogram[code, lane]
         pieces[_WEIGHT, size], pieces[_ROWS, size], pieces[_TOTAL, size] = weight, rows, total
-        pieces[_CODE, size] = np.int64(code)
+        pieces[_CODE, size] = int64(code)
         is_full = rows > enough
-        size += np.uint64(is_full)
+        size += uint64(is_full)
         enough = rows + piece_rows if is_full else enough
-    return np.int64(size) - (rows == pieces[_ROWS, size - np.uint64(1)])  # type: ignore[no-any-return]
+    return int64(size) - int64(rows == pieces[_ROWS, size - uint64(1)])
 
 
 @inlined
@@ -194,7 +194,7 @@ def _best_runs(pieces: Floats, size: int, objective: _Objective, chosen: Integer
     Returns their count. Their first pieces are in `chosen[0]`, and those after their last in `chosen[1]`.
     """
     weight, rows, excess = pieces[_WEIGHT], pieces[_ROWS], pieces[_EXCESS]
-    left, right, one, end = pieces[_FIRST], pieces[_SECOND], np.uint64(1), np.uint64(size)
+    left, right, one, end = pieces[_FIRST], pieces[_SECOND], uint64(1), uint64(size)
     all_excess, all_weight, all_rows = excess[end], weight[end], rows[end]
     for cut in range(one, end):
         left[cut] = _merit(excess[cut], weight[cut], rows[cut], objective)
@@ -204,12 +204,12 @@ def _best_runs(pieces: Floats, size: int, objective: _Objective, chosen: Integer
         )
     count, best = 0, 0.0
     for side in range(2):
-        merits, merit, at = right if side else left, -np.inf, np.uint64(0)
+        merits, merit, at = right if side else left, -np.inf, uint64(0)
         for cut in range(one, end):
             if merits[cut] > merit:
                 merit, at = merits[cut], cut
         if at:
-            chosen[0, count], chosen[1, count] = (at, end) if side else (np.uint64(0), at)
+            chosen[0, count], chosen[1, count] = (at, end) if side else (uint64(0), at)
             count, best = count + 1, max(best, merit)
 
     # Branch and bound over blocks of starts and of stops. `ahead` is the highest excess from a block on.
@@ -217,20 +217,20 @@ def _best_runs(pieces: Floats, size: int, objective: _Objective, chosen: Integer
     blocks, between, top = (size + _BLOCK - 2) // _BLOCK, 0, -np.inf
     for block in range(blocks - 1, -1, -1):
         low, high = np.inf, -np.inf
-        for cut in range(np.uint64(1 + block * _BLOCK), np.uint64(min(1 + (block + 1) * _BLOCK, size))):
+        for cut in range(uint64(1 + block * _BLOCK), uint64(min(1 + (block + 1) * _BLOCK, size))):
             low, high = excess[cut] if excess[cut] < low else low, excess[cut] if excess[cut] > high else high
         top = max(top, high)
         lowest[block], highest[block], ahead[block] = low, high, top
     for first in range(blocks):
-        starts = np.uint64(1 + first * _BLOCK), np.uint64(min((first + 1) * _BLOCK, size - 1))
+        starts = uint64(1 + first * _BLOCK), uint64(min((first + 1) * _BLOCK, size - 1))
         if not _may_beat(best, ahead[first] - lowest[first], 0.0, all_weight - weight[starts[0]], objective):
             continue
         for last in range(blocks - 1, first - 1, -1):
-            stops = np.uint64(1 + last * _BLOCK), np.uint64(min((last + 1) * _BLOCK, size - 1))
+            stops = uint64(1 + last * _BLOCK), uint64(min((last + 1) * _BLOCK, size - 1))
             if rows[stops[1]] - rows[starts[0]] < objective.min_rows:
                 break
-            near, far, high = weight[stops[0]], weight[stops[1]], highest[np.uint64(last)]
-            gain = high - lowest[np.uint64(first)]
+            near, far, high = weight[stops[0]], weight[stops[1]], highest[uint64(last)]
+            gain = high - lowest[uint64(first)]
             if not _may_beat(best, gain, near - weight[starts[1]], far - weight[starts[0]], objective):
                 continue
             for start in range(starts[0], starts[1] + one):
@@ -275,12 +275,12 @@ def _best_sets(
         is_twin = abs(merits[0] - merits[1]) <= 1e-12 * abs(merits[0])
         is_longer = lengths[negated] + 0.5 * negated > lengths[1 - negated] + 0.5 * (1 - negated)
         if lengths[negated] + negated > 1 and not (is_twin and is_longer and lengths[1 - negated]):
-            start, side = np.int64(0), 1 - 2 * negated
+            start, side = int64(0), 1 - 2 * negated
             _add_run(found, count, start, codes * negated, pieces, start, present * negated, lane)
             weight, rows, total = sums[count, 0], sums[count, lane - 1], sums[count, lane]
             for rank in range(lengths[negated]):
                 index = listed[negated, rank]
-                code = np.int64(pieces[_CODE, index + 1])
+                code = int64(pieces[_CODE, index + 1])
                 conditions[count, SET + (code >> 6)] ^= 1 << (code & 63)
                 weight += side * (pieces[_WEIGHT, index + 1] - pieces[_WEIGHT, index])
                 rows += side * (pieces[_ROWS, index + 1] - pieces[_ROWS, index])
@@ -301,10 +301,10 @@ def _best_list(
     or on the size can rule that out, so values are also ranked by the score's gradient at the best set.
     """
     weights, sizes, excesses, keys = pieces[_WEIGHT], pieces[_ROWS], pieces[_EXCESS], pieces[_FIRST]
-    order, max_length, one = listed[2], np.uint64(min(objective.max_values, size)), np.uint64(1)
+    order, max_length, one = listed[2], uint64(min(objective.max_values, size)), uint64(1)
     side, price, best, best_length = 1.0 - 2.0 * negated, 0.0, -np.inf, 0
     for attempt in range(5 if objective.max_values < size - 1 or objective.min_rows > 1 else 1):
-        for index in range(np.uint64(size)):
+        for index in range(uint64(size)):
             excess, weight = excesses[index + one] - excesses[index], weights[index + one] - weights[index]
             key = side * (excess - price * weight if attempt else excess / max(weight, 1e-300))
             rank = index if index < max_length else max_length
@@ -319,7 +319,7 @@ def _best_list(
         )
         earlier_price, price, best_here = price, 0.0, -np.inf
         for last in range(max_length):
-            index = np.uint64(order[last])
+            index = uint64(order[last])
             excess += side * (excesses[index + one] - excesses[index])
             weight += side * (weights[index + one] - weights[index])
             rows += side * (sizes[index + one] - sizes[index])
@@ -328,7 +328,7 @@ def _best_list(
                 slope = objective.parabola[1] + 2 * weight * objective.parabola[2]
                 best_here, price = merit, excess * slope / (2 * _variance(weight, objective))
             if merit > best + 1e-14 * abs(merit):
-                best, best_length = merit, np.int64(last) + 1
+                best, best_length = merit, int64(last) + 1
                 for rank in range(last + one):
                     listed[negated, rank] = order[rank]
         if attempt and price == earlier_price:
