@@ -1,5 +1,7 @@
 """Every listed rule stands on its own."""
 
+from functools import reduce
+
 import naive
 import numpy as np
 import pandas as pd
@@ -15,6 +17,8 @@ from striate.rules.selectors import Selector, code_range, to_rules
 from striate.subgroups import distinct
 from striate.subgroups.cells import RuleCells
 from striate.subgroups.coherence import are_coherent
+from striate.subgroups.listing import Listed
+from striate.subgroups.significance import UNTESTED
 
 
 @pytest.mark.parametrize("kind", PLANTED)
@@ -135,3 +139,18 @@ def test_flexi_bins_the_promising_columns_of_a_wide_table():
     table = {f"x{index}": random.integers(0, 10, 3_000) for index in range(60)}
     table["y"] = random.normal(1.0 * (table["x17"] >= 7) * (table["x43"] < 4))
     assert [own.text for own in striate.find(table, "y", binning="flexi")] == ["x17 >= 7 and x43 <= 3"]
+
+
+def test_gains_leave_out_a_rule_that_was_dropped():
+    frame = tangled(0)
+    target = read_target(striate.read_table(frame, drop_columns="y"), ["y"], None, None)
+    problem = Problem.of(target, MEASURES["zscore"].fit(target))
+    patterns = [(Selector(0, code_range(low, problem.table.columns[0].bins)),) for low in (60, 120, 200)]
+    cells = reduce(RuleCells.split, patterns, RuleCells.whole(problem))
+    kept = {pattern: Listed(pattern, UNTESTED) for pattern in patterns[1:]}
+    entries = distinct.with_gains(cells, kept, greedy=False).entries
+    masks = np.column_stack(
+        [np.ones(len(frame)), *(rule.mask(frame) for rule in to_rules(problem.table, list(kept)))]
+    )
+    left = [np.linalg.lstsq(masks[:, :count], frame.y)[1].item() for count in (1, 2, 3)]
+    assert [entry.gain for entry in entries] == pytest.approx(-np.diff(left) / left[0])
