@@ -55,3 +55,10 @@ def test_every_verb_answers(seed):
         assert type(result).from_dict(result.to_dict()).to_json() == result.to_json()
     for rows in described:
         assert duckdb.from_arrow(data).filter(rows.sql).shape[0] == rows.size
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_a_table_in_which_no_column_varies(weights):
+    table = pa.table({"a": [1] * 20, "b": ["x"] * 20, "w": np.linspace(1, 2, 20) if weights else [1] * 20})
+    assert striate.associations(table, weights=weights).columns[:2] == ["a", "b"]
+    assert striate.select(table, weights=weights).selected == []

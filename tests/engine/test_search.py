@@ -48,7 +48,8 @@ def test_every_figure_equals_a_recount_from_the_sql(seed, problem, direction, bi
         assert subgroup.quality == pytest.approx(naive.quality(measure, outcomes, mask, amounts))
         assert subgroup.mean == pytest.approx(np.average(outcomes[mask], weights=amounts[mask]))
         assert SIGNS[direction](subgroup.quality) > 0
-        assert len(subgroup.rule) == len(subgroup.rule.columns) <= 3
+        aspects = {(own.column, getattr(own, "part", None)) for own in subgroup.rule.conditions}
+        assert len(subgroup.rule) == len(aspects) <= 3
         assert all(
             len(part.values) <= 2
             for part in subgroup.rule.conditions

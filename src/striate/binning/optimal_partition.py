@@ -2,6 +2,7 @@
 
 `scores[start, stop]`, for start < stop, is the score of micro bins start to stop - 1 as one bin. A
 partition is its bounds, from 0 to the number of micro bins. To minimise a cost, give its negative.
+`monotone_partitioner` needs no table of scores, but serves only some costs.
 """
 
 from collections.abc import Callable

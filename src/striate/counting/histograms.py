@@ -47,6 +47,7 @@ _BYTES_FOR_MORE_THREADS = 1 << 27
 _BATCH_BYTES = 1 << 26
 _BATCH_PATTERNS = 256
 _CACHE_BYTES = 1 << 26
+_MAX_CELLS_KEPT_JOINTLY = 1 << 27
 
 
 class Statistics(NamedTuple):
@@ -200,6 +201,7 @@ class HistogramBuilder:
             2 if lanes <= 2 else -(-lanes // 4) * 4,
             rounders(np.array([1.0, *self.bounds.tolist()]), table.rows),
             _CACHE_BYTES // len(table.source.parts),
+            table.rows * len(table.columns) <= _MAX_CELLS_KEPT_JOINTLY,
         )
 
     def _count(self, patterns: Sequence[Pattern], plan: _Plan) -> Floats:
@@ -232,6 +234,7 @@ class _Plan(NamedTuple):
     lanes: int
     rounder: Floats
     cache_bytes: int
+    keeps_codes: bool
 
 
 class _Known(NamedTuple):
@@ -342,7 +345,7 @@ class _BlockCounter:
     ) -> None:
         """Threads share out the columns of a wide table, and the rows of a narrow one."""
         bundles, block, count = plan.bundles, self.rows.block, len(plan.bundles.slots)
-        codes = block.codes, bundles.joint_codes(block)
+        codes = block.codes, bundles.joint_codes(block, plan.keeps_codes)
         additions = changed * (count + 4) * plan.lanes // 2 + 2 * len(histograms) * block.words
         spans, threads = [(0, count)], threads_for(additions, _ADDITIONS_WORTH_A_THREAD)
         if count >= _BUNDLES_FOR_A_THREAD * threads:

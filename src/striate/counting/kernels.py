@@ -47,8 +47,8 @@ class Bundles(NamedTuple):
         """Whether each column is alone, and has the same bins as in the table's histogram."""
         return len(self.members) < len(self.offsets)
 
-    def joint_codes(self, block: Block) -> Codes:
-        """They are kept with the block."""
+    def joint_codes(self, block: Block, keep: bool) -> Codes:
+        """With `keep` they stay with the block, where they take up to half as much room as its own."""
         if self.is_plain:
             return block.codes
         if (joint := block.joint_codes.get(key := self.members.tobytes())) is None:
@@ -62,8 +62,9 @@ class Bundles(NamedTuple):
                     own += block.codes[slot] * np.uint8(factor)
 
             parallel_map(fill, shared)
-            block.joint_codes.clear()
-            block.joint_codes[key] = joint
+            if keep:
+                block.joint_codes.clear()
+                block.joint_codes[key] = joint
         return joint
 
 
@@ -351,7 +352,7 @@ def add_moments(
 ) -> None:
     """moments: (sets, cells, 1 + width, 2): the weight to that power; then each statistic and its square.
 
-    rounder: (1 + width, 2), likewise. Shifts play no part. `changes` are as in `add_changes`.
+    rounder: (1 + width, 2), likewise. Shifts play no part. `changes` are as in `change_adder`.
     """
     (known, bits), bases = changes
     values, labels, weights, cells, _ = terms

@@ -171,19 +171,19 @@ def k_medoids(points: Floats, counts: Floats, buckets: int) -> list[int]:
     if len(used) <= buckets:
         return list(used[1:].tolist())
     points, before = points[used] - points[used[0]], np.append(0.0, counts[used].cumsum())
-    moments, scale = np.append(0.0, (points * counts[used]).cumsum()), _MEDIAN_GRID / before[-1]
-    guesses = np.searchsorted(before[1:], np.arange(-1, _MEDIAN_GRID) / scale)
-    bounds = _nearest_to_medians((points, before, moments, guesses, scale), len(used), buckets)
+    moments, density = np.append(0.0, (points * counts[used]).cumsum()), _MEDIAN_GRID / before[-1]
+    guesses = np.searchsorted(before[1:], np.arange(-1, _MEDIAN_GRID) / density)
+    bounds = _nearest_to_medians((points, before, moments, guesses, density), len(used), buckets)
     return list(used[bounds[1:-1]].tolist())
 
 
 @inlined
 def _distance(known: tuple[Floats, Floats, Floats, Integers, float], start: int, stop: int) -> float:
     """The summed distance of a run's rows from their median, from prefix sums of the counts and the moments."""
-    points, before, moments, guesses, scale = known
+    points, before, moments, guesses, density = known
     low, high, one = np.uint64(start), np.uint64(stop), np.uint64(1)
     half = (before[low] + before[high]) / 2
-    median = np.uint64(guesses[np.uint32(half * scale)])
+    median = np.uint64(guesses[np.uint32(half * density)])
     while before[median + one] < half:
         median += one
     balance = 2 * (before[median] - half)

@@ -52,7 +52,7 @@ class Recounter:
     def within(self, active: Active, focus: int) -> Array:
         """The weight in all buckets, within each of one column's."""
         buckets, earlier = self._bucket_map, self._foci.get(focus)
-        if (pairs := self._pairs) and not (earlier and pairs.active.left_out != active.left_out):
+        if (pairs := self._pairs) and not (earlier and pairs.active.rows is not active.rows):
             own = pairs.counts[buckets.offsets[focus] : buckets.offsets[focus + 1]]
             earlier = _Counted(pairs.active, own.astype(float))
 
@@ -67,14 +67,15 @@ class Recounter:
             return earlier.counts * (sizes > 0)[:, None] if are_whole.all() else count(rows)
 
         counted = _recounted(earlier, active, count, count_removed)
-        self._foci = dict([*self._foci.items(), (focus, counted)][-_KEPT_FOCI:])
+        others = [(index, own) for index, own in self._foci.items() if index != focus]
+        self._foci = dict([*others, (focus, counted)][-_KEPT_FOCI:])
         return counted.counts
 
 
 def _recounted(earlier: _Counted | None, active: Active, count: _Count, count_removed: _Count) -> _Counted:
     if earlier is None:
         return _Counted(active, count(active.rows))
-    if earlier.active.left_out == active.left_out:
+    if earlier.active.rows is active.rows:
         return earlier
     added, removed = active.beyond(earlier.active), earlier.active.beyond(active)
     if added.count + removed.count >= active.rows.count:

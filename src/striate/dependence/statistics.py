@@ -24,7 +24,7 @@ _TILE_BUCKETS = 1400
 _CELLS_WORTH_A_THREAD = 200_000
 _SURPRISE = 9.0  # A pair clearly depends if its p-value is below exp(-_SURPRISE).
 
-type Tiles = Iterator[tuple[slice, slice, Array]]
+type JointTiles = Iterator[tuple[slice, slice, Array]]
 
 
 class Tables(NamedTuple):
@@ -173,7 +173,7 @@ def _summarise(
             summary[2, first, second], summary[3, first, second] = height, width
 
 
-def joint_tiles(rows: Rows, bucket_map: BucketMap) -> Tiles:
+def joint_tiles(rows: Rows, bucket_map: BucketMap) -> JointTiles:
     """For two runs of columns, the weight in each pair of their buckets. Each pair of runs comes once."""
     starts = np.flatnonzero(np.diff(bucket_map.offsets[:-1] // _TILE_BUCKETS, prepend=-1)).tolist()
     runs = [(slice(*ends), bucket_map[slice(*ends)]) for ends in pairwise([*starts, len(bucket_map)])]
@@ -183,9 +183,9 @@ def joint_tiles(rows: Rows, bucket_map: BucketMap) -> Tiles:
         yield down, across, cross_all(rows, first, second)
 
 
-def active_tiles(analysis: Analysis) -> Tiles:
+def active_tiles(analysis: Analysis) -> JointTiles:
     """`joint_tiles` of the active rows. The one tile of a narrow table is kept."""
-    if analysis.bucket_map.offsets[-1] > MAX_PAIRED_BUCKETS:
+    if not 0 < analysis.bucket_map.offsets[-1] <= MAX_PAIRED_BUCKETS:
         return joint_tiles(analysis.rows, analysis.bucket_map)
     report("Comparing columns")
     every = slice(0, len(analysis.partitions))
@@ -193,7 +193,7 @@ def active_tiles(analysis: Analysis) -> Tiles:
 
 
 def _table_tiles(
-    tiles: Tiles, bucket_map: BucketMap, unit: float, *, g: bool, pairwise: bool
+    tiles: JointTiles, bucket_map: BucketMap, unit: float, *, g: bool, pairwise: bool
 ) -> Iterator[tuple[slice, slice, Tables]]:
     for down, across, counts in tiles:
         offsets = bucket_map[down].offsets, bucket_map[across].offsets

@@ -1,4 +1,4 @@
-"""On a first run, other cores compile the kernels that a search will need later, and leave them in the cache.
+"""Once a search has to compile, other cores compile the kernels that it needs later, and leave them in the cache.
 
 numba compiles on one thread, so each helper is a process. It goes through `first_search.json`, which lists kernels
 with the types of their arguments. If a helper fails or the list is out of date, the search only compiles more
@@ -29,7 +29,7 @@ class _Helpers(event.Listener):  # type: ignore[misc]
         self.started: list[subprocess.Popen[bytes]] = []
 
     def on_start(self, compilation: event.Event) -> None:
-        while self._waiting and compilation.data["dispatcher"].__module__.startswith("striate."):
+        while self._waiting and str(compilation.data["dispatcher"].__module__).startswith("striate."):
             # With -P, no file in the working folder can pass for a module.
             command = [sys.executable, "-P", "-m", __name__, str(self._waiting.pop()), str(self._count)]
             quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)

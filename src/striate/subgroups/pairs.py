@@ -11,7 +11,6 @@ from striate.rules.selectors import Pattern, Selector, code_range
 
 MAX_COLUMNS = 2_000
 _MAX_ROWS, _MAX_PRODUCTS = 1 << 16, 1 << 32
-_MAX_CELLS, _ENOUGH_ROWS = 1 << 20, 1 << 14
 _MAX_PAIRS, _MAX_STATISTICS = 4, 2
 _FALSE_ALARM = 0.002
 
@@ -29,7 +28,7 @@ def paired_quarters(problem: Problem) -> list[Pattern]:
         values = given[:, :_MAX_STATISTICS] if given.dtype.kind == "f" else given[:, :1] == np.arange(2)
         return shard.block.codes.take(at, axis=1)[slots] < cuts[:, None].astype(np.uint8), values
 
-    size = min(_MAX_ROWS, _MAX_PRODUCTS // count**2, max(_MAX_CELLS // count, _ENOUGH_ROWS))
+    size = min(_MAX_ROWS, _MAX_PRODUCTS // count**2)
     taken = problem.builder.rows.sample(size, table.options.seed, take)
     halves = np.concatenate([own for own, _ in taken], axis=1).astype(np.float32)
     halves -= halves.mean(axis=1, keepdims=True)
