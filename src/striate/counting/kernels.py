@@ -6,7 +6,10 @@ Sums are then fixed-point numbers: exact, whatever the order, the threads or the
 
 from collections.abc import Callable
 from functools import partial
+from itertools import count as count_from
+from itertools import groupby
 from math import frexp, ldexp
+from operator import itemgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -89,10 +92,11 @@ def bundles_of(table: Table) -> Bundles:
         if table.rows * (len(counts) - len(sizes)) <= _MIN_CELLS_PER_BIN * offsets[-1]:
             members = [(index, slots[index], 1, count, firsts[index]) for index, count in enumerate(counts)]
             offsets = table.offsets
-        listed = np.array(members, np.int64).reshape(-1, 5)
-        _, starts, lengths = np.unique(listed[:, 0], return_index=True, return_counts=True)
-        places = np.where(lengths > 1, -np.cumsum(lengths > 1), listed[starts, 1])
-        _bundles[table] = Bundles(listed, offsets, places)
+        groups, joined = [list(own) for _, own in groupby(members, itemgetter(0))], count_from(0)
+        places = [own[0][1] if len(own) == 1 else ~next(joined) for own in groups]
+        _bundles[table] = Bundles(
+            np.array(members, np.int64).reshape(-1, 5), offsets, np.array(places, np.int64)
+        )
     return _bundles[table]
 
 

@@ -61,7 +61,7 @@ def find(data: Any, options: FindOptions) -> Subgroups:
             gain=entry.gain,
             new_rows=entry.new_rows,
             holdout=check,
-            **dict(figures),
+            **vars(figures),
             **entry.evidence._asdict(),
         )
         for entry, rule, figures, quality, check in zip(

@@ -80,7 +80,7 @@ def parts_of(
             number=None if index is None else index + 1,
             outside=tuple(other + 1 for other in outside),
             holdout=holdout,
-            **dict(figures),
+            **vars(figures),
         )
         for (index, outside), figures, holdout in zip(plan, seen, unseen, strict=True)
     )
@@ -91,13 +91,15 @@ def _plan(shared: Integers, shifts: Floats) -> Iterator[tuple[int | None, list[i
 
     `shared` counts the rows in both of two rules, and `shifts` are their figures less the overall one.
     """
-    sizes, order = shared.diagonal(), list[int]()
-    for index, size in enumerate(sizes):
-        limits = np.where(abs(shifts[index]) > abs(shifts), _MOSTLY, _NEARLY_ALL)
-        is_around = (shared[index] > limits * size) & (sizes > size) & (index < _MAX_REORDERED)
-        order.insert(next((at for at, other in enumerate(order) if is_around[other]), index), index)
+    sizes, order, both = shared.diagonal(), list[int](), shared.tolist()
+    limits = np.where(abs(shifts)[:, None] > abs(shifts), _MOSTLY, _NEARLY_ALL) * sizes[:, None]
+    for index, around in enumerate(((shared > limits) & (sizes > sizes[:, None])).tolist()):
+        order.insert(
+            next((at for at, other in enumerate(order) if around[other] and index < _MAX_REORDERED), index),
+            index,
+        )
     for position, index in enumerate(order):
-        before = sorted(other for other in order[:position] if shared[index, other])
+        before = sorted(other for other in order[:position] if both[index][other])
         for end in range(sum(other < index for other in before), len(before) + 1):
             yield index, before[:end]
     for end in range(len(order) + 1):
