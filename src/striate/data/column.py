@@ -132,7 +132,7 @@ class Column:
 
 def few_distinct(values: Array, low: float, high: float, max_count: int) -> Array | None:
     """The sorted distinct values, or None as soon as there are more than `max_count`."""
-    if values.dtype.kind == "i" and high - low < _GRID:
+    if values.dtype.kind == "i" and high - low < min(_GRID, 16 * len(values)):
         seen = np.zeros(int(high - low) + 1, bool)
         seen[0] = seen[-1] = True
         if len(seen) > 2:
@@ -143,7 +143,12 @@ def few_distinct(values: Array, low: float, high: float, max_count: int) -> Arra
         count = _first_rows(
             values.view(f"i{values.itemsize}"), np.zeros((2, 1 << HASH_BITS), np.int64), firsts
         )
-        distinct = np.unique(values[firsts[:count]] + 0)  # 0.0 and -0.0 differ only in their bits.
+        if count == len(firsts):
+            return None
+        distinct = values[firsts[:count]]
+        distinct.sort()
+        if values.dtype.kind == "f":  # 0.0 and -0.0 differ only in their bits.
+            distinct = distinct[np.append(True, distinct[1:] != distinct[:-1])] + 0
     return distinct if len(distinct) <= max_count else None
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -103,7 +104,7 @@ class Design:
         """The design effect of each difference between two sides' means: its variance over that of independent rows."""
         effects = np.full(len(contrasts), self.least_effect)
         for own in self.correlations:
-            builder = _by_cluster(rows, own.clusters, lambda shard: np.zeros(shard.block.rows))
+            builder = self._sizes_by_cluster(rows, own.clusters)
             for start in range(0, len(contrasts), _CONTRASTS_AT_ONCE):
                 batch = contrasts[start : start + _CONTRASTS_AT_ONCE]
                 patterns = list(dict.fromkeys(part for sides in batch for side in sides for part in side))
@@ -121,6 +122,19 @@ class Design:
                 added = own.added_variance(totals, squares) / np.maximum(squares.sum(axis=1), 1e-300)
                 effects[start : start + len(batch)] += np.maximum(added, 0)
         return effects
+
+    def _sizes_by_cluster(self, rows: Rows, clusters: Clusters) -> HistogramBuilder:
+        """A search asks about many near copies, which a builder that is kept counts by their differences."""
+        known, builder = self._builders.get(clusters.slot, (None, None))
+        if known is not rows or builder is None:
+            builder = _by_cluster(rows, clusters, lambda shard: np.zeros(shard.block.rows))
+            if not rows.table.is_large:
+                self._builders[clusters.slot] = rows, builder
+        return builder
+
+    @cached_property
+    def _builders(self) -> dict[int, tuple[Rows, HistogramBuilder]]:
+        return {}
 
     def effects_against_rest(self, rows: Rows, patterns: Iterable[Pattern]) -> Floats:
         """The design effect of the difference between each pattern's rows and all others."""
