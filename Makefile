@@ -32,7 +32,7 @@ docs: $(INSTALLED)
 	$(BIN)/python docs/write_options.py
 
 kernels: $(INSTALLED)
-	$(BIN)/python release/first_search.py > src/striate/runtime/first_search.json
+	for verb in find select; do $(BIN)/python release/first_use.py $$verb > src/striate/runtime/first_use/$$verb.json; done
 
 # It carries compiled kernels, which take some minutes to make.
 wheel: $(INSTALLED)

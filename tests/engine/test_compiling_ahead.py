@@ -21,19 +21,18 @@ def python(*arguments, **variables):
     return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
 
 
-def test_the_list_is_up_to_date():
-    assert python(PROJECT / "release" / "first_search.py") == ahead.LIST.read_text(), "Run `make kernels`."
-
-
-def test_every_listed_type_reads_back():
-    for _, arguments in json.loads(ahead.LIST.read_text()):
+@pytest.mark.parametrize("verb", ["find", "select"])
+def test_the_lists_are_up_to_date_and_read_back(verb):
+    listed = (ahead.LISTS / f"{verb}.json").read_text()
+    assert python(PROJECT / "release" / "first_use.py", verb) == listed, "Run `make kernels`."
+    for _, arguments in json.loads(listed):
         assert [ahead.spelt(ahead._type_of(argument)) for argument in arguments] == arguments
 
 
 def test_a_helper_leaves_what_the_search_loads(tmp_path):
-    names = [name for name, _ in json.loads(ahead.LIST.read_text())]
+    names = [name for name, _ in json.loads((ahead.LISTS / "find.json").read_text())]
     share = names.index("striate.counting.bitsets:_select"), len(names)
-    python("-m", ahead.__name__, *share, NUMBA_CACHE_DIR=str(tmp_path))
+    python("-m", ahead.__name__, "find", *share, NUMBA_CACHE_DIR=str(tmp_path))
     search = """
 import numpy as np
 from striate.counting.bitsets import Patterns, _select, all_bits
@@ -60,7 +59,7 @@ def test_helpers_start_only_to_compile_and_end_with_the_work(
         return 2 * number
 
     doubled.__module__ = ahead.__name__
-    with using_threads(threads), ahead.compiling_ahead():
+    with using_threads(threads), ahead.compiling_ahead("find"):
         assert (lean_kernel(doubled) if compiles else doubled)(4) == 8
         assert [process.poll() for process in started] == [None] * helpers
     assert None not in [process.returncode for process in started]

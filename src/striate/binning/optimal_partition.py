@@ -34,7 +34,10 @@ def _trace_back(scores: Floats, totals: Floats, bins: int) -> Integers:
     bounds = np.full(bins + 1, len(scores) - 1)
     for earlier in range(bins - 1, -1, -1):
         stop = bounds[earlier + 1]
-        bounds[earlier] = (totals[earlier, :stop] + scores[:stop, stop]).argmax()
+        best, bounds[earlier] = -np.inf, 0
+        for start in range(stop):
+            if totals[earlier, start] + scores[start, stop] > best:
+                best, bounds[earlier] = totals[earlier, start] + scores[start, stop], start
     return bounds
 
 

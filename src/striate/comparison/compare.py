@@ -32,7 +32,7 @@ from striate.subgroups.find import search
 
 
 @verb(CompareOptions)
-@compiling_ahead()
+@compiling_ahead("find")
 def compare(data: Any, options: CompareOptions) -> Comparison:
     """Compare two groups of rows: how their figure differs, where it does so most, and what that comes from."""
     groups = read_groups(data, options)

@@ -19,7 +19,7 @@ from striate.counting.rows import RowBlock, Rows
 from striate.data.column import CODE_COUNT
 from striate.data.table import Table
 from striate.runtime.intrinsics import popcount
-from striate.runtime.kernel import kernel
+from striate.runtime.kernel import kernel, lean_kernel
 from striate.runtime.progress import allow_stop
 from striate.runtime.threads import parallel_map, shares, threads_for
 
@@ -166,7 +166,7 @@ def cross_groups(
     return rows.shards.reduce(of_block)
 
 
-@kernel
+@lean_kernel
 def _subdivide(groups: Array, codes: Codes, lookup: Codes, width: int) -> None:
     for row in range(len(groups)):
         groups[row] = groups[row] * width + lookup[codes[row]]
@@ -249,7 +249,7 @@ def _overlaps(down: _BucketBits, across: _BucketBits) -> Integers:
     return counts
 
 
-@kernel
+@lean_kernel
 def _count_tile(
     down: _BucketBits, across: _BucketBits, corner: tuple[int, int], is_symmetric: bool, counts: Integers
 ) -> None:
@@ -275,7 +275,7 @@ def _count_tile(
                     counts[buckets[bucket + i], others[other + j]] += shared[i][j]
 
 
-@kernel
+@lean_kernel
 def _complete(down: _BucketBits, across: _BucketBits, is_symmetric: bool, counts: Integers) -> None:
     """Fill in the cells that were skipped."""
     for bucket in down.counted:

@@ -15,7 +15,7 @@ from striate.data.storage import Value, from_number
 from striate.rules.conditions import Condition, ValueSet, store_value
 from striate.rules.rule import Rule
 from striate.rules.selectors import Selector, code_range, code_span, to_condition
-from striate.runtime.kernel import inlined, kernel
+from striate.runtime.kernel import inlined, lean_kernel
 
 # One change to one column's buckets, as plain JSON. `edits.py` lists the operations.
 Edit = Mapping[str, Any]
@@ -147,22 +147,20 @@ def scale(column: Column, counts: Floats, min_rows: float = 1) -> Floats:
     if not (column.type.has_edges and counts.any()):
         return points
     ranks = (counts.cumsum() - counts / 2) / counts.sum()
-    return np.asarray(ranks + _follows_wide_gap(points, counts, min_rows).cumsum())
+    used, follows = np.flatnonzero(counts), np.zeros(len(points), bool)
+    _mark_wide_gaps(np.diff(points[used]), counts[used].cumsum(), used, float(min_rows), follows)
+    return np.asarray(ranks + follows.cumsum())
 
 
-@kernel
-def _follows_wide_gap(points: Floats, counts: Floats, min_rows: float) -> Mask:
-    """Only gaps with enough rows for a bucket on either side count."""
-    used = np.flatnonzero(counts)
-    gaps = points[used[1:]] - points[used[:-1]]
-    follows, below, total = np.zeros(len(points), np.bool_), 0.0, counts.sum()
+@lean_kernel
+def _mark_wide_gaps(gaps: Floats, rows_up_to: Floats, used: Integers, min_rows: float, follows: Mask) -> None:
+    """Mark the `used` codes that follow one. Only gaps with enough rows for a bucket on either side count."""
     for index in range(len(gaps)):
-        below += counts[used[index]]
+        below, total = rows_up_to[index], rows_up_to[-1]
         start, stop, narrow = max(index - _GAPS_COMPARED, 0), min(index + _GAPS_COMPARED + 1, len(gaps)), 0
         for other in range(start, stop):
             narrow += _WIDE_GAP * gaps[other] < gaps[index]
         follows[used[index + 1]] = 2 * narrow >= stop - start and min(below, total - below) >= min_rows
-    return follows
 
 
 def k_medoids(points: Floats, counts: Floats, buckets: int) -> list[int]:

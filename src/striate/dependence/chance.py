@@ -5,31 +5,37 @@ import math
 import numpy as np
 
 from striate.arrays import Floats, Integers
-from striate.runtime.kernel import inlined, kernel
+from striate.runtime.kernel import inlined, lean_kernel
 
 _WELL_FILLED = 3.0  # From so many expected rows on, a cell's term comes from its moments.
 _MAX_COUNT = 24  # A cell that expects fewer has no chance to speak of to reach this.
 _K_LOG_K = np.array([0.0, *(count * math.log(count) for count in range(1, _MAX_COUNT + 1))])
 
 
-@kernel
 def chance_g(counts: Floats, across: Integers) -> Floats:
     """The mean G of each column's tables with the same margins, summed over the strata.
 
     `counts` is (strata, buckets of one column, buckets of all), and column c has those from `across[c]` on.
     """
     means = np.zeros(len(across) - 1)
-    for stratum in counts:
-        sums = stratum.sum(axis=0)
-        for column in range(len(means)):
-            widths = sums[across[column] : across[column + 1]]
-            rows = widths.sum()
-            for line in stratum:
-                height = line[across[column] : across[column + 1]].sum()
-                for width in widths:
-                    if 0 < height < rows and 0 < width < rows:
-                        means[column] += 2 * _mean_term(height, width, rows)
+    heights = np.add.reduceat(counts, across[:-1], axis=2) if len(means) else np.zeros((len(counts), 0, 0))
+    _add_means(np.ascontiguousarray(heights), np.ascontiguousarray(counts.sum(axis=1)), across, means)
     return means
+
+
+@lean_kernel
+def _add_means(heights: Floats, widths: Floats, across: Integers, means: Floats) -> None:
+    for stratum in range(len(widths)):
+        for column in range(len(means)):
+            rows = 0.0
+            for bucket in range(across[column], across[column + 1]):
+                rows += widths[stratum, bucket]
+            for line in range(heights.shape[1]):
+                for bucket in range(across[column], across[column + 1]):
+                    height, width = heights[stratum, line, column], widths[stratum, bucket]
+                    # A margin of all rows may differ from them by rounding.
+                    if min(height, width) > 0 and max(height, width) < rows * (1 - 1e-12):
+                        means[column] += 2 * _mean_term(height, width, rows)
 
 
 @inlined

@@ -244,7 +244,7 @@ def _joined(counts: Floats, steps: Floats, max_groups: int, price: float) -> Int
     """The runs of steps that tell most of the target, if each run has that price in log-likelihood."""
     numbers = np.unique(steps, return_inverse=True)[1]
     scores = _run_scores(_totals(counts, numbers))
-    bounds = best_priced_partition(scores, price).tolist()
+    bounds = best_priced_partition(scores, float(price)).tolist()
     if len(bounds) > max_groups + 1:
         bounds = best_partition(scores, max_groups)
     return np.asarray(np.searchsorted(bounds, numbers, "right") - 1)

@@ -14,7 +14,7 @@ from striate.counting.rows import Rows
 from striate.dependence.analysis import Analysis
 from striate.dependence.recounting import MAX_PAIRED_BUCKETS
 from striate.errors import StriateError
-from striate.runtime.kernel import kernel
+from striate.runtime.kernel import lean_kernel
 from striate.runtime.progress import report
 from striate.runtime.threads import parallel_map, shares, threads_for
 
@@ -55,7 +55,9 @@ class Tables(NamedTuple):
         where = np.ones((len(down) - 1, len(across) - 1), bool) if where is None else where
         summary, threads = np.zeros((4, *where.shape)), threads_for(counts.size, _CELLS_WORTH_A_THREAD)
         summarise = partial(_summarise, counts, down, across, g, int(pairwise), where, summary)
-        parallel_map(summarise, shares(len(where), threads))
+        parallel_map(
+            lambda span: summarise(span, np.empty((2, counts.shape[1]))), shares(len(where), threads)
+        )
         summary[:2] *= unit
         return cls(*summary)
 
@@ -124,7 +126,7 @@ def corrected_v(rows: Array | float, chi2: Array, height: Array | float, width: 
     )
 
 
-@kernel
+@lean_kernel
 def _summarise(
     counts: Array,
     down: Integers,
@@ -134,13 +136,18 @@ def _summarise(
     where: Mask,
     summary: Floats,
     span: tuple[int, int],
+    room: Floats,
 ) -> None:
-    column_sums, inverses = np.empty(counts.shape[1]), np.empty(counts.shape[1])
+    column_sums, inverses = room[0], room[1]
     for first in range(span[0], span[1]):
-        if not where[first].any():
+        wanted = 0
+        for second in range(where.shape[1]):
+            wanted += where[first, second]
+        if not wanted:
             continue
         strip = counts[down[first] : down[first + 1] - skipped]
-        column_sums[:] = 0.0
+        for column in range(len(column_sums)):
+            column_sums[column] = 0.0
         for row in range(len(strip)):
             for column in range(len(column_sums)):
                 column_sums[column] += strip[row, column]

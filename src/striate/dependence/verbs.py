@@ -15,6 +15,7 @@ from striate.dependence.statistics import MAX_PAIRED_COLUMNS, association_matrix
 from striate.errors import StriateError, listing
 from striate.options.base import names_of
 from striate.options.selection import AssociationOptions, BucketOptions, SelectOptions, StripesOptions
+from striate.runtime.compiling_ahead import compiling_ahead
 from striate.sampling.groupings import Grouping
 from striate.wording import count_of
 lazy from striate.dependence.associations import Associations
@@ -78,6 +79,7 @@ def associations(data: Any, options: AssociationOptions) -> Associations:
 
 
 @verb(SelectOptions)
+@compiling_ahead("select")
 def select(data: Any, options: SelectOptions) -> Selection:
     """Select the columns that matter, with or without a target, and find the rows that distort the choice."""
     target = options.target

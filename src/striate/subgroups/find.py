@@ -38,7 +38,7 @@ _UNEVEN = 0.25
 
 
 @verb(FindOptions)
-@compiling_ahead()
+@compiling_ahead("find")
 def find(data: Any, options: FindOptions) -> Subgroups:
     """Find the groups of rows in which the target behaves differently, and describe each by a short rule."""
     target, kind = resolve_for_binning(data, options, preferred=("contrast",), derived=True)
