@@ -263,7 +263,7 @@ class _BlockCounter:
             known = _Known(
                 known.bits, *(own[:, : plan.first_bins].sum(axis=1, keepdims=True) for own in known[1:])
             )
-        add = partial(self._add_shifted if len(self.terms.shifts) else self._add_changes, plan, self.terms)
+        add = partial(self._add_shifted, plan, self.terms)
         histograms, known = self._derived(known, patterns, add, plan.cache_bytes)
         if not is_totals:
             self.known_histograms = known

@@ -26,9 +26,8 @@ from striate.runtime.threads import parallel_map
 _MIN_ROWS_PER_JOINT_CODE = 128  # On fewer rows, taking a bundle apart costs more than it saves.
 _MIN_CELLS_PER_BIN = 16  # Bundling must spare so many cells to pay for a second histogram.
 
-_TILE_ROWS = (
-    4096  # So many rows are counted at a time, for all histograms while their codes are in the cache.
-)
+# So many rows are counted at a time, for all histograms while their codes are in the cache.
+_TILE_ROWS = 4096
 _ADDENDS_AT_ONCE = 1 << 15
 
 

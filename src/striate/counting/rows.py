@@ -276,9 +276,9 @@ def with_sets(rows: Rows, select: Callable[[RowBlock], Bits], count: int) -> Row
 
 def in_sets(inside: Iterable[int], outside: Iterable[int] = ()) -> Pattern:
     """The rows of `with_sets` that are in all of some sets, and in none of some others."""
-    codes: dict[int, int] = {}
+    pattern: Pattern = ()
     for indices, flip in ((inside, 0), (outside, code_range(0, CODE_COUNT))):
         for index in indices:
             slot, bit = divmod(index, _SETS_IN_A_CODE)
-            codes[slot] = codes.get(slot, -1) & (_CODES_WITH_BIT[bit] ^ flip)
-    return tuple(Selector(*own) for own in sorted(codes.items()))
+            pattern = refine(pattern, Selector(slot, _CODES_WITH_BIT[bit] ^ flip))
+    return pattern

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from striate.arrays import Array, Floats
-from striate.counting.contingency import BucketMap, cross, cross_all, effective_unit
+from striate.counting.contingency import BucketMap, cross, effective_unit
 from striate.counting.rows import Rows, outside, rule_sizes
 from striate.data.column import CODE_COUNT
 from striate.data.derived import with_derived
@@ -119,7 +119,8 @@ class Analysis:
     def switched_off(self, rules: object) -> Analysis:
         """With the same buckets, and without the rows of these Rules or SQL conditions in place of `off`."""
         changed = replace(self, off=tuple(filters_on(self.table.source, self.table.types, rules)))
-        vars(changed).update(bucket_map=self.bucket_map, _recounter=self._recounter)  # Rows change neither.
+        if not self.thinning:  # A recounter tells rows apart by the rules that leave them out.
+            vars(changed).update(bucket_map=self.bucket_map, _recounter=self._recounter)
         return changed
 
     def dropping(self, rule: Rule) -> Analysis:
@@ -213,14 +214,12 @@ class Analysis:
 
     def cross(self, by: Sequence[int]) -> Floats:
         """`counts` within each combination of the buckets of a few columns, with an axis for each."""
-        if len(by) == 1 and not self.thinning:
+        if len(by) == 1:
             return self._recounter.within(Active(self.rows, self.left_out), by[0]) * self.unit
         return cross(self.rows, self.bucket_map[list(by)], self.bucket_map) * self.unit
 
     def pairs(self) -> Array:
         """The active weight in each pair of buckets, for a table of few buckets. It must not be written to."""
-        if self.thinning:
-            return cross_all(self.rows, self.bucket_map, self.bucket_map)
         return self._recounter.pairs(Active(self.rows, self.left_out))
 
     @cached_property

@@ -120,15 +120,15 @@ class Refiner:
         """The proposals' merits, less the price of their terms or -inf if they are not allowed; and their sizes."""
         table, goal, whole = self.problem.table, self.goal, self.problem.builder.whole
         merits = np.array(goal.merits(self.problem.measure.score(proposals.sums, whole)))
-        sizes, all_rows = proposals.sums.rows.astype(np.int64), whole.rows.item()
-        parent_rows = histograms.rows[:, : table.bins.item(0) + 1].sum(axis=1).tolist()
-        of_parents = [
-            (
-                all_rows - 1 if goal.is_plain else goal.MAX_KEPT * rows,
-                0 if goal.is_plain else pattern_terms(table.columns, parent),
-            )
-            for parent, rows in zip(parents, parent_rows, strict=True)
-        ]
+        sizes = proposals.sums.rows.astype(np.int64)
+        if goal.is_plain:
+            of_parents = [(whole.rows.item() - 1, 0)] * len(parents)
+        else:
+            parent_rows = histograms.rows[:, : table.offsets[1]].sum(axis=1).tolist()
+            of_parents = [
+                (goal.MAX_KEPT * rows, pattern_terms(table.columns, parent))
+                for parent, rows in zip(parents, parent_rows, strict=True)
+            ]
         shapes, limits = (table.bins, table.is_ordered, table.is_cyclic), np.array(of_parents, np.int64)
         _discount(proposals.conditions, sizes, goal.min_rows, limits, shapes, goal.term_discount, merits)
         return merits, sizes

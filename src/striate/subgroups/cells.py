@@ -73,10 +73,10 @@ class RuleCells:
 
     def outlines(self, patterns: Sequence[Pattern]) -> list[Outline]:
         if unknown := [pattern for pattern in patterns if pattern not in self._outlines]:
-            lanes, (mean, deviation), count = self.lanes_of(unknown), self._scale, len(self.listed)
+            lanes, count = self.lanes_of(unknown), len(self.listed)
             totals, all_weight = lanes[..., 0].sum(axis=1), self.overall.weight.item()
-            shifts = (totals[:, 1:] / np.maximum(totals[:, :1], 1e-300) - mean) / deviation
-            if len(mean) > 1:
+            shifts = (totals[:, 1:] / np.maximum(totals[:, :1], 1e-300) - self._mean) / self._spread
+            if len(self._mean) > 1:
                 shifts = np.take_along_axis(shifts, np.abs(shifts).argmax(axis=1, keepdims=True), 1)
             products = sizes = (lanes[:, :, 0, 0] @ self._projection).tolist()
             if self.problem.table.weighted:
@@ -113,8 +113,12 @@ class RuleCells:
         return Moments.of(self.lanes_of([()])[0].sum(axis=0))
 
     @cached_property
-    def _scale(self) -> tuple[Floats, Floats]:
-        return self.overall.mean, np.sqrt(np.maximum(self.overall.variance, 1e-18))
+    def _mean(self) -> Floats:
+        return self.overall.mean
+
+    @cached_property
+    def _spread(self) -> Floats:
+        return np.sqrt(np.maximum(self.overall.variance, 1e-18))
 
     @cached_property
     def design(self) -> Design:
@@ -181,18 +185,19 @@ class RuleCells:
     def additive_fit(self) -> Floats:
         """Each cell's statistics, as a least-squares fit on the listed rules' indicators predicts them."""
         indicators, _, inverse = self._regression
-        return np.asarray(self._scale[0] + indicators @ (inverse @ (indicators.T @ self.moments.sums)))
+        return np.asarray(self._mean + indicators @ (inverse @ (indicators.T @ self.moments.sums)))
 
     @cached_property
-    def _squares(self) -> float:
-        return max(float(self.overall.squares_about(self._scale[0]).sum()), 1e-300)
+    def squares(self) -> float:
+        """The statistics' sum of squares about their overall means."""
+        return max(float(self.overall.squares_about(self._mean).sum()), 1e-300)
 
     def gain_of(self, pattern: Pattern) -> float:
         """What listing the pattern would add to `explained`."""
         inside, total = Moments.of(self.lanes_of([pattern])[0]), self.overall.weight.item()
         excess, weight = inside.sums.sum(axis=0) - inside.weight @ self.additive_fit, inside.weight.sum()
         variance = max(weight - weight**2 / total, 1e-300) / self.outlines([pattern])[0].inflation
-        return float(excess @ excess / variance / self._squares)
+        return float(excess @ excess / variance / self.squares)
 
     def gains(self, greedy: bool) -> tuple[list[int], Floats]:
         """An order of the listed rules, and what each adds to those before it. With `greedy`, the best comes next."""
@@ -204,7 +209,7 @@ class RuleCells:
             own = (excess**2).sum(axis=1) / variance
             own[order] = -1
             order.append(index := int(own.argmax()) if greedy else place)
-            gains.append(own[index] / self._squares)
+            gains.append(own[index] / self.squares)
             factors = gram[:, index, None] / variance[index]
             excess, gram = excess - factors * excess[index], gram - factors * gram[index]
         return order, np.array(gains)
@@ -214,12 +219,12 @@ class RuleCells:
         """What each listed rule adds to all the others."""
         indicators, _, inverse = self._regression
         slopes = inverse @ (indicators.T @ self.moments.sums)
-        return np.asarray((slopes**2).sum(axis=1) / inverse.diagonal() / self._squares)
+        return np.asarray((slopes**2).sum(axis=1) / inverse.diagonal() / self.squares)
 
     @cached_property
     def explained(self) -> float:
         """The share of the statistics' variance that the additive fit explains."""
-        return float(1 - self.moments.squares_about(self.additive_fit).sum() / self._squares)
+        return float(1 - self.moments.squares_about(self.additive_fit).sum() / self.squares)
 
     @cached_property
     def deviation(self) -> float:
@@ -232,7 +237,7 @@ class RuleCells:
 
     def residuals(self, exact: bool = False) -> Residuals:
         """What the additive fit leaves, or with `exact` what the cells' own means leave."""
-        shifts = self._scale[0] - (self.moments.mean if exact else self.additive_fit)
+        shifts = self._mean - (self.moments.mean if exact else self.additive_fit)
         builder = self.problem.builder.shifted(shifts) if len(self) > 1 else self.problem.builder
         return Residuals(self, replace(self.problem, builder=builder), shifts)
 

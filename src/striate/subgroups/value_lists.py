@@ -193,8 +193,7 @@ class _ValueSearch:
         floor, list_floor = max(MIN_GAIN_SHARE * cells.explained, weakest), _MIN_LIST_SHARE * cells.explained
         for pattern in rivals:
             cells, list_floor = cells.without(pattern), max(list_floor, gain_of[pattern] / goal.TERM_PRICE**2)
-        whole = cells.overall
-        squares = float(whole.squares_about(whole.mean).sum())
+        squares = cells.squares
         return cls(cells, goal, index, column_count, floor * squares, max(floor, list_floor) * squares)
 
     @property
@@ -359,7 +358,7 @@ class _ValueSearch:
         """Of about `size` rows, or of all. With `draws`, in folds."""
         cells, column, slot = self.cells, self.column, rows.table.slots[self.index]
         moments, measure = cells.moments, cells.problem.measure
-        statistics = main_statistics(moments.total().variance)
+        statistics = main_statistics(cells.overall.variance)
         means, variances = moments.mean[:, statistics], moments.variance[:, statistics]
         floors = None
         if rows.table.weighted:  # Weights may go with the columns or with the target.
